@@ -16,57 +16,131 @@ sampletop_SOURCES = src/main.c
 noinst_LIBRARIES = libsampletop.a
 nodist_libsampletop_a_SOURCES = builtin_themes.c syscall_names.c
 libsampletop_a_SOURCES = \
-	src/base/clock.h src/base/cpuset.c src/base/cpuset.h src/base/date.c src/base/date.h \
-	src/base/error.c src/base/error.h src/base/file.c src/base/file.h src/base/hist.c \
-	src/base/hist.h src/base/map.c src/base/map.h src/base/memory.c src/base/memory.h \
-	src/base/owner.c src/base/owner.h src/base/parse.c src/base/parse.h src/base/random.h \
-	src/base/signals.h src/base/text.c src/base/text.h src/collect/access.c \
-	src/collect/access.h src/collect/audit.c src/collect/audit.h src/collect/banks.c \
-	src/collect/banks.h src/collect/catalog.c src/collect/catalog.h src/collect/cgroup.c \
-	src/collect/cgroup.h src/collect/cost.c src/collect/cost.h src/collect/counters.c \
-	src/collect/counters.h src/collect/cpus.c src/collect/cpus.h src/collect/ftrace.c \
-	src/collect/ftrace.h src/collect/hazards.c src/collect/hazards.h src/collect/helper.c \
-	src/collect/helper.h src/collect/ipis.c src/collect/ipis.h src/collect/kernel.c \
-	src/collect/kernel.h src/collect/live.c src/collect/live.h src/collect/live_frames.c \
-	src/collect/live_guard.c src/collect/live_requests.c src/collect/live_state.h \
-	src/collect/loader.c src/collect/loader.h src/collect/lookup.c src/collect/lookup.h \
-	src/collect/machine.c src/collect/machine.h src/collect/modules.c src/collect/modules.h \
-	src/collect/plan.c src/collect/plan.h src/collect/probe.c src/collect/probe.h \
-	src/collect/reading.h src/collect/regions.c src/collect/regions.h src/collect/rings.c \
-	src/collect/rings.h src/collect/sampler.c src/collect/sampler.h src/collect/spans.c \
-	src/collect/spans.h src/collect/stream.c src/collect/stream.h src/collect/symbols.c \
-	src/collect/symbols.h src/collect/task_names.c src/collect/task_names.h \
-	src/collect/tasks.c src/collect/tasks.h src/collect/watch.c src/collect/watch.h \
-	src/command.c src/command.h src/config.c src/config.h src/flags.c src/flags.h \
-	src/io/codec.c src/io/codec.h src/io/index.c src/io/index.h src/io/json.c src/io/json.h \
-	src/io/json_frame.c src/io/json_lines.c src/io/json_parts.c src/io/lines.c \
-	src/io/lines.h src/io/metrics.c src/io/metrics.h src/io/printer.c src/io/printer.h \
-	src/io/reader.c src/io/reader.h src/io/record_file.c src/io/record_file.h \
-	src/io/recorder.c src/io/recorder.h src/io/remote.c src/io/remote.h src/io/replay.c \
-	src/io/replay.h src/io/server.c src/io/server.h src/io/spool.c src/io/spool.h \
-	src/io/ssh.c src/io/ssh.h src/io/text.c src/io/text.h src/io/textfile.c \
-	src/io/textfile.h src/loop.c src/loop.h src/model/event_log.c src/model/event_log.h \
-	src/model/feed.h src/model/filter.c src/model/filter.h src/model/frame.c \
-	src/model/frame.h src/model/history.c src/model/history.h src/model/ini_file.c \
-	src/model/ini_file.h src/model/ipi_lists.c src/model/ipi_lists.h src/model/ipi_report.c \
-	src/model/ipi_report.h src/model/ipi_totals.c src/model/ipi_totals.h src/model/ledger.c \
-	src/model/ledger.h src/model/message.c src/model/message.h src/model/names.c \
-	src/model/names.h src/model/narrow.c src/model/narrow.h src/model/queue.c \
-	src/model/queue.h src/model/report.c src/model/report.h src/model/ring_report.c \
-	src/model/ring_report.h src/model/ring_totals.c src/model/ring_totals.h src/model/rows.c \
-	src/model/rows.h src/model/setup.h src/model/shares.c src/model/shares.h \
-	src/model/span_report.c src/model/span_report.h src/model/span_spec.c \
-	src/model/span_spec.h src/model/span_totals.c src/model/span_totals.h \
-	src/model/summary.c src/model/summary.h src/model/table.c src/model/table.h \
-	src/model/tally.c src/model/tally.h src/model/task_table.c src/model/task_table.h \
-	src/model/verdict.c src/model/verdict.h src/model/view.h src/monitor.c src/monitor.h \
-	src/options.c src/options.h src/ui/control.c src/ui/cpu_panel.c src/ui/draw.c \
-	src/ui/draw.h src/ui/glossary.c src/ui/glossary.h src/ui/intake.c src/ui/keymap.c \
-	src/ui/keymap.h src/ui/mouse.c src/ui/prompt.c src/ui/screen.c src/ui/state.h \
-	src/ui/terminal.c src/ui/terminal.h src/ui/theme.c src/ui/theme.h src/ui/transport.c \
-	src/ui/ui.c src/ui/ui.h src/ui/view_columns.c src/ui/view_compare.c src/ui/view_detail.c \
-	src/ui/view_drops.c src/ui/view_events.c src/ui/view_help.c src/ui/view_ipi.c \
-	src/ui/view_spans.c src/ui/view_tasks.c src/watchdog.c src/watchdog.h
+	src/command.c src/command.h \
+	src/config.c src/config.h \
+	src/flags.c src/flags.h \
+	src/loop.c src/loop.h \
+	src/monitor.c src/monitor.h \
+	src/options.c src/options.h \
+	src/watchdog.c src/watchdog.h \
+	src/base/clock.h \
+	src/base/cpuset.c src/base/cpuset.h \
+	src/base/date.c src/base/date.h \
+	src/base/error.c src/base/error.h \
+	src/base/file.c src/base/file.h \
+	src/base/hist.c src/base/hist.h \
+	src/base/ini_file.c src/base/ini_file.h \
+	src/base/map.c src/base/map.h \
+	src/base/memory.c src/base/memory.h \
+	src/base/owner.c src/base/owner.h \
+	src/base/parse.c src/base/parse.h \
+	src/base/random.h \
+	src/base/signals.h \
+	src/base/text.c src/base/text.h \
+	src/collect/cgroup.c src/collect/cgroup.h \
+	src/collect/details.c src/collect/details.h \
+	src/collect/live.c src/collect/live.h \
+	src/collect/live_frames.c \
+	src/collect/live_requests.c \
+	src/collect/live_state.h \
+	src/collect/machine.c src/collect/machine.h \
+	src/collect/plan.c src/collect/plan.h \
+	src/collect/reading.h \
+	src/collect/bpf/access.c src/collect/bpf/access.h \
+	src/collect/bpf/banks.c src/collect/bpf/banks.h \
+	src/collect/bpf/kernel.c src/collect/bpf/kernel.h \
+	src/collect/bpf/loader.c src/collect/bpf/loader.h \
+	src/collect/ipis/audit.c src/collect/ipis/audit.h \
+	src/collect/ipis/ipis.c src/collect/ipis/ipis.h \
+	src/collect/rings/ftrace.c src/collect/rings/ftrace.h \
+	src/collect/rings/others.c src/collect/rings/others.h \
+	src/collect/rings/own.c src/collect/rings/own.h \
+	src/collect/rings/tracker.c src/collect/rings/tracker.h \
+	src/collect/samples/cost.c src/collect/samples/cost.h \
+	src/collect/samples/cpus.c src/collect/samples/cpus.h \
+	src/collect/samples/guard.c \
+	src/collect/samples/sampler.c src/collect/samples/sampler.h \
+	src/collect/spans/catalog.c src/collect/spans/catalog.h \
+	src/collect/spans/counters.c src/collect/spans/counters.h \
+	src/collect/spans/hazards.c src/collect/spans/hazards.h \
+	src/collect/spans/probe.c src/collect/spans/probe.h \
+	src/collect/spans/spans.c src/collect/spans/spans.h \
+	src/collect/symbols/modules.c src/collect/symbols/modules.h \
+	src/collect/symbols/regions.c src/collect/symbols/regions.h \
+	src/collect/symbols/symbolizer.c src/collect/symbols/symbolizer.h \
+	src/collect/symbols/symbols.c src/collect/symbols/symbols.h \
+	src/collect/tasks/lookup.c src/collect/tasks/lookup.h \
+	src/collect/tasks/task_names.c src/collect/tasks/task_names.h \
+	src/collect/tasks/tasks.c src/collect/tasks/tasks.h \
+	src/feed/feed.h \
+	src/feed/message.c src/feed/message.h \
+	src/feed/narrow.c src/feed/narrow.h \
+	src/feed/queue.c src/feed/queue.h \
+	src/feed/setup.h \
+	src/io/lines.c src/io/lines.h \
+	src/io/metrics.c src/io/metrics.h \
+	src/io/printer.c src/io/printer.h \
+	src/io/reader.c src/io/reader.h \
+	src/io/record_file.c src/io/record_file.h \
+	src/io/recorder.c src/io/recorder.h \
+	src/io/spool.c src/io/spool.h \
+	src/io/text.c src/io/text.h \
+	src/io/textfile.c src/io/textfile.h \
+	src/io/json/codec.c src/io/json/codec.h \
+	src/io/json/frame.c \
+	src/io/json/ipis.c \
+	src/io/json/json.c src/io/json/json.h \
+	src/io/json/messages.c \
+	src/io/replay/index.c src/io/replay/index.h \
+	src/io/replay/replay.c src/io/replay/replay.h \
+	src/io/ssh/remote.c src/io/ssh/remote.h \
+	src/io/ssh/server.c src/io/ssh/server.h \
+	src/io/ssh/ssh.c src/io/ssh/ssh.h \
+	src/model/filter.c src/model/filter.h \
+	src/model/frame.c src/model/frame.h \
+	src/model/ipi_lists.c src/model/ipi_lists.h \
+	src/model/ipi_totals.c src/model/ipi_totals.h \
+	src/model/names.c src/model/names.h \
+	src/model/ring_totals.c src/model/ring_totals.h \
+	src/model/span_spec.c src/model/span_spec.h \
+	src/model/span_totals.c src/model/span_totals.h \
+	src/report/columns.c src/report/columns.h \
+	src/report/ipis.c src/report/ipis.h \
+	src/report/presentation.h \
+	src/report/rings.c src/report/rings.h \
+	src/report/rows.c src/report/rows.h \
+	src/report/samples.c src/report/samples.h \
+	src/report/spans.c src/report/spans.h \
+	src/report/table.c src/report/table.h \
+	src/stats/event_log.c src/stats/event_log.h \
+	src/stats/history.c src/stats/history.h \
+	src/stats/shares.c src/stats/shares.h \
+	src/stats/summary.c src/stats/summary.h \
+	src/stats/verdict.c src/stats/verdict.h \
+	src/stats/witnesses.c src/stats/witnesses.h \
+	src/ui/glossary.c src/ui/glossary.h \
+	src/ui/intake.c \
+	src/ui/keymap.c src/ui/keymap.h \
+	src/ui/measuring.c \
+	src/ui/screen.c \
+	src/ui/state.h \
+	src/ui/terminal.c src/ui/terminal.h \
+	src/ui/theme.c src/ui/theme.h \
+	src/ui/transport.c \
+	src/ui/ui.c src/ui/ui.h \
+	src/ui/views/columns.c \
+	src/ui/views/compare.c \
+	src/ui/views/cpu_panel.c \
+	src/ui/views/details.c \
+	src/ui/views/drops.c \
+	src/ui/views/events.c \
+	src/ui/views/help.c \
+	src/ui/views/ipis.c \
+	src/ui/views/spans.c \
+	src/ui/views/tasks.c \
+	src/ui/widgets/draw.c src/ui/widgets/draw.h \
+	src/ui/widgets/mouse.c \
+	src/ui/widgets/prompt.c
 
 # One file for any machine of the architecture. It carries the usual terminfo entries.
 EXTRA_PROGRAMS = sampletop-static
@@ -120,7 +194,7 @@ builtin_themes.c: $(dist_themes_DATA)
 		echo '{ 0 } };'; } >$@.tmp && mv $@.tmp $@
 
 syscall_names.c: Makefile
-	$(AM_V_GEN){ printf '#include <%s>\n' sys/syscall.h collect/catalog.h; \
+	$(AM_V_GEN){ printf '#include <%s>\n' sys/syscall.h collect/spans/catalog.h; \
 		echo 'const struct syscall_name syscall_names[] = {'; \
 		echo '#include <sys/syscall.h>' | $(CC) $(CPPFLAGS) -E -dM - | \
 		sed -n 's/^.define SYS_\([a-z0-9_]*\) .*/{ "\1", SYS_\1 },/p' | sort; \
@@ -144,8 +218,8 @@ skeletons/%.skel.h: bpf/%.bpf.c $(bpf_includes)
 	$(BPFTOOL) gen object skeletons/$*.bpf.o skeletons/$*.full.o && \
 	$(BPFTOOL) gen skeleton skeletons/$*.bpf.o name $*_bpf >$@.tmp && mv $@.tmp $@
 
-src/collect/kernel.$(OBJEXT) src/collect/rings.$(OBJEXT) src/collect/probe.$(OBJEXT) \
-	src/collect/ftrace.$(OBJEXT): $(SKELETONS)
+# Only for the first build. After that, each object's own list of headers says which it needs.
+$(libsampletop_a_OBJECTS): | $(SKELETONS)
 
 CLEANFILES = builtin_themes.c builtin_terminals.c syscall_names.c skeletons/* sampletop.service \
 	$(EXTRA_PROGRAMS)

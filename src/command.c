@@ -12,8 +12,8 @@
 #include "collect/live.h"
 #include "io/printer.h"
 #include "io/text.h"
-#include "model/summary.h"
 #include "monitor.h"
+#include "stats/summary.h"
 
 struct child {
 	pid_t pid;

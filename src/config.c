@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/ini_file.h"
 #include "base/owner.h"
-#include "model/ini_file.h"
 #include "model/names.h"
-#include "model/task_table.h"
+#include "report/columns.h"
 
 struct loading {
 	config_handler *handler;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "flags.h"
-#include "model/view.h"
+#include "report/presentation.h"
 
 typedef bool config_handler(void *context, const struct flag *flag, const char *value,
 			    struct error *error);

@@ -1,10 +1,10 @@
 /* The collector's loop: it drives a feed and hands its messages to files and one front end. */
 #pragma once
 
+#include "feed/feed.h"
+#include "feed/queue.h"
 #include "io/recorder.h"
 #include "io/textfile.h"
-#include "model/feed.h"
-#include "model/queue.h"
 
 /* Either `run`, on a thread of its own, or `take`, in the loop itself. */
 struct front {

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "collect/helper.h"
+#include "collect/symbols/symbolizer.h"
 #include "command.h"
 #include "io/text.h"
 #include "monitor.h"
@@ -42,8 +42,8 @@ static int run(struct options *options, int argc, char **argv, struct error *err
 		     "it does not run setuid or setgid; take that bit off, and use sudo or setcap");
 		return 1;
 	}
-	if (argc == 1 && !strcmp(argv[0], HELPER_NAME))
-		return helper_main();
+	if (argc == 1 && !strcmp(argv[0], SYMBOLIZER_NAME))
+		return symbolizer_main();
 	if (!options_parse(options, argc, argv, error))
 		return 2;
 	if (options->ascii)

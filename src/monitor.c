@@ -7,9 +7,9 @@
 #include "collect/live.h"
 #include "config.h"
 #include "io/printer.h"
-#include "io/remote.h"
-#include "io/replay.h"
-#include "io/server.h"
+#include "io/replay/replay.h"
+#include "io/ssh/remote.h"
+#include "io/ssh/server.h"
 #include "io/text.h"
 #include "ui/ui.h"
 

@@ -7,7 +7,7 @@
 #include "collect/cgroup.h"
 #include "config.h"
 #include "model/names.h"
-#include "model/task_table.h"
+#include "report/columns.h"
 #include "ui/ui.h"
 
 #define PIDS_MAX 1024

@@ -4,8 +4,8 @@
 #include <limits.h>
 
 #include "flags.h"
-#include "io/ssh.h"
-#include "model/view.h"
+#include "io/ssh/ssh.h"
+#include "report/presentation.h"
 
 struct options {
 	struct setup live;

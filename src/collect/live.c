@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
-#include "collect/access.h"
+#include "collect/bpf/access.h"
 #include "collect/live_state.h"
 #include "model/names.h"
 
@@ -18,7 +18,7 @@ static void live_close(struct feed *feed)
 	sampler_close(live->sampler);
 	spans_free(&live->spans);
 	loader_detach(&live->kernel.loader);
-	watch_free(live->watch);
+	details_free(live->details);
 	stream_close(live->stream);
 	audit_free(live->audit);
 	rings_close(live->rings);
@@ -110,7 +110,7 @@ static bool prepare(struct live *live, struct error *error)
 	live->judge =
 		judge_new(kernel->machine.cpu_limit, (int)(NS_PER_SEC / kernel->machine.tick_ns),
 			  kernel->machine.foreign_proc_stat);
-	live->watch = watch_new(kernel);
+	live->details = details_new(kernel);
 	cpus_init(&live->marks, kernel->machine.cpu_limit);
 	tasks_init(&live->tasks, &config->filter);
 	live_set_audit(live, config->settings.audit);

@@ -1,8 +1,8 @@
 /* The feed that measures this machine. */
 #pragma once
 
-#include "model/feed.h"
-#include "model/setup.h"
+#include "feed/feed.h"
+#include "feed/setup.h"
 
 /* Attaches everything, or fails having sent nothing. Counting begins with the first step. */
 struct feed *live_open(const struct setup *config, struct sink *sink, struct error *error);

@@ -1,6 +1,6 @@
 /* The live feed from frame to frame. */
 #include "base/clock.h"
-#include "collect/ipis.h"
+#include "collect/ipis/ipis.h"
 #include "collect/live_state.h"
 
 #define LATE_NS (50 * NS_PER_MS)
@@ -65,7 +65,7 @@ static struct message *read_frame(struct live *live, uint64_t end, bool partial,
 	cpus_read(&live->marks, live->sampler, &reading);
 	tasks_read(&live->tasks, &reading);
 	ipis_read(&reading);
-	watch_read(live->watch, &reading);
+	details_read(live->details, &reading);
 	if (live->stream) {
 		drain(live, kernel->control->epoch - 1, stream_ends);
 		stream_read(live->stream, live->sink, &reading);
@@ -129,7 +129,7 @@ static void send_frame(struct live *live, struct message *message)
 	judge_frame(live->judge, &message->frame, &message->arena);
 	live->seq++;
 	live->sink->send(live->sink, message);
-	watch_report(live->watch, live->sink);
+	details_report(live->details, live->sink);
 }
 
 void live_cut_frame(struct live *live, const struct plan *plan, struct sampler *sampler)
@@ -245,7 +245,7 @@ uint64_t live_step(struct feed *feed)
 	if (live->stream)
 		next = MIN(next, live->next_drain);
 
-	uint64_t answer = watch_step(live->watch, live->sink, &feed->fds[0]);
+	uint64_t answer = details_step(live->details, live->sink, &feed->fds[0]);
 
 	return MIN(next, MIN(check, answer));
 }

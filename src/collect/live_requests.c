@@ -1,7 +1,7 @@
 /* Changes to what the live feed measures. */
 #include "base/clock.h"
-#include "collect/catalog.h"
 #include "collect/live_state.h"
+#include "collect/spans/catalog.h"
 
 /* Everything that can fail comes first, so that a failure changes nothing. */
 static bool change(struct live *live, const struct settings *settings,
@@ -96,7 +96,7 @@ static bool obey(struct live *live, const struct request *request, struct messag
 		return true;
 	case OP_WATCH:
 		tasks_select(&live->tasks, &live->kernel, request->subject);
-		watch_set(live->watch, request->addresses ? request->subject : NO_SUBJECT);
+		details_set(live->details, request->addresses ? request->subject : NO_SUBJECT);
 		return true;
 	case OP_CMDLINES:
 		live->plan.settings.cmdlines = asked->cmdlines;

@@ -1,17 +1,17 @@
 /* The state of the live feed, and what its parts offer each other. */
 #pragma once
 
-#include "collect/audit.h"
-#include "collect/cost.h"
-#include "collect/cpus.h"
+#include "collect/details.h"
+#include "collect/ipis/audit.h"
 #include "collect/live.h"
 #include "collect/plan.h"
-#include "collect/rings.h"
-#include "collect/spans.h"
-#include "collect/stream.h"
-#include "collect/tasks.h"
-#include "collect/watch.h"
-#include "model/verdict.h"
+#include "collect/rings/others.h"
+#include "collect/rings/own.h"
+#include "collect/samples/cost.h"
+#include "collect/samples/cpus.h"
+#include "collect/spans/spans.h"
+#include "collect/tasks/tasks.h"
+#include "stats/verdict.h"
 
 struct live {
 	struct feed feed;
@@ -26,7 +26,7 @@ struct live {
 	struct cpu_marks marks;
 	struct tasks tasks;
 	struct spans spans;
-	struct watch *watch;
+	struct details *details;
 	struct judge *judge;
 	struct error notice;
 

@@ -1,7 +1,7 @@
 /* Settings, as the sets of CPUs and the flags that the programs go by. */
 #pragma once
 
-#include "collect/kernel.h"
+#include "collect/bpf/kernel.h"
 
 /* What to measure. Its lists are parsed, and its strings are in `arena`. */
 struct plan {

@@ -1,8 +1,8 @@
 /* A bank that has gone quiet, on its way into a frame. */
 #pragma once
 
-#include "collect/banks.h"
-#include "model/shares.h"
+#include "collect/bpf/banks.h"
+#include "stats/shares.h"
 
 struct reading {
 	struct kernel *kernel;

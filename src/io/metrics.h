@@ -1,7 +1,7 @@
 /* Frames as the series of Prometheus. docs/fleet.md lists the metrics. */
 #pragma once
 
-#include "model/message.h"
+#include "feed/message.h"
 
 struct metrics *metrics_new(void);
 void metrics_free(struct metrics *metrics);

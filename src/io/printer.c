@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "io/json.h"
+#include "io/json/json.h"
 #include "io/text.h"
 
 static void write_json(struct printer *printer, const struct message *message)

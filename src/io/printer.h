@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "model/queue.h"
-#include "model/view.h"
+#include "feed/queue.h"
+#include "report/presentation.h"
 
 struct printer {
 	FILE *out; /* NULL to print nothing but notes, which go to stderr */

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "io/json.h"
+#include "io/json/json.h"
 
 #define EVENTS_PER_BATCH 1024
 #define BAD_FIRST_LINES_MAX 16

@@ -1,8 +1,8 @@
 /* Messages from JSON Lines: a recording, or the output of another machine. */
 #pragma once
 
+#include "feed/message.h"
 #include "io/lines.h"
-#include "model/message.h"
 
 struct reader {
 	struct lines lines;

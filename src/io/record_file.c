@@ -9,7 +9,7 @@
 #include "base/date.h"
 #include "base/file.h"
 #include "base/owner.h"
-#include "io/json.h"
+#include "io/json/json.h"
 
 /* Writing to a pipe or a device replaces nothing. */
 static bool is_stream(const char *path)

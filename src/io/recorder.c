@@ -1,6 +1,6 @@
 #include "io/recorder.h"
 
-#include "io/json.h"
+#include "io/json/json.h"
 
 /* Past the first, events are left to the ring, which counts its drops; then all is skipped. */
 #define EVENTS_BACKLOG_MAX (16 << 20)

@@ -1,9 +1,9 @@
 /* Records messages, without ever waiting long for the storage. */
 #pragma once
 
+#include "feed/queue.h"
 #include "io/record_file.h"
 #include "io/spool.h"
-#include "model/queue.h"
 
 struct recorder {
 	struct record_file file; /* the spool's, once that has had a chunk */

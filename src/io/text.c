@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "base/date.h"
-#include "model/ipi_report.h"
 #include "model/names.h"
-#include "model/ring_report.h"
-#include "model/span_report.h"
-#include "model/task_table.h"
+#include "report/columns.h"
+#include "report/ipis.h"
+#include "report/rings.h"
+#include "report/spans.h"
 
 #define NOTE_PATIENCE_MS 100
 

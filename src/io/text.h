@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "model/view.h"
+#include "report/presentation.h"
 
 /* `header` is that of the run that the message belongs to. */
 void text_write(FILE *out, const struct message *message, const struct header *header,

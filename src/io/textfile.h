@@ -1,8 +1,8 @@
 /* The textfile for node_exporter, kept up to date without ever waiting long for the storage. */
 #pragma once
 
+#include "feed/queue.h"
 #include "io/spool.h"
-#include "model/queue.h"
 
 struct textfile {
 	const char *path;

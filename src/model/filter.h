@@ -1,7 +1,7 @@
 /* The task filters, which apply to JSON too. */
 #pragma once
 
-#include "model/message.h"
+#include "feed/message.h"
 
 struct task_filter {
 	int_list pids;

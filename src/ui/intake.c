@@ -33,7 +33,7 @@ static void take_header(struct ui *ui, struct message *message)
 		ui->note_ends = NEVER;
 	}
 	message_keep(&ui->header, message);
-	ui->control.settled = false;
+	ui->requests.settled = false;
 }
 
 static void take_frame(struct ui *ui, struct message *message)
@@ -53,7 +53,7 @@ static void take_frame(struct ui *ui, struct message *message)
 		message_keep(&ui->shown, ui->latest);
 	if (replay && ++ui->detail_age > DETAIL_FRAMES)
 		message_keep(&ui->detail, NULL);
-	control_take_frame(ui, message);
+	measuring_take_frame(ui, message);
 }
 
 static void take_recording(struct ui *ui, struct message *message)
@@ -93,8 +93,8 @@ uint64_t intake_message(struct ui *ui, struct message *message)
 		ui->detail_age = 0;
 		break;
 	case MSG_REPLY:
-		if (ui->control.holder)
-			control_take_reply(ui, message);
+		if (ui->requests.holder)
+			measuring_take_reply(ui, message);
 		break;
 	case MSG_SKIPPED:
 		traffic_add(&ui->skipped, message->skipped);

@@ -2,7 +2,7 @@
 
 #include <curses.h>
 
-#include "model/view.h"
+#include "report/presentation.h"
 
 #define IN(view) (1U << VIEW_##view)
 #define MEASURING (1U << ORIGIN_LIVE | 1U << ORIGIN_SSH)

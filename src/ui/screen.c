@@ -62,7 +62,7 @@ int screen_movement(enum action_id action, const struct scroll *scroll)
 static void draw_header(const struct ui *ui, struct pen pen)
 {
 	const struct frame *frame = &ui->shown->frame;
-	struct source source = ui->paused ? frame->source : ui->control.actual;
+	struct source source = ui->paused ? frame->source : ui->requests.actual;
 	struct line name = report_source(source), got = report_achieved(frame, source);
 	struct line cost = report_cost(frame);
 	int spare = pen.end - text_width(name.s) - text_width(got.s) - text_width(cost.s) - 22;
@@ -111,7 +111,7 @@ static struct line states_in_words(const struct ui *ui)
 		say(state, "  %s frames skipped", brief_count(real(ui->skipped.frames)).s);
 	if (ui->totals && ui->show.view != VIEW_EVENTS)
 		say(state, "  totals of %.0f s", totals_seconds(ui));
-	say(state, "%s", report_settings(&ui->control.settings).s);
+	say(state, "%s", report_settings(&ui->requests.settings).s);
 	return state;
 }
 

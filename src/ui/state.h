@@ -1,16 +1,16 @@
 /* The state of the screen, and what its parts offer each other. */
 #pragma once
 
-#include "model/event_log.h"
-#include "model/ipi_report.h"
-#include "model/queue.h"
-#include "model/ring_report.h"
+#include "feed/queue.h"
 #include "model/span_totals.h"
-#include "model/view.h"
-#include "ui/draw.h"
+#include "report/ipis.h"
+#include "report/presentation.h"
+#include "report/rings.h"
+#include "stats/event_log.h"
 #include "ui/glossary.h"
 #include "ui/keymap.h"
 #include "ui/ui.h"
+#include "ui/widgets/draw.h"
 
 struct ui;
 
@@ -28,7 +28,7 @@ struct prompt {
 };
 
 /* What was last accepted at a prompt, for Up to bring back. */
-struct answer {
+struct past_input {
 	const char *label;
 	char text[256];
 };
@@ -39,7 +39,7 @@ struct button {
 };
 
 /* What was last asked of the feed, or what it last said. */
-struct control {
+struct requests {
 	struct source source;
 	struct settings settings;
 	struct message *holder; /* of the strings in `settings` */
@@ -87,7 +87,7 @@ struct ui {
 	struct port *port;
 	struct theme theme;
 	struct presentation show;
-	struct control control;
+	struct requests requests;
 	struct prompt prompt;
 	struct error note; /* shown until the next key, or until note_ends */
 	enum role note_role;
@@ -102,7 +102,7 @@ struct ui {
 	ui_saver *save;
 	void *save_context;
 	char theme_name[256]; /* once a key has changed it */
-	struct answer answers[16];
+	struct past_input answers[16];
 	char killed[256]; /* text cut from a prompt */
 
 	struct message *header, *latest, *shown, *detail;
@@ -159,18 +159,18 @@ void prompt_draw(struct ui *ui, struct pen pen);
 
 /* control.c: the keys that change what is measured. */
 /* `undo` is NULL for a request that is nothing to tell about. */
-void control_send(struct ui *ui, struct request request, const char *undo);
-bool control_act(struct ui *ui, enum action_id action);
-void control_take_frame(struct ui *ui, struct message *frame);
-void control_take_reply(struct ui *ui, struct message *reply);
-void control_filter(struct ui *ui, const char *from, const char *to, unsigned reasons);
-void control_span(struct ui *ui, enum op op, const char *span);
-void control_clear_filter(struct ui *ui);
-void control_set_view(struct ui *ui, int view);
-void control_watch(struct ui *ui);
-void control_prefer(struct ui *ui);
-void control_suspend(struct ui *ui);
-void control_stop_process(struct ui *ui);
+void requests_send(struct ui *ui, struct request request, const char *undo);
+bool measuring_act(struct ui *ui, enum action_id action);
+void measuring_take_frame(struct ui *ui, struct message *frame);
+void measuring_take_reply(struct ui *ui, struct message *reply);
+void measuring_filter(struct ui *ui, const char *from, const char *to, unsigned reasons);
+void measuring_span(struct ui *ui, enum op op, const char *span);
+void measuring_clear_filter(struct ui *ui);
+void measuring_set_view(struct ui *ui, int view);
+void measuring_watch(struct ui *ui);
+void measuring_prefer(struct ui *ui);
+void measuring_suspend(struct ui *ui);
+void measuring_stop_process(struct ui *ui);
 
 /* intake.c: returns by when the screen should be drawn again. */
 uint64_t intake_message(struct ui *ui, struct message *message);

@@ -4,9 +4,9 @@
 #include <glob.h>
 #include <unistd.h>
 
+#include "base/ini_file.h"
 #include "base/parse.h"
 #include "base/text.h"
-#include "model/ini_file.h"
 
 #define SUFFIX ".theme"
 

@@ -5,7 +5,7 @@
 
 static void ask(struct ui *ui, enum op op, int64_t amount)
 {
-	control_send(ui, (struct request){ .op = op, .amount = amount }, NULL);
+	requests_send(ui, (struct request){ .op = op, .amount = amount }, NULL);
 }
 
 static bool accept_time(struct ui *ui, const char *text, struct error *error)
@@ -73,7 +73,7 @@ void transport_take_reconnect(struct ui *ui, const struct reply *reply)
 	ui->lent = reply->needs_force && !ui->lent;
 	if (ui->lent) {
 		terminal_lend();
-		control_send(ui, (struct request){ .op = OP_RECONNECT, .force = true }, NULL);
+		requests_send(ui, (struct request){ .op = OP_RECONNECT, .force = true }, NULL);
 	} else if (reply->ok) {
 		screen_note(ui, ROLE_NOTICE, "Connected again");
 	} else {

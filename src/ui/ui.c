@@ -53,8 +53,8 @@ struct ui *ui_new(const struct presentation *presentation, struct error *error)
 				      .sought = NAN };
 	ui->selected = ui->watched = ui->opened = NO_SUBJECT;
 	ui->lower.selected = ui->events.selected = ui->help_scroll.selected = NONE;
-	ui->control.refused = ui->control.suspended.name = NONE;
-	ui->control.suspend_by = NEVER;
+	ui->requests.refused = ui->requests.suspended.name = NONE;
+	ui->requests.suspend_by = NEVER;
 	return ui;
 }
 
@@ -85,7 +85,7 @@ void ui_close(struct ui *ui)
 	message_drop(ui->latest);
 	message_drop(ui->shown);
 	message_drop(ui->recording);
-	message_drop(ui->control.holder);
+	message_drop(ui->requests.holder);
 	message_drop(ui->spans.catalog);
 	arena_free(&ui->scratch);
 	free(ui);
@@ -117,8 +117,8 @@ static void save_settings(struct ui *ui)
 {
 	struct error said;
 	bool ok = ui_check_theme(ui->show.theme, &said) &&
-		  ui->save(ui->save_context, &ui->show, ui->control.actual.name,
-			   &ui->control.settings, &said);
+		  ui->save(ui->save_context, &ui->show, ui->requests.actual.name,
+			   &ui->requests.settings, &said);
 
 	screen_note(ui, ok ? ROLE_NOTICE : ROLE_WARNING, "%s", said.text);
 }
@@ -127,13 +127,13 @@ static void act(struct ui *ui, enum action_id action, int key)
 {
 	switch (action) {
 	case DO_VIEW:
-		control_set_view(ui, key - '1');
+		measuring_set_view(ui, key - '1');
 		break;
 	case DO_NEXT_VIEW:
 	case DO_PREVIOUS_VIEW:
-		control_set_view(ui,
-				 (ui->show.view + (action == DO_NEXT_VIEW ? 1 : VIEW_COUNT - 1)) %
-					 VIEW_COUNT);
+		measuring_set_view(ui,
+				   (ui->show.view + (action == DO_NEXT_VIEW ? 1 : VIEW_COUNT - 1)) %
+					   VIEW_COUNT);
 		break;
 	case DO_HELP:
 		ui->help = !ui->help;
@@ -188,7 +188,7 @@ void ui_take_key(struct ui *ui, int key)
 	    transport_act(ui, action))
 		return;
 	if (!screen_view(ui, false)->act(ui, action) && !transport_act(ui, action) &&
-	    !control_act(ui, action))
+	    !measuring_act(ui, action))
 		act(ui, action, key);
 }
 
@@ -216,7 +216,7 @@ static void take_signal(struct ui *ui, int fd)
 
 	while (read(fd, &signal, sizeof(signal)) == sizeof(signal)) {
 		if (signal.ssi_signo == SIGTSTP)
-			control_suspend(ui);
+			measuring_suspend(ui);
 		else
 			terminal_resize();
 	}
@@ -251,7 +251,7 @@ void ui_run(struct ui *ui, struct port *port)
 		uint64_t wake =
 			MIN(ui->note.text[0] && ui->shown && !ui->lent ? MIN(redraw, ui->note_ends)
 								       : redraw,
-			    ui->control.suspend_by);
+			    ui->requests.suspend_by);
 
 		/* curses may hold more keys than poll() can see. */
 		poll(waits, COUNT_OF(waits), typing ? 0 : clock_ms_until(wake));
@@ -260,8 +260,8 @@ void ui_run(struct ui *ui, struct port *port)
 		typing = (typing || waits[0].revents) && waits[0].events && take_one_key(ui);
 		if (waits[1].revents)
 			take_signal(ui, waits[1].fd);
-		if (clock_now() >= ui->control.suspend_by)
-			control_stop_process(ui);
+		if (clock_now() >= ui->requests.suspend_by)
+			measuring_stop_process(ui);
 		redraw = take_messages(
 			ui, typing || waits[1].revents || clock_now() >= wake ? 0 : redraw);
 		/* Until the first frame there is nothing for a key to act on, so keys wait. */
@@ -274,8 +274,8 @@ void ui_run(struct ui *ui, struct port *port)
 		if (!ui->lent && (!ui->rewinding || typing)) {
 			screen_draw(ui);
 			refresh();
-			control_watch(ui);
-			control_prefer(ui);
+			measuring_watch(ui);
+			measuring_prefer(ui);
 		}
 	}
 	close(waits[1].fd);

@@ -1,8 +1,8 @@
 /* The front end for people. */
 #pragma once
 
-#include "model/queue.h"
-#include "model/view.h"
+#include "feed/queue.h"
+#include "report/presentation.h"
 
 /* Writes the config. `said` gets a sentence either way. */
 typedef bool ui_saver(void *context, const struct presentation *presentation, int source,

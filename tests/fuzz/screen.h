@@ -1,7 +1,7 @@
 /* The real screen, drawn to nowhere, for a recording to be played through. */
 #pragma once
 
-#include "model/message.h"
+#include "feed/message.h"
 
 struct ui *screen_begin(size_t seed); /* which chooses its size */
 void screen_take(struct ui *ui, struct message *message);

@@ -1,7 +1,7 @@
 /* Writes a made-up recording: recording CPUS FRAMES [TASKS]. It needs no privilege. */
 #include "base/text.h"
-#include "io/json.h"
-#include "model/verdict.h"
+#include "io/json/json.h"
+#include "stats/verdict.h"
 #include "tests/unit/generate.h"
 
 /* Counted from 1, as on the screen. */

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "model/ipi_lists.h"
-#include "model/shares.h"
+#include "stats/shares.h"
 
 #define START (INT64_C(1772373730) * 1000000000) /* 2026-03-01 14:02:10 UTC */
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "model/message.h"
+#include "feed/message.h"
 
 #define GENERATED_TICK_HZ 250
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "collect/symbols.h"
+#include "collect/symbols/symbols.h"
 #include "ui/theme.h"
 #include "unit.h"
 

@@ -1,7 +1,7 @@
 /* Text that has to be cut is never passed off as whole. */
 #include <locale.h>
 
-#include "model/table.h"
+#include "report/table.h"
 #include "unit.h"
 
 TEST(fitted_text_is_whole_or_has_a_mark_where_it_was_cut)

@@ -2,12 +2,12 @@
 #include <json-c/json.h>
 
 #include "generate.h"
-#include "io/json.h"
-#include "model/event_log.h"
-#include "model/history.h"
-#include "model/ipi_report.h"
+#include "io/json/json.h"
 #include "model/names.h"
-#include "model/report.h"
+#include "report/ipis.h"
+#include "report/samples.h"
+#include "stats/event_log.h"
+#include "stats/history.h"
 #include "unit.h"
 
 static const struct task_filter no_filter = { .uid = NONE };

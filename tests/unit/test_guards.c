@@ -1,6 +1,6 @@
 /* The arithmetic of the guard on costly rates, and of the table that takes no lock. */
 #include "base/parse.h"
-#include "collect/cost.h"
+#include "collect/samples/cost.h"
 #include "unit.h"
 
 #include "bpf/counters.h"

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "generate.h"
-#include "io/json.h"
+#include "io/json/json.h"
 #include "io/lines.h"
 #include "tests/fuzz/targets.h"
 #include "unit.h"

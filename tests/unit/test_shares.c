@@ -1,5 +1,5 @@
-#include "model/shares.h"
-#include "model/tally.h"
+#include "stats/shares.h"
+#include "stats/witnesses.h"
 #include "unit.h"
 
 #define MS UINT64_C(1000000)

@@ -1,7 +1,7 @@
 #include <linux/types.h>
 
 #include "bpf/counters.h"
-#include "model/ledger.h"
+#include "collect/rings/tracker.h"
 #include "model/span_spec.h"
 #include "unit.h"
 
@@ -98,34 +98,35 @@ TEST(functions_that_share_a_name_are_suggested_once)
 	assert_string_equal(error.text, "; the nearest are show, slow");
 }
 
-static struct ring read_once(struct ledger *ledger, const uint64_t *dropped, struct arena *arena)
+static struct ring read_once(struct ring_tracker *tracker, const uint64_t *dropped,
+			     struct arena *arena)
 {
 	struct frame frame = { 0 };
 
 	if (dropped)
-		ledger_note(ledger, &(struct ring_reading){
-					    RING_FTRACE, NONE, "x", "x", .size = 4096,
-					    .counters = { *dropped, 0, *dropped, 0, UNKNOWN } });
-	ledger_settle(ledger, 1);
-	ledger_report(ledger, &frame, arena);
+		tracker_note(tracker, &(struct ring_reading){
+					      RING_FTRACE, NONE, "x", "x", .size = 4096,
+					      .counters = { *dropped, 0, *dropped, 0, UNKNOWN } });
+	tracker_settle(tracker, 1);
+	tracker_report(tracker, &frame, arena);
 	assert_int_equal(frame.rings.n, 1);
 	return frame.rings.v ? frame.rings.v[0] : (struct ring){ 0 };
 }
 
 TEST(a_ring_has_no_rate_for_old_loss_or_a_reset_and_keeps_its_total_when_it_ends)
 {
-	struct ledger *ledger = ledger_new();
+	struct ring_tracker *tracker = tracker_new();
 	struct arena arena = { 0 };
-	struct ring ring = read_once(ledger, &(uint64_t){ 900 }, &arena);
+	struct ring ring = read_once(tracker, &(uint64_t){ 900 }, &arena);
 
 	assert_true(ring.dropped == 0 && ring.dropped_total == 900 && ring.bytes == UNKNOWN &&
 		    !ring.advice);
-	ring = read_once(ledger, &(uint64_t){ 1000 }, &arena);
+	ring = read_once(tracker, &(uint64_t){ 1000 }, &arena);
 	assert_true(ring.dropped == 100 && ring.advice);
-	ring = read_once(ledger, &(uint64_t){ 30 }, &arena);
+	ring = read_once(tracker, &(uint64_t){ 30 }, &arena);
 	assert_true(ring.dropped == 30 && ring.dropped_total == 30);
-	ring = read_once(ledger, NULL, &arena);
+	ring = read_once(tracker, NULL, &arena);
 	assert_true(ring.ended && ring.dropped == 0 && ring.dropped_total == 30);
-	ledger_free(ledger);
+	tracker_free(tracker);
 	arena_free(&arena);
 }

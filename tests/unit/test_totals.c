@@ -1,7 +1,7 @@
 /* Totals over frames keep every count, and the rows that were asked for. */
 #include "generate.h"
-#include "model/history.h"
-#include "model/rows.h"
+#include "report/rows.h"
+#include "stats/history.h"
 #include "unit.h"
 
 static uint64_t flows_in(const struct ipi *ipi)

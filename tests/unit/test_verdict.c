@@ -1,6 +1,6 @@
 #include "generate.h"
-#include "model/shares.h"
-#include "model/verdict.h"
+#include "stats/shares.h"
+#include "stats/verdict.h"
 #include "unit.h"
 
 struct trial {

@@ -1,0 +1,120 @@
+#include "base/ini_file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <ini.h>
+
+#include "base/memory.h"
+#include "base/owner.h"
+#include "base/text.h"
+
+struct parsing {
+	const char *rest;
+	ini_file_handler *handler;
+	void *context;
+	int line;
+	bool failed;
+	struct error why;
+};
+
+bool ini_file_read(const char *path, char *text, struct error *error)
+{
+	owner_act(true);
+
+	FILE *file = fopen(path, "re");
+	size_t length = file ? fread(text, 1, INI_FILE_MAX, file) : 0;
+	int code = !file || ferror(file) ? errno : 0;
+
+	owner_act(false);
+	if (file)
+		fclose(file);
+	if (code)
+		fail_usage(error, "cannot read %.200s: %s; check its name and its mode", path,
+			   strerror(code));
+	else if (memchr(text, 0, length))
+		fail_usage(error, "%.200s is UTF-16, or no text; save it as UTF-8", path);
+	else if (length == INI_FILE_MAX)
+		fail_usage(error, "%.200s is over the limit of 64 kB; is it the right file?", path);
+	else
+		return !(text[length] = 0);
+	errno = code;
+	return false;
+}
+
+/* To inih an indented line would continue the one before, and a long one would be two. */
+static char *next_line(char *out, int size, void *stream)
+{
+	struct parsing *p = stream;
+	const char *line = p->rest + (strncmp(p->rest, "\xef\xbb\xbf", 3) ? 0 : 3);
+
+	if (p->failed || !*line)
+		return NULL;
+	line += strspn(line, " \t");
+
+	size_t length = strcspn(line, "\r\n"), used = 0;
+
+	p->rest = line + length + (strncmp(line + length, "\r\n", 2) ? !!line[length] : 2);
+	p->line++;
+	while (used < length &&
+	       !(strchr("#;", line[used]) && (!used || isspace((unsigned char)line[used - 1]))))
+		used++;
+	if (used + 2 >= (size_t)size)
+		p->failed = !fail(&p->why, "the line is over the limit of %d characters", size - 3);
+	text_copy(out, p->failed ? 1 : used + 1, line);
+	return out;
+}
+
+static char *normal(char *out, size_t size, const char *name)
+{
+	text_trim(out, size, name + strspn(name, "-"));
+	for (char *at = out; *at; at++)
+		*at = (char)(*at == '_' || *at == ' ' ? '-' : tolower((unsigned char)*at));
+	return out;
+}
+
+static int take_entry(void *context, const char *section, const char *name, const char *value)
+{
+	struct parsing *p = context;
+	char part[64], key[64], bare[INI_MAX_LINE];
+	size_t length = strlen(value);
+	bool quoted = length > 1 && strchr("\"'", *value) &&
+		      strchr(value + 1, *value) == value + length - 1;
+
+	text_copy(bare, MIN(sizeof(bare), quoted ? length - 1 : length + 1), value + quoted);
+	if (strcmp(normal(key, sizeof(key), name), "format") != 0)
+		p->failed = !p->handler(p->context, normal(part, sizeof(part), section), key, bare,
+					&p->why);
+	else if (!isdigit((unsigned char)*bare))
+		p->failed = !fail(&p->why, "'%.20s' is no format; write format = 1", bare);
+	else if (strcmp(bare, "1") != 0)
+		p->failed = !fail(
+			&p->why,
+			"it has format %.20s, and this release reads format 1; upgrade sampletop",
+			bare);
+	return !p->failed;
+}
+
+bool ini_file_parse(const char *path, const char *text, ini_file_handler *handler, void *context,
+		    struct error *error)
+{
+	struct parsing p = { text, handler, context };
+	int line = ini_parse_stream(next_line, &p, take_entry, &p);
+
+	if (line && !(p.failed && line == p.line))
+		return fail_usage(
+			error, "%.200s, line %d: write it as name = value, [section] or # comment",
+			path, line);
+	return !p.failed || fail_usage(error, "%.200s, line %d: %s", path, p.line, p.why.text);
+}
+
+bool ini_file_place(const char *name, char path[PATH_MAX])
+{
+	const char *xdg = getenv("XDG_CONFIG_HOME");
+	bool own = xdg && xdg[0] == '/';
+	const char *top = own ? xdg : owner_home();
+
+	path[0] = 0;
+	if (top)
+		text_append(path, PATH_MAX, "%s%s/sampletop/%s", top, own ? "" : "/.config", name);
+	return top;
+}

@@ -1,0 +1,111 @@
+#include "collect/bpf/banks.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/*
+ * A program runs for microseconds, unless it is preempted: by a hypervisor, or from Linux 7.0 and
+ * on PREEMPT_RT by any task, which a real-time one can keep up for ever.
+ */
+#define FLIP_PATIENCE_NS NS_PER_SEC
+#define SPINS_BEFORE_SLEEP 10000
+
+/* Returns how many are still in flight at the deadline. */
+static uint64_t await_programs(const __u64 *in_flight, uint64_t deadline)
+{
+	uint64_t running;
+
+	for (int spins = 0; (running = __atomic_load_n(in_flight, __ATOMIC_SEQ_CST)); spins++) {
+		if (spins < SPINS_BEFORE_SLEEP)
+			continue;
+		if (clock_now() >= deadline)
+			break;
+		usleep(20);
+	}
+	return running;
+}
+
+uint64_t banks_flip(struct kernel *kernel)
+{
+	struct control *control = kernel->control;
+	unsigned ending = kernel_bank(kernel);
+	uint64_t now = clock_now(), stuck = 0;
+
+	control->bank[!ending].start_ns = now;
+	__atomic_fetch_add(&control->epoch, 1, __ATOMIC_SEQ_CST);
+
+	uint64_t deadline = clock_now() + FLIP_PATIENCE_NS;
+
+	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++)
+		stuck += await_programs(&kernel->states[cpu].in_flight[ending], deadline);
+	kernel->unread += stuck;
+	if (stuck)
+		fail(&kernel->trouble, "a task was kept from its CPU for over a second in the "
+				       "middle of being counted, "
+				       "so that count may be lost or come in a later frame");
+	return now;
+}
+
+void banks_clear(struct kernel *kernel, unsigned bank)
+{
+	struct control *control = kernel->control;
+
+	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++) {
+		struct cpu_bank *counts = kernel_counts(kernel, cpu, bank);
+
+		memset(counts, 0,
+		       counts->grid_total ? sizeof(*counts) : offsetof(struct cpu_bank, grid));
+	}
+	control->task_rows[bank] = control->folded_rows[bank] = control->isolated_hits[bank] = 0;
+}
+
+void banks_drain(struct kernel *kernel, const char *name, unsigned bank, size_t key_size,
+		 size_t value_size, entry_visitor *visit, void *context)
+{
+	enum { BATCH = 128 };
+	char *keys = xcalloc(BATCH, key_size), *values = xcalloc(BATCH, value_size);
+	int map = kernel_map(kernel, name, (int)bank), result = 0;
+	uint32_t position = 0;
+
+	/* ENOENT marks the end, and may come with entries. */
+	while (!result) {
+		uint32_t count = BATCH;
+
+		result = bpf_map_lookup_and_delete_batch(map, &position, &position, keys, values,
+							 &count, NULL);
+		for (uint32_t i = 0; (!result || result == -ENOENT) && i < count; i++)
+			visit(context, keys + i * key_size, values + i * value_size);
+	}
+	if (result != -ENOENT) {
+		kernel->unread++;
+		fail(&kernel->trouble,
+		     "the table of %s could not be read (%s), so this frame lacks rows, and a "
+		     "later "
+		     "one may have them",
+		     name, strerror(-result));
+	}
+	free(keys);
+	free(values);
+}
+
+void banks_take_hist(struct hist *hist, struct arena *arena, struct raw_hist *first,
+		     unsigned shards, size_t stride)
+{
+	uint64_t counts[HIST_BUCKETS] = { 0 };
+
+	for (unsigned shard = 0; shard < shards; shard++) {
+		struct raw_hist *raw = (struct raw_hist *)((char *)first + shard * stride);
+
+		if (!raw->count)
+			continue;
+		for (int i = 0; i < HIST_BUCKETS; i++)
+			counts[i] += raw->bucket[i];
+		hist->sum += raw->sum;
+		hist->max = MAX(hist->max, raw->max);
+		memset(raw, 0, sizeof(*raw));
+	}
+	hist_fill(hist, arena, counts, HIST_BUCKETS);
+}

@@ -1,0 +1,257 @@
+#include "collect/bpf/loader.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/parse.h"
+#include "collect/bpf/access.h"
+
+struct mapping {
+	void *memory;
+	size_t size;
+};
+
+/* Marks a loaded program that could not be attached; libbpf does not use this after loading. */
+static void mark_missing(struct bpf_program *program)
+{
+	bpf_program__set_autoattach(program, false);
+}
+
+static bool in_use(const struct bpf_program *program)
+{
+	return bpf_program__autoload(program) && bpf_program__autoattach(program);
+}
+
+static __attribute__((format(printf, 2, 0))) int print_log(enum libbpf_print_level level,
+							   const char *format, va_list args)
+{
+	return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, args);
+}
+
+bool loader_init(struct loader *loader, bool verbose, struct error *error)
+{
+	libbpf_set_print(verbose ? print_log : NULL);
+	loader->btf = btf__parse("/sys/kernel/btf/vmlinux", NULL);
+	return loader->btf ||
+	       fail(error, "cannot read the kernel's BTF in /sys/kernel/btf/vmlinux; "
+			   "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
+}
+
+void loader_done(struct loader *loader)
+{
+	btf__free(loader->btf);
+	loader->btf = NULL;
+}
+
+void loader_detach(struct loader *loader)
+{
+	while (loader->links.n)
+		bpf_link__destroy(loader->links.v[--loader->links.n]);
+}
+
+void loader_free(struct loader *loader)
+{
+	loader_done(loader);
+	loader_detach(loader);
+	list_each(mapping, &loader->mappings)
+		munmap(mapping->memory, mapping->size);
+	free(loader->mappings.v);
+	free(loader->links.v);
+	free(loader->programs.v);
+}
+
+/* NULL for a program that is run, or attached, by the code that needs it. */
+static const char *hook_of(const struct bpf_program *program)
+{
+	const char *section = bpf_program__section_name(program), *slash = strchr(section, '/');
+
+	return slash && strncmp(section, "iter/", 5) != 0 ? slash + 1 : NULL;
+}
+
+bool loader_hides(const char *hook)
+{
+	const char *list = getenv("SAMPLETOP_HIDE_HOOKS");
+	char item[64];
+
+	while (list && parse_item(&list, item, sizeof(item)))
+		if (!strcmp(item, hook))
+			return true;
+	return false;
+}
+
+static bool exists(const struct btf *btf, const struct bpf_program *program, const char *hook)
+{
+	char name[128];
+
+	if (bpf_program__expected_attach_type(program) == BPF_TRACE_FENTRY)
+		return btf__find_by_name_kind(btf, hook, BTF_KIND_FUNC) > 0;
+	snprintf(name, sizeof(name), "btf_trace_%s", hook);
+	return btf__find_by_name_kind(btf, name, BTF_KIND_TYPEDEF) > 0;
+}
+
+void loader_drop_absent(const struct loader *loader, struct bpf_object *object)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object) {
+		const char *hook = hook_of(program);
+
+		if (hook && (loader_hides(hook) || !exists(loader->btf, program, hook)))
+			bpf_program__set_autoload(program, false);
+	}
+}
+
+static bool named(const struct bpf_program *program, const char *prefix)
+{
+	return !strncmp(bpf_program__name(program), prefix, strlen(prefix));
+}
+
+void loader_drop(struct bpf_object *object, const char *prefix)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object)
+		if (named(program, prefix))
+			bpf_program__set_autoload(program, false);
+}
+
+const char *loader_missing(struct bpf_object *object, const char *prefix)
+{
+	const char *missing = prefix;
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object) {
+		if (!named(program, prefix))
+			continue;
+		if (!in_use(program))
+			return hook_of(program);
+		missing = NULL;
+	}
+	return missing;
+}
+
+void loader_share_maps(struct bpf_object *object, struct bpf_object *owner)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object) {
+		struct bpf_map *own = bpf_object__find_map_by_name(owner, bpf_map__name(map));
+
+		if (own && !bpf_map__is_internal(map))
+			bpf_map__reuse_fd(map, bpf_map__fd(own));
+	}
+}
+
+int loader_load(struct bpf_object_skeleton *skeleton)
+{
+	size_t descriptors = (size_t)skeleton->map_cnt;
+	struct bpf_program *program;
+
+	/* Each program has its own, and then its link's. */
+	bpf_object__for_each_program(program, *skeleton->obj)
+		descriptors += bpf_program__autoload(program) ? 2 : 0;
+	if (!access_has_descriptors(descriptors))
+		return EMFILE;
+	return -bpf_object__load_skeleton(skeleton);
+}
+
+static size_t size_of(const struct bpf_map *map)
+{
+	return (size_t)bpf_map__max_entries(map) * ROUND_UP(bpf_map__value_size(map), 8);
+}
+
+void *loader_map_memory(struct loader *loader, const struct bpf_map *map)
+{
+	void *memory =
+		mmap(NULL, size_of(map), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+	if (memory == MAP_FAILED)
+		return NULL;
+	*list_add(NULL, &loader->mappings) = (struct mapping){ memory, size_of(map) };
+	return memory;
+}
+
+bool loader_run(const struct bpf_program *program, uint64_t first, uint64_t second)
+{
+	uint64_t arguments[] = { first, second };
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments,
+		    .ctx_size_in = sizeof(arguments));
+
+	return !bpf_prog_test_run_opts(bpf_program__fd(program), &options);
+}
+
+bool loader_keep(struct loader *loader, const struct bpf_program *program, struct bpf_link *link)
+{
+	if (link) {
+		*list_add(NULL, &loader->links) = link;
+		*list_add(NULL, &loader->programs) = bpf_program__fd(program);
+	}
+	return link;
+}
+
+void loader_attach(struct loader *loader, struct bpf_object *object)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object)
+		if (hook_of(program) && in_use(program) &&
+		    !loader_keep(loader, program, bpf_program__attach(program)))
+			mark_missing(program);
+}
+
+void loader_iterate(const struct bpf_program *program, int pid, size_t size,
+		    void (*visit)(void *context, const void *record), void *context)
+{
+	union bpf_iter_link_info only = { .task.pid = (uint32_t)pid };
+	LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &only,
+		    .link_info_len = sizeof(only));
+	struct bpf_link *link = bpf_program__attach_iter(program, pid ? &options : NULL);
+	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+	char *record = xcalloc(1, size);
+
+	/* EAGAIN: it has visited a million objects without output, and has more to visit. */
+	for (ssize_t got = 1; fd >= 0 && (got > 0 || (got < 0 && errno == EAGAIN));) {
+		got = read(fd, record, size);
+		if (got == (ssize_t)size)
+			visit(context, record);
+	}
+	if (fd >= 0)
+		close(fd);
+	bpf_link__destroy(link);
+	free(record);
+}
+
+uint64_t loader_recursion_misses(const struct loader *loader)
+{
+	uint64_t misses = 0;
+
+	list_each(fd, &loader->programs) {
+		struct bpf_prog_info info = { 0 };
+		uint32_t size = sizeof(info);
+
+		if (!bpf_obj_get_info_by_fd(*fd, &info, &size))
+			misses += info.recursion_misses;
+	}
+	return misses;
+}
+
+const char *loader_member_type(const struct loader *loader, const char *type, const char *member)
+{
+	const struct btf *btf = loader->btf;
+	int id = btf__find_by_name_kind(btf, type, BTF_KIND_STRUCT);
+
+	if (id < 0)
+		return "";
+
+	const struct btf_type *record = btf__type_by_id(btf, (uint32_t)id);
+
+	for (const struct btf_member *m = btf_members(record);
+	     m < btf_members(record) + btf_vlen(record); m++)
+		if (!strcmp(btf__name_by_offset(btf, m->name_off), member))
+			return btf__name_by_offset(btf, btf__type_by_id(btf, m->type)->name_off);
+	return "";
+}

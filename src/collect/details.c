@@ -1,0 +1,296 @@
+#include "collect/details.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "collect/symbols/symbolizer.h"
+
+#define SYMBOLIZER_PATIENCE_NS (10 * NS_PER_SEC)
+#define SPOTS_MAX 200000
+#define FUNCTIONS_SHOWN 100
+
+/* One sampled address. */
+struct spot {
+	struct address_key key;
+	uint64_t samples;
+	const struct place *place; /* NULL until it is named */
+};
+
+struct details {
+	struct kernel *kernel;
+	struct subject subject;
+	struct map spots, places;
+	struct arena arena;
+	LIST(struct address_key) unnamed;
+	uint64_t samples;
+	const char *cmdline;
+	int threads;
+
+	pid_t symbolizer;
+	int socket;
+	uint64_t deadline; /* of the query in flight, or 0 */
+	struct symbol_query query;
+	bool ask_again; /* for the command line */
+	bool plain;	/* ELF files ran the symbolizer out of time or memory */
+};
+
+struct details *details_new(struct kernel *kernel)
+{
+	struct details *details = xcalloc(1, sizeof(*details));
+
+	*details = (struct details){ kernel, NO_SUBJECT, MAP_OF(struct address_key, struct spot),
+				     MAP_OF(struct place, struct place *), .socket = -1 };
+	return details;
+}
+
+static void stop_symbolizer(struct details *details)
+{
+	if (details->socket >= 0) {
+		close(details->socket);
+		kill(details->symbolizer, SIGKILL);
+		/* One that is stuck in the kernel is left to init. */
+		for (int tries = 0; tries < 50 && !waitpid(details->symbolizer, NULL, WNOHANG);
+		     tries++)
+			usleep(1000);
+	}
+	details->socket = -1;
+	details->deadline = 0;
+}
+
+static bool start_symbolizer(struct details *details)
+{
+	char *arguments[] = { SYMBOLIZER_NAME, NULL };
+	posix_spawn_file_actions_t actions;
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return false;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+	if (posix_spawn(&details->symbolizer, "/proc/self/exe", &actions, NULL, arguments, environ))
+		close(ends[0]);
+	else
+		details->socket = ends[0];
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[1]);
+	return details->socket >= 0;
+}
+
+static void ignore(void *context, const void *key, const void *value)
+{
+}
+
+void details_set(struct details *details, struct subject subject)
+{
+	struct control *control = details->kernel->control;
+
+	if (subject_equal(subject, details->subject))
+		return;
+	stop_symbolizer(details);
+	map_clear(&details->spots);
+	map_clear(&details->places);
+	arena_free(&details->arena);
+	details->unnamed.n = details->samples = 0;
+	details->cmdline = NULL;
+	details->threads = NONE;
+	details->plain = false;
+	details->subject = subject;
+	details->ask_again = subject.pid != NONE;
+	control->watch_pid = control->watch_tid = control->watch_cpu = NONE;
+	for (unsigned bank = 0; bank < 2; bank++)
+		banks_drain(details->kernel, "addresses", bank, sizeof(struct address_key), 8,
+			    ignore, NULL);
+	control->watch_pid = subject.tid == NONE ? subject.pid : NONE;
+	control->watch_tid = subject.tid;
+	control->watch_cpu = subject.cpu;
+	control->watching = !subject_equal(subject, NO_SUBJECT);
+}
+
+void details_free(struct details *details)
+{
+	if (!details)
+		return;
+	details_set(details, NO_SUBJECT);
+	free(details->unnamed.v);
+	free(details);
+}
+
+/* Equal places are one object, so that addresses in one function can be summed. */
+static const struct place *intern(struct details *details, const char *name, const char *file)
+{
+	struct place key = { 0 };
+
+	text_copy(key.name, sizeof(key.name), name);
+	text_copy(key.file, sizeof(key.file), file);
+
+	struct place **place = map_get(&details->places, &key);
+
+	if (!*place)
+		*place = arena_copy(&details->arena, &key, sizeof(key));
+	return *place;
+}
+
+static const struct place *place_in_kernel(struct details *details, uint64_t address)
+{
+	const char *name = kernel_symbol(details->kernel, address, false);
+
+	return intern(details,
+		      name	? name
+		      : address ? "(unnamed)"
+				: "(the tick gives no address)",
+		      "kernel");
+}
+
+static void take_address(void *context, const void *raw_key, const void *count)
+{
+	struct address_key key = *(const struct address_key *)raw_key;
+	struct details *details = context;
+
+	if (details->spots.count >= SPOTS_MAX && !map_find(&details->spots, &key))
+		key = (struct address_key){ .user = key.user, .pid = NONE };
+
+	struct spot *spot = map_get(&details->spots, &key);
+
+	if (!spot->samples) {
+		spot->key = key;
+		if (key.pid == NONE)
+			spot->place =
+				intern(details, "(too many addresses)", key.user ? "" : "kernel");
+		else if (!key.user)
+			spot->place = place_in_kernel(details, key.address);
+		else
+			*list_add(NULL, &details->unnamed) = key;
+	}
+	spot->samples += *(const uint64_t *)count;
+	details->samples += *(const uint64_t *)count;
+}
+
+static bool has_subject(const struct details *details)
+{
+	return !subject_equal(details->subject, NO_SUBJECT);
+}
+
+void details_read(struct details *details, struct reading *reading)
+{
+	if (!has_subject(details))
+		return;
+	banks_drain(details->kernel, "addresses", reading->bank, sizeof(struct address_key), 8,
+		    take_address, details);
+	details->ask_again = details->subject.pid != NONE;
+}
+
+static int hottest_first(const void *left, const void *right)
+{
+	const struct hot_function *a = left, *b = right;
+
+	return a->samples != b->samples ? COMPARE(b->samples, a->samples)
+					: strcmp(a->name, b->name);
+}
+
+static void send_detail(struct details *details, struct sink *sink)
+{
+	struct map sums = MAP_OF(const struct place *, struct hot_function);
+	const struct place *waiting = intern(details, "(being named)", "");
+	struct message *message = message_new(MSG_DETAIL);
+	struct detail *detail = &message->detail;
+	size_t cursor = 0;
+
+	*detail =
+		(struct detail){ details->subject, arena_strdup(&message->arena, details->cmdline),
+				 details->threads, .samples = details->samples };
+	for (struct spot *spot; (spot = map_next(&details->spots, &cursor));) {
+		const struct place *place = spot->place ? spot->place : waiting;
+		struct hot_function *sum = map_get(&sums, &place);
+
+		*sum = (struct hot_function){ place->name, place->file, !spot->key.user,
+					      sum->samples + spot->samples };
+	}
+	cursor = 0;
+	for (struct hot_function *sum; (sum = map_next(&sums, &cursor));)
+		*list_add(&message->arena, &detail->functions) = *sum;
+	list_sort(&detail->functions, hottest_first);
+	detail->functions.n = MIN(detail->functions.n, FUNCTIONS_SHOWN);
+	list_each(function, &detail->functions) {
+		function->name = arena_strdup(&message->arena, function->name);
+		function->file = arena_strdup(&message->arena, function->file);
+	}
+	map_clear(&sums);
+	sink->send(sink, message);
+}
+
+/* With a query about to go out, the report waits for its reply. */
+void details_report(struct details *details, struct sink *sink)
+{
+	if (has_subject(details) &&
+	    (details->deadline || (!details->unnamed.n && !details->ask_again)))
+		send_detail(details, sink);
+}
+
+static void ask(struct details *details)
+{
+	struct symbol_query *query = &details->query;
+
+	*query = (struct symbol_query){ .pid = details->subject.pid, .plain = details->plain };
+	while (details->unnamed.n && query->count < QUERY_MAX) {
+		struct address_key key = details->unnamed.v[--details->unnamed.n];
+
+		query->addresses[query->count++] = (struct user_address){ key.address, key.pid };
+	}
+	details->ask_again = false;
+	details->deadline = clock_now();
+	if ((details->socket >= 0 || start_symbolizer(details)) &&
+	    send(details->socket, query, sizeof(*query), MSG_DONTWAIT | MSG_NOSIGNAL) > 0)
+		details->deadline += SYMBOLIZER_PATIENCE_NS;
+}
+
+/* With no reply: once more without ELF files, and after that with no name at all. */
+static void settle(struct details *details, struct symbol_reply *reply)
+{
+	for (int i = 0; i < details->query.count; i++) {
+		const struct user_address *asked = &details->query.addresses[i];
+		struct address_key key = { asked->address, asked->pid, true };
+		struct spot *spot = map_get(&details->spots, &key);
+
+		if (reply)
+			spot->place = intern(details, reply->places[i].name, reply->places[i].file);
+		else if (details->plain)
+			spot->place = intern(details, "(unnamed)", "");
+		else
+			*list_add(NULL, &details->unnamed) = key;
+	}
+	if (!reply) {
+		stop_symbolizer(details);
+		details->plain = true;
+		return;
+	}
+	reply->cmdline[sizeof(reply->cmdline) - 1] = 0;
+	if (reply->cmdline[0] &&
+	    (!details->cmdline || strcmp(details->cmdline, reply->cmdline) != 0))
+		details->cmdline = arena_strdup(&details->arena, reply->cmdline);
+	details->threads = reply->threads;
+	details->deadline = 0;
+}
+
+uint64_t details_step(struct details *details, struct sink *sink, int *fd)
+{
+	if (details->deadline) {
+		struct symbol_reply reply;
+		ssize_t got = recv(details->socket, &reply, sizeof(reply), MSG_DONTWAIT);
+
+		if (got >= 0 || errno != EAGAIN || clock_now() >= details->deadline) {
+			settle(details, got == sizeof(reply) ? &reply : NULL);
+			if (!details->unnamed.n)
+				send_detail(details, sink);
+		}
+	}
+	if (!details->deadline && (details->unnamed.n || details->ask_again))
+		ask(details);
+	*fd = details->deadline ? details->socket : -1;
+	return details->deadline ? details->deadline : NEVER;
+}

@@ -1,0 +1,8 @@
+/* The hooks on which any BPF program at all can hang the kernel, however little it does. */
+#pragma once
+
+#include "collect/bpf/kernel.h"
+
+/* False, with the reason, for one that must not be attached to. */
+bool hazards_allow_tracepoint(const struct kernel *kernel, const char *name, struct error *error);
+bool hazards_allow_function(const struct kernel *kernel, const char *name, struct error *error);

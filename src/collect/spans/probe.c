@@ -1,0 +1,425 @@
+#include "collect/spans/probe.h"
+
+#include <assert.h>
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "collect/bpf/access.h"
+#include "collect/spans/catalog.h"
+#include "collect/spans/hazards.h"
+
+#include "counts.skel.h"
+#include "spans.skel.h"
+
+static_assert(SPAN_COUNTERS == COUNTERS_MAX, "counters");
+
+/* The ways to attach; each is also the start of its programs' names. */
+enum way { WAY_RAW, WAY_FIELDS, WAY_SYSCALL, WAY_FENTRY, WAY_KPROBE };
+static const char *const way_names[] = { "raw", "fields", "syscall", "fentry", "kprobe" };
+
+struct target {
+	struct kernel *kernel;
+	const struct counters *counters;
+	struct catalog catalog;
+	const char *entry, *exit; /* `exit` is NULL for a count */
+	enum way way;
+};
+
+static void unload(struct probe *probe)
+{
+	loader_free(&probe->hooks);
+	spans_bpf__destroy(probe->skeleton);
+	counts_bpf__destroy(probe->plain);
+	probe->hooks = (struct loader){ 0 };
+	probe->skeleton = NULL;
+	probe->plain = NULL;
+}
+
+void probe_close(struct probe *probe)
+{
+	unload(probe);
+	free(probe);
+}
+
+static struct bpf_program *program_for(const struct probe *probe, const struct target *target,
+				       bool exit)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "%s_%s", way_names[target->way],
+		 exit		? "exit"
+		 : target->exit ? "entry"
+				: "hit");
+	return bpf_object__find_program_by_name(
+		probe->plain ? probe->plain->obj : probe->skeleton->obj, name);
+}
+
+static void give_counters(const struct probe *probe, const struct target *target)
+{
+	const struct spans_bpf *skeleton = probe->skeleton;
+	const int_list *fds = &target->counters->fds;
+
+	for (uint32_t i = 0; i < fds->n; i++)
+		if (fds->v[i] >= 0)
+			bpf_map_update_elem(bpf_map__fd(skeleton->maps.counters), &i, &fds->v[i],
+					    BPF_ANY);
+}
+
+static bool map_tables(struct probe *probe)
+{
+	const struct spans_bpf *skeleton = probe->skeleton;
+	struct loader *loader = &probe->hooks;
+
+	probe->last_hit_ns = &skeleton->bss->last_hit_ns;
+	return (probe->banks = loader_map_memory(loader, skeleton->maps.span_banks)) &&
+	       (probe->call_tags = loader_map_memory(loader, skeleton->maps.call_tags)) &&
+	       (probe->calls = loader_map_memory(loader, skeleton->maps.calls)) &&
+	       (probe->caller_tags = loader_map_memory(loader, skeleton->maps.caller_tags)) &&
+	       (probe->callers = loader_map_memory(loader, skeleton->maps.callers));
+}
+
+/* These two return false with errno. */
+static bool load_plain_count(struct probe *probe, const struct target *target)
+{
+	struct counts_bpf *skeleton = probe->plain = counts_bpf__open();
+
+	if (!skeleton)
+		return false;
+	skeleton->bss->last_hit_ns = clock_now();
+	kernel_share(target->kernel, skeleton->obj);
+	bpf_map__set_max_entries(skeleton->maps.span_banks, probe->constants.shards * 2);
+	loader_drop(skeleton->obj, "");
+	bpf_program__set_autoload(program_for(probe, target, false), true);
+	errno = loader_load(skeleton->skeleton);
+	if (errno)
+		return false;
+	probe->last_hit_ns = &skeleton->bss->last_hit_ns;
+	probe->banks = loader_map_memory(&probe->hooks, skeleton->maps.span_banks);
+	return probe->banks;
+}
+
+/*
+ * Naming a function makes libbpf read the kernel's BTF, 6 MB, which in version 1.1 only a load
+ * frees. So an object that is given up is loaded without its programs. Returns false, errno kept.
+ */
+static bool give_up(struct spans_bpf *skeleton)
+{
+	int code = errno;
+
+	loader_drop(skeleton->obj, "");
+	bpf_object__load(skeleton->obj);
+	errno = code;
+	return false;
+}
+
+static bool load(struct probe *probe, const struct target *target)
+{
+	struct spans_bpf *skeleton = probe->skeleton = spans_bpf__open();
+
+	if (!skeleton)
+		return false;
+	skeleton->rodata->constants = target->kernel->constants;
+	skeleton->rodata->span = probe->constants;
+	skeleton->bss->last_hit_ns = clock_now();
+	kernel_share(target->kernel, skeleton->obj);
+	if (target->exit) {
+		bpf_map__set_max_entries(skeleton->maps.call_tags, CALL_SETS);
+		bpf_map__set_max_entries(skeleton->maps.calls, CALL_SETS * SLOT_WAYS);
+		bpf_map__set_max_entries(skeleton->maps.caller_tags, 2 * CALLER_SETS);
+		bpf_map__set_max_entries(skeleton->maps.callers, 2 * CALLER_SETS * SLOT_WAYS);
+	}
+	bpf_map__set_max_entries(skeleton->maps.counters, (uint32_t)target->counters->fds.n + 1);
+	bpf_map__set_max_entries(skeleton->maps.span_banks, probe->constants.shards * 2);
+	loader_drop(skeleton->obj, "");
+	bpf_program__set_autoload(skeleton->progs.thread_ends,
+				  target->exit && probe->constants.pairing == PAIR_BY_THREAD);
+	for (int exit = 0; exit <= (target->exit != NULL); exit++) {
+		struct bpf_program *program = program_for(probe, target, exit);
+
+		bpf_program__set_autoload(program, true);
+		if (target->way == WAY_FENTRY &&
+		    bpf_program__set_attach_target(program, 0, target->entry))
+			return give_up(skeleton);
+	}
+	errno = loader_load(skeleton->skeleton);
+	if (errno)
+		return errno == EMFILE ? give_up(skeleton) : false;
+	give_counters(probe, target);
+	return map_tables(probe);
+}
+
+/* By hand, since libbpf looks for tracefs only in its usual places. */
+static struct bpf_link *attach_fields(struct bpf_program *program, long id)
+{
+	struct perf_event_attr attr = { PERF_TYPE_TRACEPOINT, sizeof(attr), (unsigned)id };
+	int fd = (int)syscall(SYS_perf_event_open, &attr, -1, sched_getcpu(), -1,
+			      PERF_FLAG_FD_CLOEXEC);
+	struct bpf_link *link = fd < 0 ? NULL : bpf_program__attach_perf_event(program, fd);
+	int code = errno;
+
+	if (fd >= 0 && !link)
+		close(fd);
+	errno = code;
+	return link;
+}
+
+static bool attach(struct probe *probe, const struct target *target, bool exit)
+{
+	struct bpf_program *program = program_for(probe, target, exit);
+	const char *name = exit ? target->exit : target->entry;
+
+	switch (target->way) {
+	case WAY_RAW:
+		return loader_keep(
+			&probe->hooks, program,
+			bpf_program__attach_raw_tracepoint(program, span_spec_bare(name)));
+	case WAY_FIELDS:
+		return loader_keep(
+			&probe->hooks, program,
+			attach_fields(program, catalog_tracepoint_id(&target->catalog, name)));
+	case WAY_KPROBE:
+		return loader_keep(&probe->hooks, program,
+				   bpf_program__attach_kprobe(program, exit, name));
+	default:
+		return loader_keep(&probe->hooks, program, bpf_program__attach_trace(program));
+	}
+}
+
+/* The exit goes first, so that no entry is left waiting. Returns an errno. */
+static int try_way(struct probe *probe, struct target *target, enum way way)
+{
+	target->way = way;
+	if (!target->exit && !target->kernel->constants.filtering) {
+		if (load_plain_count(probe, target) && attach(probe, target, false))
+			return 0;
+	} else if (load(probe, target)) {
+		struct bpf_program *ends = probe->skeleton->progs.thread_ends;
+
+		if ((!bpf_program__autoload(ends) ||
+		     loader_keep(&probe->hooks, ends, bpf_program__attach(ends))) &&
+		    (!target->exit || attach(probe, target, true)) && attach(probe, target, false))
+			return 0;
+	}
+
+	int code = errno ? errno : EINVAL;
+
+	unload(probe);
+	return code;
+}
+
+static bool explain(const struct target *target, int code, struct error *error)
+{
+	struct error why;
+
+	if (target->way == WAY_RAW && code == ENOENT)
+		return fail(error,
+			    "there is no raw tracepoint %s, and only root can look in tracefs for "
+			    "others",
+			    target->entry);
+	if (target->way == WAY_FIELDS && (code == EACCES || code == EPERM))
+		access_explain_perf(code, &why);
+	else
+		access_explain_bpf(code, &why);
+	return fail(error, "cannot attach to %s: %s", target->entry, why.text);
+}
+
+static bool find_key(const struct target *target, const char *tracepoint, const char *key,
+		     struct field *field, struct error *error)
+{
+	struct error choices = { "", false };
+	bool is_signed;
+
+	return catalog_field(&target->catalog, tracepoint, key, &field->offset, &field->size,
+			     &is_signed, &choices) ||
+	       fail_usage(error, "%s has no numeric field %s; choose from:%s", tracepoint, key,
+			  target->catalog.tracefs < 0 ? " none, as tracefs cannot be read"
+						      : choices.text);
+}
+
+static void find_result(const struct target *target, struct span_constants *constants)
+{
+	struct error ignored = { "", false };
+	struct field *result = &constants->result;
+	bool is_signed = false;
+
+	if (catalog_field(&target->catalog, target->exit, "error", &result->offset, &result->size,
+			  &is_signed, &ignored))
+		constants->error_rule = ERROR_IF_NONZERO;
+	else if (catalog_field(&target->catalog, target->exit, "ret", &result->offset,
+			       &result->size, &is_signed, &ignored) &&
+		 is_signed)
+		constants->error_rule = ERROR_IF_NEGATIVE;
+	else
+		*result = (struct field){ 0 };
+}
+
+static bool is_interrupt(const char *tracepoint)
+{
+	static const char *const starts[] = { "irq:", "irq_vectors:", "ipi:", "nmi:",
+					      "timer:hrtimer_expire" };
+
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		if (!strncmp(tracepoint, starts[i], strlen(starts[i])))
+			return true;
+	return false;
+}
+
+static bool choose_pair(struct probe *probe, struct target *target, const struct span_spec *spec,
+			struct error *error)
+{
+	struct span_constants *constants = &probe->constants;
+
+	if (spec->exit[0])
+		target->exit = catalog_tracepoint(&target->catalog, spec->exit, error);
+	else if (!(target->exit = span_spec_partner(&target->catalog.tracepoints, target->entry)))
+		fail_usage(
+			error,
+			"%s has no partner that can be guessed; write ENTRY,EXIT, or use --count",
+			target->entry);
+	if (!target->exit)
+		return false;
+	if (!strcmp(target->entry, target->exit))
+		return fail_usage(error, "a span needs two tracepoints; for one, use --count");
+	snprintf(probe->name, sizeof(probe->name), "%s,%s%s%s", target->entry, target->exit,
+		 spec->key[0] ? ",key=" : "", spec->key);
+	constants->pairing = spec->key[0]		   ? PAIR_BY_FIELD
+			     : is_interrupt(target->entry) ? PAIR_BY_CPU
+							   : PAIR_BY_THREAD;
+	find_result(target, constants);
+	return !spec->key[0] ||
+	       (find_key(target, target->entry, spec->key, &constants->entry_key, error) &&
+		find_key(target, target->exit, spec->key, &constants->exit_key, error));
+}
+
+static void note_module(struct probe *probe, const struct target *target, const char *function)
+{
+	const char *module = modules_owner(&target->kernel->modules, function);
+
+	text_copy(probe->module, sizeof(probe->module), module ? module : "");
+}
+
+static bool open_tracepoints(struct probe *probe, struct target *target,
+			     const struct span_spec *spec, struct error *error)
+{
+	const struct span_constants *constants = &probe->constants;
+	char symbol[2 * SPAN_NAME_SIZE];
+
+	target->entry = catalog_tracepoint(&target->catalog, spec->entry, error);
+	if (!target->entry ||
+	    (spec->kind != SPAN_COUNT && !choose_pair(probe, target, spec, error)))
+		return false;
+	if (!hazards_allow_tracepoint(target->kernel, target->entry, error) ||
+	    (target->exit && !hazards_allow_tracepoint(target->kernel, target->exit, error)))
+		return false;
+	if (spec->kind == SPAN_COUNT)
+		snprintf(probe->name, sizeof(probe->name), "%s", target->entry);
+
+	/* Events such as syscalls:* have no raw tracepoint. */
+	int code = constants->result.size || constants->entry_key.size
+			   ? ENOENT
+			   : try_way(probe, target, WAY_RAW);
+
+	if (code == ENOENT && target->catalog.tracefs >= 0)
+		code = try_way(probe, target, WAY_FIELDS);
+	snprintf(symbol, sizeof(symbol), "__traceiter_%s", span_spec_bare(target->entry));
+	note_module(probe, target, symbol);
+	return !code || explain(target, code, error);
+}
+
+static bool open_syscall(struct probe *probe, struct target *target, const struct span_spec *spec,
+			 struct error *error)
+{
+	struct span_spec events = { SPAN_TRACEPOINTS, "", "", "" };
+	int code;
+
+	probe->constants.syscall = catalog_syscall(&target->catalog, spec->entry, error);
+	if (probe->constants.syscall >= 0) {
+		target->entry = target->exit = spec->entry;
+		probe->constants.error_rule = ERROR_IF_NEGATIVE;
+		if ((code = try_way(probe, target, WAY_SYSCALL)))
+			return explain(target, code, error);
+	} else {
+		/* The kernel may be newer than the headers that we were built with. */
+		snprintf(events.entry, sizeof(events.entry), "syscalls:sys_enter_%.100s",
+			 spec->entry);
+		if (!span_spec_find(&target->catalog.tracepoints, events.entry) ||
+		    !open_tracepoints(probe, target, &events, error))
+			return false;
+	}
+	snprintf(probe->name, sizeof(probe->name), "syscall:%s", spec->entry);
+	return true;
+}
+
+static bool open_function(struct probe *probe, struct target *target, const struct span_spec *spec,
+			  struct error *error)
+{
+	target->entry = target->exit = spec->entry;
+	snprintf(probe->name, sizeof(probe->name), "func:%s", spec->entry);
+	if (!hazards_allow_function(target->kernel, spec->entry, error))
+		return false;
+	note_module(probe, target, spec->entry);
+
+	int fentry = try_way(probe, target, WAY_FENTRY);
+
+	if (fentry == EMFILE || fentry == ENFILE || fentry == ENOMEM)
+		return explain(target, fentry, error);
+	if (fentry && !catalog_function(&target->catalog, spec->entry, error))
+		return false;
+
+	int kprobe = fentry ? try_way(probe, target, WAY_KPROBE) : 0;
+
+	return !kprobe ||
+	       fail(error,
+		    "cannot probe %s: this kernel allows neither fentry (%s) nor a kprobe "
+		    "(%s) there; use a pair of tracepoints",
+		    spec->entry, strerror(fentry), strerror(kprobe));
+}
+
+struct probe *probe_open(struct kernel *kernel, const char *text, const struct counters *counters,
+			 struct error *error)
+{
+	struct target target = { kernel, counters };
+	struct span_spec spec;
+
+	if (!span_spec_parse(&spec, text, error))
+		return NULL;
+
+	struct probe *probe = xcalloc(1, sizeof(*probe));
+
+	probe->kind = spec.kind;
+	probe->constants = (struct span_constants){
+		.counters = spec.kind == SPAN_COUNT ? 0 : (uint32_t)counters->count,
+		.pinned_counters = counters->pinned,
+		.shards = MIN(kernel->constants.cpu_limit, HIST_SHARDS),
+		.syscall = NONE,
+	};
+	catalog_open(&target.catalog, kernel->tracefs);
+
+	bool ok = spec.kind == SPAN_SYSCALL    ? open_syscall(probe, &target, &spec, error)
+		  : spec.kind == SPAN_FUNCTION ? open_function(probe, &target, &spec, error)
+					       : open_tracepoints(probe, &target, &spec, error);
+
+	catalog_close(&target.catalog);
+	if (ok)
+		return probe;
+	probe_close(probe);
+	return NULL;
+}
+
+void probe_try_functions(struct kernel *kernel)
+{
+	struct error why;
+	struct probe *probe = probe_open(kernel, "func:vfs_fsync", &(struct counters){ 0 }, &why);
+
+	if (probe)
+		probe_close(probe);
+	kernel_set_feature(kernel, FEATURE_FUNC_SPANS, probe ? FEATURE_ON : FEATURE_UNSUPPORTED,
+			   probe ? NULL : why.text);
+}

@@ -1,0 +1,31 @@
+/* One span in the kernel: its own copy of the BPF object, attached by the names in its spec. */
+#pragma once
+
+#include "collect/bpf/kernel.h"
+#include "collect/spans/counters.h"
+
+#include "bpf/counters.h"
+#include "bpf/spans.h"
+
+struct probe {
+	int kind;
+	char name[3 * SPAN_NAME_SIZE]; /* in full, however it was typed */
+	char module[64];	       /* that it pins, or "" */
+	struct span_constants constants;
+	struct spans_bpf *skeleton;
+	struct counts_bpf *plain; /* in its place, for a count with no filter */
+	struct loader hooks;
+	struct span_bank *banks;
+	struct slot_set *call_tags, *caller_tags;
+	struct call *calls;
+	struct caller_sums *callers;
+	__u64 *last_hit_ns;
+	uint64_t recursion; /* as last reported */
+	bool fresh;	    /* it has seen only part of the running frame */
+};
+
+struct probe *probe_open(struct kernel *kernel, const char *text, const struct counters *counters,
+			 struct error *error);
+void probe_close(struct probe *probe);
+/* Sets the feature of func: spans, by attaching one for a moment. */
+void probe_try_functions(struct kernel *kernel);

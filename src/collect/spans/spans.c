@@ -1,0 +1,176 @@
+#include "collect/spans/spans.h"
+
+#include "model/span_totals.h"
+
+int spans_find(const struct spans *spans, const char *name)
+{
+	for (size_t i = 0; i < spans->count; i++)
+		if (!strcasecmp(spans->probes[i]->name, name))
+			return (int)i;
+	return NONE;
+}
+
+bool spans_add(struct spans *spans, struct kernel *kernel, const char *text, struct error *error)
+{
+	if (spans->count == SPANS_MAX)
+		return fail_usage(error, "there can be %d spans and counts at most; leave one out",
+				  SPANS_MAX);
+
+	struct probe *probe = probe_open(kernel, text, &spans->counters, error);
+
+	if (probe && spans_find(spans, probe->name) != NONE) {
+		fail_usage(error, "%s is there already; name it once", probe->name);
+		probe_close(probe);
+		return false;
+	}
+	if (probe) {
+		probe->fresh = true;
+		spans->probes[spans->count++] = probe;
+	}
+	return probe;
+}
+
+void spans_remove(struct spans *spans, int index)
+{
+	probe_close(spans->probes[index]);
+	for (size_t i = (size_t)index + 1; i < spans->count; i++)
+		spans->probes[i - 1] = spans->probes[i];
+	spans->count--;
+}
+
+void spans_free(struct spans *spans)
+{
+	while (spans->count)
+		spans_remove(spans, 0);
+	counters_close(&spans->counters);
+}
+
+static struct span_task task_from(const struct caller *caller)
+{
+	struct span_task task = { caller->pid > 0 ? caller->pid : NONE,
+				  caller->tid > 0 ? caller->tid : NONE };
+
+	memcpy(task.comm, caller->comm, COMM_SIZE - 1);
+	return task;
+}
+
+/* Empties the quiet bank's half of the table. */
+static void take_callers(const struct probe *probe, struct span *span, struct reading *reading)
+{
+	size_t first = (size_t)reading->bank * CALLER_SETS * SLOT_WAYS;
+
+	for (size_t slot = first; slot < first + (size_t)CALLER_SETS * SLOT_WAYS; slot++) {
+		__u64 *tag = &probe->caller_tags[slot / SLOT_WAYS].tag[slot % SLOT_WAYS];
+		struct caller_sums *sums = &probe->callers[slot];
+
+		if (!*tag)
+			continue;
+
+		struct span_task task = task_from(&sums->caller);
+
+		task.count = sums->count;
+		task.sum_ns = sums->sum_ns;
+		task.max_ns = sums->max_ns;
+		task.start_ns = (int64_t)(sums->max_start_ns - reading->origin);
+		*list_add(reading->arena, &span->tasks) = task;
+		*sums = (struct caller_sums){ 0 };
+		*tag = 0;
+	}
+}
+
+/* The table is in use, so a call that begins or ends meanwhile may or may not be seen. */
+static void find_calls_in_flight(const struct probe *probe, struct span *span,
+				 const struct reading *reading)
+{
+	for (size_t slot = 0; slot < (size_t)CALL_SETS * SLOT_WAYS; slot++) {
+		if (!probe->call_tags[slot / SLOT_WAYS].tag[slot % SLOT_WAYS])
+			continue;
+
+		struct call call = probe->calls[slot];
+
+		if (!call.wanted || call.start_ns > reading->end || (!call.level && !call.depth))
+			continue;
+		if (!span->in_flight++ || reading->end - call.start_ns > span->oldest.max_ns) {
+			span->oldest = task_from(&call.caller);
+			span->oldest.max_ns = reading->end - call.start_ns;
+			span->oldest.start_ns = (int64_t)(call.start_ns - reading->origin);
+		}
+	}
+}
+
+static void read_pairs(const struct spans *spans, const struct probe *probe, struct span *span,
+		       struct reading *reading)
+{
+	struct span_bank *first = &probe->banks[reading->bank];
+	uint32_t shards = probe->constants.shards;
+
+	span->paired_by = (int)probe->constants.pairing;
+	for (struct span_bank *bank = first; bank < first + (size_t)2 * shards; bank += 2) {
+		span->errors += bank->errors;
+		span->unmatched_entry += bank->unmatched_entry;
+		span->unmatched_exit += bank->unmatched_exit;
+		span->table_full += bank->table_full;
+		span->tasks_rest += bank->callers_rest;
+	}
+	if (probe->constants.error_rule == ERROR_NEVER)
+		span->errors = UNKNOWN;
+	for (size_t i = 0; i < spans->counters.count; i++) {
+		struct span_counter *counter = list_add(reading->arena, &span->counters);
+
+		counter->name = spans->counters.names[i];
+		banks_take_hist(&counter->hist, reading->arena, &first->counters[i], shards,
+				2 * sizeof(*first));
+		for (struct span_bank *bank = first; bank < first + (size_t)2 * shards; bank += 2) {
+			counter->unmeasured += bank->unmeasured[i];
+			counter->scaled += bank->scaled[i];
+		}
+	}
+	take_callers(probe, span, reading);
+	find_calls_in_flight(probe, span, reading);
+	list_each(task, &span->tasks)
+		*list_add(reading->arena, &span->slowest) = *task;
+	span_trim(span);
+	span->longest_silence_ns = UNKNOWN;
+}
+
+/* The silence that is still going on counts too. */
+static void read_count(const struct probe *probe, struct span *span, const struct reading *reading)
+{
+	uint64_t last = __atomic_load_n(probe->last_hit_ns, __ATOMIC_RELAXED);
+
+	span->longest_silence_ns = MAX(span->ns.max, reading->end > last ? reading->end - last : 0);
+	span->errors = span->unmatched_entry = span->unmatched_exit = span->table_full = UNKNOWN;
+	span->in_flight = span->tasks_rest = UNKNOWN;
+	span->tasks.unknown = span->slowest.unknown = true;
+}
+
+void spans_read(struct spans *spans, struct reading *reading)
+{
+	for (size_t i = 0; i < spans->count; i++) {
+		struct probe *probe = spans->probes[i];
+		struct span_bank *first = &probe->banks[reading->bank];
+		uint64_t recursion = loader_recursion_misses(&probe->hooks);
+		struct span span = {
+			.name = arena_strdup(reading->arena, probe->name),
+			.module = arena_strdup(reading->arena,
+					       probe->module[0] ? probe->module : NULL),
+			.kind = probe->kind,
+			.seconds = reading->frame->seconds,
+		};
+
+		banks_take_hist(&span.ns, reading->arena, &first->ns, probe->constants.shards,
+				2 * sizeof(*first));
+		span.count = span.ns.count;
+		if (probe->kind == SPAN_COUNT)
+			read_count(probe, &span, reading);
+		else
+			read_pairs(spans, probe, &span, reading);
+		for (uint32_t shard = 0; shard < probe->constants.shards; shard++)
+			memset(&first[(size_t)2 * shard], 0, offsetof(struct span_bank, ns));
+		reading->frame->loss.recursion += recursion - probe->recursion;
+		probe->recursion = recursion;
+		if (!probe->fresh)
+			*list_add(reading->arena, &reading->frame->spans) = span;
+		probe->fresh = false;
+	}
+}

@@ -1,0 +1,22 @@
+/* What to measure from the start, here or on another machine. */
+#pragma once
+
+#include "report/rows.h"
+
+#define DEFAULT_HZ 499
+
+struct setup {
+	struct source source;
+	bool source_named, rate_named; /* by the user, so never replaced */
+	bool force;
+	struct settings settings;
+	double first_delay;	   /* of a short first frame, or 0 */
+	uint64_t frames;	   /* full frames to send; 0 for no end */
+	struct task_filter filter; /* for spans and the caps; its pids also always have rows */
+	name_list spans, counters;
+	int command_pid; /* 0 for none */
+	int max_tasks;
+	int rt_priority; /* 0 for none */
+	bool watch_bpf_rings, verbose;
+	bool check; /* only the header is wanted, with every feature tried */
+};

@@ -1,0 +1,17 @@
+/* What the user wants to see, for any front end. */
+#pragma once
+
+#include "report/rows.h"
+
+enum { VIEW_TASKS, VIEW_COMPARE, VIEW_IPI, VIEW_EVENTS, VIEW_DROPS, VIEW_SPANS, VIEW_COUNT };
+
+enum origin { ORIGIN_LIVE, ORIGIN_SSH, ORIGIN_REPLAY };
+
+struct presentation {
+	enum origin origin;
+	int view;
+	struct listing listing;
+	unsigned kinds;	   /* as named by the user, or 0 */
+	const char *theme; /* a name or a file */
+	bool no_color, no_mouse;
+};

@@ -1,0 +1,183 @@
+#include "report/spans.h"
+
+#include "model/names.h"
+#include "model/span_spec.h"
+
+#define PROBE_COST_NS 1000 /* a generous bound for both probes; each counter adds as much again */
+#define BAR_WIDTH 20
+
+static bool mostly_unmatched(const struct span *span)
+{
+	/* Calls that were under way at the start leave a few exits, and prove nothing. */
+	return real(span->unmatched_entry) + real(span->unmatched_exit) >
+	       fmax(real(span->count), 20);
+}
+
+static void cell_duration(struct cells *out, double ns)
+{
+	cell_text(out, brief_duration(ns).s);
+}
+
+static void span_row(const struct table *table, size_t index, struct cells *out)
+{
+	const struct span *span = (const struct span *)table->data + index;
+	bool timed = span->kind != SPAN_COUNT && span->count;
+	double trust = timed && !mostly_unmatched(span) ? 1 : NAN;
+	double lost =
+		real(span->unmatched_entry) + real(span->unmatched_exit) + real(span->table_full);
+
+	cell_text(out, brief_count(real(span->count) / span->seconds).s);
+	cell_text(out, brief_count(real(span->errors)).s);
+	cell_duration(out, timed ? real(span->ns.sum) : NAN);
+	cell_duration(out, trust * real(span->ns.sum) / real(span->count));
+	cell_duration(out, trust * real(span->ns.p50));
+	cell_duration(out, trust * real(span->ns.p99));
+	cell_duration(out, trust * real(span->ns.max));
+	cell_text(out, brief_count(lost).s);
+	cell_tone(out, lost > 0 ? TONE_WARNING : TONE_PLAIN);
+	cell_text(out, brief_count(real(span->in_flight)).s);
+	cell_text(out, span->kind == SPAN_TRACEPOINTS ? span_spec_bare(span->name) : span->name);
+}
+
+struct table span_report_spans(const span_list *spans)
+{
+	static const struct column columns[] = {
+		{ "CALL/s", 6, 0 }, { "ERRORS", 6, 1 }, { "TOTAL", 6, 2 }, { "MEAN", 6, 3 },
+		{ "P50", 6, 0 },    { "P99", 6, 0 },	{ "MAX", 6, 1 },   { "LOST", 5, 1 },
+		{ "OPEN", 4, 2 },   { "SPAN", -19, 0 },
+	};
+
+	return TABLE("Spans", columns, spans->n, span_row, NULL, spans->v);
+}
+
+static void task_row(const struct table *table, size_t index, struct cells *out)
+{
+	const struct span_task *task = (const struct span_task *)table->data + index;
+
+	cell_text(out, brief_count(real(task->count)).s);
+	cell_duration(out, real(task->sum_ns));
+	cell_id(out, task->tid);
+	cell_text(out, task->comm);
+}
+
+struct table span_report_tasks(const struct span *span)
+{
+	static const struct column columns[] = {
+		{ "CALLS", 6, 0 }, { "TOTAL", 6, 0 }, { "TID", 7, 0 }, { "TASK", -8, 0 }
+	};
+
+	return TABLE("Tasks", columns, span->tasks.n, task_row, NULL, span->tasks.v);
+}
+
+static void slowest_row(const struct table *table, size_t index, struct cells *out)
+{
+	const struct span_task *call = (const struct span_task *)table->data + index;
+
+	cell_duration(out, real(call->max_ns));
+	cell_add(out, "%.3f", (double)call->start_ns / 1e9);
+	cell_id(out, call->tid);
+	cell_text(out, call->comm);
+}
+
+struct table span_report_slowest(const struct span *span)
+{
+	static const struct column columns[] = {
+		{ "SLOWEST", 7, 0 }, { "AT", 8, 0 }, { "TID", 7, 0 }, { "TASK", -8, 0 }
+	};
+
+	return TABLE("Slowest calls", columns, span->slowest.n, slowest_row, NULL, span->slowest.v);
+}
+
+struct octaves {
+	uint64_t count[65], most; /* the first is for 0 */
+	int first;
+	bool in_ns;
+};
+
+static void octave_row(const struct table *table, size_t index, struct cells *out)
+{
+	const struct octaves *octaves = table->data;
+	int octave = octaves->first + (int)index;
+	double low = octave ? ldexp(1, octave - 1) : 0, count = real(octaves->count[octave]);
+
+	cell_text(out, octaves->in_ns ? brief_duration(low).s : brief_count(low).s);
+	cell_text(out, brief_count(count).s);
+	cell_add(out, "%.*s", (int)ceil(BAR_WIDTH * count / real(octaves->most)),
+		 "####################");
+}
+
+struct table span_report_hist(const struct hist *hist, bool in_ns, struct arena *arena)
+{
+	static const struct column columns[] = { { "FROM", 7, 0 },
+						 { "CALLS", 6, 0 },
+						 { "", -BAR_WIDTH, 0 } };
+	struct octaves *octaves = arena_alloc(arena, sizeof(*octaves));
+	int last = NONE;
+
+	octaves->in_ns = in_ns;
+	list_each(bucket, &hist->buckets) {
+		int octave = bucket->low ? 64 - __builtin_clzll(bucket->low) : 0;
+
+		octaves->first = last == NONE ? octave : octaves->first;
+		octaves->count[last = octave] += bucket->count;
+		octaves->most = MAX(octaves->most, octaves->count[octave]);
+	}
+	return TABLE("Histogram", columns, (size_t)(last + 1 - octaves->first), octave_row, NULL,
+		     octaves);
+}
+
+#define note(...) text_append(text, sizeof(text), __VA_ARGS__)
+
+const char *span_report_notes(const struct span *span, struct arena *arena)
+{
+	char text[1024] = "";
+
+	if (span->kind == SPAN_COUNT)
+		note("%llu hits; the longest silence was %s.", (unsigned long long)span->count,
+		     brief_duration(real(span->longest_silence_ns)).s);
+	else
+		note("%llu paired by %s; unmatched: %llu entries, %llu exits; table full: %llu.",
+		     (unsigned long long)span->count, name_in(pairing_names, span->paired_by),
+		     (unsigned long long)span->unmatched_entry,
+		     (unsigned long long)span->unmatched_exit,
+		     (unsigned long long)span->table_full);
+	if (real(span->table_full) > 0)
+		note(" Too many calls were open at once; narrow it with -p, -u or --cgroup.");
+	if (mostly_unmatched(span))
+		note(" Mostly unmatched: %s.",
+		     span->paired_by != PAIRED_BY_FIELD
+			     ? "if the work ends in another task, pair it with key=FIELD"
+			     : "try another key=FIELD");
+	if (real(span->in_flight) > 0)
+		note(" The oldest of %llu in flight: %s, %s (%s).",
+		     (unsigned long long)span->in_flight,
+		     brief_duration(real(span->oldest.max_ns)).s, span->oldest.comm,
+		     span->oldest.tid == NONE ? "-" : brief_id(span->oldest.tid).s);
+	if (span->kind != SPAN_COUNT && span->ns.p50 < PROBE_COST_NS * (1 + span->counters.n))
+		note(" These times are near the cost of the probes, which they include.");
+	if (span->module)
+		note(" It pins the module %s.", span->module);
+	return arena_strdup(arena, text);
+}
+
+bool span_report_counts_time(const struct span_counter *counter)
+{
+	return strstr(counter->name, "-clock");
+}
+
+struct line span_report_counter(const struct span_counter *counter)
+{
+	struct brief (*brief)(double) =
+		span_report_counts_time(counter) ? brief_duration : brief_count;
+	const struct hist *hist = &counter->hist;
+	struct line line = { "" };
+
+	say(line, "%s: p50 %s, p99 %s, max %s; %llu unmeasured", counter->name,
+	    brief(real(hist->p50)).s, brief(real(hist->p99)).s,
+	    brief(hist->count ? (double)hist->max : NAN).s,
+	    (unsigned long long)counter->unmeasured);
+	if (counter->scaled)
+		say(line, "; %llu scaled, as it was multiplexed",
+		    (unsigned long long)counter->scaled);
+	return line;
+}

@@ -1,0 +1,14 @@
+/* The tables and lines of the Spans view. */
+#pragma once
+
+#include "report/samples.h"
+
+struct table span_report_spans(const span_list *spans);
+struct table span_report_tasks(const struct span *span);
+struct table span_report_slowest(const struct span *span);
+/* One row for each power of two from the least value to the greatest. */
+struct table span_report_hist(const struct hist *hist, bool in_ns, struct arena *arena);
+/* Losses, calls in flight, and all that should be known before believing the figures. */
+const char *span_report_notes(const struct span *span, struct arena *arena);
+struct line span_report_counter(const struct span_counter *counter);
+bool span_report_counts_time(const struct span_counter *counter);

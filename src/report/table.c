@@ -1,0 +1,146 @@
+#include "report/table.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void cell_add(struct cells *cells, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	text_format(cells->cell[cells->count].text, CELL_SIZE, format, args);
+	va_end(args);
+	cells->cell[cells->count++].tone = TONE_PLAIN;
+}
+
+void cell_tone(struct cells *cells, enum tone tone)
+{
+	cells->cell[cells->count - 1].tone = tone;
+}
+
+void cell_text(struct cells *cells, const char *text)
+{
+	cell_add(cells, "%s", text ? text : "-");
+}
+
+void cell_id(struct cells *cells, int id)
+{
+	if (id == NONE)
+		cell_text(cells, NULL);
+	else
+		cell_add(cells, "%d", id);
+}
+
+void cell_cpu(struct cells *cells, int cpu)
+{
+	if (cpu == NONE)
+		cell_text(cells, "all");
+	else
+		cell_id(cells, cpu);
+}
+
+void cell_percent(struct cells *cells, double value)
+{
+	cell_text(cells, brief_percent(value).s);
+}
+
+void cell_rate(struct cells *cells, const struct frame *frame, uint64_t count)
+{
+	cell_text(cells, brief_count(frame_rate(frame, count)).s);
+}
+
+void cell_share(struct cells *cells, double value, double margin)
+{
+	bool uncertain = margin > 10 || (value > 0 && margin > 0.75 * value && margin > 2);
+
+	cell_add(cells, "%s%s", uncertain && !isnan(value) ? "~" : "", brief_percent(value).s);
+	cell_tone(cells, uncertain || margin > value ? TONE_FAINT : TONE_PLAIN);
+}
+
+unsigned table_fit(const struct table *table, int width)
+{
+	unsigned shown = ((1U << table->column_count) - 1) & ~table->hidden;
+
+	for (;;) {
+		int needed = 0, victim = NONE;
+
+		for (int i = 0; i < table->column_count; i++) {
+			const struct column *column = &table->columns[i];
+
+			if (!(shown & 1U << i))
+				continue;
+			needed += 1 + abs(column->width);
+			if (column->drop &&
+			    (victim == NONE || column->drop >= table->columns[victim].drop))
+				victim = i;
+		}
+		if (needed <= width || victim == NONE)
+			return shown;
+		shown &= ~(1U << victim);
+	}
+}
+
+void table_widen(const struct table *table, unsigned shown, size_t first, size_t count, int width,
+		 struct column *columns)
+{
+	int needs[COLUMNS_MAX] = { 0 }, spare = width;
+	struct cells cells;
+
+	for (size_t row = first; row < MIN(first + count, table->rows); row++) {
+		cells.count = 0;
+		table->row(table, row, &cells);
+		for (int i = 0; i < cells.count; i++)
+			needs[i] = MAX(needs[i], text_width(cells.cell[i].text));
+	}
+	for (int i = 0; i < table->column_count; i++) {
+		columns[i] = table->columns[i];
+		if (columns[i].width > 0)
+			columns[i].width = MAX(columns[i].width, needs[i]);
+		spare -= shown & 1U << i ? 1 + abs(columns[i].width) : 0;
+	}
+
+	/* The last column lends what it does not use, down to its title. */
+	struct column *last = &columns[table->column_count - 1];
+	int used = MAX(MAX(needs[table->column_count - 1], text_width(last->title)), 1);
+
+	if (last->width < -used && shown & 1U << (table->column_count - 1)) {
+		spare += -last->width - used;
+		last->width = -used;
+	}
+	/* One place at a time, so that a long text cannot starve a short one. */
+	for (bool growing = true; growing;) {
+		growing = false;
+		for (int i = 0; i < table->column_count && spare > 0; i++) {
+			if (!(shown & 1U << i) || needs[i] <= abs(columns[i].width))
+				continue;
+			columns[i].width--;
+			spare--;
+			growing = true;
+		}
+	}
+}
+
+void table_titles(const struct table *table, struct cells *out)
+{
+	out->count = 0;
+	for (int i = 0; i < table->column_count; i++)
+		cell_text(out, table->columns[i].title);
+}
+
+void table_pad(const struct table *table, int column, const char *text, int rest, char *out,
+	       size_t size)
+{
+	int width = table->columns[column].width;
+	bool open_ended = width < 0 && column == table->column_count - 1;
+	char safe[CELL_SIZE + 32];
+
+	/* A number that is too wide pushes its neighbours along: cut short, it would be a lie. */
+	int room = open_ended || width > 0 ? rest : -width;
+	int used = table->columns[column].keeps_end
+			   ? text_fit_end(safe, sizeof(safe), text, room)
+			   : text_fit_marked(safe, sizeof(safe), text, room);
+	int padding = open_ended ? 0 : MAX(0, abs(width) - used);
+
+	snprintf(out, size, " %*s%s%*s", width > 0 ? padding : 0, "", safe, width < 0 ? padding : 0,
+		 "");
+}

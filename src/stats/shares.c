@@ -1,0 +1,181 @@
+#include "stats/shares.h"
+
+#include "base/clock.h"
+
+#define REDRAWS_PER_SECOND_MAX 512
+
+double wilson_margin(double share, double samples)
+{
+	double z2 = Z_95 * Z_95, p = CLAMP(share, 0, 1);
+
+	return 100 * Z_95 * sqrt(samples * p * (1 - p) + z2 / 4) / (samples + z2);
+}
+
+uint64_t jitter_period(struct random *random, int hz, uint64_t *mirror)
+{
+	double mean = (double)NS_PER_SEC / hz;
+	double offset = JITTER_SPREAD * (2 * random_unit(random) - 1) * mean;
+	uint64_t period = *mirror ? *mirror : (uint64_t)(mean + offset);
+
+	*mirror = *mirror ? 0 : (uint64_t)(mean - offset);
+	return period;
+}
+
+uint64_t jitter_hold_ns(int hz, int cpus)
+{
+	uint64_t hold = MAX(250 * NS_PER_MS, 100 * NS_PER_SEC / (uint64_t)hz);
+
+	return MAX(hold, (uint64_t)cpus * NS_PER_SEC / REDRAWS_PER_SECOND_MAX);
+}
+
+void stretches_add(struct stretches *stretches, const uint64_t *weight, uint64_t ns)
+{
+	double part[CLASS_COUNT], busy = 0;
+
+	for (int i = 0; i < CLASS_IDLE; i++)
+		busy += part[i] = (double)weight[i];
+
+	double time = fmax((double)ns, busy + (double)weight[CLASS_IDLE]);
+
+	if (time <= 0)
+		return;
+	part[CLASS_IDLE] = time - busy;
+	stretches->count++;
+	stretches->time += time;
+	stretches->time_squared += time * time;
+	for (int i = 0; i < CLASS_COUNT; i++) {
+		stretches->part[i] += part[i];
+		stretches->part_squared[i] += part[i] * part[i];
+		stretches->part_time[i] += part[i] * time;
+	}
+}
+
+void observation_subtract(struct observation *seen, const struct observation *earlier)
+{
+	struct stretches *sums = &seen->stretches;
+
+	seen->discarded_ns -= earlier->discarded_ns;
+	seen->missed_ns -= earlier->missed_ns;
+	sums->count -= earlier->stretches.count;
+	sums->time -= earlier->stretches.time;
+	sums->time_squared -= earlier->stretches.time_squared;
+	for (int i = 0; i < CLASS_COUNT; i++) {
+		seen->weight[i] -= earlier->weight[i];
+		sums->part[i] -= earlier->stretches.part[i];
+		sums->part_squared[i] -= earlier->stretches.part_squared[i];
+		sums->part_time[i] -= earlier->stretches.part_time[i];
+	}
+}
+
+/* Student's t for 95%; beyond the table, the first term of its expansion around z. */
+static double t_95(double freedom)
+{
+	static const double table[] = { 12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306 };
+	size_t index = (size_t)freedom - 1;
+
+	return index < COUNT_OF(table) ? table[index] : Z_95 + 2.7 / freedom;
+}
+
+/* The t-interval of a ratio estimate, which lets the stretches differ in length. */
+static double spread_margin(const struct stretches *s, int class)
+{
+	if (s->count < 2)
+		return 0;
+
+	double share = s->part[class] / s->time;
+	double residual = s->part_squared[class] - 2 * share * s->part_time[class] +
+			  share * share * s->time_squared;
+
+	return fmin(50, 100 * t_95(s->count - 1) *
+				sqrt(fmax(residual, 0) * s->count / (s->count - 1)) / s->time);
+}
+
+static double busy_weight(const struct observation *seen)
+{
+	double busy = 0;
+
+	for (int i = 0; i < CLASS_IDLE; i++)
+		busy += (double)seen->weight[i];
+	return busy;
+}
+
+/* A cycle count is no time: it only divides the time that the scheduler says was busy. */
+static struct scale estimate_cycles(struct cpu *cpu, const struct observation *seen)
+{
+	double idle = fmin(100, 100 * (double)seen->idle_ns / (double)seen->wall_ns);
+	double cycles = busy_weight(seen), busy = 100 - idle;
+	double samples = (double)(counts_total(&cpu->samples) - cpu->samples.n[CLASS_IDLE]);
+	struct scale scale = { cycles > 0 ? busy / cycles : 0, samples * 100 / fmax(busy, 1e-3) };
+
+	cpu->pct =
+		(struct shares){ true, .pct[CLASS_IDLE] = idle, .unseen = cycles > 0 ? 0 : busy };
+	cpu->margin = 0.01; /* the smallest that can be written: no estimate is exact */
+	for (int i = 0; i < CLASS_IDLE; i++) {
+		double part = (double)seen->weight[i];
+
+		cpu->pct.pct[i] = part * scale.pct_per_weight;
+		cpu->margin = fmax(cpu->margin,
+				   wilson_margin(part / fmax(cycles, 1), samples) * busy / 100);
+	}
+	return scale;
+}
+
+struct scale shares_estimate(struct cpu *cpu, const struct observation *seen)
+{
+	if (seen->cycles)
+		return estimate_cycles(cpu, seen);
+
+	double period = (double)seen->period_ns, busy = busy_weight(seen);
+	double idle = (double)seen->weight[CLASS_IDLE], unseen = (double)seen->missed_ns;
+	double rest = (double)seen->wall_ns - (double)seen->discarded_ns - busy - idle - unseen;
+
+	/*
+	 * Time that no sample stands for. Up to two periods of it are the frame's edges, and are
+	 * idle only as far as the CPU was. More is an idle CPU's silence, or a busy CPU's loss.
+	 */
+	if (rest > 2 * period && !seen->idle_ns) {
+		unseen += rest;
+		cpu->missed += (uint64_t)(rest / period);
+	} else if (rest > 2 * period) {
+		idle += rest;
+	} else if (rest > 0) {
+		idle += fmin(rest, (double)seen->idle_ns);
+	}
+
+	double covered = busy + idle + unseen, samples = (covered - unseen) / period;
+	double binomial = 0, spread = 0;
+
+	if (covered < period / 2) {
+		cpu->unsampled = UNSAMPLED_TOO_SHORT;
+		cpu->margin = NAN;
+		return (struct scale){ 0 };
+	}
+	cpu->pct = (struct shares){ .known = true, .unseen = 100 * unseen / covered };
+	for (int i = 0; i < CLASS_COUNT; i++) {
+		cpu->pct.pct[i] =
+			100 * (i == CLASS_IDLE ? idle : (double)seen->weight[i]) / covered;
+		binomial = fmax(binomial, wilson_margin(cpu->pct.pct[i] / 100, samples));
+		spread = fmax(spread, spread_margin(&seen->stretches, i));
+	}
+	cpu->margin = fmax(binomial, spread);
+	return (struct scale){ 100 / covered, samples, spread, 100 * busy / covered };
+}
+
+void shares_of_task(struct task *task, const uint64_t *weight, struct scale scale)
+{
+	task->pct = (struct shares){ .known = true };
+	for (int i = 0; i < CLASS_IDLE; i++)
+		task->pct.pct[i] = (double)weight[i] * scale.pct_per_weight;
+
+	/* A folded row can fill several CPUs, and is then a share of their time together. */
+	double busy = shares_busy(&task->pct), cpus = fmax(1, ceil(busy / 100 - 0.05));
+
+	task->margin = cpus * wilson_margin(busy / 100 / cpus, scale.samples * cpus);
+	/* Stretches are kept by CPU, not by task, so each task takes its part of their variance. */
+	if (scale.busy > 0)
+		task->margin = fmax(task->margin, scale.spread * sqrt(busy / scale.busy));
+	for (int i = 0; i < CLASS_IDLE; i++)
+		task->margin =
+			fmax(task->margin, cpus * wilson_margin(task->pct.pct[i] / 100 / cpus,
+								scale.samples * cpus));
+}

@@ -1,0 +1,120 @@
+#include "model/names.h"
+#include "report/columns.h"
+#include "ui/state.h"
+
+#define KEY_COLUMN 38
+#define TERM_WIDTH 15
+
+/* A page that is longer than its box. */
+struct page {
+	struct box box;
+	int above; /* lines that have scrolled out of sight */
+	int lines;
+};
+
+static struct pen next_line(struct page *page)
+{
+	struct box none = { page->box.theme };
+
+	return box_line(page->lines++ < page->above ? &none : &page->box);
+}
+
+static void draw_title(struct page *page, const char *title)
+{
+	struct pen pen = next_line(page);
+
+	pen_printf(&pen, ROLE_HEADING, " %s", title);
+	pen_fill(&pen, ROLE_HEADING, pen.end);
+}
+
+static void draw_term(struct page *page, const char *name, const char *meaning)
+{
+	struct pen pen = next_line(page);
+	char line[CELL_SIZE];
+
+	pen_printf(&pen, ROLE_KEY, " %s", name);
+	for (bool first = text_width(name) < TERM_WIDTH; *meaning; first = false) {
+		pen = first ? pen : next_line(page);
+		meaning = text_wrap(line, sizeof(line), meaning, page->box.width - TERM_WIDTH - 2,
+				    true);
+		pen_fill(&pen, ROLE_PLAIN, page->box.x + TERM_WIDTH + 1);
+		pen_text(&pen, ROLE_PLAIN, line);
+	}
+}
+
+static void draw_terms(struct page *page, const char *title, const struct term *terms)
+{
+	draw_title(page, title);
+	for (; terms->name; terms++)
+		draw_term(page, terms->name, terms->meaning);
+}
+
+static void draw_keys(struct page *page, const struct presentation *show)
+{
+	const struct binding *listed[64];
+	int count = 0;
+
+	for (const struct binding *key = bindings; key < bindings + binding_count; key++)
+		if (key->label && (!key->views || key->views & 1U << show->view) &&
+		    (!key->origins || key->origins & 1U << show->origin))
+			listed[count++] = key;
+
+	int rows = howmany(count, MAX(1, page->box.width / KEY_COLUMN));
+
+	draw_title(page, "Keys");
+	for (int row = 0; row < rows; row++) {
+		struct pen pen = next_line(page);
+
+		for (int i = row; i < count; i += rows) {
+			pen_fill(&pen, ROLE_PLAIN, i / rows * KEY_COLUMN);
+			pen_printf(&pen, ROLE_KEY, " %10s ", listed[i]->label);
+			pen_text(&pen, ROLE_PLAIN, listed[i]->help);
+		}
+	}
+}
+
+static void draw_page(struct ui *ui, struct page *page)
+{
+	const struct view *under = screen_view(ui, true);
+	const struct feature *features = ui->header->header.features;
+	struct table tasks =
+		task_table(&(task_list){ 0 }, &ui->frame, &ui->show.listing, true, &ui->scratch);
+	bool titled = false;
+
+	draw_keys(page, &ui->show);
+	draw_terms(page, under->title, under->terms);
+	for (int i = 0; under->terms == tasks_terms && i < SORT_COUNT; i++)
+		draw_term(page, text_skip_space(tasks.columns[i].title), column_meanings[i]);
+	draw_terms(page, "In every view", header_terms);
+	for (int i = 0; i < FEATURE_COUNT; i++) {
+		if (!features[i].why)
+			continue;
+		if (!titled)
+			draw_title(page, "What is not measured on this machine, and why");
+		titled = true;
+		draw_term(page, feature_names[i], features[i].why);
+	}
+}
+
+static void draw(struct ui *ui, struct box box)
+{
+	struct scroll *scroll = &ui->help_scroll;
+	struct page measure = { box, INT32_MAX };
+
+	draw_page(ui, &measure);
+	scroll->page = MAX(1, box.height - 1);
+	scroll->top = CLAMP(scroll->top, 0, measure.lines - box.height);
+	draw_page(ui, &(struct page){ box, scroll->top });
+}
+
+static bool act(struct ui *ui, enum action_id action)
+{
+	int rows = screen_movement(action, &ui->help_scroll);
+	bool leaves = action == DO_BACK || action == DO_ENTER || action == DO_QUIT;
+
+	scroll_by(&ui->help_scroll, rows);
+	ui->help = !leaves;
+	return rows || leaves;
+}
+
+const struct view help_view = { "Help", "Esc Back  PgDn More  PgUp Less  ", NULL, draw, act };
