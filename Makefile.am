@@ -38,99 +38,141 @@ libsampletop_a_SOURCES = \
 	src/base/signals.h \
 	src/base/text.c src/base/text.h \
 	src/collect/cgroup.c src/collect/cgroup.h \
-	src/collect/details.c src/collect/details.h \
+	src/collect/collection.c src/collect/collection.h \
+	src/collect/details.c \
+	src/collect/frames.c src/collect/frames.h \
+	src/collect/instrument.h \
+	src/collect/instruments.c \
 	src/collect/live.c src/collect/live.h \
-	src/collect/live_frames.c \
-	src/collect/live_requests.c \
-	src/collect/live_state.h \
 	src/collect/machine.c src/collect/machine.h \
 	src/collect/plan.c src/collect/plan.h \
-	src/collect/reading.h \
 	src/collect/bpf/access.c src/collect/bpf/access.h \
 	src/collect/bpf/banks.c src/collect/bpf/banks.h \
+	src/collect/bpf/features.c src/collect/bpf/features.h \
 	src/collect/bpf/kernel.c src/collect/bpf/kernel.h \
 	src/collect/bpf/loader.c src/collect/bpf/loader.h \
+	src/collect/bpf/tracefs.c src/collect/bpf/tracefs.h \
 	src/collect/ipis/audit.c src/collect/ipis/audit.h \
-	src/collect/ipis/ipis.c src/collect/ipis/ipis.h \
+	src/collect/ipis/ipis.c \
+	src/collect/ipis/programs.c src/collect/ipis/programs.h \
 	src/collect/rings/ftrace.c src/collect/rings/ftrace.h \
-	src/collect/rings/others.c src/collect/rings/others.h \
-	src/collect/rings/own.c src/collect/rings/own.h \
+	src/collect/rings/others.c \
+	src/collect/rings/own.c \
+	src/collect/rings/own_buffers.c src/collect/rings/own_buffers.h \
+	src/collect/rings/perf.c src/collect/rings/perf.h \
 	src/collect/rings/tracker.c src/collect/rings/tracker.h \
 	src/collect/samples/cost.c src/collect/samples/cost.h \
 	src/collect/samples/cpus.c src/collect/samples/cpus.h \
-	src/collect/samples/guard.c \
+	src/collect/samples/guard.c src/collect/samples/guard.h \
 	src/collect/samples/sampler.c src/collect/samples/sampler.h \
+	src/collect/samples/samples.c \
+	src/collect/samples/sources.c src/collect/samples/sources.h \
 	src/collect/spans/catalog.c src/collect/spans/catalog.h \
 	src/collect/spans/counters.c src/collect/spans/counters.h \
 	src/collect/spans/hazards.c src/collect/spans/hazards.h \
 	src/collect/spans/probe.c src/collect/spans/probe.h \
-	src/collect/spans/spans.c src/collect/spans/spans.h \
+	src/collect/spans/spans.c \
+	src/collect/symbols/kernel_symbols.c src/collect/symbols/kernel_symbols.h \
 	src/collect/symbols/modules.c src/collect/symbols/modules.h \
 	src/collect/symbols/regions.c src/collect/symbols/regions.h \
 	src/collect/symbols/symbolizer.c src/collect/symbols/symbolizer.h \
 	src/collect/symbols/symbols.c src/collect/symbols/symbols.h \
+	src/collect/tasks/harvest.c src/collect/tasks/harvest.h \
+	src/collect/tasks/known.c src/collect/tasks/known.h \
 	src/collect/tasks/lookup.c src/collect/tasks/lookup.h \
 	src/collect/tasks/task_names.c src/collect/tasks/task_names.h \
-	src/collect/tasks/tasks.c src/collect/tasks/tasks.h \
+	src/collect/tasks/tasks.c \
 	src/feed/feed.h \
 	src/feed/message.c src/feed/message.h \
 	src/feed/narrow.c src/feed/narrow.h \
 	src/feed/queue.c src/feed/queue.h \
-	src/feed/setup.h \
+	src/feed/setup.c src/feed/setup.h \
+	src/io/instruments.c \
 	src/io/lines.c src/io/lines.h \
 	src/io/metrics.c src/io/metrics.h \
 	src/io/printer.c src/io/printer.h \
 	src/io/reader.c src/io/reader.h \
 	src/io/record_file.c src/io/record_file.h \
 	src/io/recorder.c src/io/recorder.h \
+	src/io/section.h \
+	src/io/series.c src/io/series.h \
 	src/io/spool.c src/io/spool.h \
 	src/io/text.c src/io/text.h \
 	src/io/textfile.c src/io/textfile.h \
 	src/io/json/codec.c src/io/json/codec.h \
-	src/io/json/frame.c \
+	src/io/json/details.c \
+	src/io/json/events.c \
 	src/io/json/ipis.c \
 	src/io/json/json.c src/io/json/json.h \
-	src/io/json/messages.c \
+	src/io/json/losses.c \
+	src/io/json/messages.c src/io/json/messages.h \
+	src/io/json/rings.c \
+	src/io/json/samples.c \
+	src/io/json/sections.h \
+	src/io/json/spans.c \
+	src/io/json/tasks.c \
 	src/io/replay/index.c src/io/replay/index.h \
 	src/io/replay/replay.c src/io/replay/replay.h \
 	src/io/ssh/remote.c src/io/ssh/remote.h \
 	src/io/ssh/server.c src/io/ssh/server.h \
 	src/io/ssh/ssh.c src/io/ssh/ssh.h \
+	src/model/classes.c src/model/classes.h \
+	src/model/events.h \
 	src/model/filter.c src/model/filter.h \
 	src/model/frame.c src/model/frame.h \
-	src/model/ipi_lists.c src/model/ipi_lists.h \
-	src/model/ipi_totals.c src/model/ipi_totals.h \
+	src/model/header.h \
+	src/model/instruments.c \
+	src/model/ipis.c src/model/ipis.h \
+	src/model/losses.c src/model/losses.h \
 	src/model/names.c src/model/names.h \
-	src/model/ring_totals.c src/model/ring_totals.h \
+	src/model/rings.c src/model/rings.h \
+	src/model/samples.c src/model/samples.h \
+	src/model/section.c src/model/section.h \
 	src/model/span_spec.c src/model/span_spec.h \
-	src/model/span_totals.c src/model/span_totals.h \
+	src/model/spans.c src/model/spans.h \
+	src/model/sum.c src/model/sum.h \
+	src/model/summary.h \
+	src/model/tasks.c src/model/tasks.h \
+	src/model/values.h \
 	src/report/columns.c src/report/columns.h \
+	src/report/events.c src/report/events.h \
+	src/report/instruments.c \
 	src/report/ipis.c src/report/ipis.h \
+	src/report/listing.h \
 	src/report/presentation.h \
 	src/report/rings.c src/report/rings.h \
 	src/report/rows.c src/report/rows.h \
 	src/report/samples.c src/report/samples.h \
+	src/report/sheet.c src/report/sheet.h \
 	src/report/spans.c src/report/spans.h \
+	src/report/status.c src/report/status.h \
+	src/report/summary.c src/report/summary.h \
 	src/report/table.c src/report/table.h \
+	src/report/tasks.c src/report/tasks.h \
+	src/stats/command_totals.c src/stats/command_totals.h \
 	src/stats/event_log.c src/stats/event_log.h \
 	src/stats/history.c src/stats/history.h \
 	src/stats/shares.c src/stats/shares.h \
-	src/stats/summary.c src/stats/summary.h \
 	src/stats/verdict.c src/stats/verdict.h \
 	src/stats/witnesses.c src/stats/witnesses.h \
-	src/ui/glossary.c src/ui/glossary.h \
-	src/ui/intake.c \
+	src/ui/instruments.c \
+	src/ui/intake.c src/ui/intake.h \
 	src/ui/keymap.c src/ui/keymap.h \
-	src/ui/measuring.c \
-	src/ui/screen.c \
-	src/ui/state.h \
+	src/ui/keys.c src/ui/keys.h \
+	src/ui/measuring.c src/ui/measuring.h \
+	src/ui/replies.c src/ui/replies.h \
+	src/ui/requests.c src/ui/requests.h \
+	src/ui/screen.c src/ui/screen.h \
+	src/ui/state.c src/ui/state.h \
 	src/ui/terminal.c src/ui/terminal.h \
 	src/ui/theme.c src/ui/theme.h \
-	src/ui/transport.c \
+	src/ui/transport.c src/ui/transport.h \
 	src/ui/ui.c src/ui/ui.h \
+	src/ui/view.h \
+	src/ui/views.c src/ui/views.h \
 	src/ui/views/columns.c \
 	src/ui/views/compare.c \
-	src/ui/views/cpu_panel.c \
+	src/ui/views/cpu_panel.c src/ui/views/cpu_panel.h \
 	src/ui/views/details.c \
 	src/ui/views/drops.c \
 	src/ui/views/events.c \
@@ -139,8 +181,10 @@ libsampletop_a_SOURCES = \
 	src/ui/views/spans.c \
 	src/ui/views/tasks.c \
 	src/ui/widgets/draw.c src/ui/widgets/draw.h \
-	src/ui/widgets/mouse.c \
-	src/ui/widgets/prompt.c
+	src/ui/widgets/graph.c src/ui/widgets/graph.h \
+	src/ui/widgets/mouse.c src/ui/widgets/mouse.h \
+	src/ui/widgets/prompt.c src/ui/widgets/prompt.h \
+	src/ui/widgets/scroll.c src/ui/widgets/scroll.h
 
 # One file for any machine of the architecture. It carries the usual terminfo entries.
 EXTRA_PROGRAMS = sampletop-static

@@ -13,7 +13,7 @@
 #include "io/printer.h"
 #include "io/text.h"
 #include "monitor.h"
-#include "stats/summary.h"
+#include "stats/command_totals.h"
 
 struct child {
 	pid_t pid;
@@ -56,7 +56,7 @@ static bool take(void *self, struct message *message)
 		send(child->gate, "", 1, MSG_NOSIGNAL);
 	} else if (message->type == MSG_FRAME) {
 		child->ended = clock_now();
-		summary_add(&child->totals, message);
+		command_totals_add(&child->totals, &message->frame);
 		if (message->frame.notice)
 			text_write_note(message->frame.notice);
 	} else if (message->type == MSG_NOTE) {
@@ -98,11 +98,10 @@ static bool write_summary(struct child *child, struct options *options, FILE *ou
 
 	for (char **word = options->command; *word; word++)
 		text_append(line, sizeof(line), "%s%s", line[0] ? " " : "", *word);
-	summary_finish(&child->totals, usage, summary, &message->arena);
+	*summary = command_totals_finish(&child->totals, usage, &message->arena);
 	summary->command = line;
 	summary->exit_status = status;
 	summary->seconds = (double)(child->ended - child->started) / 1e9;
-	summary->source.achieved_hz = NAN;
 	child->loop.sink.send(&child->loop.sink, message_hold(message));
 	printer_take(&printer, message);
 	message_drop(message);
@@ -154,7 +153,7 @@ int command_run(struct options *options, struct error *error)
 
 	loop_finish_files(&child.loop, EXIT_CANNOT_MONITOR);
 	loop_free(&child.loop);
-	summary_free(&child.totals);
+	command_totals_free(&child.totals);
 	if (out != stderr)
 		fclose(out);
 	return status;

@@ -86,8 +86,8 @@ static void gather(struct saving *saving, const struct presentation *presentatio
 	set(saving, 'H', listing->threads ? "yes" : "no");
 	set(saving, OPT_HIDE_KTHREADS, listing->hide_kthreads ? "yes" : "no");
 	set(saving, 'c', listing->command_line ? "yes" : "no");
-	set(saving, OPT_COLUMNS, task_table_format_columns(listing).s);
-	set(saving, 'o', column_names[listing->sort]);
+	set(saving, OPT_COLUMNS, column_format_list(listing).s);
+	set(saving, 'o', task_columns[listing->sort].name);
 	set(saving, OPT_REVERSE, listing->reverse ? "yes" : "no");
 	set(saving, OPT_THEME,
 	    strpbrk(presentation->theme, "./") && realpath(presentation->theme, theme)

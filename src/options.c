@@ -8,6 +8,7 @@
 #include "config.h"
 #include "model/names.h"
 #include "report/columns.h"
+#include "report/sheet.h"
 #include "ui/ui.h"
 
 #define PIDS_MAX 1024
@@ -157,15 +158,15 @@ static bool apply(struct options *options, int key, const char *value, struct er
 				arena_strdup(&options->arena, name);
 		return true;
 	case OPT_VIEW:
-		return parse_choice(value, view_names, "view", &options->presentation.view, error);
+		return report_parse_view(value, &options->presentation.view, error);
 	case 'p':
 		return parse_pids(options, value, error);
 	case 'o':
-		return task_table_parse_column(value, &listing->sort, error);
+		return column_parse(value, &listing->sort, error);
 	case OPT_COLUMNS:
-		return task_table_parse_columns(value, listing, error);
+		return column_parse_list(value, listing, error);
 	case OPT_REASON:
-		return names_parse_reasons(value, &live->settings.reasons, error);
+		return ipi_parse_reasons(value, &live->settings.reasons, error);
 	case OPT_KIND:
 		return names_parse_kinds(value, &options->presentation.kinds, error);
 	case OPT_RING_SIZE:
@@ -296,7 +297,7 @@ static bool settle_filter(struct options *options, struct error *error)
 	bool local = options->presentation.origin == ORIGIN_LIVE;
 	struct error why;
 
-	if (options->user && !filter_set_user(filter, options->user, local, &why))
+	if (options->user && !setup_filter_user(filter, options->user, local, &why))
 		return fail_usage(error, "--user: %s", why.text);
 	if (options->cgroup &&
 	    !(filter->cgroup = local ? cgroup_resolve(options->cgroup, &options->arena, &why)
@@ -335,7 +336,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 			  .settings = { .delay = 1,
 					.reasons = ALL_REASONS,
 					.ring_size = 8 << 20 } },
-		.presentation = { .listing = { .filter.uid = NONE, .sort = SORT_CPU },
+		.presentation = { .listing = { .filter.uid = NONE,
+					       .sort = column_place(COLUMN_CPU) },
 				  .theme = "dark" },
 		.ssh = { .command = "ssh -T", .path = "sampletop" },
 	};

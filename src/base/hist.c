@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define HIST_SIZE 496 /* buckets, which cover 64 bits */
+
 struct bucket hist_bucket(unsigned index)
 {
 	unsigned shift = index < 16 ? 0 : index / 8 - 1;
@@ -26,12 +28,14 @@ static uint64_t percentile(const struct hist *hist, double share)
 void hist_fill(struct hist *hist, struct arena *arena, const uint64_t *counts, unsigned size)
 {
 	for (unsigned i = 0; i < size; i++) {
+		if (!counts[i])
+			continue;
+
 		struct bucket bucket = hist_bucket(i);
 
 		bucket.count = counts[i];
 		hist->count += counts[i];
-		if (bucket.count)
-			*list_add(arena, &hist->buckets) = bucket;
+		*list_add(arena, &hist->buckets) = bucket;
 	}
 	hist->p50 = percentile(hist, 0.5);
 	hist->p99 = percentile(hist, 0.99);
@@ -44,28 +48,17 @@ static unsigned index_of(uint64_t value)
 	return shift * 8 + (unsigned)(value >> shift);
 }
 
-void hist_total_add(struct hist_total *total, const struct hist *part)
+/* Going by our own bucket numbers bounds the sum, whatever buckets a recording has made up. */
+void hist_merge(struct hist *sum, const struct hist *part, struct arena *arena)
 {
+	uint64_t counts[HIST_SIZE] = { 0 };
+
+	list_each(bucket, &sum->buckets)
+		counts[index_of(bucket->low)] += bucket->count;
 	list_each(bucket, &part->buckets)
-		total->counts[index_of(bucket->low)] += bucket->count;
-	total->sum += part->sum;
-	total->max = MAX(total->max, part->max);
-}
-
-struct hist hist_of_total(const struct hist_total *total, struct arena *arena)
-{
-	struct hist hist = { .sum = total->sum, .max = total->max };
-
-	hist_fill(&hist, arena, total->counts, HIST_SIZE);
-	return hist;
-}
-
-struct hist hist_sum(const struct hist *a, const struct hist *b, struct arena *arena)
-{
-	struct hist_total total = { 0 };
-
-	hist_total_add(&total, a);
-	if (b)
-		hist_total_add(&total, b);
-	return hist_of_total(&total, arena);
+		counts[index_of(bucket->low)] += bucket->count;
+	sum->sum += part->sum;
+	sum->max = MAX(sum->max, part->max);
+	sum->count = sum->buckets.n = 0;
+	hist_fill(sum, arena, counts, HIST_SIZE);
 }

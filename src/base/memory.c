@@ -48,6 +48,7 @@ void *arena_alloc(struct arena *arena, size_t size)
 		block->size = MAX(size, BLOCK_SIZE);
 		block->next = arena->blocks;
 		arena->blocks = block;
+		arena->size += block->size;
 	}
 	block->used += size;
 	return block->data + block->used - size;
@@ -82,6 +83,7 @@ void arena_free(struct arena *arena)
 		arena->blocks = block->next;
 		free(block);
 	}
+	arena->size = 0;
 }
 
 void *list_grow(struct arena *arena, void *items, size_t count, size_t *room, size_t size)

@@ -22,6 +22,7 @@ FILE *xmemstream(char **text, size_t *size); /* open_memstream() */
 /* Zeroed memory that is all freed at once. A zeroed arena is empty. */
 struct arena {
 	struct arena_block *blocks;
+	size_t size; /* bytes in all its blocks */
 };
 
 void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnull));
@@ -48,6 +49,15 @@ void arena_free(struct arena *arena);
 	 (list)->room = (list)->n)
 #define list_each(item, list) \
 	for (__typeof__(*(list)->v) *item = (list)->v; item && item < (list)->v + (list)->n; item++)
+/* Removes the items for which the condition is false, and keeps the order of the rest. */
+#define list_keep(item, list, condition)                   \
+	do {                                               \
+		size_t kept = 0;                           \
+		list_each(item, list)                      \
+			if (condition)                     \
+				(list)->v[kept++] = *item; \
+		(list)->n = kept;                          \
+	} while (0)
 #define list_sort(list, compare) \
 	((list)->n ? qsort((list)->v, (list)->n, sizeof(*(list)->v), compare) : (void)0)
 

@@ -1,5 +1,8 @@
-#include "collect/details.h"
-
+/*
+ * The details instrument: the functions in which one task or CPU was sampled. Addresses are
+ * gathered only while there is a subject. User addresses are named by the symbolizer, which is
+ * never waited for.
+ */
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
@@ -9,7 +12,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "collect/instrument.h"
+#include "collect/symbols/kernel_symbols.h"
 #include "collect/symbols/symbolizer.h"
+
+#include "samples.skel.h"
 
 #define SYMBOLIZER_PATIENCE_NS (10 * NS_PER_SEC)
 #define SPOTS_MAX 200000
@@ -40,13 +47,15 @@ struct details {
 	bool plain;	/* ELF files ran the symbolizer out of time or memory */
 };
 
-struct details *details_new(struct kernel *kernel)
+static bool open_details(void *self, struct collection *collection, struct error *error)
 {
-	struct details *details = xcalloc(1, sizeof(*details));
-
-	*details = (struct details){ kernel, NO_SUBJECT, MAP_OF(struct address_key, struct spot),
-				     MAP_OF(struct place, struct place *), .socket = -1 };
-	return details;
+	*(struct details *)self =
+		(struct details){ .kernel = &collection->kernel,
+				  .subject = NO_SUBJECT,
+				  .spots = MAP_OF(struct address_key, struct spot),
+				  .places = MAP_OF(struct place, struct place *),
+				  .socket = -1 };
+	return true;
 }
 
 static void stop_symbolizer(struct details *details)
@@ -86,7 +95,8 @@ static void ignore(void *context, const void *key, const void *value)
 {
 }
 
-void details_set(struct details *details, struct subject subject)
+/* Starts afresh, also in the kernel, whose banks may still have the old subject's addresses. */
+static void set_subject(struct details *details, struct subject subject)
 {
 	struct control *control = details->kernel->control;
 
@@ -104,7 +114,7 @@ void details_set(struct details *details, struct subject subject)
 	details->ask_again = subject.pid != NONE;
 	control->watch_pid = control->watch_tid = control->watch_cpu = NONE;
 	for (unsigned bank = 0; bank < 2; bank++)
-		banks_drain(details->kernel, "addresses", bank, sizeof(struct address_key), 8,
+		banks_drain(details->kernel, BANKED_MAP(details->kernel->samples, addresses), bank,
 			    ignore, NULL);
 	control->watch_pid = subject.tid == NONE ? subject.pid : NONE;
 	control->watch_tid = subject.tid;
@@ -112,13 +122,21 @@ void details_set(struct details *details, struct subject subject)
 	control->watching = !subject_equal(subject, NO_SUBJECT);
 }
 
-void details_free(struct details *details)
+static bool take_request(void *self, struct collection *collection, const struct request *request,
+			 struct message *reply, struct error *error)
 {
-	if (!details)
+	set_subject(self, request->addresses ? request->subject : NO_SUBJECT);
+	return true;
+}
+
+static void close_details(void *self)
+{
+	struct details *details = self;
+
+	if (!details->kernel)
 		return;
-	details_set(details, NO_SUBJECT);
+	set_subject(details, NO_SUBJECT);
 	free(details->unnamed.v);
-	free(details);
 }
 
 /* Equal places are one object, so that addresses in one function can be summed. */
@@ -176,11 +194,13 @@ static bool has_subject(const struct details *details)
 	return !subject_equal(details->subject, NO_SUBJECT);
 }
 
-void details_read(struct details *details, struct reading *reading)
+static void read_bank(void *self, struct reading *reading)
 {
+	struct details *details = self;
+
 	if (!has_subject(details))
 		return;
-	banks_drain(details->kernel, "addresses", reading->bank, sizeof(struct address_key), 8,
+	banks_drain(details->kernel, BANKED_MAP(details->kernel->samples, addresses), reading->bank,
 		    take_address, details);
 	details->ask_again = details->subject.pid != NONE;
 }
@@ -225,11 +245,13 @@ static void send_detail(struct details *details, struct sink *sink)
 }
 
 /* With a query about to go out, the report waits for its reply. */
-void details_report(struct details *details, struct sink *sink)
+static void sent(void *self, struct collection *collection)
 {
+	struct details *details = self;
+
 	if (has_subject(details) &&
 	    (details->deadline || (!details->unnamed.n && !details->ask_again)))
-		send_detail(details, sink);
+		send_detail(details, collection->sink);
 }
 
 static void ask(struct details *details)
@@ -277,8 +299,10 @@ static void settle(struct details *details, struct symbol_reply *reply)
 	details->deadline = 0;
 }
 
-uint64_t details_step(struct details *details, struct sink *sink, int *fd)
+static uint64_t step(void *self, struct collection *collection)
 {
+	struct details *details = self;
+
 	if (details->deadline) {
 		struct symbol_reply reply;
 		ssize_t got = recv(details->socket, &reply, sizeof(reply), MSG_DONTWAIT);
@@ -286,11 +310,22 @@ uint64_t details_step(struct details *details, struct sink *sink, int *fd)
 		if (got >= 0 || errno != EAGAIN || clock_now() >= details->deadline) {
 			settle(details, got == sizeof(reply) ? &reply : NULL);
 			if (!details->unnamed.n)
-				send_detail(details, sink);
+				send_detail(details, collection->sink);
 		}
 	}
 	if (!details->deadline && (details->unnamed.n || details->ask_again))
 		ask(details);
-	*fd = details->deadline ? details->socket : -1;
+	collection->wake_fd = details->deadline ? details->socket : -1;
 	return details->deadline ? details->deadline : NEVER;
 }
+
+const struct instrument details_instrument = {
+	.size = sizeof(struct details),
+	.requests = OP_BIT(OP_WATCH),
+	.open = open_details,
+	.read = read_bank,
+	.sent = sent,
+	.step = step,
+	.request = take_request,
+	.close = close_details,
+};

@@ -1,97 +1,238 @@
+#include "collect/live.h"
+
+#include <assert.h>
 #include <errno.h>
 #include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/parse.h"
 #include "collect/bpf/access.h"
-#include "collect/live_state.h"
-#include "model/names.h"
+#include "collect/frames.h"
 
-static void live_close(struct feed *feed)
+struct live {
+	struct feed feed;
+	struct frames frames;
+	uint64_t full_frames;
+};
+
+static struct message *make_header(const struct collection *collection)
+{
+	struct message *message = message_new(MSG_HEADER);
+	struct header *header = &message->header;
+
+	header->format = FORMAT;
+	header->version = PACKAGE_VERSION;
+	header->start = (int64_t)(clock_read(CLOCK_REALTIME) - (clock_now() - collection->origin));
+	header->start_monotonic = (double)collection->origin / 1e9;
+	if (collection->notice.text[0])
+		header->notice = arena_strdup(&message->arena, collection->notice.text);
+	machine_describe(&collection->kernel.machine, header, &message->arena);
+	for (int i = 0; i < FEATURE_COUNT; i++) {
+		header->features[i] = collection->kernel.features[i];
+		header->features[i].why = arena_strdup(&message->arena, header->features[i].why);
+	}
+	return message;
+}
+
+static void begin(struct frames *frames)
+{
+	struct collection *collection = &frames->collection;
+	double first_delay = collection->setup.first_delay;
+
+	frames_begin(frames);
+	collection->frame_end =
+		collection->origin +
+		(first_delay > 0 ? (uint64_t)(first_delay * 1e9) : frames_delay_ns(frames));
+	collection->sink->send(collection->sink, make_header(collection));
+}
+
+/* The last flip is to a bank in which nothing is measured. */
+static void end_last_frame(struct live *live, bool partial)
+{
+	struct collection *collection = &live->frames.collection;
+
+	collection_switch_to(collection, &(struct plan){ .source.name = SOURCE_NONE });
+	collection->ending = true;
+	frames_turn(&live->frames, partial);
+	live->feed.finished = true;
+}
+
+static void end_frame_on_timer(struct live *live)
+{
+	struct collection *collection = &live->frames.collection;
+	bool partial = !live->frames.seq && collection->setup.first_delay > 0;
+	uint64_t delay = frames_delay_ns(&live->frames);
+
+	if (!partial && ++live->full_frames == collection->setup.frames) {
+		end_last_frame(live, false);
+		return;
+	}
+	frames_turn(&live->frames, partial);
+	/* Keep the beat, unless we were held up: then the next frame gets its whole length. */
+	if (collection->frame_start > collection->frame_end + delay / 10)
+		collection->frame_end = collection->frame_start;
+	collection->frame_end += delay;
+}
+
+/* Carries out the switch that an instrument has asked for. If that fails, nothing changes. */
+static bool end_frame_early(struct frames *frames, struct error *error)
+{
+	struct collection *collection = &frames->collection;
+
+	if (!frames_open_wanted(frames, &collection->next.settings, error)) {
+		frames_close_unwanted(frames, &collection->plan.settings);
+		arena_free(&collection->next.arena);
+		collection->switching = false;
+		return false;
+	}
+	frames_turn(frames, true);
+	collection->frame_end = collection->frame_start + frames_delay_ns(frames);
+	return true;
+}
+
+static uint64_t step(struct feed *feed)
 {
 	struct live *live = (struct live *)feed;
+	struct collection *collection = &live->frames.collection;
+	uint64_t next = NEVER;
+
+	if (!collection->origin)
+		begin(&live->frames);
+	if (clock_now() >= collection->frame_end)
+		end_frame_on_timer(live);
+	if (feed->finished)
+		return NEVER;
+	list_each(each, &live->frames.instruments) {
+		uint64_t due = each->on && each->does->step
+				       ? each->does->step(each->self, collection)
+				       : NEVER;
+
+		next = MIN(next, due);
+		/* Nobody asked for this one, so a failure goes into the frame's notice. */
+		if (collection->switching)
+			end_frame_early(&live->frames, &collection->kernel.trouble);
+	}
+	feed->fds[0] = collection->wake_fd;
+	return MIN(next, collection->frame_end);
+}
+
+static bool obey(struct frames *frames, const struct request *request, struct message *reply,
+		 struct error *error)
+{
+	struct collection *collection = &frames->collection;
+	bool taken = false;
+
+	if (request->op == OP_DELAY) {
+		collection->plan.settings.delay = request->settings.delay;
+		collection->frame_end =
+			MAX(collection->frame_start + frames_delay_ns(frames), clock_now());
+		return true;
+	}
+	list_each(each, &frames->instruments) {
+		if (!(each->does->requests & OP_BIT(request->op)))
+			continue;
+		if (!each->does->request(each->self, collection, request, reply, error)) {
+			assert(!collection->switching);
+			return false;
+		}
+		taken = true;
+	}
+	if (!taken)
+		return fail(error, "that works only in a replay or over ssh");
+	return !collection->switching || end_frame_early(frames, error);
+}
+
+static void take_request(struct feed *feed, const struct request *request)
+{
+	struct live *live = (struct live *)feed;
+	const struct collection *collection = &live->frames.collection;
+	struct message *message = message_new(MSG_REPLY);
+	struct reply *reply = &message->reply;
+	struct error error;
+
+	reply->id = request->id;
+	reply->ok = obey(&live->frames, request, message, &error);
+	reply->why = reply->ok ? NULL : arena_strdup(&message->arena, error.text);
+	reply->source = collection->plan.source;
+	reply->source.achieved_hz = NAN;
+	reply->settings = settings_copy(&message->arena, &collection->plan.settings);
+	collection->sink->send(collection->sink, message);
+}
+
+static void finish(struct feed *feed)
+{
+	end_last_frame((struct live *)feed, true);
+}
+
+static void close_live(struct feed *feed)
+{
+	struct live *live = (struct live *)feed;
+	struct frames *frames = &live->frames;
 
 	/* The hooks go first, so that none runs during what the rest asks of the kernel. */
-	sampler_close(live->sampler);
-	spans_free(&live->spans);
-	loader_detach(&live->kernel.loader);
-	details_free(live->details);
-	stream_close(live->stream);
-	audit_free(live->audit);
-	rings_close(live->rings);
-	judge_free(live->judge);
-	tasks_free(&live->tasks);
-	cpus_free(&live->marks);
-	kernel_close(&live->kernel);
-	arena_free(&live->plan.arena);
+	list_each(each, &frames->instruments)
+		if (each->does->detach)
+			each->does->detach(each->self);
+	loader_detach(&frames->collection.kernel.loader);
+	list_each(each, &frames->instruments) {
+		if (each->does->close)
+			each->does->close(each->self);
+		free(each->self);
+	}
+	free(frames->instruments.v);
+	kernel_close(&frames->collection.kernel);
+	arena_free(&frames->collection.plan.arena);
 	free(live);
 }
 
-/* Only what the user did not name may be replaced, and never in silence. */
-static struct source first_source(struct live *live)
+static bool raise_descriptor_limit(struct error *error)
 {
-	const struct kernel *kernel = &live->kernel;
-	struct source source = live->config.source;
-	int limit = sampler_rate_limit(source.name);
-
-	if (!live->config.source_named && !kernel_has(kernel, source.name)) {
-		source.name = kernel_has(kernel, SOURCE_TICK) ? SOURCE_TICK : SOURCE_NONE;
-		fail(&live->notice, "using the source %s, not jitter: %s",
-		     source_names[source.name], kernel->features[SOURCE_JITTER].why);
-	} else if (!live->config.rate_named && source_interrupts(source.name) &&
-		   source.hz > limit && limit >= HZ_MIN) {
-		fail(&live->notice,
-		     "sampling at %d Hz, not %d: raise kernel.perf_event_max_sample_rate "
-		     "for more",
-		     limit, source.hz);
-		source.hz = limit;
-	} else if (live->config.rate_named && source.name == SOURCE_TICK) {
-		fail(&live->notice,
-		     "the tick's rate is the kernel's; -F applies to the other sources");
-	}
-	return source;
-}
-
-static bool attach(struct live *live, struct error *error)
-{
-	const struct setup *config = &live->config;
-	struct kernel_config wanted = { .max_tasks = config->max_tasks,
-					.tagging = config->command_pid,
-					.verbose = config->verbose,
-					.filter = &config->filter };
-	struct machine *machine = &live->kernel.machine;
 	struct rlimit descriptors;
 
 	getrlimit(RLIMIT_NOFILE, &descriptors);
 	descriptors.rlim_cur = descriptors.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &descriptors);
-	if (!access_has_descriptors(0))
-		return access_explain_descriptors(error);
-	if (!machine_read(machine, error) ||
-	    !plan_make(&live->plan, &config->settings, machine, error))
-		return false;
-	machine_avoid_isolated(machine);
+	return access_has_descriptors(0) || access_explain_descriptors(error);
+}
+
+/* Threads that start later take over the CPUs and the priority. */
+static bool choose_scheduling(const struct collection *collection, struct error *error)
+{
+	struct sched_param real_time = { .sched_priority = collection->setup.rt_priority };
+
+	machine_avoid_isolated(&collection->kernel.machine);
 	/*
 	 * Among thousands of runnable threads, an equal share is no frame for minutes. It is no
-	 * fault if we may not. Threads that start later take over both this and --rt.
+	 * fault if we may not.
 	 */
 	if (!getpriority(PRIO_PROCESS, 0))
 		setpriority(PRIO_PROCESS, 0, PRIO_MIN);
-	if (config->rt_priority &&
-	    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ config->rt_priority }))
-		return fail(error,
-			    "--rt: %s; it takes CAP_SYS_NICE or ulimit -r, and a cgroup with "
-			    "real-time budget",
-			    strerror(errno));
-	if (!kernel_open(&live->kernel, &wanted, error) || !kernel_attach(&live->kernel, error) ||
-	    !(live->rings = rings_open(&live->kernel, config->watch_bpf_rings, error)))
+	return !real_time.sched_priority || !sched_setscheduler(0, SCHED_FIFO, &real_time) ||
+	       fail(error,
+		    "--rt: %s; it takes CAP_SYS_NICE or ulimit -r, and a cgroup with real-time "
+		    "budget",
+		    strerror(errno));
+}
+
+/* All that a header takes: the programs that are always there, and the features. */
+static bool load(struct frames *frames, struct error *error)
+{
+	struct collection *collection = &frames->collection;
+	struct kernel *kernel = &collection->kernel;
+
+	if (!raise_descriptor_limit(error) || !machine_read(&kernel->machine, error) ||
+	    !plan_make(&collection->plan, &collection->setup.settings, &kernel->machine, error) ||
+	    !choose_scheduling(collection, error) ||
+	    !kernel_open(kernel, &collection->setup, error))
 		return false;
-	sampler_probe(&live->kernel);
-	kernel_set_feature(&live->kernel, FEATURE_FUNC_SPANS, FEATURE_OFF,
-			   "only --check, or such a span, tries whether they work");
+	list_each(each, &frames->instruments)
+		if (each->does->load && !each->does->load(each->self, collection, error))
+			return false;
+	list_each(each, &frames->instruments)
+		if (each->does->check)
+			each->does->check(each->self, collection);
+	loader_done(&kernel->loader);
 	/* Give back what loading took, then keep memory: each unmap is an IPI to our other CPU. */
 	malloc_trim(0);
 	mallopt(M_TRIM_THRESHOLD, 64 << 20);
@@ -99,84 +240,49 @@ static bool attach(struct live *live, struct error *error)
 	return true;
 }
 
-static bool prepare(struct live *live, struct error *error)
-{
-	const struct setup *config = &live->config;
-	struct kernel *kernel = &live->kernel;
-	struct source source = first_source(live);
-	bool needs_force = false;
-
-	live->plan.settings.hz = source.hz;
-	live->judge =
-		judge_new(kernel->machine.cpu_limit, (int)(NS_PER_SEC / kernel->machine.tick_ns),
-			  kernel->machine.foreign_proc_stat);
-	live->details = details_new(kernel);
-	cpus_init(&live->marks, kernel->machine.cpu_limit);
-	tasks_init(&live->tasks, &config->filter);
-	live_set_audit(live, config->settings.audit);
-	list_each(pid, &config->filter.pids)
-		if (!tasks_pin(&live->tasks, kernel, *pid))
-			return getpgid(*pid) < 0 ? fail(error,
-							"there is no task with pid %d; ps lists "
-							"those that exist",
-							*pid)
-						 : fail(error,
-							"this kernel hides pid %d from BPF; leave "
-							"it out of -p",
-							*pid);
-	if (config->command_pid && !tasks_tag(kernel, config->command_pid))
-		return fail(error, "the command ended before it could be followed");
-	if (!counters_open(&live->spans.counters, &config->counters, &kernel->machine, error))
-		return false;
-	list_each(span, &config->spans)
-		if (!spans_add(&live->spans, kernel, *span, error))
-			return false;
-	live->sampler =
-		live_open_sampler(live, source, &live->plan, config->force, &needs_force, error);
-	if (needs_force)
-		text_append(error->text, sizeof(error->text), "; lower the rate, or add --force");
-	if (!live->sampler)
-		return false;
-	/* A screen shows its first picture sooner without this. */
-	if (source_interrupts(source.name) && isnan(live->sample_ns) && !(config->first_delay > 0))
-		live->sample_ns = cost_measure(kernel, NULL);
-	return !config->settings.stream ||
-	       (live->stream = stream_open(kernel, config->settings.ring_size, error));
-}
-
-static struct live *live_new(const struct setup *config, struct sink *sink)
+static struct live *live_new(const struct setup *setup, struct sink *sink)
 {
 	struct live *live = xcalloc(1, sizeof(*live));
+	struct collection *collection = &live->frames.collection;
 
-	live->feed = (struct feed){ live_step, live_request, live_finish, live_close, { -1, -1 } };
-	live->sink = sink;
-	live->config = *config;
-	live->kernel.tracefs = -1;
-	live->sample_ns = NAN;
+	live->feed = (struct feed){ .step = step,
+				    .request = take_request,
+				    .finish = finish,
+				    .close = close_live,
+				    .fds = { -1, -1 } };
+	collection->setup = *setup;
+	collection->sink = sink;
+	collection->wake_fd = collection->kernel.tracefs = -1;
+	for (const struct instrument *const *row = instruments; *row; row++) {
+		assert(!(*row)->load || !(*row)->wanted); /* or it would load while it is off */
+		assert(!(*row)->requests == !(*row)->request);
+		*list_add(NULL, &live->frames.instruments) =
+			(struct running){ .does = *row, .self = xcalloc(1, (*row)->size) };
+	}
 	return live;
 }
 
-struct feed *live_open(const struct setup *config, struct sink *sink, struct error *error)
+struct feed *live_open(const struct setup *setup, struct sink *sink, struct error *error)
 {
-	struct live *live = live_new(config, sink);
+	struct live *live = live_new(setup, sink);
 
-	if (attach(live, error) && prepare(live, error))
+	if (load(&live->frames, error) &&
+	    frames_open_wanted(&live->frames, &setup->settings, error))
 		return &live->feed;
-	live_close(&live->feed);
+	close_live(&live->feed);
 	return NULL;
 }
 
-struct message *live_check(const struct setup *config, struct error *error)
+struct message *live_check(const struct setup *setup, struct error *error)
 {
-	struct live *live = live_new(config, NULL);
+	struct live *live = live_new(setup, NULL);
 	struct message *header = NULL;
 
-	if (attach(live, error)) {
-		probe_try_functions(&live->kernel);
-		live->origin = clock_now();
-		first_source(live);
-		header = live_header(live);
+	assert(setup->check);
+	if (load(&live->frames, error)) {
+		live->frames.collection.origin = clock_now();
+		header = make_header(&live->frames.collection);
 	}
-	live_close(&live->feed);
+	close_live(&live->feed);
 	return header;
 }

@@ -1,5 +1,6 @@
 #include "collect/plan.h"
 
+/* Also respells the list, as frames have it. No list means every CPU. */
 static bool parse_cpus(struct cpuset *set, const char **list, const char *what, struct plan *plan,
 		       const struct machine *machine, struct error *error)
 {
@@ -34,7 +35,7 @@ bool plan_make(struct plan *plan, const struct settings *settings, const struct 
 	return true;
 }
 
-void plan_arm(const struct plan *plan, struct kernel *kernel, int source)
+void plan_arm(const struct plan *plan, struct kernel *kernel)
 {
 	static const uint32_t samplers[] = {
 		[SOURCE_JITTER] = SAMPLER_TIMER, [SOURCE_CLOCK] = SAMPLER_TIMER,
@@ -43,6 +44,7 @@ void plan_arm(const struct plan *plan, struct kernel *kernel, int source)
 	};
 	const struct settings *settings = &plan->settings;
 	unsigned bank = !kernel_bank(kernel);
+	int source = plan->source.name;
 
 	kernel->control->bank[bank] = (struct bank_settings){
 		.sampler = samplers[source],

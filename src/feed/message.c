@@ -2,6 +2,35 @@
 
 #include "base/text.h"
 
+const struct message_form message_forms[MSG_TYPES] = {
+	[MSG_HEADER] = { .name = "header", .recorded = true },
+	[MSG_FRAME] = { .name = "frame", .recorded = true },
+	[MSG_EVENTS] = { .name = "event", .recorded = true },
+	[MSG_DETAIL] = { .name = "detail", .recorded = true },
+	[MSG_SUMMARY] = { .name = "summary", .recorded = true },
+	[MSG_SKIPPED] = { .name = "skipped", .recorded = true },
+	[MSG_OTHER] = { .recorded = true }, /* as the line that it came as */
+	[MSG_REPLY] = { .name = "reply" },
+	[MSG_REQUEST] = { .name = "request" },
+};
+
+const char *const op_names[OP_REMOTE_END + 1] = {
+	[OP_SOURCE] = "source",
+	[OP_DELAY] = "delay",
+	[OP_CPUS] = "cpus",
+	[OP_STREAM] = "stream",
+	[OP_IPI_FILTER] = "ipi_filter",
+	[OP_RING_SIZE] = "ring_size",
+	[OP_AUDIT] = "audit",
+	[OP_SPAN_ADD] = "span_add",
+	[OP_SPAN_DELETE] = "span_delete",
+	[OP_CATALOG] = "catalog",
+	[OP_WATCH] = "watch",
+	[OP_CMDLINES] = "cmdlines",
+	[OP_PREFER] = "prefer",
+	[OP_ACK] = "ack",
+};
+
 struct message *message_new(enum message_type type)
 {
 	struct message *message = xcalloc(1, sizeof(*message));
@@ -71,27 +100,4 @@ void message_keep(struct message **slot, struct message *message)
 
 	*slot = message ? message_hold(message) : NULL;
 	message_drop(old);
-}
-
-struct settings settings_copy(struct arena *arena, const struct settings *settings)
-{
-	struct settings copy = *settings;
-
-	copy.cpus = arena_strdup(arena, settings->cpus);
-	copy.from = arena_strdup(arena, settings->from);
-	copy.to = arena_strdup(arena, settings->to);
-	return copy;
-}
-
-bool subject_equal(struct subject a, struct subject b)
-{
-	return a.pid == b.pid && a.tid == b.tid && a.cpu == b.cpu;
-}
-
-bool subject_has_task(struct subject subject, const struct task *task)
-{
-	if (subject.tid != NONE)
-		return task->tid == subject.tid;
-	return subject.pid != NONE &&
-	       (task->pid == subject.pid || (task->threads && task->ppid == subject.pid));
 }

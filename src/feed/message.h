@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
-#include "model/frame.h"
 #include "model/span_spec.h"
+#include "model/summary.h"
 
 enum message_type {
 	MSG_HEADER,
@@ -16,36 +16,20 @@ enum message_type {
 	MSG_SKIPPED,
 	MSG_OTHER, /* a line of a type that we do not know */
 	MSG_REQUEST,
-	/* These have no JSON form. */
 	MSG_NOTE,
 	MSG_STATUS,
 	MSG_REWIND, /* a replay has jumped: forget the frames so far */
 	MSG_RECORDING,
 	MSG_FINISH, /* from a front end that wants the last frame */
-	MSG_END
+	MSG_END,
+	MSG_TYPES
 };
 
-#define EVENT_GAP EVENT_KINDS
-
-/* A streamed event, or with kind EVENT_GAP a run of `lost` events from `ns` to `until_ns`. */
-struct event {
-	int64_t ns, until_ns;
-	uint64_t seq, lost;
-	uint64_t since_raise_ns;
-	int kind, cpu, pid, tid;
-	int reason, class, context;
-	char comm[COMM_SIZE];
-	int_list to;
-};
-
-typedef LIST(struct event) event_list;
-
-/* A process, a thread or a CPU. The others are NONE. */
-struct subject {
-	int pid, tid, cpu;
-};
-
-#define NO_SUBJECT ((struct subject){ NONE, NONE, NONE })
+/* How each type of message leaves the program. One with no row never does. */
+extern const struct message_form {
+	const char *name; /* its "type" in JSON */
+	bool recorded;
+} message_forms[MSG_TYPES];
 
 struct hot_function {
 	const char *name, *file;
@@ -62,6 +46,7 @@ struct detail {
 	LIST(struct hot_function) functions;
 };
 
+/* What a request asks for. Beside each are the members of the request that it uses. */
 enum op {
 	OP_SOURCE,	/* source, force */
 	OP_DELAY,	/* settings.delay */
@@ -77,7 +62,8 @@ enum op {
 	OP_CMDLINES,	/* settings.cmdlines */
 	OP_PREFER,	/* preference */
 	OP_ACK,		/* taken: what a remote reader has had since the header. No reply */
-	/* These stay on this machine, and are answered by a note or a status. */
+	OP_REMOTE_END,	/* only those above can go to another machine, and have names */
+	/* These are answered by a note or a status. */
 	OP_RECORD,    /* start or stop */
 	OP_RECONNECT, /* force, if ssh may use the terminal. It has a reply */
 	OP_PLAY,      /* or pause */
@@ -88,6 +74,9 @@ enum op {
 	OP_NEXT_DROP,
 };
 
+extern const char *const op_names[];
+
+/* How much a run of messages holds, for the limits of queues and links. */
 struct traffic {
 	uint64_t frames, events;
 };
@@ -130,28 +119,6 @@ struct reply {
 	name_list names;
 };
 
-struct estimate {
-	double seconds, margin;
-};
-
-/* The whole run of a COMMAND and its descendants. */
-struct summary {
-	const char *command;
-	int exit_status;
-	double seconds;
-	struct source source;
-	struct counts samples;
-	struct estimate user, kernel, guest;
-	double rusage_user, rusage_system, runtime;
-	uint64_t tasks, ipi_raised, table_full, full[TABLE_COUNT];
-	int verdict, cause;
-	const char *why;
-	sender_list senders;	 /* the command's IPIs, by reason and function alone */
-	uint64_t senders_rest;	 /* the rest of ipi_raised */
-	LIST(struct ring) rings; /* that dropped events while it ran, with how many */
-	span_list spans;
-};
-
 struct note {
 	const char *text;
 	bool warning;
@@ -167,6 +134,7 @@ struct status {
 	bool stale;
 };
 
+/* It is shared between threads, and freed when the last holder drops it. */
 struct message {
 	enum message_type type;
 	atomic_int holders;
@@ -198,7 +166,3 @@ struct message *message_hold(struct message *message);
 void message_drop(struct message *message); /* takes NULL too */
 /* Holds `message`, which may be NULL, in place of the one in `slot`. */
 void message_keep(struct message **slot, struct message *message);
-
-struct settings settings_copy(struct arena *arena, const struct settings *settings);
-bool subject_equal(struct subject a, struct subject b);
-bool subject_has_task(struct subject subject, const struct task *task);

@@ -1,14 +1,5 @@
 #include "feed/narrow.h"
 
-#define list_keep(item, list, condition)                   \
-	do {                                               \
-		size_t kept = 0;                           \
-		list_each(item, list)                      \
-			if (condition)                     \
-				(list)->v[kept++] = *item; \
-		(list)->n = kept;                          \
-	} while (0)
-
 bool narrowing_set(struct narrowing *narrowing, const struct settings *settings,
 		   struct error *error)
 {

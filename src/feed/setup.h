@@ -1,7 +1,7 @@
 /* What to measure from the start, here or on another machine. */
 #pragma once
 
-#include "report/rows.h"
+#include "model/filter.h"
 
 #define DEFAULT_HZ 499
 
@@ -20,3 +20,7 @@ struct setup {
 	bool watch_bpf_rings, verbose;
 	bool check; /* only the header is wanted, with every feature tried */
 };
+
+/* Takes a name or a uid. A name is looked up, which can block, only if the machine is `local`. */
+bool setup_filter_user(struct task_filter *filter, const char *text, bool local,
+		       struct error *error);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "io/json/json.h"
 
 #define EVENTS_PER_BATCH 1024

@@ -88,7 +88,7 @@ void recorder_take(struct recorder *recorder, struct message *message)
 
 	if (message->type == MSG_HEADER)
 		message_keep(&recorder->header, message);
-	if (!recorder->on || message->type > MSG_OTHER || message->type == MSG_REPLY)
+	if (!recorder->on || !message_forms[message->type].recorded)
 		return;
 	if (essential || spool_backlog(&recorder->spool) < BACKLOG_MAX) {
 		tell_skipped(recorder);

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "feed/message.h"
 #include "report/presentation.h"
 
 /* `header` is that of the run that the message belongs to. */

@@ -1,7 +1,7 @@
 /* The task filters, which apply to JSON too. */
 #pragma once
 
-#include "feed/message.h"
+#include "model/frame.h"
 
 struct task_filter {
 	int_list pids;
@@ -10,8 +10,6 @@ struct task_filter {
 	const char *cgroup; /* this one and those below it; NULL for all */
 };
 
-/* A name is looked up only if it is `local`. */
-bool filter_set_user(struct task_filter *filter, const char *text, bool local, struct error *error);
 /* Another machine's cgroup, as frames have it. */
 const char *filter_plain_cgroup(const char *path, struct arena *arena);
 bool filter_is_set(const struct task_filter *filter);

@@ -30,14 +30,16 @@ static bool take_name(char *out, const char *name)
 
 bool span_spec_parse(struct span_spec *spec, const char *text, struct error *error)
 {
-	static const char *const prefixes[] = { [SPAN_SYSCALL] = "syscall", "func", "count" };
+	static const char *const prefixes[SPAN_KINDS] = {
+		[SPAN_SYSCALL] = "syscall", [SPAN_FUNCTION] = "func", [SPAN_COUNT] = "count"
+	};
 	char item[2 * SPAN_NAME_SIZE];
 	const char *rest = text, *name = item;
 
 	*spec = (struct span_spec){ SPAN_TRACEPOINTS, "", "", "" };
 	parse_item(&rest, item, sizeof(item));
-	for (int kind = SPAN_SYSCALL; kind <= SPAN_COUNT; kind++) {
-		const char *own = after(item, prefixes[kind], ':');
+	for (int kind = 0; kind < SPAN_KINDS; kind++) {
+		const char *own = prefixes[kind] ? after(item, prefixes[kind], ':') : NULL;
 
 		if (own) {
 			spec->kind = kind;

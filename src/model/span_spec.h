@@ -1,15 +1,14 @@
 /* What the user may type for a span, and how to find the names in it. */
 #pragma once
 
-#include "base/memory.h"
+#include "model/values.h"
 
 #define SPANS_MAX 16
 #define COUNTERS_MAX 4
 #define SPAN_NAME_SIZE 128
 
-enum { SPAN_TRACEPOINTS, SPAN_SYSCALL, SPAN_FUNCTION, SPAN_COUNT };
-
-typedef LIST(const char *) name_list;
+/* SPAN_COUNT is a kind too: one tracepoint, whose hits are only counted. */
+enum { SPAN_TRACEPOINTS, SPAN_SYSCALL, SPAN_FUNCTION, SPAN_COUNT, SPAN_KINDS };
 
 struct span_spec {
 	int kind;

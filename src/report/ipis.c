@@ -184,7 +184,9 @@ struct table ipi_report_receivers(const struct frame *frame, struct arena *arena
 	static const struct column columns[] = {
 		{ "IPI/s", 6, 0 }, { "TID", 7, 0 }, { "CPU", 4, 0 }, { "task", -15, 0 }
 	};
-	struct listing listing = { .filter.uid = NONE, .threads = true, .sort = SORT_RECEIVED };
+	struct listing listing = { .filter.uid = NONE,
+				   .threads = true,
+				   .sort = column_place(COLUMN_RECEIVED) };
 	task_list rows = rows_build(&listing, frame, arena);
 
 	while (rows.n && !(real(rows.v[rows.n - 1].ipi_received) > 0))
@@ -239,3 +241,18 @@ struct table ipi_report_handlers(const struct frame *frame, struct arena *arena)
 			*list_add(arena, &reasons) = reason;
 	return TABLE("Handlers: entry to exit", columns, reasons.n, handler_row, frame, reasons.v);
 }
+
+static void write_frame(struct sheet *sheet, const struct frame *frame)
+{
+	const sender_list *hits = &frame->ipi.isolated_hits;
+
+	sheet_titled_table(sheet, ipi_report_cpus(frame));
+	sheet_titled_table(sheet, ipi_report_flows(frame));
+	sheet_titled_table(sheet, ipi_report_senders(frame));
+	sheet_titled_table(sheet, ipi_report_receivers(frame, &sheet->arena));
+	sheet_titled_table(sheet, ipi_report_handlers(frame, &sheet->arena));
+	if (hits->n)
+		sheet_titled_table(sheet, ipi_report_hits(hits->v, hits->n));
+}
+
+const struct report ipis_report = { .name = "ipi", .write = write_frame };

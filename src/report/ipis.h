@@ -1,7 +1,7 @@
 /* The tables and the heat map of the IPI view. */
 #pragma once
 
-#include "report/table.h"
+#include "report/sheet.h"
 
 #define HEAT_CELLS_MAX 64
 
@@ -10,6 +10,7 @@ struct area {
 	int from, to, extent;
 };
 
+/* Raises in an area, as a square of cells: senders down, targets across. */
 struct heat {
 	struct area area;
 	int span; /* CPUs along the side of one cell */
@@ -18,6 +19,8 @@ struct heat {
 	uint64_t most;
 	uint64_t count[HEAT_CELLS_MAX][HEAT_CELLS_MAX];
 };
+
+extern const struct report ipis_report;
 
 struct area heat_whole(const struct frame *frame);
 void heat_build(struct heat *heat, const struct frame *frame, struct area area, int cells_max);

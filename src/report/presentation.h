@@ -1,10 +1,12 @@
 /* What the user wants to see, for any front end. */
 #pragma once
 
-#include "report/rows.h"
+#include "report/listing.h"
 
+/* In the order of their tabs and keys. */
 enum { VIEW_TASKS, VIEW_COMPARE, VIEW_IPI, VIEW_EVENTS, VIEW_DROPS, VIEW_SPANS, VIEW_COUNT };
 
+/* Where the frames come from. */
 enum origin { ORIGIN_LIVE, ORIGIN_SSH, ORIGIN_REPLAY };
 
 struct presentation {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "model/names.h"
+#include "report/status.h"
 
 #define STRIP_LENGTH 40
 
@@ -272,11 +273,42 @@ struct line ring_report_loss(const struct frame *frame, bool *losing)
 
 struct line ring_report_limits(const struct header *header)
 {
+	static const int features[] = { FEATURE_PERF_RINGS, FEATURE_FTRACE_RINGS, FEATURE_BPF_RINGS,
+					FEATURE_BPF_DROPS };
 	struct line line = { "" };
 
-	for (int i = FEATURE_PERF_RINGS; i <= FEATURE_BPF_DROPS; i++)
-		if (header->features[i].why && header->features[i].state != FEATURE_OFF)
-			say(line, "%s%s: %s", line.s[0] ? ". " : "", feature_names[i],
-			    header->features[i].why);
+	for (size_t i = 0; i < COUNT_OF(features); i++) {
+		const struct feature *feature = &header->features[features[i]];
+
+		if (feature->why && feature->state != FEATURE_OFF)
+			say(line, "%s%s: %s", line.s[0] ? ". " : "", feature_names[features[i]],
+			    feature->why);
+	}
 	return line;
 }
+
+/* Plain text has one frame at a time, so its tables lack their last column, the strip. */
+static void write_without_strip(struct sheet *sheet, struct table table)
+{
+	table.column_count--;
+	sheet_table(sheet, table);
+}
+
+static void write_frame(struct sheet *sheet, const struct frame *frame)
+{
+	struct line limits = ring_report_limits(sheet->header);
+	bool losing;
+
+	write_without_strip(sheet, ring_report_rings(frame, NULL));
+	list_each(ring, &frame->rings) {
+		sheet_line(sheet, "", ring_report_note(ring).s);
+		if (ring->events.n && !ring->ended)
+			write_without_strip(sheet,
+					    ring_report_events(frame, ring, NULL, &sheet->arena));
+	}
+	sheet_line(sheet, "", ring_report_loss(frame, &losing).s);
+	if (limits.s[0])
+		sheet_line(sheet, "", limits.s);
+}
+
+const struct report rings_report = { .name = "drops", .write = write_frame };

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "base/map.h"
-#include "report/samples.h"
+#include "report/sheet.h"
 
 /* When each ring lost events and each perf event was hit, over the last frames. */
 struct strips {
 	struct map by_name;
 };
+
+extern const struct report rings_report;
 
 void strips_add(struct strips *strips, const struct frame *frame);
 void strips_free(struct strips *strips);

@@ -3,120 +3,30 @@
 
 #define STEADY_ROWS 256
 
-void task_add(struct task *sum, const struct task *part)
-{
-	bool had_samples = counts_total(&sum->samples), has_samples = counts_total(&part->samples);
-
-	/* Rows with no samples share one upper bound; summing theirs would count it many times. */
-	if (had_samples && has_samples)
-		sum->margin = hypot(sum->margin, part->margin);
-	else if (has_samples || isnan(sum->margin))
-		sum->margin = part->margin;
-	counts_add(&sum->samples, &part->samples);
-	shares_add(&sum->pct, &part->pct, 1);
-	sum->exited = count_sum(sum->exited, part->exited);
-	sum->ipi_raised = count_sum(sum->ipi_raised, part->ipi_raised);
-	sum->ipi_received = count_sum(sum->ipi_received, part->ipi_received);
-	sum->utime_ns = count_sum(sum->utime_ns, part->utime_ns);
-	sum->stime_ns = count_sum(sum->stime_ns, part->stime_ns);
-	sum->runtime_ns = count_sum(sum->runtime_ns, part->runtime_ns);
-	sum->total_ns = count_sum(sum->total_ns, part->total_ns);
-	if (!sum->cmdline)
-		sum->cmdline = part->cmdline;
-	if (sum->process_ns == UNKNOWN)
-		sum->process_ns = part->process_ns;
-}
-
-bool rows_of_subject(struct subject subject, const struct frame *frame, struct task *sum)
-{
-	bool found = false;
-
-	list_each(task, &frame->tasks) {
-		if (!subject_has_task(subject, task))
-			continue;
-		if (found)
-			task_add(sum, task);
-		else
-			*sum = *task;
-		found = true;
-		if (subject.tid == NONE && task->pid != NONE)
-			memcpy(sum->comm, task->process, COMM_SIZE);
-	}
-	return found;
-}
-
-double rows_value(const struct task *task, int sort)
-{
-	const uint64_t *samples = task->samples.n;
-
-	switch (sort) {
-	case SORT_PID:
-		return -(double)(task->tid != NONE   ? task->tid
-				 : task->pid != NONE ? task->pid
-						     : INT32_MAX);
-	case SORT_PARENT:
-		return task->ppid == NONE ? NAN : -(double)task->ppid;
-	case SORT_PRIORITY:
-		return task->prio == NONE ? NAN : -(double)task->prio;
-	case SORT_STATE:
-		return -task->state[0];
-	case SORT_LAST_CPU:
-		return task->last_cpu == NONE ? NAN : -(double)task->last_cpu;
-	case SORT_MARGIN:
-		return task->margin;
-	case SORT_USER_PCT:
-		return shares_split(&task->pct).pct[SPLIT_USER];
-	case SORT_KERNEL_PCT:
-		return shares_split(&task->pct).pct[SPLIT_KERNEL];
-	case SORT_GUEST_PCT:
-		return task->pct.pct[CLASS_GUEST];
-	case SORT_USER_SAMPLES:
-		return (double)(samples[CLASS_USER] + samples[CLASS_GUEST]);
-	case SORT_KERNEL_SAMPLES:
-		return (double)(samples[CLASS_KERNEL] + samples[CLASS_SOFTIRQ]);
-	case SORT_RAISED:
-		return real(task->ipi_raised);
-	case SORT_RECEIVED:
-		return real(task->ipi_received);
-	case SORT_TIME:
-		return real(task->total_ns);
-	default:
-		return shares_busy(&task->pct);
-	}
-}
-
-static int compare_text(const char *a, const char *b)
-{
-	return a && b ? strcmp(a, b) : COMPARE(!a, !b);
-}
-
-static int compare_by(const struct task *a, const struct task *b, int sort)
-{
-	if (sort == SORT_COMMAND)
-		return strcasecmp(a->comm, b->comm);
-	if (sort == SORT_USER || sort == SORT_CGROUP)
-		return sort == SORT_USER ? compare_text(a->user, b->user)
-					 : compare_text(a->cgroup, b->cgroup);
-
-	double left = rows_value(a, sort), right = rows_value(b, sort);
-
-	return isnan(left) || isnan(right) ? !!isnan(left) - !!isnan(right) : COMPARE(right, left);
-}
-
+/* Ties go by id and then by name, so that equal rows stay where they are. */
 static int compare_rows(const void *a, const void *b, void *context)
 {
 	const struct listing *listing = context;
-	int order = compare_by(a, b, listing->sort);
+	int order = column_compare(listing->sort, a, b);
 
 	if (!order)
-		order = compare_by(a, b, SORT_PID);
+		order = column_compare(column_place(COLUMN_PID), a, b);
 	if (!order)
-		order = compare_by(a, b, SORT_COMMAND);
+		order = column_compare(column_place(COLUMN_COMMAND), a, b);
 	return listing->reverse ? -order : order;
 }
 
+static bool is_listed(const struct listing *listing, const struct task *task)
+{
+	if (!filter_keeps(&listing->filter, task) || (listing->hide_kthreads && task->kthread))
+		return false;
+	return strcasestr(task->comm, listing->name) || strcasestr(task->process, listing->name) ||
+	       (listing->command_line && task->cmdline && strcasestr(task->cmdline, listing->name));
+}
+
+/* The key under which tasks become one row. */
 struct group {
-	int64_t id, uid;
+	int64_t id, uid; /* a thread has its start time in place of the uid */
 	uint64_t cgroup; /* a hash of its path, for rows that are no one task's */
 	int kind, exited;
 	char comm[COMM_SIZE];
@@ -153,12 +63,7 @@ task_list rows_build(const struct listing *listing, const struct frame *frame, s
 	task_list rows = { 0 };
 
 	list_each(task, &frame->tasks) {
-		if (!filter_keeps(&listing->filter, task) ||
-		    (listing->hide_kthreads && task->kthread) ||
-		    (!strcasestr(task->comm, listing->name) &&
-		     !strcasestr(task->process, listing->name) &&
-		     !(listing->command_line && task->cmdline &&
-		       strcasestr(task->cmdline, listing->name))))
+		if (!is_listed(listing, task))
 			continue;
 
 		struct task row = *task;
@@ -189,14 +94,15 @@ task_list rows_build(const struct listing *listing, const struct frame *frame, s
 /* What counting alone adds. A margin is wider where the load changes, and that is no noise. */
 static double counting_error(const struct task *task, int sort)
 {
-	return rows_value(task, sort) / sqrt(fmax(1, (double)counts_total(&task->samples)));
+	return task_columns[sort].value(task) / sqrt(fmax(1, (double)counts_total(&task->samples)));
 }
 
+/* Whether the lead of `a` is more than the two rows' noise. */
 static bool clearly_before(const struct listing *listing, const struct task *a,
 			   const struct task *b)
 {
 	int sort = listing->sort;
-	double lead = rows_value(a, sort) - rows_value(b, sort);
+	double lead = task_columns[sort].value(a) - task_columns[sort].value(b);
 	bool both = counts_total(&a->samples) && counts_total(&b->samples);
 	double noise = !both ? 0
 			     : fmin(hypot(a->margin, b->margin),
@@ -230,8 +136,7 @@ void rows_steady(task_list *rows, const struct listing *listing, struct map *ord
 	size_t count = MIN(rows->n, STEADY_ROWS);
 	struct ranked ranks[STEADY_ROWS];
 
-	if (listing->sort != SORT_CPU && listing->sort != SORT_USER_PCT &&
-	    listing->sort != SORT_KERNEL_PCT)
+	if (!task_columns[listing->sort].sampled)
 		return;
 
 	const struct task *exact = arena_copy(arena, rows->v, count * sizeof(*exact));
@@ -242,6 +147,8 @@ void rows_steady(task_list *rows, const struct listing *listing, struct map *ord
 
 		ranks[i] = (struct ranked){ before ? *before : SIZE_MAX, i };
 	}
+	/* An insertion sort from the old order, in which a row overtakes only if it clearly leads.
+	 */
 	qsort(ranks, count, sizeof(ranks[0]), as_before);
 	for (size_t i = 0; i < count; i++) {
 		const struct task *row = &exact[ranks[i].place];

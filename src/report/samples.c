@@ -1,60 +1,10 @@
 #include "report/samples.h"
 
-#include "base/cpuset.h"
 #include "model/names.h"
+#include "report/rows.h"
+#include "report/status.h"
 #include "stats/verdict.h"
-
-struct line report_source(struct source source)
-{
-	struct line line = { "" };
-
-	say(line, "%s", name_in(source_names, source.name));
-	if (source.hz != NONE)
-		say(line, " %d Hz", source.hz);
-	return line;
-}
-
-struct line report_achieved(const struct frame *frame, struct source source)
-{
-	struct line line = { "" };
-	uint64_t missed = frame_all_cpus(frame).missed;
-
-	if (!source_equal(source, frame->source) || isnan(frame->source.achieved_hz))
-		return line;
-	say(line, " (got %.0f", frame->source.achieved_hz);
-	if (missed && missed != UNKNOWN)
-		say(line, ", missed %s", brief_count(real(missed)).s);
-	say(line, ")");
-	return line;
-}
-
-struct line report_cost(const struct frame *frame)
-{
-	struct line line = { "" };
-
-	say(line, "cost %s+%s%%", brief_percent(frame->cost.monitor_pct).s,
-	    brief_percent(frame->cost.sampling_pct).s);
-	return line;
-}
-
-struct line report_settings(const struct settings *settings)
-{
-	struct line line = { "" };
-	char names[64];
-
-	if (settings->stream)
-		say(line, "  stream on");
-	if (settings->cpus)
-		say(line, "  cpus %s", settings->cpus);
-	if (settings->from)
-		say(line, "  from %s", settings->from);
-	if (settings->to)
-		say(line, "  to %s", settings->to);
-	if (settings->reasons != ALL_REASONS)
-		say(line, "  reason %s",
-		    names_of_mask(reason_names, settings->reasons, names, sizeof(names)));
-	return line;
-}
+#include "stats/witnesses.h"
 
 struct line report_alarm(const struct frame *frame)
 {
@@ -84,73 +34,6 @@ struct line report_verdicts(const struct frame *frame)
 		    agreeing, frame->cpus.n);
 	else
 		say(line, "No verdict: %s", doubt);
-	return line;
-}
-
-struct line report_skipped(struct traffic skipped)
-{
-	struct line line = { "" };
-
-	say(line, "%llu frames", (unsigned long long)skipped.frames);
-	if (skipped.events)
-		say(line, " and %llu events", (unsigned long long)skipped.events);
-	say(line, " skipped: the reader or the link was too slow");
-	return line;
-}
-
-struct line report_full_tables(uint64_t total, const uint64_t *by_table)
-{
-	struct line line = { "" };
-
-	for (int table = 0; table < TABLE_COUNT; table++)
-		if (real(by_table[table]) > 0)
-			say(line, "%s%s table full: %s counts have no row (%s)",
-			    line.s[0] ? "; " : "", table_words[table].name,
-			    brief_count(real(by_table[table])).s, table_words[table].remedy);
-	/* Not every recording says which. */
-	if (!line.s[0] && real(total) > 0)
-		say(line, "table full: %s counts have no row", brief_count(real(total)).s);
-	return line;
-}
-
-struct line report_event(const struct event *event)
-{
-	struct line line = { "" };
-	struct cpuset targets = { 0 };
-	char list[160], comm[4 * COMM_SIZE];
-
-	if (event->cpu == NONE) {
-		say(line,
-		    "%20s--- %llu events went by unseen: the log was held, or the link slow ---",
-		    "", (unsigned long long)event->lost);
-		return line;
-	}
-	say(line, "%13.6f %4d  ", (double)event->ns / 1e9, event->cpu);
-	if (event->kind == EVENT_GAP) {
-		say(line, "--- gap: %llu events dropped, until %.6f ---",
-		    (unsigned long long)event->lost, (double)event->until_ns / 1e9);
-		return line;
-	}
-	say(line, "%-6s %-8s %7s ", name_in(event_names, event->kind),
-	    event->kind == EVENT_SAMPLE ? name_in(class_names, event->class)
-					: name_in(reason_names, event->reason),
-	    event->tid == NONE ? "-" : brief_id(event->tid).s);
-
-	int width = text_fit_marked(comm, sizeof(comm), event->comm, COMM_SIZE - 1);
-
-	say(line, "%s", comm);
-	if (event->kind == EVENT_RAISE) {
-		list_each(cpu, &event->to)
-			cpuset_add(&targets, *cpu);
-		say(line, "%*sto %s%s", COMM_SIZE - width, "",
-		    cpuset_format(&targets, list, sizeof(list)),
-		    event->context == CONTEXT_IRQ   ? " (irq)"
-		    : event->context == CONTEXT_OWN ? " (own)"
-						    : "");
-	} else if (event->since_raise_ns != UNKNOWN) {
-		say(line, "%*s%s after raise", COMM_SIZE - width, "",
-		    brief_duration(real(event->since_raise_ns)).s);
-	}
 	return line;
 }
 
@@ -251,14 +134,25 @@ struct table report_compare(const struct frame *frame, const struct header *head
 /* The newest first, so that a short table shows what was just tried. */
 static void run_row(const struct table *table, size_t index, struct cells *out)
 {
-	const struct run *run = (const struct run *)table->data + table->rows - 1 - index;
-	struct witnesses witnesses = run_witnesses(run);
-	struct shares shares = average_shares(&witnesses.sampled);
+	const struct frame_sum *sums = table->data;
+	const struct frame *totals = &sums[table->rows - 1 - index].frame;
+	struct average sampled = { 0 };
+	struct proc_stat stat = { 0 };
 
-	cell_text(out, report_source(run->source).s);
-	cell_add(out, "%.1f", run->seconds);
-	cells_of_shares(out, &shares, average_margin(&witnesses.sampled));
-	cells_of_vmstat(out, &witnesses.proc_stat);
+	/* /proc/stat is taken of the sampled CPUs, so that both witnesses speak of the same ones.
+	 */
+	list_each(cpu, &totals->cpus) {
+		average_add(&sampled, &cpu->pct, cpu->margin, cpu->summed_seconds);
+		if (cpu->pct.known || totals->source.name == SOURCE_NONE)
+			proc_stat_add(&stat, &cpu->proc_stat);
+	}
+
+	struct shares shares = average_shares(&sampled);
+
+	cell_text(out, report_source(totals->source).s);
+	cell_add(out, "%.1f", totals->seconds);
+	cells_of_shares(out, &shares, average_margin(&sampled));
+	cells_of_vmstat(out, &stat);
 }
 
 struct table report_runs(const struct history *history)
@@ -269,7 +163,7 @@ struct table report_runs(const struct history *history)
 		{ "id", 3, 2 },	      { "wa", 3, 3 },	   { "st", 3, 3 },
 	};
 
-	return TABLE("Totals", columns, history->runs.n, run_row, NULL, history->runs.v);
+	return TABLE("Totals", columns, history->totals.n, run_row, NULL, history->totals.v);
 }
 
 struct line report_task_witnesses(const struct task *task, const struct frame *frame)
@@ -284,3 +178,21 @@ struct line report_task_witnesses(const struct task *task, const struct frame *f
 	    brief_percent(frame_rate(frame, task->runtime_ns) / 1e7).s);
 	return line;
 }
+
+static void write_frame(struct sheet *sheet, const struct frame *frame)
+{
+	task_list rows = rows_build(sheet->listing, frame, &sheet->arena);
+
+	sheet_titled_table(sheet, report_compare(frame, sheet->header));
+	list_each(cpu, &frame->cpus)
+		if (cpu->why)
+			sheet_line(sheet, arena_printf(&sheet->arena, "cpu%d: ", cpu->cpu),
+				   cpu->why);
+	/* As on the screen, the first task; with -p, all that were named. */
+	for (size_t i = 0; i < (sheet->listing->filter.pids.n ? rows.n : MIN(rows.n, 1)); i++)
+		sheet_line(sheet, "task ",
+			   arena_printf(&sheet->arena, "%s: %s", rows.v[i].comm,
+					report_task_witnesses(&rows.v[i], frame).s));
+}
+
+const struct report samples_report = { .name = "compare", .write = write_frame };

@@ -181,3 +181,32 @@ struct line span_report_counter(const struct span_counter *counter)
 		    (unsigned long long)counter->scaled);
 	return line;
 }
+
+void span_report_write(struct sheet *sheet, const span_list *spans)
+{
+	struct arena *arena = &sheet->arena;
+
+	sheet_table(sheet, span_report_spans(spans));
+	list_each(span, spans) {
+		sheet_line(sheet, "\n", span->name);
+		sheet_line(sheet, "", span_report_notes(span, arena));
+		if (span->kind == SPAN_COUNT || !span->count)
+			continue;
+		sheet_table(sheet, span_report_hist(&span->ns, true, arena));
+		sheet_table(sheet, span_report_tasks(span));
+		sheet_table(sheet, span_report_slowest(span));
+		list_each(counter, &span->counters) {
+			sheet_line(sheet, "", span_report_counter(counter).s);
+			sheet_table(sheet,
+				    span_report_hist(&counter->hist,
+						     span_report_counts_time(counter), arena));
+		}
+	}
+}
+
+static void write_frame(struct sheet *sheet, const struct frame *frame)
+{
+	span_report_write(sheet, &frame->spans);
+}
+
+const struct report spans_report = { .name = "spans", .write = write_frame };

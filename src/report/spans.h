@@ -1,7 +1,11 @@
 /* The tables and lines of the Spans view. */
 #pragma once
 
-#include "report/samples.h"
+#include "report/sheet.h"
+
+extern const struct report spans_report;
+
+void span_report_write(struct sheet *sheet, const span_list *spans);
 
 struct table span_report_spans(const span_list *spans);
 struct table span_report_tasks(const struct span *span);

@@ -1,5 +1,6 @@
 #include "report/table.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -7,6 +8,7 @@ void cell_add(struct cells *cells, const char *format, ...)
 {
 	va_list args;
 
+	assert(cells->count < COLUMNS_MAX);
 	va_start(args, format);
 	text_format(cells->cell[cells->count].text, CELL_SIZE, format, args);
 	va_end(args);
@@ -57,9 +59,9 @@ void cell_share(struct cells *cells, double value, double margin)
 	cell_tone(cells, uncertain || margin > value ? TONE_FAINT : TONE_PLAIN);
 }
 
-unsigned table_fit(const struct table *table, int width)
+column_set table_fit(const struct table *table, int width)
 {
-	unsigned shown = ((1U << table->column_count) - 1) & ~table->hidden;
+	column_set shown = FIRST_COLUMNS(table->column_count) & ~table->hidden;
 
 	for (;;) {
 		int needed = 0, victim = NONE;
@@ -67,7 +69,7 @@ unsigned table_fit(const struct table *table, int width)
 		for (int i = 0; i < table->column_count; i++) {
 			const struct column *column = &table->columns[i];
 
-			if (!(shown & 1U << i))
+			if (!(shown & COLUMN_BIT(i)))
 				continue;
 			needed += 1 + abs(column->width);
 			if (column->drop &&
@@ -76,11 +78,11 @@ unsigned table_fit(const struct table *table, int width)
 		}
 		if (needed <= width || victim == NONE)
 			return shown;
-		shown &= ~(1U << victim);
+		shown &= ~COLUMN_BIT(victim);
 	}
 }
 
-void table_widen(const struct table *table, unsigned shown, size_t first, size_t count, int width,
+void table_widen(const struct table *table, column_set shown, size_t first, size_t count, int width,
 		 struct column *columns)
 {
 	int needs[COLUMNS_MAX] = { 0 }, spare = width;
@@ -96,14 +98,14 @@ void table_widen(const struct table *table, unsigned shown, size_t first, size_t
 		columns[i] = table->columns[i];
 		if (columns[i].width > 0)
 			columns[i].width = MAX(columns[i].width, needs[i]);
-		spare -= shown & 1U << i ? 1 + abs(columns[i].width) : 0;
+		spare -= shown & COLUMN_BIT(i) ? 1 + abs(columns[i].width) : 0;
 	}
 
 	/* The last column lends what it does not use, down to its title. */
 	struct column *last = &columns[table->column_count - 1];
 	int used = MAX(MAX(needs[table->column_count - 1], text_width(last->title)), 1);
 
-	if (last->width < -used && shown & 1U << (table->column_count - 1)) {
+	if (last->width < -used && shown & COLUMN_BIT(table->column_count - 1)) {
 		spare += -last->width - used;
 		last->width = -used;
 	}
@@ -111,7 +113,7 @@ void table_widen(const struct table *table, unsigned shown, size_t first, size_t
 	for (bool growing = true; growing;) {
 		growing = false;
 		for (int i = 0; i < table->column_count && spare > 0; i++) {
-			if (!(shown & 1U << i) || needs[i] <= abs(columns[i].width))
+			if (!(shown & COLUMN_BIT(i)) || needs[i] <= abs(columns[i].width))
 				continue;
 			columns[i].width--;
 			spare--;

@@ -4,8 +4,21 @@
 #include "base/text.h"
 #include "model/frame.h"
 
-#define COLUMNS_MAX 20
 #define CELL_SIZE 320
+
+/* A sentence, returned by value so that it can stand in an argument list. */
+struct line {
+	char s[CELL_SIZE];
+};
+
+#define say(line, ...) text_append((line).s, sizeof((line).s), __VA_ARGS__)
+
+/* Some columns of a table, by their places. */
+typedef uint64_t column_set;
+
+#define COLUMNS_MAX 64
+#define COLUMN_BIT(place) ((column_set)1 << (place))
+#define FIRST_COLUMNS(count) (~(column_set)0 >> (COLUMNS_MAX - (count)))
 
 enum tone { TONE_PLAIN, TONE_FAINT, TONE_WARNING };
 
@@ -16,6 +29,7 @@ struct column {
 	bool keeps_end; /* when it is cut, as a path should */
 };
 
+/* One row, formatted. */
 struct cells {
 	int count;
 	struct {
@@ -29,10 +43,11 @@ struct table {
 	const struct column *columns;
 	int column_count;
 	size_t rows;
+	/* Adds a cell for each column, hidden or not. It may use `frame` and `data`. */
 	void (*row)(const struct table *table, size_t index, struct cells *out);
 	const struct frame *frame;
 	const void *data;
-	unsigned hidden; /* columns, as a bit mask */
+	column_set hidden;
 };
 
 #define TABLE(title, columns, rows, row, frame, data) \
@@ -49,13 +64,13 @@ void cell_rate(struct cells *cells, const struct frame *frame, uint64_t count);
 void cell_share(struct cells *cells, double value, double margin);
 void cell_tone(struct cells *cells, enum tone tone); /* of the last one */
 
-/* The columns that fit in `width`, as a bit mask. */
-unsigned table_fit(const struct table *table, int width);
+/* The columns that fit in `width`. */
+column_set table_fit(const struct table *table, int width);
 /*
  * Fills `columns` with the table's own, made as wide as `count` rows from `first` need. Numbers
  * always get their room, and text shares what is left of `width`.
  */
-void table_widen(const struct table *table, unsigned shown, size_t first, size_t count, int width,
+void table_widen(const struct table *table, column_set shown, size_t first, size_t count, int width,
 		 struct column *columns);
 void table_titles(const struct table *table, struct cells *out);
 /* Safe text padded to the column, after one space. The last gets up to `rest`. A cut is marked. */

@@ -1,7 +1,7 @@
 /* The latest streamed events of all CPUs, in time order and in bounded memory. */
 #pragma once
 
-#include "feed/message.h"
+#include "model/events.h"
 
 #define EVENT_LOG_SIZE 32768
 

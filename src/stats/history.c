@@ -1,178 +1,74 @@
 #include "stats/history.h"
 
-#include "report/rows.h"
+#include <assert.h>
+
+#include "base/text.h"
 #include "stats/shares.h"
 
-#define RUNS_MAX 32
-#define RUN_TASKS_MAX 4096
-#define RESTING_TASKS_MAX 256 /* in a run that is not the current one */
-#define POINT_TASKS 64
+#define TOTALS_MAX 32 /* sources and rates; past that, the one unused for longest goes */
+#define TOTAL_TASKS_MAX 4096
+#define RESTING_TASKS_MAX 512 /* in the totals of a source or rate that is not running */
+#define POINT_THREADS 64
+#define POINT_PROCESSES 64
 
-struct point_part {
-	struct subject subject;
-	struct level level;
-};
-
-struct task_id {
-	int64_t tid, start_ns;
-	/* Of folded rows only. */
-	int64_t uid;
-	uint64_t comm, cgroup; /* their hashes */
-};
-
-struct task_total {
-	struct task task; /* with counts summed, and nothing that points into a frame */
-	struct average average;
-	char *user, *cgroup; /* which `task` points to */
-	bool wanted, forgotten;
-};
-
-static bool keep_or_free(void *nothing, void *value)
+static struct frame_sum *find_totals(const struct history *history, struct source source)
 {
-	struct task_total *total = value;
-
-	if (total->forgotten) {
-		free(total->user);
-		free(total->cgroup);
-	}
-	return !total->forgotten;
-}
-
-static int worthiest_first(const void *left, const void *right)
-{
-	const struct task_total *a = *(struct task_total *const *)left,
-				*b = *(struct task_total *const *)right;
-
-	if (a->wanted != b->wanted)
-		return COMPARE(b->wanted, a->wanted);
-	return COMPARE(counts_total(&b->task.samples), counts_total(&a->task.samples));
-}
-
-/* Makes room by forgetting the tasks with the fewest samples. */
-static void thin_tasks(struct run *run, size_t most, const struct task_filter *filter)
-{
-	LIST(struct task_total *) ranking = { 0 };
-	size_t cursor = 0;
-
-	if (run->tasks.count <= most)
-		return;
-	for (struct task_total *total; (total = map_next(&run->tasks, &cursor));) {
-		total->wanted = filter && filter_keeps(filter, &total->task);
-		*list_add(NULL, &ranking) = total;
-	}
-	list_sort(&ranking, worthiest_first);
-	for (size_t place = most; place < ranking.n; place++)
-		ranking.v[place]->forgotten = true;
-	free(ranking.v);
-	map_keep(&run->tasks, keep_or_free, NULL);
-}
-
-static uint64_t ipi_filter_of(const struct settings *settings)
-{
-	return (text_hash(settings->from) * 31 + text_hash(settings->to)) * 31 + settings->reasons;
-}
-
-static struct run run_begin(const struct frame *frame)
-{
-	struct run run = { .source = frame->source,
-			   .tasks = MAP_OF(struct task_id, struct task_total),
-			   .ipi_filter = ipi_filter_of(&frame->settings),
-			   .ipis = ipi_totals_new(),
-			   .rings = ring_totals_new(),
-			   .switches = UNKNOWN,
-			   .forks = UNKNOWN };
-
-	memset(&run.loss, 0xff, sizeof(run.loss)); /* every count UNKNOWN */
-	return run;
-}
-
-static void run_free(struct run *run)
-{
-	free(run->cpus.v);
-	thin_tasks(run, 0, NULL);
-	map_clear(&run->tasks);
-	ipi_totals_free(run->ipis);
-	ring_totals_free(&run->rings);
-}
-
-static struct run *find_run(const struct history *history, struct source source)
-{
-	list_each(run, &history->runs)
-		if (source_equal(run->source, source))
-			return run;
+	list_each(sum, &history->totals)
+		if (source_equal(sum->frame.source, source))
+			return sum;
 	return NULL;
 }
 
-static struct run *new_run(struct history *history, const struct frame *frame)
+/* Takes one out of the list. */
+static struct frame_sum take_totals(struct history *history, const struct frame_sum *unwanted)
 {
-	if (history->runs.n == RUNS_MAX) {
-		run_free(history->runs.v);
-		memmove(history->runs.v, history->runs.v + 1,
-			--history->runs.n * sizeof(struct run));
-	}
+	struct frame_sum taken = *unwanted;
 
-	struct run *run = list_add(NULL, &history->runs);
-
-	*run = run_begin(frame);
-	return run;
+	list_keep(sum, &history->totals, sum != unwanted);
+	return taken;
 }
 
-static const char *keep_text(char **kept, const char *text)
+/* Makes the totals of that source and rate the last in the list; they are empty if it is new. */
+static struct frame_sum *switch_totals(struct history *history, struct source source,
+				       const struct task_filter *filter)
 {
-	if (!*kept || !text || strcmp(*kept, text) != 0) {
-		free(*kept);
-		*kept = xstrdup(text);
+	const struct frame_sum *known = find_totals(history, source);
+	struct frame_sum next = known ? take_totals(history, known) : (struct frame_sum){ 0 };
+
+	if (history->totals.n == TOTALS_MAX) {
+		struct frame_sum oldest = take_totals(history, history->totals.v);
+
+		frame_sum_clear(&oldest);
 	}
-	return *kept;
+	list_each(sum, &history->totals)
+		frame_sum_thin(sum, &(struct thinning){ .latest = &sum->frame,
+							.tasks_max = RESTING_TASKS_MAX,
+							.wanted = filter });
+	*list_add(NULL, &history->totals) = next;
+	assert(history->totals.n <= TOTALS_MAX);
+	return &history->totals.v[history->totals.n - 1];
 }
 
-static void add_task(struct run *run, const struct task *task, double seconds)
+static bool same_ipi_filter(const struct settings *a, const struct settings *b)
 {
-	struct task_id id = { .tid = task->tid, .start_ns = task->start_ns };
-
-	if (task->start_ns == NO_TIME) {
-		id.tid = task->threads ? task->ppid : NONE;
-		id.uid = task->uid;
-		id.comm = text_hash(task->comm);
-		id.cgroup = text_hash(task->cgroup);
-	}
-
-	struct task_total *total = map_get(&run->tasks, &id);
-	struct task before = total->task, *sum = &total->task;
-
-	*sum = *task;
-	sum->cpus = (int_list){ 0 };
-	sum->cmdline = NULL;
-	if (before.samples.known) {
-		before.total_ns = before.process_ns = UNKNOWN;
-		task_add(sum, &before);
-	}
-	average_add(&total->average, &task->pct, counts_total(&task->samples) ? task->margin : 0,
-		    seconds);
-	sum->user = keep_text(&total->user, task->user);
-	sum->cgroup = keep_text(&total->cgroup, task->cgroup);
+	return text_hash(a->from) == text_hash(b->from) && text_hash(a->to) == text_hash(b->to) &&
+	       a->reasons == b->reasons;
 }
 
-static void add_to_run(struct run *run, const struct frame *frame, const struct task_filter *filter)
+static void add_to_totals(struct history *history, const struct frame *frame,
+			  const struct task_filter *filter)
 {
-	run->seconds += frame->seconds;
-	run->samples_per_cpu += fmax(0, frame->source.achieved_hz * frame->seconds);
-	for (size_t i = 0; i < frame->cpus.n; i++) {
-		if (i == run->cpus.n)
-			memset(&list_add(NULL, &run->cpus)->ipi, 0xff, sizeof(struct cpu_ipi));
-		witnesses_add(&run->cpus.v[i].witnesses, &frame->cpus.v[i], frame->seconds);
-		counts_add(&run->cpus.v[i].samples, &frame->cpus.v[i].samples);
-		cpu_ipi_add(&run->cpus.v[i].ipi, &frame->cpus.v[i].ipi);
-	}
-	list_each(task, &frame->tasks)
-		add_task(run, task, frame->seconds);
-	if (run->tasks.count > RUN_TASKS_MAX)
-		thin_tasks(run, RUN_TASKS_MAX / 2, filter);
-	ipi_totals_add(run->ipis, &frame->ipi);
-	ring_totals_add(&run->rings, frame);
-	loss_add(&run->loss, &frame->loss);
-	run->switches = count_sum(run->switches, frame->system.switches);
-	run->forks = count_sum(run->forks, frame->system.forks);
+	struct frame_sum *sum = find_totals(history, frame->source);
+
+	if (!sum || sum != &history->totals.v[history->totals.n - 1])
+		sum = switch_totals(history, frame->source, filter);
+	/* IPIs that were counted through different filters have no sum. */
+	if (!same_ipi_filter(&sum->frame.settings, &frame->settings))
+		frame_sum_clear(sum);
+	frame_merge(sum, frame);
+	frame_sum_thin(sum, &(struct thinning){ .latest = frame,
+						.tasks_max = TOTAL_TASKS_MAX,
+						.wanted = filter });
 }
 
 static struct level level_of(const struct shares *shares)
@@ -182,77 +78,82 @@ static struct level level_of(const struct shares *shares)
 	return (struct level){ (float)split.pct[SPLIT_USER], (float)split.pct[SPLIT_KERNEL] };
 }
 
+static void level_add(struct level *sum, struct level part)
+{
+	sum->user += part.user;
+	sum->kernel += part.kernel;
+}
+
+static void note_level(level_list *levels, struct subject subject, struct level level)
+{
+	*list_add(NULL, levels) = (struct subject_level){ .subject = subject, .level = level };
+}
+
+static void add_to_process(level_list *processes, int pid, struct level level)
+{
+	list_each(process, processes) {
+		if (process->subject.pid == pid) {
+			level_add(&process->level, level);
+			return;
+		}
+	}
+	if (processes->n < POINT_PROCESSES)
+		note_level(processes, (struct subject){ pid, NONE, NONE }, level);
+}
+
+/* Tasks come heaviest first, so those that find no room would hardly show in a graph. */
+static void add_task(struct point *point, const struct task *task)
+{
+	int pid = task->threads ? task->ppid : task->pid;
+
+	if (point->threads.n < POINT_THREADS)
+		note_level(&point->threads, (struct subject){ pid, task->tid, NONE },
+			   level_of(&task->pct));
+	else
+		add_to_process(&point->processes, pid, level_of(&task->pct));
+}
+
+/* It takes the place of the oldest point, and the memory of its lists. */
 static void add_point(struct history *history, const struct frame *frame)
 {
 	struct point *point = &history->points[history->point_count++ % HISTORY_POINTS];
 	struct cpu all = frame_all_cpus(frame);
-	size_t room = frame->cpus.n + 2 * MIN(frame->tasks.n, POINT_TASKS);
 
-	free(point->parts);
-	*point = (struct point){ frame->source, level_of(&all.pct),
-				 xcalloc(room, sizeof(*point->parts)), 0 };
+	point->source = frame->source;
+	point->all = level_of(&all.pct);
+	point->cpus.n = point->threads.n = point->processes.n = 0;
 	list_each(cpu, &frame->cpus)
-		point->parts[point->part_count++] =
-			(struct point_part){ { NONE, NONE, cpu->cpu }, level_of(&cpu->pct) };
-	list_each(task, &frame->tasks) {
-		struct point_part part = { { task->threads ? task->ppid : task->pid, task->tid,
-					     NONE },
-					   level_of(&task->pct) };
-		struct point_part *sum =
-			point->parts + MIN(frame->cpus.n + POINT_TASKS, point->part_count);
-
-		/* Past the busiest threads, the rest are summed by process. */
-		if (point->part_count >= frame->cpus.n + POINT_TASKS)
-			part.subject.tid = NONE;
-		while (sum < point->parts + point->part_count &&
-		       sum->subject.pid != part.subject.pid)
-			sum++;
-		if (sum == point->parts + room || !task->pct.known)
-			continue;
-		point->part_count += sum == point->parts + point->part_count;
-		*sum = (struct point_part){ part.subject,
-					    { sum->level.user + part.level.user,
-					      sum->level.kernel + part.level.kernel } };
-	}
+		note_level(&point->cpus, (struct subject){ NONE, NONE, cpu->cpu },
+			   level_of(&cpu->pct));
+	list_each(task, &frame->tasks)
+		if (task->pct.known)
+			add_task(point, task);
 }
 
 void history_add(struct history *history, const struct frame *frame,
 		 const struct task_filter *filter)
 {
-	struct run *run = find_run(history, frame->source);
-
-	if (!run) {
-		run = new_run(history, frame);
-	} else if (run->ipi_filter != ipi_filter_of(&frame->settings)) {
-		/* IPIs that were counted through different filters have no sum. */
-		run_free(run);
-		*run = run_begin(frame);
-	}
-
-	struct run current = *run, *last = &history->runs.v[history->runs.n - 1];
-
-	memmove(run, run + 1, (size_t)(last - run) * sizeof(*run));
-	*last = current;
-	for (run = history->runs.v; run < last; run++)
-		thin_tasks(run, RESTING_TASKS_MAX, filter);
-	add_to_run(last, frame, filter);
+	add_to_totals(history, frame, filter);
 	if (frame->seconds >= GLIMPSE_SECONDS)
 		add_point(history, frame);
 }
 
 void history_zero_totals(struct history *history)
 {
-	list_each(run, &history->runs)
-		run_free(run);
-	history->runs.n = 0;
+	list_each(sum, &history->totals)
+		frame_sum_clear(sum);
+	history->totals.n = 0;
 }
 
 void history_free(struct history *history)
 {
 	history_zero_totals(history);
-	free(history->runs.v);
-	for (size_t i = 0; i < HISTORY_POINTS; i++)
-		free(history->points[i].parts);
+	free(history->totals.v);
+	for (size_t i = 0; i < HISTORY_POINTS; i++) {
+		free(history->points[i].cpus.v);
+		free(history->points[i].threads.v);
+		free(history->points[i].processes.v);
+	}
 	memset(history, 0, sizeof(*history));
 }
 
@@ -263,80 +164,42 @@ const struct point *history_point(const struct history *history, size_t age)
 	return &history->points[(history->point_count - 1 - age) % HISTORY_POINTS];
 }
 
+/* Whether `part` is that CPU or thread, or belongs to that process. */
+static bool belongs_to(struct subject part, struct subject whole)
+{
+	if (whole.cpu != NONE)
+		return part.cpu == whole.cpu;
+	return whole.tid != NONE ? part.tid == whole.tid : part.pid == whole.pid;
+}
+
 struct level point_level(const struct point *point, struct subject subject)
 {
+	const level_list *lists[] = { &point->cpus, &point->threads, &point->processes };
 	struct level sum = { 0 };
 
 	if (subject_equal(subject, NO_SUBJECT) || isnan(point->all.user))
 		return point->all;
-	for (size_t i = 0; i < point->part_count; i++) {
-		const struct point_part *part = &point->parts[i];
-
-		if (subject.cpu != NONE	  ? part->subject.cpu == subject.cpu
-		    : subject.tid != NONE ? part->subject.tid == subject.tid
-					  : part->subject.pid == subject.pid) {
-			sum.user += part->level.user;
-			sum.kernel += part->level.kernel;
-		}
-	}
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		list_each(part, lists[i])
+			if (belongs_to(part->subject, subject))
+				level_add(&sum, part->level);
 	return sum;
-}
-
-struct witnesses run_witnesses(const struct run *run)
-{
-	struct witnesses sum = { 0 };
-
-	list_each(cpu, &run->cpus)
-		if (cpu->witnesses.sampled.seconds > 0 || run->source.name == SOURCE_NONE)
-			witnesses_merge(&sum, &cpu->witnesses);
-	return sum;
-}
-
-static void total_cpu(struct cpu *cpu, const struct cpu_total *total)
-{
-	const struct witnesses *witnesses = &total->witnesses;
-
-	cpu->samples = total->samples;
-	cpu->pct = average_shares(&witnesses->sampled);
-	cpu->margin = average_margin(&witnesses->sampled);
-	cpu->tick = witnesses->tick;
-	cpu->proc_stat = witnesses->proc_stat;
-	cpu->ipi = total->ipi;
-	cpu->missed = cpu->missed == UNKNOWN ? UNKNOWN : witnesses->missed;
-	cpu->busy_ns =
-		cpu->busy_ns == UNKNOWN ? UNKNOWN : (uint64_t)(witnesses->busy_seconds * 1e9);
 }
 
 struct frame history_totals(const struct history *history, const struct frame *latest,
 			    struct arena *arena)
 {
-	const struct run *run = find_run(history, latest->source);
-	struct frame frame = *latest;
-	size_t cursor = 0;
+	const struct frame_sum *sum = find_totals(history, latest->source);
 
-	if (!run || run->cpus.n < latest->cpus.n)
-		return frame;
-	frame.seconds = run->seconds;
-	frame.loss = run->loss;
-	frame.system.switches = run->switches;
-	frame.system.forks = run->forks;
-	ipi_totals_apply(run->ipis, &frame.ipi, arena);
-	ring_totals_apply(&run->rings, &frame, arena);
-	list_detach(arena, &frame.cpus);
-	for (size_t i = 0; i < frame.cpus.n; i++)
-		total_cpu(&frame.cpus.v[i], &run->cpus.v[i]);
-	memset(&frame.tasks, 0, sizeof(frame.tasks));
-	for (struct task_total *total; (total = map_next(&run->tasks, &cursor));) {
-		struct task *task = list_add(arena, &frame.tasks);
-		struct average whole = total->average;
+	if (!sum)
+		return *latest;
 
-		whole.seconds =
-			run->seconds; /* it had no share in the frames where it had no row */
-		*task = total->task;
-		task->pct = average_shares(&whole);
-		task->margin = task->pct.known ? fmax(average_margin(&whole),
-						      wilson_margin(0, run->samples_per_cpu))
-					       : NAN;
-	}
-	return frame;
+	struct frame totals = frame_sum_result(sum, latest, arena);
+	/* Even a task that no sample has hit may have run for this much. */
+	double least_margin = wilson_margin(0, fmax(0, totals.source.achieved_hz * totals.seconds));
+
+	list_each(task, &totals.tasks)
+		if (task->pct.known)
+			task->margin = fmax(task->margin, least_margin);
+	return totals;
 }

@@ -1,48 +1,36 @@
 /* What earlier frames add up to: totals for each source and rate, and a strip of recent shares. */
 #pragma once
 
-#include "base/map.h"
 #include "model/filter.h"
-#include "model/ipi_totals.h"
-#include "model/ring_totals.h"
-#include "stats/witnesses.h"
+#include "model/sum.h"
 
 #define HISTORY_POINTS 512
 #define GLIMPSE_SECONDS 0.09 /* a shorter frame counts in the totals, but is no picture */
-
-struct run {
-	struct source source;
-	double seconds, samples_per_cpu;
-	LIST(struct cpu_total) cpus; /* by place in the frame */
-	struct map tasks;
-	uint64_t ipi_filter; /* a hash of it */
-	struct ipi_totals *ipis;
-	struct ring_totals rings;
-	struct loss loss;
-	uint64_t switches, forks;
-};
-
-struct cpu_total {
-	struct witnesses witnesses;
-	struct counts samples;
-	struct cpu_ipi ipi;
-};
 
 struct level {
 	float user, kernel; /* percent; NaN for unknown */
 };
 
+struct subject_level {
+	struct subject subject;
+	struct level level;
+};
+
+typedef LIST(struct subject_level) level_list;
+
+/* One frame, as one column of the graphs. */
 struct point {
 	struct source source;
 	struct level all;
-	struct point_part *parts; /* each CPU, and the busiest tasks */
-	size_t part_count;
+	level_list cpus;
+	level_list threads;   /* the busiest */
+	level_list processes; /* the other threads, summed by process */
 };
 
 struct history {
-	LIST(struct run) runs; /* the one last used at the end */
-	struct point points[HISTORY_POINTS];
-	size_t point_count; /* ever added */
+	LIST(struct frame_sum) totals; /* of each source and rate; the one last used is last */
+	struct point points[HISTORY_POINTS]; /* a ring */
+	size_t point_count;		     /* ever added */
 };
 
 /* When tasks must be forgotten, those that pass `filter`, which may be NULL, go last. */
@@ -55,11 +43,6 @@ void history_free(struct history *history);
 const struct point *history_point(const struct history *history, size_t age);
 struct level point_level(const struct point *point, struct subject subject);
 
-/* The sampled CPUs of one run, together. */
-struct witnesses run_witnesses(const struct run *run);
-/*
- * `latest` with its figures, but for the spans', replaced by the totals for its source and rate.
- * It is good until the history changes.
- */
+/* The totals for the source and rate of `latest`. They are good until the history changes. */
 struct frame history_totals(const struct history *history, const struct frame *latest,
 			    struct arena *arena);

@@ -386,7 +386,11 @@ static int urgency(const struct cpu *cpu)
 {
 	if (cpu->cause == NONE || cpu->cause == CAUSE_FEW_SAMPLES || cpu->cause == CAUSE_NOHZ_FULL)
 		return 0;
-	return cpu->cause == CAUSE_SAME_CLOCK ? 1 : 2 + cpu->verdict;
+	if (cpu->cause == CAUSE_SAME_CLOCK)
+		return 1;
+	if (cpu->verdict == VERDICT_DISAGREE)
+		return 4;
+	return cpu->verdict == VERDICT_UNSURE ? 3 : 2;
 }
 
 const struct cpu *verdict_worst(const struct frame *frame)

@@ -2,36 +2,6 @@
 
 #include "stats/shares.h"
 
-void average_add(struct average *average, const struct shares *pct, double margin, double seconds)
-{
-	if (!pct->known)
-		return;
-	average->seconds += seconds;
-	average->variance += pow(margin * seconds, 2);
-	shares_add(&average->sum, pct, seconds);
-}
-
-void average_merge(struct average *sum, const struct average *part)
-{
-	sum->seconds += part->seconds;
-	sum->variance += part->variance;
-	shares_add(&sum->sum, &part->sum, 1);
-}
-
-struct shares average_shares(const struct average *average)
-{
-	struct shares shares = { 0 };
-
-	if (average->seconds > 0)
-		shares_add(&shares, &average->sum, 1 / average->seconds);
-	return shares;
-}
-
-double average_margin(const struct average *average)
-{
-	return average->seconds > 0 ? sqrt(average->variance) / average->seconds : NAN;
-}
-
 void witnesses_add(struct witnesses *witnesses, const struct cpu *cpu, double seconds)
 {
 	if (!cpu->online)

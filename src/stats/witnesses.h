@@ -1,18 +1,10 @@
-/* One CPU's or one task's figures, summed over frames. */
+/*
+ * The four witnesses of a CPU's time, side by side: the samples, the tick, /proc/stat and the
+ * scheduler. Each is kept with the time for which it was there, so that any CPUs and frames add up.
+ */
 #pragma once
 
 #include "model/frame.h"
-
-/* Shares averaged over time. Errors of different frames add in squares, so the margin narrows. */
-struct average {
-	double seconds, variance;
-	struct shares sum; /* percent times seconds */
-};
-
-void average_add(struct average *average, const struct shares *pct, double margin, double seconds);
-void average_merge(struct average *sum, const struct average *part);
-struct shares average_shares(const struct average *average);
-double average_margin(const struct average *average);
 
 /* What each witness said of a CPU, for the same frames. */
 struct witnesses {

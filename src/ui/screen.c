@@ -1,62 +1,13 @@
-/* What stands around every view: the header, the tabs, notes and the function bar. */
-#include <stdarg.h>
+#include "ui/screen.h"
 
 #include "base/clock.h"
 #include "base/date.h"
-#include "ui/state.h"
+#include "report/status.h"
+#include "ui/transport.h"
+#include "ui/views.h"
 
-#define NOTE_NS (8 * NS_PER_SEC)
 #define LINES_MIN 8
 #define COLUMNS_MIN 36
-
-static const struct view *const views[VIEW_COUNT] = { &tasks_view,  &compare_view, &ipi_view,
-						      &events_view, &drops_view,   &spans_view };
-
-const struct view *screen_view(const struct ui *ui, bool under_help)
-{
-	if (ui->help && !under_help)
-		return &help_view;
-	if (ui->choosing)
-		return &columns_view;
-	return subject_equal(ui->opened, NO_SUBJECT) ? views[ui->show.view] : &detail_view;
-}
-
-void screen_note(struct ui *ui, enum role role, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	text_format(ui->note.text, sizeof(ui->note.text), format, args);
-	va_end(args);
-	ui->note_role = role;
-	ui->note_ends = clock_now() + NOTE_NS;
-}
-
-int screen_movement(enum action_id action, const struct scroll *scroll)
-{
-	switch (action) {
-	case DO_UP:
-		return -1;
-	case DO_DOWN:
-		return 1;
-	case DO_WHEEL_UP:
-		return -3;
-	case DO_WHEEL_DOWN:
-		return 3;
-	case DO_POINT:
-		return scroll->pointed;
-	case DO_PAGE_UP:
-		return -scroll->page;
-	case DO_PAGE_DOWN:
-		return scroll->page;
-	case DO_HOME:
-		return -INT32_MAX / 4;
-	case DO_END:
-		return INT32_MAX / 4;
-	default:
-		return 0;
-	}
-}
 
 /* The source and its rate always show; the rest gives way, the number of CPUs first. */
 static void draw_header(const struct ui *ui, struct pen pen)
@@ -84,19 +35,6 @@ static void draw_header(const struct ui *ui, struct pen pen)
 	pen_right(&pen, ROLE_PLAIN, date_local(frame->time, "%H:%M:%S").s);
 }
 
-/* Spans are summed whatever the source, each since it was added. */
-static double totals_seconds(const struct ui *ui)
-{
-	const span_list *spans = &ui->spans.totals.spans;
-	double longest = 0;
-
-	if (ui->show.view != VIEW_SPANS || !spans->n)
-		return ui->frame.seconds;
-	list_each(span, spans)
-		longest = fmax(longest, span->seconds);
-	return longest;
-}
-
 static struct line states_in_words(const struct ui *ui)
 {
 	struct line state = { "" };
@@ -109,8 +47,8 @@ static struct line states_in_words(const struct ui *ui)
 		say(state, "  LATE");
 	if (ui->skipped.frames)
 		say(state, "  %s frames skipped", brief_count(real(ui->skipped.frames)).s);
-	if (ui->totals && ui->show.view != VIEW_EVENTS)
-		say(state, "  totals of %.0f s", totals_seconds(ui));
+	if (ui->totals && !isnan(views_totals_seconds(ui)))
+		say(state, "  totals of %.0f s", views_totals_seconds(ui));
 	say(state, "%s", report_settings(&ui->requests.settings).s);
 	return state;
 }
@@ -126,7 +64,7 @@ static void draw_tabs(struct ui *ui, struct pen pen)
 
 		pen_printf(&pen, current ? ROLE_TAB : ROLE_PLAIN, " %d%s%s ", i + 1,
 			   current || roomy ? " " : "", current || roomy ? views[i]->title : "");
-		mouse_button(ui, &pen, start, '1' + i);
+		mouse_button(&ui->buttons, &pen, start, '1' + i);
 	}
 	pen_text(&pen, ROLE_NOTICE, state.s);
 	if (!isnan(averages[0]))
@@ -134,6 +72,7 @@ static void draw_tabs(struct ui *ui, struct pen pen)
 	pen_right(&pen, ROLE_PLAIN, load.s);
 }
 
+/* The key that a label of the function bar stands for. */
 static int key_named(const char *name, int length)
 {
 	static const struct {
@@ -158,37 +97,37 @@ static void draw_keys(struct ui *ui, struct pen pen, const char *keys)
 
 		pen_printf(&pen, ROLE_KEY, " %.*s", length, keys);
 		if (length == 3 && keys[1] == '/')
-			mouse_button(ui, &pen, pen.x - 1, keys[2]);
+			mouse_button(&ui->buttons, &pen, pen.x - 1, keys[2]);
 		pen_printf(&pen, ROLE_PLAIN, "%.*s ", (int)(end - keys) - length, keys + length);
-		mouse_button(ui, &pen, start, key_named(keys, length));
+		mouse_button(&ui->buttons, &pen, start, key_named(keys, length));
 	}
 }
 
 /* The view's own keys, then for a wide screen those that work in all. */
 static const char *keys_of(struct ui *ui, const struct view *view)
 {
-	if (ui->help || ui->choosing)
+	if (view->modal)
 		return view->keys;
-	if (ui->show.origin == ORIGIN_REPLAY)
+	if (ui_is_replay(ui))
 		return "F1 Help  Z Play  ,/. Step  [/] Speed  g Go to  n Switch  m Drop  q Quit  "
 		       "Enter Details  y Theme  ";
 	return arena_printf(&ui->scratch, "%s%sd Delay  w Record  y Theme  W Save  ", view->keys,
-			    view == &tasks_view
-				    ? "f Columns  c Command line  u User  a Totals  Z Pause  "
-				    : "");
+			    view->more_keys ? view->more_keys : "");
 }
 
+/* Takes its lines off the bottom of the box: up to three of a note, and the keys or the prompt. */
 static void draw_foot(struct ui *ui, struct box *box, const struct view *view)
 {
-	const char *note = ui->prompt.label ? ui->prompt.error.text : ui->note.text;
+	const char *note = prompt_is_open(&ui->prompt) ? ui->prompt.error.text : ui->note.text;
 	struct box measure = { .theme = box->theme, .width = box->width };
 	int lines = MIN(3, box_paragraph(&measure, ROLE_PLAIN, 3, " ", note));
 	struct box foot = *box;
 
 	*box = box_take(&foot, foot.height - lines - 1);
-	box_paragraph(&foot, ui->prompt.label ? ROLE_WARNING : ui->note_role, lines, " ", note);
-	if (ui->prompt.label)
-		prompt_draw(ui, box_line(&foot));
+	box_paragraph(&foot, prompt_is_open(&ui->prompt) ? ROLE_WARNING : ui->note_role, lines, " ",
+		      note);
+	if (prompt_is_open(&ui->prompt))
+		prompt_draw(&ui->prompt, box_line(&foot));
 	else
 		draw_keys(ui, box_line(&foot), keys_of(ui, view));
 }
@@ -196,12 +135,12 @@ static void draw_foot(struct ui *ui, struct box *box, const struct view *view)
 void screen_draw(struct ui *ui)
 {
 	struct box box = { &ui->theme, 0, 0, LINES, COLS };
-	const struct view *view = screen_view(ui, false);
 
 	if (ui->shown && clock_now() >= ui->note_ends)
 		ui->note.text[0] = 0;
 	erase();
-	mouse_forget(ui);
+	ui->buttons.n = 0;
+	ui->view_drawn = false;
 	if (!ui->shown) {
 		box_paragraph(&box, ROLE_PLAIN, 2, " ",
 			      "Waiting for the first frame; Ctrl-C quits");
@@ -216,7 +155,8 @@ void screen_draw(struct ui *ui)
 	draw_header(ui, box_line(&box));
 	draw_tabs(ui, box_line(&box));
 	transport_draw(ui, &box);
-	draw_foot(ui, &box, view);
-	view->draw(ui, box);
+	draw_foot(ui, &box, views_front(ui));
+	views_draw(ui, box);
+	ui->view_drawn = true;
 	arena_free(&ui->scratch);
 }

@@ -1,6 +1,7 @@
-/* Where the frames come from: the keys and the status line of a replay or an ssh link. */
+#include "ui/transport.h"
+
 #include "base/date.h"
-#include "ui/state.h"
+#include "ui/requests.h"
 #include "ui/terminal.h"
 
 static void ask(struct ui *ui, enum op op, int64_t amount)
@@ -8,7 +9,7 @@ static void ask(struct ui *ui, enum op op, int64_t amount)
 	requests_send(ui, (struct request){ .op = op, .amount = amount }, NULL);
 }
 
-static bool accept_time(struct ui *ui, const char *text, struct error *error)
+static bool accept_time(void *self, struct ui *ui, const char *text, struct error *error)
 {
 	int64_t time;
 
@@ -33,7 +34,10 @@ static bool act_in_replay(struct ui *ui, enum action_id action)
 		ask(ui, OP_SPEED, action == DO_PLAY_FASTER ? 1 : -1);
 		break;
 	case DO_GO:
-		prompt_open(ui, "Go to (14:02:11, +90, -5m, start, end)", NULL, accept_time);
+		prompt_open(&ui->prompt,
+			    (struct question){ .label = "Go to (14:02:11, +90, -5m, start, end)",
+					       .accept = accept_time },
+			    NULL);
 		break;
 	case DO_NEXT:
 	case DO_NEXT_DROP:
@@ -42,21 +46,20 @@ static bool act_in_replay(struct ui *ui, enum action_id action)
 	default:
 		if (!keymap_measures(action))
 			return false;
-		screen_note(ui, ROLE_NOTICE,
-			    "That key changes what is measured, and this is a recording");
+		ui_note(ui, ROLE_NOTICE,
+			"That key changes what is measured, and this is a recording");
 	}
 	return true;
 }
 
 bool transport_act(struct ui *ui, enum action_id action)
 {
-	if (ui->show.origin == ORIGIN_REPLAY)
+	if (ui_is_replay(ui))
 		return act_in_replay(ui, action);
 	if (action == DO_RECORD) {
 		ask(ui, OP_RECORD, 0);
 	} else if (action == DO_RECONNECT && ui->show.origin == ORIGIN_SSH) {
-		screen_note(ui, ROLE_NOTICE,
-			    ui->status.stale ? "Connecting again" : "The link is up");
+		ui_note(ui, ROLE_NOTICE, ui->status.stale ? "Connecting again" : "The link is up");
 		if (ui->status.stale)
 			ask(ui, OP_RECONNECT, 0);
 	} else {
@@ -75,9 +78,9 @@ void transport_take_reconnect(struct ui *ui, const struct reply *reply)
 		terminal_lend();
 		requests_send(ui, (struct request){ .op = OP_RECONNECT, .force = true }, NULL);
 	} else if (reply->ok) {
-		screen_note(ui, ROLE_NOTICE, "Connected again");
+		ui_note(ui, ROLE_NOTICE, "Connected again");
 	} else {
-		screen_note(ui, ROLE_WARNING, "%s. Press r to try again", reply->why);
+		ui_note(ui, ROLE_WARNING, "%s. Press r to try again", reply->why);
 	}
 }
 
@@ -100,7 +103,7 @@ static void draw_replay(const struct status *status, const struct frame *frame, 
 
 void transport_draw(const struct ui *ui, struct box *box)
 {
-	if (ui->show.origin == ORIGIN_REPLAY) {
+	if (ui_is_replay(ui)) {
 		draw_replay(&ui->status, &ui->shown->frame, box_line(box));
 	} else if (ui->status.stale) {
 		struct pen pen = box_line(box);

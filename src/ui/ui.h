@@ -11,6 +11,8 @@ typedef bool ui_saver(void *context, const struct presentation *presentation, in
 bool ui_possible(bool input_is_data); /* there is a terminal that can show it */
 bool ui_check_theme(const char *name, struct error *error);
 void ui_block_signals(void); /* before any thread starts */
+/* Without the terminal, as the fuzzer wants it. ui_open() takes that too. */
+struct ui *ui_new(const struct presentation *presentation, struct error *error);
 struct ui *ui_open(const struct presentation *presentation, ui_saver *save, void *context,
 		   struct error *error);
 void ui_run(struct ui *ui, struct port *port);

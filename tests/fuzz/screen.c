@@ -2,7 +2,10 @@
 
 #include <assert.h>
 
-#include "ui/state.h"
+#include "report/columns.h"
+#include "ui/intake.h"
+#include "ui/keys.h"
+#include "ui/screen.h"
 
 /* Each view and what opens from it, with every table of the IPI view, and the cells of its map. */
 #define TOUR "1\r\rHc2\r3vvvvvi45\r6v"
@@ -13,7 +16,8 @@ struct ui *screen_begin(size_t seed)
 	static SCREEN *screen;
 	static struct port port;
 	struct presentation presentation = { .origin = ORIGIN_REPLAY,
-					     .listing = { .filter.uid = NONE, .sort = SORT_CPU },
+					     .listing = { .filter.uid = NONE,
+							  .sort = column_place(COLUMN_CPU) },
 					     .theme = "dark" };
 	struct error error;
 	struct ui *ui = ui_new(&presentation, &error);
@@ -39,7 +43,7 @@ void screen_take(struct ui *ui, struct message *message)
 void screen_end(struct ui *ui)
 {
 	for (const char *key = TOUR "a" TOUR; ui->shown && *key; key++) {
-		ui_take_key(ui, *key);
+		keys_take(ui, *key);
 		screen_draw(ui);
 	}
 	for (struct message *request; (request = queue_pop(&ui->port->requests));)

@@ -35,7 +35,8 @@ static int file_with(const char *data, size_t size)
 /* Every view, as text; none may hold what a terminal would obey. */
 static void print(const struct message *message, const struct header *header)
 {
-	struct presentation presentation = { .listing = { .filter.uid = NONE, .sort = SORT_CPU } };
+	struct presentation presentation = { .listing = { .filter.uid = NONE,
+							  .sort = column_place(COLUMN_CPU) } };
 	char *text;
 	size_t size;
 	FILE *out = xmemstream(&text, &size);
@@ -153,10 +154,9 @@ static void value(const char *data, size_t size)
 	assert(!parse_delay(data, &delay, &error) || (delay >= DELAY_MIN && delay <= DELAY_MAX));
 	assert(!parse_ring_size(data, &bytes, &error) || (powerof2(bytes) && bytes >= 4096));
 	assert(!parse_file_size(data, &bytes, &error) || bytes >= 1024);
-	assert(!names_parse_reasons(data, &mask, &error) || (mask && mask <= ALL_REASONS));
+	assert(!ipi_parse_reasons(data, &mask, &error) || (mask && mask <= ALL_REASONS));
 	assert(!span_spec_parse(&spec, data, &error) || !strchr(spec.entry, '/'));
-	assert(!task_table_parse_columns(data, &listing, &error) ||
-	       !(listing.wanted & listing.unwanted));
+	assert(!column_parse_list(data, &listing, &error) || !(listing.wanted & listing.unwanted));
 	date_parse_typed(data, 0, INT64_C(1) << 60, &time, &error);
 }
 

@@ -1,7 +1,7 @@
 #include "generate.h"
 
 #include "base/text.h"
-#include "model/ipi_lists.h"
+#include "model/frame.h"
 #include "stats/shares.h"
 
 #define START (INT64_C(1772373730) * 1000000000) /* 2026-03-01 14:02:10 UTC */

@@ -4,8 +4,9 @@
 #include "generate.h"
 #include "io/json/json.h"
 #include "model/names.h"
+#include "report/events.h"
 #include "report/ipis.h"
-#include "report/samples.h"
+#include "report/rows.h"
 #include "stats/event_log.h"
 #include "stats/history.h"
 #include "unit.h"
@@ -92,7 +93,7 @@ TEST(json_has_null_for_unknown_and_keeps_names_as_data)
 TEST(threads_sum_into_processes_and_filters_lose_no_sample)
 {
 	struct message *message = busy_frame(4, 4);
-	struct listing listing = { .filter = no_filter, .sort = SORT_CPU };
+	struct listing listing = { .filter = no_filter, .sort = column_place(COLUMN_CPU) };
 	struct task *tasks = message->frame.tasks.v;
 	struct arena *arena = &message->arena;
 
@@ -105,9 +106,10 @@ TEST(threads_sum_into_processes_and_filters_lose_no_sample)
 	assert_true(rows.n == 3 && rows.v[0].pid == tasks[2].pid);
 	assert_near(shares_busy(&rows.v[0].pct),
 		    shares_busy(&tasks[2].pct) + shares_busy(&tasks[3].pct), 1e-4);
-	listing = (struct listing){
-		.filter = no_filter, .threads = true, .sort = SORT_PID, .reverse = true
-	};
+	listing = (struct listing){ .filter = no_filter,
+				    .threads = true,
+				    .sort = column_place(COLUMN_PID),
+				    .reverse = true };
 	rows = rows_build(&listing, &message->frame, arena);
 	assert_true(rows.n == 4 && rows.v[0].tid == tasks[3].tid);
 
@@ -134,7 +136,7 @@ TEST(totals_are_kept_for_each_source_and_rate)
 	struct frame totals = history_totals(history, &without->frame, &without->arena);
 	const struct task *task = with_task->frame.tasks.v;
 
-	assert_true(history->runs.n == 2 && totals.seconds == 2 && totals.tasks.n == 1);
+	assert_true(history->totals.n == 2 && totals.seconds == 2 && totals.tasks.n == 1);
 	assert_near(shares_busy(&totals.tasks.v[0].pct), shares_busy(&task->pct) / 2, 1e-4);
 	assert_near(shares_busy(&totals.cpus.v[0].pct), shares_busy(&task->pct) / 2, 1e-4);
 	assert_true(totals.tasks.v[0].margin < task->margin);
@@ -172,8 +174,8 @@ TEST(reasons_take_our_names_and_the_kernels)
 	struct error error;
 	unsigned mask;
 
-	assert_true(names_parse_reasons(" function CALL interrupts , res,IRQ_WORK", &mask, &error));
+	assert_true(ipi_parse_reasons(" function CALL interrupts , res,IRQ_WORK", &mask, &error));
 	assert_int_equal(mask, 1 << REASON_CALL | 1 << REASON_RESCHED | 1 << REASON_IRQ_WORK);
-	assert_false(names_parse_reasons("TLB", &mask, &error));
+	assert_false(ipi_parse_reasons("TLB", &mask, &error));
 	assert_contains(error.text, "resched, call, irq_work, timer, other");
 }

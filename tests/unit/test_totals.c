@@ -125,10 +125,12 @@ TEST(totals_forget_the_tasks_of_a_filter_last_however_large_the_others)
 
 TEST(short_lived_tasks_of_two_cgroups_stay_two_rows_also_in_the_totals)
 {
-	struct listing listing = { .filter.uid = NONE, .sort = SORT_CGROUP };
+	struct listing listing = { .filter.uid = NONE };
+	struct error error;
 	struct history *history = xcalloc(1, sizeof(*history));
 	struct message *message = generate_frame(2, 0);
 
+	assert_true(column_parse("cgroup", &listing.sort, &error));
 	for (int i = 0; i < 4; i++) {
 		struct task *task = add_task(message, NONE, 1 + i % 2);
 

@@ -43,9 +43,9 @@ uint64_t banks_flip(struct kernel *kernel)
 		stuck += await_programs(&kernel->states[cpu].in_flight[ending], deadline);
 	kernel->unread += stuck;
 	if (stuck)
-		fail(&kernel->trouble, "a task was kept from its CPU for over a second in the "
-				       "middle of being counted, "
-				       "so that count may be lost or come in a later frame");
+		fail(&kernel->trouble,
+		     "a task was kept from its CPU for over a second in the middle of being "
+		     "counted, so that count may be lost or come in a later frame");
 	return now;
 }
 
@@ -56,25 +56,36 @@ void banks_clear(struct kernel *kernel, unsigned bank)
 	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++) {
 		struct cpu_bank *counts = kernel_counts(kernel, cpu, bank);
 
+		/* The grid is most of a bank, and most CPUs have raised nothing. */
 		memset(counts, 0,
 		       counts->grid_total ? sizeof(*counts) : offsetof(struct cpu_bank, grid));
 	}
 	control->task_rows[bank] = control->folded_rows[bank] = control->isolated_hits[bank] = 0;
 }
 
-void banks_drain(struct kernel *kernel, const char *name, unsigned bank, size_t key_size,
-		 size_t value_size, entry_visitor *visit, void *context)
+void banks_size(struct banked_map map, uint32_t entries, uint32_t value_size)
+{
+	for (size_t bank = 0; bank < COUNT_OF(map.bank); bank++) {
+		bpf_map__set_max_entries(map.bank[bank], entries);
+		bpf_map__set_value_size(map.bank[bank], value_size);
+	}
+}
+
+void banks_drain(struct kernel *kernel, struct banked_map map, unsigned bank, entry_visitor *visit,
+		 void *context)
 {
 	enum { BATCH = 128 };
+	size_t key_size = bpf_map__key_size(map.bank[bank]);
+	size_t value_size = bpf_map__value_size(map.bank[bank]);
 	char *keys = xcalloc(BATCH, key_size), *values = xcalloc(BATCH, value_size);
-	int map = kernel_map(kernel, name, (int)bank), result = 0;
+	int fd = bpf_map__fd(map.bank[bank]), result = 0;
 	uint32_t position = 0;
 
 	/* ENOENT marks the end, and may come with entries. */
 	while (!result) {
 		uint32_t count = BATCH;
 
-		result = bpf_map_lookup_and_delete_batch(map, &position, &position, keys, values,
+		result = bpf_map_lookup_and_delete_batch(fd, &position, &position, keys, values,
 							 &count, NULL);
 		for (uint32_t i = 0; (!result || result == -ENOENT) && i < count; i++)
 			visit(context, keys + i * key_size, values + i * value_size);
@@ -83,9 +94,8 @@ void banks_drain(struct kernel *kernel, const char *name, unsigned bank, size_t 
 		kernel->unread++;
 		fail(&kernel->trouble,
 		     "the table of %s could not be read (%s), so this frame lacks rows, and a "
-		     "later "
-		     "one may have them",
-		     name, strerror(-result));
+		     "later one may have them",
+		     map.name, strerror(-result));
 	}
 	free(keys);
 	free(values);

@@ -10,7 +10,7 @@
 #include "base/parse.h"
 #include "collect/bpf/access.h"
 
-struct mapping {
+struct mapped_array {
 	void *memory;
 	size_t size;
 };
@@ -105,33 +105,26 @@ void loader_drop_absent(const struct loader *loader, struct bpf_object *object)
 	}
 }
 
-static bool named(const struct bpf_program *program, const char *prefix)
+void loader_drop(struct bpf_program *const *programs)
 {
-	return !strncmp(bpf_program__name(program), prefix, strlen(prefix));
+	for (; *programs; programs++)
+		bpf_program__set_autoload(*programs, false);
 }
 
-void loader_drop(struct bpf_object *object, const char *prefix)
+void loader_drop_all(struct bpf_object *object)
 {
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, object)
-		if (named(program, prefix))
-			bpf_program__set_autoload(program, false);
+		bpf_program__set_autoload(program, false);
 }
 
-const char *loader_missing(struct bpf_object *object, const char *prefix)
+const char *loader_missing(struct bpf_program *const *programs)
 {
-	const char *missing = prefix;
-	struct bpf_program *program;
-
-	bpf_object__for_each_program(program, object) {
-		if (!named(program, prefix))
-			continue;
-		if (!in_use(program))
-			return hook_of(program);
-		missing = NULL;
-	}
-	return missing;
+	for (; *programs; programs++)
+		if (!in_use(*programs))
+			return hook_of(*programs);
+	return NULL;
 }
 
 void loader_share_maps(struct bpf_object *object, struct bpf_object *owner)
@@ -171,7 +164,7 @@ void *loader_map_memory(struct loader *loader, const struct bpf_map *map)
 
 	if (memory == MAP_FAILED)
 		return NULL;
-	*list_add(NULL, &loader->mappings) = (struct mapping){ memory, size_of(map) };
+	*list_add(NULL, &loader->mappings) = (struct mapped_array){ memory, size_of(map) };
 	return memory;
 }
 
@@ -203,8 +196,8 @@ void loader_attach(struct loader *loader, struct bpf_object *object)
 			mark_missing(program);
 }
 
-void loader_iterate(const struct bpf_program *program, int pid, size_t size,
-		    void (*visit)(void *context, const void *record), void *context)
+size_t loader_iterate(const struct bpf_program *program, int pid, size_t size,
+		      record_visitor *visit, void *context)
 {
 	union bpf_iter_link_info only = { .task.pid = (uint32_t)pid };
 	LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &only,
@@ -212,17 +205,21 @@ void loader_iterate(const struct bpf_program *program, int pid, size_t size,
 	struct bpf_link *link = bpf_program__attach_iter(program, pid ? &options : NULL);
 	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
 	char *record = xcalloc(1, size);
+	size_t count = 0;
 
 	/* EAGAIN: it has visited a million objects without output, and has more to visit. */
 	for (ssize_t got = 1; fd >= 0 && (got > 0 || (got < 0 && errno == EAGAIN));) {
 		got = read(fd, record, size);
-		if (got == (ssize_t)size)
+		if (got == (ssize_t)size) {
 			visit(context, record);
+			count++;
+		}
 	}
 	if (fd >= 0)
 		close(fd);
 	bpf_link__destroy(link);
 	free(record);
+	return count;
 }
 
 uint64_t loader_recursion_misses(const struct loader *loader)

@@ -6,25 +6,28 @@
 
 #include "base/memory.h"
 
+/* Some programs of a skeleton, as a list that ends with NULL. */
+#define PROGRAMS(...) ((struct bpf_program *const[]){ __VA_ARGS__, NULL })
+
 struct loader {
 	struct btf *btf; /* the kernel's; only until loader_done() */
 	LIST(struct bpf_link *) links;
 	LIST(int) programs; /* descriptors of those attached */
-	LIST(struct mapping) mappings;
+	LIST(struct mapped_array) mappings;
 };
 
 bool loader_init(struct loader *loader, bool verbose, struct error *error);
-void loader_done(struct loader *loader);
+void loader_done(struct loader *loader); /* frees the BTF, which is megabytes */
 void loader_detach(struct loader *loader);
 void loader_free(struct loader *loader);
 
 bool loader_hides(const char *hook); /* SAMPLETOP_HIDE_HOOKS names it */
 /* Leaves out the programs whose hook this kernel lacks, or SAMPLETOP_HIDE_HOOKS names. */
 void loader_drop_absent(const struct loader *loader, struct bpf_object *object);
-/* Programs are picked by the start of their names. */
-void loader_drop(struct bpf_object *object, const char *prefix);
-/* NULL if there are such programs and all are in use; otherwise the first missing hook. */
-const char *loader_missing(struct bpf_object *object, const char *prefix);
+void loader_drop(struct bpf_program *const *programs); /* so that they are not loaded */
+void loader_drop_all(struct bpf_object *object);
+/* The hook of the first that was left out or would not attach; NULL if all are in use. */
+const char *loader_missing(struct bpf_program *const *programs);
 
 /* Makes each map of `object` the map of that name in `owner`, where there is one. */
 void loader_share_maps(struct bpf_object *object, struct bpf_object *owner);
@@ -38,10 +41,17 @@ bool loader_run(const struct bpf_program *program, uint64_t first, uint64_t seco
 bool loader_keep(struct loader *loader, const struct bpf_program *program, struct bpf_link *link);
 /* Attaches every tracing program. One that fails counts as missing from then on. */
 void loader_attach(struct loader *loader, struct bpf_object *object);
-/* Runs an iterator that writes records of one size: over one process, or with 0 over all. */
-void loader_iterate(const struct bpf_program *program, int pid, size_t size,
-		    void (*visit)(void *context, const void *record), void *context);
+/* Runs of the attached programs that the kernel has skipped, ever. */
 uint64_t loader_recursion_misses(const struct loader *loader);
+
+typedef void record_visitor(void *context, const void *record);
+
+/*
+ * Runs an iterator that writes records of one size: over one process, or with 0 over all. Returns
+ * how many there were.
+ */
+size_t loader_iterate(const struct bpf_program *program, int pid, size_t size,
+		      record_visitor *visit, void *context);
 
 /* The name of the type of a member of a kernel struct; "" if there is no such member. */
 const char *loader_member_type(const struct loader *loader, const char *type, const char *member);

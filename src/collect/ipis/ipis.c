@@ -1,6 +1,13 @@
-#include "collect/ipis/ipis.h"
+/* The IPI instrument: each CPU's counts, and the flows and senders behind them. */
+#include "collect/instrument.h"
+#include "collect/ipis/audit.h"
+#include "collect/ipis/programs.h"
+#include "collect/symbols/kernel_symbols.h"
 
-#include "model/ipi_lists.h"
+struct ipis {
+	struct ipi_programs programs;
+	struct audit *audit; /* NULL unless settings.audit */
+};
 
 static struct cpu_ipi read_cpu(const struct kernel *kernel, const struct cpu_bank *raw)
 {
@@ -26,14 +33,14 @@ static struct cpu_ipi read_cpu(const struct kernel *kernel, const struct cpu_ban
 	return ipi;
 }
 
-static void read_histograms(struct reading *reading)
+static void read_histograms(const struct ipi_programs *programs, struct reading *reading)
 {
 	const struct kernel *kernel = reading->kernel;
 	unsigned shards = MIN(kernel->constants.cpu_limit, HIST_SHARDS);
 
 	for (unsigned reason = 0; reason < REASON_COUNT; reason++)
 		banks_take_hist(&reading->frame->ipi.handler_ns[reason], reading->arena,
-				&kernel->handler_hists[reading->bank * REASON_COUNT + reason],
+				&programs->handler_hists[reading->bank * REASON_COUNT + reason],
 				shards, sizeof(struct raw_hist[2][REASON_COUNT]));
 }
 
@@ -108,7 +115,8 @@ static void take_sender(void *context, const void *key, const void *count)
 		*list_add(reading->arena, &reading->frame->ipi.command_senders) = sender;
 }
 
-static void read_isolated_hits(struct reading *reading)
+/* The log is a ring, so of more hits than it holds, the oldest are only counted. */
+static void read_isolated_hits(const struct ipi_programs *programs, struct reading *reading)
 {
 	const struct kernel *kernel = reading->kernel;
 	uint32_t hits = kernel->control->isolated_hits[reading->bank];
@@ -117,8 +125,8 @@ static void read_isolated_hits(struct reading *reading)
 	ipi->isolated_hits_rest = hits - MIN(hits, ISOLATED_HITS);
 	for (uint64_t i = ipi->isolated_hits_rest; i < hits; i++) {
 		const struct isolated_hit *raw =
-			&kernel->isolated_log[(size_t)reading->bank * ISOLATED_HITS +
-					      i % ISOLATED_HITS];
+			&programs->isolated_log[(size_t)reading->bank * ISOLATED_HITS +
+						i % ISOLATED_HITS];
 		struct sender hit = sender_from(reading, &raw->sender);
 
 		hit.ns = (int64_t)(raw->ns - reading->origin);
@@ -126,16 +134,11 @@ static void read_isolated_hits(struct reading *reading)
 	}
 }
 
-void ipis_read(struct reading *reading)
+static void read_raises(const struct ipi_programs *programs, struct reading *reading)
 {
 	struct kernel *kernel = reading->kernel;
 	struct ipi *ipi = &reading->frame->ipi;
 
-	list_each(cpu, &reading->frame->cpus)
-		cpu->ipi = read_cpu(kernel, kernel_counts(kernel, cpu->cpu, reading->bank));
-	ipi->handlers_known = kernel_has(kernel, FEATURE_IPI_ENTRY);
-	if (ipi->handlers_known)
-		read_histograms(reading);
 	if (!kernel_has(kernel, FEATURE_IPI_RAISE)) {
 		ipi->flows.unknown = ipi->senders.unknown = ipi->isolated_hits.unknown = true;
 		ipi->flows_rest = ipi->senders_rest = ipi->isolated_hits_rest = UNKNOWN;
@@ -144,10 +147,86 @@ void ipis_read(struct reading *reading)
 	}
 	read_grid(reading);
 	if (kernel->constants.group_size > 1)
-		banks_drain(kernel, "flows", reading->bank, sizeof(struct flow_key), 8, take_flow,
+		banks_drain(kernel, BANKED_MAP(programs->skeleton, flows), reading->bank, take_flow,
 			    reading);
-	banks_drain(kernel, "senders", reading->bank, sizeof(struct sender_key), 8, take_sender,
+	banks_drain(kernel, BANKED_MAP(programs->skeleton, senders), reading->bank, take_sender,
 		    reading);
-	read_isolated_hits(reading);
+	read_isolated_hits(programs, reading);
 	ipi_lists_cap(ipi);
 }
+
+static void read_bank(void *self, struct reading *reading)
+{
+	const struct kernel *kernel = reading->kernel;
+	struct frame *frame = reading->frame;
+	struct ipis *ipis = self;
+
+	list_each(cpu, &frame->cpus)
+		cpu->ipi = read_cpu(kernel, kernel_counts(kernel, cpu->cpu, reading->bank));
+	frame->ipi.handlers_known = kernel_has(kernel, FEATURE_IPI_ENTRY);
+	if (frame->ipi.handlers_known)
+		read_histograms(&ipis->programs, reading);
+	read_raises(&ipis->programs, reading);
+	frame->loss.ipi_unseen = ipis->audit ? audit_frame(ipis->audit, frame) : UNKNOWN;
+}
+
+static bool load(void *self, struct collection *collection, struct error *error)
+{
+	return ipi_programs_load(&((struct ipis *)self)->programs, &collection->kernel, error);
+}
+
+/* /proc/interrupts is slow to read on a large machine, so the audit runs only when asked for. */
+static void set_audit(struct ipis *ipis, struct collection *collection, bool on)
+{
+	audit_free(ipis->audit);
+	ipis->audit = on ? audit_new(collection->kernel.machine.cpu_limit) : NULL;
+	collection->plan.settings.audit = on;
+}
+
+static bool open_ipis(void *self, struct collection *collection, struct error *error)
+{
+	set_audit(self, collection, collection->plan.settings.audit);
+	return true;
+}
+
+static void arm(void *self, struct collection *collection)
+{
+	struct ipis *ipis = self;
+
+	if (ipis->audit && collection->origin)
+		audit_read(ipis->audit);
+}
+
+static bool take_request(void *self, struct collection *collection, const struct request *request,
+			 struct message *reply, struct error *error)
+{
+	struct settings settings = collection->plan.settings;
+
+	if (request->op == OP_AUDIT) {
+		set_audit(self, collection, request->settings.audit);
+		return true;
+	}
+	settings.from = request->settings.from;
+	settings.to = request->settings.to;
+	settings.reasons = request->settings.reasons;
+	return collection_switch(collection, &settings, error);
+}
+
+static void close_ipis(void *self)
+{
+	struct ipis *ipis = self;
+
+	audit_free(ipis->audit);
+	ipi_bpf__destroy(ipis->programs.skeleton);
+}
+
+const struct instrument ipis_instrument = {
+	.size = sizeof(struct ipis),
+	.requests = OP_BIT(OP_IPI_FILTER) | OP_BIT(OP_AUDIT),
+	.load = load,
+	.open = open_ipis,
+	.arm = arm,
+	.read = read_bank,
+	.request = take_request,
+	.close = close_ipis,
+};

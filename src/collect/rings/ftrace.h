@@ -6,8 +6,6 @@
 
 struct rings_bpf;
 
-/* Of tracefs: a mount that nobody else can see, or else the usual one. -1 on failure. */
-int ftrace_open(struct error *error);
 /* Finds the main buffer in the kernel's memory, which a scan starts from. */
 bool ftrace_find(struct rings_bpf *programs, int tracefs);
 void ftrace_scan(struct rings_bpf *programs, const struct cpuset *cpus,

@@ -1,30 +1,24 @@
-#include "collect/rings/others.h"
-
+/*
+ * The instrument for other programs' rings: perf's, ftrace's and BPF's. It scans their counters,
+ * and holds nothing of theirs between two scans.
+ */
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/text.h"
-#include "bpf/rings.h"
 #include "collect/bpf/access.h"
+#include "collect/bpf/features.h"
+#include "collect/instrument.h"
 #include "collect/rings/ftrace.h"
-#include "collect/spans/counters.h"
+#include "collect/rings/perf.h"
 
 #include "rings.skel.h"
 
 #define SCAN_NS (1200 * NS_PER_MS) /* a little over the default delay, whose frames scan too */
 #define WALK_SHARE 5000 /* walking every descriptor takes at most one part in so many of a CPU */
 
-/* Whose row an event or a map is in. It stays with the first process that was seen to hold it. */
-struct holder {
-	int pid;
-	char comm[COMM_SIZE];
-	bool stopped;
-};
-
-struct rings {
+struct other_rings {
 	struct kernel *kernel;
 	struct rings_bpf *skeleton; /* NULL if it could not be loaded */
 	struct ring_tracker *tracker;
@@ -37,9 +31,14 @@ struct rings {
 
 typedef LIST(struct finding) finding_list;
 
+/* The parts of the BPF object that it can do without. */
 enum { WITH_WRITES = 1, WITH_FTRACE = 2 };
 
-static int load(struct rings *rings, unsigned parts)
+#define WRITE_WATCHERS(skeleton)                                                  \
+	PROGRAMS((skeleton)->progs.watch_reserve, (skeleton)->progs.watch_output, \
+		 (skeleton)->progs.watch_dynptr)
+
+static int load_parts(struct other_rings *rings, unsigned parts)
 {
 	struct kernel *kernel = rings->kernel;
 	struct rings_bpf *skeleton = rings_bpf__open();
@@ -52,10 +51,10 @@ static int load(struct rings *rings, unsigned parts)
 		bpf_map__set_max_entries(skeleton->maps.watched_rings, WATCHED_RING_SETS);
 		bpf_map__set_max_entries(skeleton->maps.ring_writes, WATCHED_RING_SETS * SLOT_WAYS);
 	} else {
-		loader_drop(skeleton->obj, "watch_");
+		loader_drop(WRITE_WATCHERS(skeleton));
 	}
 	if (!(parts & WITH_FTRACE))
-		loader_drop(skeleton->obj, "trace_");
+		loader_drop(PROGRAMS(skeleton->progs.trace_find_main, skeleton->progs.trace_read));
 
 	int code = loader_load(skeleton->skeleton);
 
@@ -71,24 +70,24 @@ static int load(struct rings *rings, unsigned parts)
  * done on a second thread: before Linux 7.3, x86 can crash if code is patched on one CPU, as
  * attaching does, while page attributes change on another, as in loading (1587d3394e25).
  */
-static int load_what_works(struct rings *rings, unsigned wanted)
+static int load_what_works(struct other_rings *rings, unsigned wanted)
 {
 	for (unsigned parts = wanted;; parts = (parts - 1) & wanted) {
-		int code = load(rings, parts);
+		int code = load_parts(rings, parts);
 
 		if (!code || code == EMFILE || !parts)
 			return code;
 	}
 }
 
-static void attach_watchers(struct rings *rings, bool wanted)
+static void attach_watchers(struct other_rings *rings, bool wanted)
 {
 	struct kernel *kernel = rings->kernel;
 	struct rings_bpf *skeleton = rings->skeleton;
 
 	if (!wanted) {
-		kernel_set_feature(kernel, FEATURE_BPF_DROPS, FEATURE_OFF,
-				   "it taxes every producer, so it needs --watch-bpf-rings");
+		features_set(kernel, FEATURE_BPF_DROPS, FEATURE_OFF,
+			     "it taxes every producer, so it needs --watch-bpf-rings");
 		return;
 	}
 	if (skeleton) {
@@ -96,66 +95,66 @@ static void attach_watchers(struct rings *rings, bool wanted)
 		rings->writes = loader_map_memory(&kernel->loader, skeleton->maps.ring_writes);
 		loader_attach(&kernel->loader, skeleton->obj);
 	}
-	if (!rings->watched || !rings->writes || loader_missing(skeleton->obj, "watch_"))
-		kernel_set_feature(
+	if (!rings->watched || !rings->writes || loader_missing(WRITE_WATCHERS(skeleton)))
+		features_set(
 			kernel, FEATURE_BPF_DROPS, FEATURE_UNSUPPORTED,
 			"this kernel does not allow fexit on the ring's helpers; Linux 6.12 with "
 			"ftrace direct calls does, and from 6.13 on none does");
 }
 
-static void find_ftrace(struct rings *rings)
+static void find_ftrace(struct other_rings *rings)
 {
 	struct kernel *kernel = rings->kernel;
 
 	if (kernel->tracefs < 0)
-		kernel_set_feature(kernel, FEATURE_FTRACE_RINGS, FEATURE_DENIED,
-				   kernel->no_tracefs.text);
+		features_set(kernel, FEATURE_FTRACE_RINGS, FEATURE_DENIED, kernel->no_tracefs.text);
 	else if (!rings->skeleton || !ftrace_find(rings->skeleton, kernel->tracefs))
-		kernel_set_feature(kernel, FEATURE_FTRACE_RINGS, FEATURE_UNSUPPORTED,
-				   "BPF cannot find ftrace's buffers in this kernel, and --verbose "
-				   "shows why; per_cpu/*/stats in tracefs has their losses");
+		features_set(kernel, FEATURE_FTRACE_RINGS, FEATURE_UNSUPPORTED,
+			     "BPF cannot find ftrace's buffers in this kernel, and --verbose "
+			     "shows why; per_cpu/*/stats in tracefs has their losses");
 }
 
-struct rings *rings_open(struct kernel *kernel, bool watch_writes, struct error *error)
+/* It fails only for want of descriptors. */
+static bool load(void *self, struct collection *collection, struct error *error)
 {
-	struct rings *rings = xcalloc(1, sizeof(*rings));
+	bool watch_writes = collection->setup.watch_bpf_rings;
+	struct kernel *kernel = &collection->kernel;
+	struct other_rings *rings = self;
 	struct error why;
 
-	*rings = (struct rings){ .kernel = kernel,
-				 .tracker = tracker_new(),
-				 .holders = MAP_OF(uint64_t[2], struct holder) };
+	*rings = (struct other_rings){ .kernel = kernel,
+				       .tracker = tracker_new(),
+				       .holders = MAP_OF(uint64_t[2], struct holder) };
 
 	int code = load_what_works(rings, (watch_writes ? WITH_WRITES : 0) |
 						  (kernel->tracefs >= 0 ? WITH_FTRACE : 0));
 
-	if (code == EMFILE) {
-		rings_close(rings);
-		access_explain_descriptors(error);
-		return NULL;
-	}
+	if (code == EMFILE)
+		return access_explain_descriptors(error);
 	attach_watchers(rings, watch_writes);
 	find_ftrace(rings);
 	if (code) {
 		int state = access_explain_bpf(code, &why);
 
-		kernel_set_feature(kernel, FEATURE_PERF_RINGS, state, why.text);
-		kernel_set_feature(kernel, FEATURE_BPF_RINGS, state, why.text);
+		features_set(kernel, FEATURE_PERF_RINGS, state, why.text);
+		features_set(kernel, FEATURE_BPF_RINGS, state, why.text);
 	} else if (kernel->machine.in_pid_namespace) {
-		kernel_set_feature(kernel, FEATURE_PERF_RINGS, FEATURE_ON,
-				   "recorders outside this PID namespace are not visible");
+		features_set(kernel, FEATURE_PERF_RINGS, FEATURE_ON,
+			     "recorders outside this PID namespace are not visible");
 	}
-	return rings;
+	return true;
 }
 
-void rings_close(struct rings *rings)
+static void close_rings(void *self)
 {
-	if (!rings)
+	struct other_rings *rings = self;
+
+	if (!rings->kernel)
 		return;
 	rings_bpf__destroy(rings->skeleton);
 	tracker_free(rings->tracker);
 	map_clear(&rings->holders);
 	free(rings->pids.v);
-	free(rings);
 }
 
 static void keep(void *findings, const void *finding)
@@ -177,7 +176,8 @@ static void add_pid(int_list *pids, int pid)
 		*list_add(NULL, pids) = pid;
 }
 
-static void take_owners(struct rings *rings)
+/* Takes the processes that a context switch or a tick has seen to own a perf event. */
+static void take_owners(struct other_rings *rings)
 {
 	for (size_t slot = 0; slot < (size_t)OWNER_SETS * SLOT_WAYS; slot++) {
 		__u64 *pid = &rings->kernel->perf_owners[slot / SLOT_WAYS].tag[slot % SLOT_WAYS];
@@ -191,7 +191,7 @@ static void take_owners(struct rings *rings)
  * Every descriptor is walked as often as is cheap. In between, only those of the processes that
  * hold a ring, or have opened a perf event and run since.
  */
-static void find_descriptors(struct rings *rings, bool walk, finding_list *findings)
+static void find_descriptors(struct other_rings *rings, bool walk, finding_list *findings)
 {
 	const struct rings_bpf *skeleton = rings->skeleton;
 	uint64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
@@ -207,87 +207,7 @@ static void find_descriptors(struct rings *rings, bool walk, finding_list *findi
 		find(skeleton->progs.find_files, *pid, findings);
 }
 
-static void name_event(const struct finding *event, char *out, size_t size)
-{
-	const char *usual = counters_name(event->type, event->config);
-
-	if (usual)
-		text_copy(out, size, usual);
-	else if (event->name[0])
-		text_copy(out, size, event->name);
-	else
-		snprintf(out, size, "type %u config %#llx", event->type, event->config);
-}
-
-static bool is_software(const struct finding *event, uint64_t config)
-{
-	return event->type == PERF_TYPE_SOFTWARE && event->config == config;
-}
-
-/* Sets the mode, and how many hits and samples the event's count stands for, where that is known.
- */
-static void interpret(const struct finding *event, struct ring_reading *reading, char *mode,
-		      size_t size)
-{
-	bool timer = is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
-		     is_software(event, PERF_COUNT_SW_TASK_CLOCK);
-	bool output = is_software(event, PERF_COUNT_SW_BPF_OUTPUT);
-	/* The sched_stat tracepoints count nanoseconds, not hits. */
-	bool counted =
-		!event->count_partial && !output && strncmp(event->name, "sched_stat_", 11) != 0;
-	bool in_hits = event->type == PERF_TYPE_SOFTWARE || event->name[0];
-
-	reading->mode = mode;
-	if (is_software(event, PERF_COUNT_SW_DUMMY) || !event->period)
-		reading->mode = NULL;
-	else if (timer || event->by_frequency)
-		snprintf(mode, size, "samples at %.0f Hz",
-			 event->by_frequency ? (double)event->period : 1e9 / (double)event->period);
-	else if (event->period == 1)
-		text_copy(mode, size, "records every event");
-	else
-		snprintf(mode, size, "samples 1 in %llu", event->period);
-	reading->counters.produced = !reading->mode && !output ? 0
-				     : counted && !event->by_frequency
-					     ? event->count / event->period
-					     : UNKNOWN;
-	reading->hits = counted && in_hits && !timer ? event->count : reading->counters.produced;
-}
-
-static void note_perf_event(struct rings *rings, const struct finding *event,
-			    const struct holder *holder, bool first_of_buffer)
-{
-	uint64_t size = event->size * (uint64_t)sysconf(_SC_PAGESIZE);
-	char id[32], name[sizeof(event->name)], mode[48];
-	struct ring_reading reading = {
-		RING_PERF,
-		holder->pid,
-		id,
-		holder->comm,
-		holder->comm,
-		.reader_stopped = holder->stopped,
-		.part = event->id,
-		.cpu = event->cpu,
-		.event = name,
-		.size = first_of_buffer ? size : 0,
-		.used = event->overwrites ? UNKNOWN : event->head - event->tail,
-		.counters = { .delivered = UNKNOWN,
-			      .dropped = event->overwrites ? UNKNOWN : event->lost,
-			      .overwritten = event->overwrites ? UNKNOWN : 0 },
-	};
-
-	/* A ring that is written backwards counts its head down from zero. */
-	if (first_of_buffer)
-		reading.counters.bytes = (int64_t)event->head < 0 ? -event->head : event->head;
-	snprintf(id, sizeof(id), "perf:%d", holder->pid);
-	name_event(event, name, sizeof(name));
-	interpret(event, &reading, mode, sizeof(mode));
-	if (event->overwrites && reading.mode)
-		text_append(mode, sizeof(mode), ", overwriting");
-	tracker_note(rings->tracker, &reading);
-}
-
-static struct ring_writes writes_to(const struct rings *rings, uint32_t id)
+static struct ring_writes writes_to(const struct other_rings *rings, uint32_t id)
 {
 	size_t set = slot_set_of(id, WATCHED_RING_SETS);
 
@@ -302,7 +222,7 @@ static struct ring_writes writes_to(const struct rings *rings, uint32_t id)
 	return (struct ring_writes){ UNKNOWN, UNKNOWN }; /* its set is full */
 }
 
-static void note_bpf_ring(struct rings *rings, const struct finding *ring,
+static void note_bpf_ring(struct other_rings *rings, const struct finding *ring,
 			  const struct holder *holder)
 {
 	uint32_t key = (uint32_t)ring->id;
@@ -311,11 +231,19 @@ static void note_bpf_ring(struct rings *rings, const struct finding *ring,
 
 	snprintf(id, sizeof(id), "bpf:%u", key);
 	tracker_note(rings->tracker,
-		     &(struct ring_reading){
-			     RING_BPF, holder->pid ? holder->pid : NONE, id, ring->name,
-			     holder->comm, .reader_stopped = holder->stopped, .cpu = NONE,
-			     .size = ring->size, .used = ring->head - ring->tail,
-			     .counters = { writes.tried, UNKNOWN, writes.failed, 0, ring->head } });
+		     &(struct ring_reading){ .kind = RING_BPF,
+					     .pid = holder->pid ? holder->pid : NONE,
+					     .id = id,
+					     .name = ring->name,
+					     .comm = holder->comm,
+					     .reader_stopped = holder->stopped,
+					     .cpu = NONE,
+					     .size = ring->size,
+					     .used = ring->head - ring->tail,
+					     .counters = { .produced = writes.tried,
+							   .delivered = UNKNOWN,
+							   .dropped = writes.failed,
+							   .bytes = ring->head } });
 }
 
 static struct holder *holder_of(struct map *holders, const struct finding *finding)
@@ -323,7 +251,9 @@ static struct holder *holder_of(struct map *holders, const struct finding *findi
 	return map_get(holders, (uint64_t[2]){ finding->kind == FOUND_PERF_EVENT, finding->id });
 }
 
-static void note_descriptors(struct rings *rings, const finding_list *findings, struct map *holders)
+/* Fills `holders` for this scan, from those of the last where a ring has not changed hands. */
+static void note_descriptors(struct other_rings *rings, const finding_list *findings,
+			     struct map *holders)
 {
 	struct map buffers = MAP_OF(uint64_t, bool);
 
@@ -344,13 +274,13 @@ static void note_descriptors(struct rings *rings, const finding_list *findings, 
 
 		bool *spoken_for = map_get(&buffers, &found->buffer);
 
-		note_perf_event(rings, found, holder, !*spoken_for);
+		perf_note_event(rings->tracker, found, holder, !*spoken_for);
 		*spoken_for = true;
 	}
 	map_clear(&buffers);
 }
 
-static void scan_with_bpf(struct rings *rings)
+static void scan_with_bpf(struct other_rings *rings)
 {
 	struct map holders = MAP_OF(uint64_t[2], struct holder);
 	finding_list maps = { 0 }, descriptors = { 0 };
@@ -376,7 +306,7 @@ static void scan_with_bpf(struct rings *rings)
 	free(descriptors.v);
 }
 
-static void scan(struct rings *rings)
+static void scan(struct other_rings *rings)
 {
 	if (rings->skeleton)
 		scan_with_bpf(rings);
@@ -386,15 +316,37 @@ static void scan(struct rings *rings)
 	rings->next_scan = clock_now() + SCAN_NS;
 }
 
-uint64_t rings_step(struct rings *rings)
+/* The first scan finds what was counted before the start, which belongs to no frame. */
+static void arm(void *self, struct collection *collection)
 {
+	if (!collection->origin)
+		scan(self);
+}
+
+static uint64_t step(void *self, struct collection *collection)
+{
+	struct other_rings *rings = self;
+
 	if (clock_now() >= rings->next_scan)
 		scan(rings);
 	return rings->next_scan;
 }
 
-void rings_read(struct rings *rings, struct reading *reading)
+static void read_rings(void *self, struct reading *reading)
 {
+	struct other_rings *rings = self;
+
+	if (reading->discarded)
+		return;
 	scan(rings);
 	tracker_report(rings->tracker, reading->frame, reading->arena);
 }
+
+const struct instrument other_rings_instrument = {
+	.size = sizeof(struct other_rings),
+	.load = load,
+	.arm = arm,
+	.read = read_rings,
+	.step = step,
+	.close = close_rings,
+};

@@ -1,173 +1,39 @@
-#include "collect/rings/own.h"
-
-#include <bpf/bpf.h>
-#include <errno.h>
-#include <sys/mman.h>
+/* The stream instrument: single events through our own ring, with each one that is dropped counted.
+ */
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/text.h"
-#include "collect/bpf/access.h"
+#include "collect/bpf/features.h"
+#include "collect/instrument.h"
+#include "collect/rings/own_buffers.h"
 #include "collect/rings/tracker.h"
 
-#define BATCH 4096
+#define BATCH 4096		  /* events from one ring in one message */
+#define DRAIN_NS (10 * NS_PER_MS) /* records never wake us, as that would take IPIs */
 
-/*
- * Read through its own mapping, not libbpf's consumer, which can neither stop at a frame's edge
- * nor count what is waiting.
- */
-struct mapped_ring {
-	int fd;
-	uint64_t *consumer;
-	uint64_t *producer; /* its page is followed by the data, twice over */
-};
-
-struct ring_set {
-	uint64_t size, page;
-	LIST(struct mapped_ring) rings;
-};
-
+/* One CPU's events are numbered, so that what is missing shows. All counts are since the start. */
 struct cpu_stream {
 	uint64_t first_seq, first_dropped; /* the kernel's counters run on from earlier streams */
 	uint64_t next_seq;		   /* past the highest seen */
-	uint64_t produced, received, reported, dropped, pending, unexplained;
+	uint64_t produced, dropped;	   /* by the kernel's own count */
+	uint64_t received;
+	uint64_t reported;    /* drops that a gap has been sent for */
+	uint64_t unexplained; /* by how much the holes in the numbers differ from the drops */
+	uint64_t pending;     /* in the ring as the frame ends */
 	uint64_t last_ns;
 };
 
 struct stream {
 	struct kernel *kernel;
-	uint64_t delivered, bytes, dropped_total;
+	struct own_buffers set;
+	struct cpu_stream *cpus;
+	uint64_t delivered, bytes; /* in the running frame */
 	double fullest;
-	struct ring_set set;
-	struct cpu_stream cpus[];
+	uint64_t dropped_total;
+	uint64_t next_drain;
 };
 
-static void *map_or_null(size_t size, int protection, int fd, size_t offset)
-{
-	void *memory = mmap(NULL, size, protection, MAP_SHARED, fd, (off_t)offset);
-
-	return memory == MAP_FAILED ? NULL : memory;
-}
-
-static bool add_ring(struct ring_set *set)
-{
-	struct mapped_ring *ring = list_add(NULL, &set->rings);
-
-	ring->fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "events", 0, 0, (uint32_t)set->size, NULL);
-	if (ring->fd < 0)
-		return false;
-	ring->consumer = map_or_null(set->page, PROT_READ | PROT_WRITE, ring->fd, 0);
-	ring->producer = map_or_null(set->page + 2 * set->size, PROT_READ, ring->fd, set->page);
-	return ring->consumer && ring->producer;
-}
-
-static void free_rings(struct ring_set *set)
-{
-	list_each(ring, &set->rings) {
-		if (ring->consumer)
-			munmap(ring->consumer, set->page);
-		if (ring->producer)
-			munmap(ring->producer, set->page + 2 * set->size);
-		if (ring->fd >= 0)
-			close(ring->fd);
-	}
-	free(set->rings.v);
-}
-
-/*
- * Makes rings and puts them in place of any others. A change to a map of maps waits for an RCU
- * grace period, after which nothing writes to the old ones; so all go in with one call.
- *
- * From Linux 6.19 that period is an expedited one, with our hooks attached. hazards.c says why they
- * cannot loop on it there.
- */
-static bool install_rings(struct ring_set *set, const struct kernel *kernel, uint64_t size,
-			  struct error *error)
-{
-	uint32_t keys[CPU_LIMIT / CPUS_PER_RING],
-		count = howmany(kernel->constants.cpu_limit, CPUS_PER_RING);
-	int fds[CPU_LIMIT / CPUS_PER_RING];
-	bool ok = true;
-
-	*set = (struct ring_set){ .page = (uint64_t)sysconf(_SC_PAGESIZE) };
-	set->size = MAX(size, set->page);
-	if (!access_has_descriptors(count))
-		return access_explain_descriptors(error);
-	for (uint32_t i = 0; ok && i < count; i++) {
-		ok = add_ring(set);
-		keys[i] = i;
-		fds[i] = set->rings.v[i].fd;
-	}
-	if (ok && !bpf_map_update_batch(kernel_map(kernel, "rings", NONE), keys, fds, &count, NULL))
-		return true;
-	fail(error, "cannot make a ring of %s: %s; try a smaller one", brief_size(size).s,
-	     strerror(errno));
-	free_rings(set);
-	return false;
-}
-
-struct stream *stream_open(struct kernel *kernel, uint64_t size, struct error *error)
-{
-	size_t cpus = (size_t)kernel->machine.cpu_limit;
-	struct ring_set set;
-
-	if (!kernel_has(kernel, FEATURE_STREAM)) {
-		fail(error, "no streaming: %s", kernel->features[FEATURE_STREAM].why);
-		return NULL;
-	}
-	if (!install_rings(&set, kernel, size, error))
-		return NULL;
-
-	struct stream *stream = xcalloc(1, sizeof(*stream) + cpus * sizeof(stream->cpus[0]));
-
-	stream->kernel = kernel;
-	stream->set = set;
-	for (size_t cpu = 0; cpu < cpus; cpu++) {
-		stream->cpus[cpu].first_seq = stream->cpus[cpu].next_seq =
-			kernel->states[cpu].next_seq;
-		stream->cpus[cpu].first_dropped = kernel->states[cpu].records_dropped;
-		stream->cpus[cpu].last_ns = clock_now();
-	}
-	return stream;
-}
-
-bool stream_resize(struct stream *stream, uint64_t size, struct sink *sink, uint64_t origin,
-		   struct error *error)
-{
-	struct ring_set set;
-
-	if (!install_rings(&set, stream->kernel, size, error))
-		return false;
-	while (stream_drain(stream, sink, origin, stream->kernel->control->epoch, true))
-		continue;
-	free_rings(&stream->set);
-	stream->set = set;
-	return true;
-}
-
-void stream_close(struct stream *stream)
-{
-	if (!stream)
-		return;
-	for (uint32_t i = 0; i < stream->set.rings.n; i++)
-		bpf_map_delete_elem(kernel_map(stream->kernel, "rings", NONE), &i);
-	free_rings(&stream->set);
-	free(stream);
-}
-
-/* The record at *position, or NULL if it is still being written. Moves past it either way. */
-static const struct record *next_record(const struct stream *stream, const struct mapped_ring *ring,
-					uint64_t *position)
-{
-	const char *at =
-		(char *)ring->producer + stream->set.page + (*position & (stream->set.size - 1));
-	uint32_t header = __atomic_load_n((const uint32_t *)at, __ATOMIC_ACQUIRE);
-	uint32_t length = header & ~(uint32_t)(BPF_RINGBUF_BUSY_BIT | BPF_RINGBUF_DISCARD_BIT);
-
-	*position += ROUND_UP(length + BPF_RINGBUF_HDR_SZ, 8);
-	return header & BPF_RINGBUF_BUSY_BIT ? NULL : (const void *)(at + BPF_RINGBUF_HDR_SZ);
-}
-
+/* Whether it is whole, and of that frame or an earlier one. */
 static bool within(const struct record *record, uint32_t epoch)
 {
 	return record && (int32_t)(record->epoch - epoch) <= 0;
@@ -249,7 +115,11 @@ static void send_events(struct sink *sink, struct message *message)
 		message_drop(message);
 }
 
-bool stream_drain(struct stream *stream, struct sink *sink, uint64_t origin, uint32_t epoch,
+/*
+ * Sends up to one batch from each ring, of events no later than `epoch`. Instants count from
+ * `origin`. Returns whether more could be sent. `regardless` is of the room that the sink has.
+ */
+static bool drain(struct stream *stream, struct sink *sink, uint64_t origin, uint32_t epoch,
 		  bool regardless)
 {
 	size_t room = regardless ? SIZE_MAX : sink->room(sink);
@@ -269,7 +139,8 @@ bool stream_drain(struct stream *stream, struct sink *sink, uint64_t origin, uin
 		stream->fullest =
 			fmax(stream->fullest, (double)(end - position) / (double)stream->set.size);
 		for (; position < end && taken < most; taken++) {
-			const struct record *record = next_record(stream, ring, &position);
+			const struct record *record =
+				own_buffers_next(&stream->set, ring, &position);
 
 			if (!within(record, epoch))
 				break;
@@ -296,7 +167,8 @@ static uint64_t count_pending(struct stream *stream, uint32_t epoch)
 		stream->fullest =
 			fmax(stream->fullest, (double)(end - position) / (double)stream->set.size);
 		while (position < end) {
-			const struct record *record = next_record(stream, ring, &position);
+			const struct record *record =
+				own_buffers_next(&stream->set, ring, &position);
 
 			if (within(record, epoch)) {
 				stream->cpus[record->cpu].pending++;
@@ -323,7 +195,8 @@ static void close_gaps(struct message *gaps, struct cpu_stream *cpu, int number,
 	}
 }
 
-void stream_read(struct stream *stream, struct sink *sink, struct reading *reading)
+/* Adds the ring's row to the frame, and sends the gaps that no later event has revealed. */
+static void add_row(struct stream *stream, struct reading *reading, bool ends)
 {
 	const struct kernel *kernel = stream->kernel;
 	struct ring *row = list_add(reading->arena, &reading->frame->rings);
@@ -336,6 +209,7 @@ void stream_read(struct stream *stream, struct sink *sink, struct reading *readi
 		.comm = "sampletop",
 		.pid = getpid(),
 		.size = stream->set.size * stream->set.rings.n,
+		.ended = ends,
 		.delivered = stream->delivered,
 		.bytes = stream->bytes,
 		.pending = count_pending(stream, kernel->control->epoch - 1),
@@ -361,5 +235,126 @@ void stream_read(struct stream *stream, struct sink *sink, struct reading *readi
 	row->advice = ring_advice(row, false, reading->arena);
 	stream->delivered = stream->bytes = 0;
 	stream->fullest = 0;
-	send_events(sink, gaps);
+	send_events(reading->sink, gaps);
 }
+
+/* A frame's events are sent before it. If the stream ends with it, none may be left behind. */
+static void read_bank(void *self, struct reading *reading)
+{
+	bool ends = !reading->next->settings.stream;
+	uint32_t ended_epoch = reading->kernel->control->epoch - 1;
+
+	if (reading->discarded)
+		return;
+	while (drain(self, reading->sink, reading->origin, ended_epoch, ends))
+		continue;
+	add_row(self, reading, ends);
+}
+
+static uint64_t step(void *self, struct collection *collection)
+{
+	struct stream *stream = self;
+
+	if (clock_now() >= stream->next_drain) {
+		bool more = drain(stream, collection->sink, collection->origin,
+				  collection->kernel.control->epoch, false);
+
+		stream->next_drain = clock_now() + (more ? 0 : DRAIN_NS);
+	}
+	return stream->next_drain;
+}
+
+static void check(void *self, struct collection *collection)
+{
+	struct kernel *kernel = &collection->kernel;
+
+	if (!strcmp(loader_member_type(&kernel->loader, "spinlock", "lock"), "rt_mutex_base") &&
+	    !strcmp(loader_member_type(&kernel->loader, "bpf_ringbuf", "spinlock"), "spinlock_t"))
+		features_set(
+			kernel, FEATURE_STREAM, FEATURE_UNSUPPORTED,
+			"on this PREEMPT_RT kernel the BPF ring takes a sleeping lock, which is "
+			"unsafe in interrupts; boot one with the fix for CVE-2024-50138");
+}
+
+static bool wanted(const struct settings *settings)
+{
+	return settings->stream;
+}
+
+static bool open_stream(void *self, struct collection *collection, struct error *error)
+{
+	struct kernel *kernel = &collection->kernel;
+	size_t cpus = (size_t)kernel->machine.cpu_limit;
+	struct stream *stream = self;
+	struct own_buffers set;
+
+	if (!kernel_has(kernel, FEATURE_STREAM))
+		return fail(error, "no streaming: %s", kernel->features[FEATURE_STREAM].why);
+	if (!own_buffers_install(&set, kernel, collection->plan.settings.ring_size, error))
+		return false;
+	stream->kernel = kernel;
+	stream->set = set;
+	stream->cpus = xcalloc(cpus, sizeof(*stream->cpus));
+	for (size_t cpu = 0; cpu < cpus; cpu++)
+		stream->cpus[cpu] = (struct cpu_stream){
+			.first_seq = kernel->states[cpu].next_seq,
+			.next_seq = kernel->states[cpu].next_seq,
+			.first_dropped = kernel->states[cpu].records_dropped,
+			.last_ns = clock_now(),
+		};
+	return true;
+}
+
+/* Swaps in rings of another size, and sends all that the old ones held. Nothing is lost. */
+static bool resize(struct stream *stream, const struct collection *collection, uint64_t size,
+		   struct error *error)
+{
+	struct own_buffers set;
+
+	if (!own_buffers_install(&set, stream->kernel, size, error))
+		return false;
+	while (drain(stream, collection->sink, collection->origin, stream->kernel->control->epoch,
+		     true))
+		continue;
+	own_buffers_free(&stream->set);
+	stream->set = set;
+	return true;
+}
+
+static bool take_request(void *self, struct collection *collection, const struct request *request,
+			 struct message *reply, struct error *error)
+{
+	const struct settings *asked = &request->settings;
+	struct settings settings = collection->plan.settings;
+
+	if (request->op == OP_STREAM) {
+		settings.stream = asked->stream;
+		settings.kinds = asked->kinds;
+		return collection_switch(collection, &settings, error);
+	}
+	if (settings.stream && !resize(self, collection, asked->ring_size, error))
+		return false;
+	collection->plan.settings.ring_size = asked->ring_size;
+	return true;
+}
+
+static void close_stream(void *self)
+{
+	struct stream *stream = self;
+
+	own_buffers_uninstall(&stream->set, stream->kernel);
+	own_buffers_free(&stream->set);
+	free(stream->cpus);
+}
+
+const struct instrument own_ring_instrument = {
+	.size = sizeof(struct stream),
+	.requests = OP_BIT(OP_STREAM) | OP_BIT(OP_RING_SIZE),
+	.check = check,
+	.wanted = wanted,
+	.open = open_stream,
+	.read = read_bank,
+	.step = step,
+	.request = take_request,
+	.close = close_stream,
+};

@@ -8,6 +8,8 @@
 #include "base/clock.h"
 #include "base/parse.h"
 
+#include "samples.skel.h"
+
 #define HOLES 24
 #define PERIODS_MAX (4 * HOLES) /* of spinning, after which samples have failed to come */
 #define TRIAL_HZ 1999
@@ -65,10 +67,11 @@ static double median_hole(const __u64 *samples, int hz)
 	return median ? (double)median : NAN; /* the clock may be too coarse to tell */
 }
 
+/* With a timer of its own, whose program only counts, so that no frame gets these samples. */
 static double measure_trial(const struct kernel *kernel, int cpu)
 {
-	const __u64 *samples;
-	int program = bpf_program__fd(kernel_trial_program(kernel, &samples));
+	const __u64 *samples = &kernel->samples->bss->trial_samples;
+	int program = bpf_program__fd(kernel->samples->progs.on_trial_sample);
 	int hz = MIN(TRIAL_HZ, sampler_rate_limit(SOURCE_CLOCK));
 	int fd = sampler_open_event(SOURCE_CLOCK, hz, cpu);
 	double ns = NAN;

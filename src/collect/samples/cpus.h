@@ -1,7 +1,7 @@
 /* The CPU rows of a frame. */
 #pragma once
 
-#include "collect/reading.h"
+#include "collect/collection.h"
 #include "collect/samples/sampler.h"
 
 enum { MARK_PEEK = 2, MARKS }; /* after those of the two banks */

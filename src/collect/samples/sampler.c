@@ -10,7 +10,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "collect/bpf/access.h"
-#include "model/names.h"
+#include "collect/bpf/features.h"
+
+#include "samples.skel.h"
 
 #define TIMER_HZ_MAX 100000 /* perf's timer never runs faster than every 10 us */
 #define HOTPLUG_CHECK_NS NS_PER_SEC
@@ -56,8 +58,8 @@ void sampler_probe(struct kernel *kernel)
 		if (fd >= 0)
 			close(fd);
 		else
-			kernel_set_feature(kernel, sources[i], explain(sources[i], errno, &why),
-					   why.text);
+			features_set(kernel, sources[i], explain(sources[i], errno, &why),
+				     why.text);
 	}
 }
 
@@ -99,7 +101,7 @@ static int open_cpu(struct sampler *sampler, int cpu)
 	if (slot->fd < 0)
 		return errno;
 	if (ioctl(slot->fd, PERF_EVENT_IOC_SET_BPF,
-		  bpf_program__fd(kernel_sample_program(sampler->kernel))))
+		  bpf_program__fd(sampler->kernel->samples->progs.on_perf_sample)))
 		return errno;
 	return 0;
 }

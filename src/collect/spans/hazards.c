@@ -29,6 +29,16 @@ static const char *const around_programs[] = {
 	"*raise_softirq_irqoff",
 };
 
+void hazards_check(struct kernel *kernel)
+{
+	const struct loader *loader = &kernel->loader;
+
+	/* The fix for CVE-2025-39744 made this an int, and only preemptible RCU has the union. */
+	kernel->rcu_unlock_can_loop =
+		!strcmp(loader_member_type(loader, "rcu_data", "defer_qs_iw_pending"), "bool") &&
+		*loader_member_type(loader, "task_struct", "rcu_read_unlock_special");
+}
+
 static bool allow_in_tick_stop(const struct kernel *kernel, const char *name, struct error *error)
 {
 	if (!kernel->rcu_unlock_can_loop || !cpuset_count(&kernel->machine.nohz_full) ||

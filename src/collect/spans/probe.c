@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "collect/bpf/access.h"
+#include "collect/bpf/features.h"
 #include "collect/spans/catalog.h"
 #include "collect/spans/hazards.h"
 
@@ -19,11 +20,15 @@
 #include "spans.skel.h"
 
 static_assert(SPAN_COUNTERS == COUNTERS_MAX, "counters");
+static_assert((int)PAIR_BY_THREAD == PAIRED_BY_THREAD && (int)PAIR_BY_CPU == PAIRED_BY_CPU &&
+		      (int)PAIR_BY_FIELD == PAIRED_BY_FIELD,
+	      "pairings");
 
-/* The ways to attach; each is also the start of its programs' names. */
+/* The ways to attach. WAY_FIELDS is a classic tracepoint, which is slower but can read its fields.
+ */
 enum way { WAY_RAW, WAY_FIELDS, WAY_SYSCALL, WAY_FENTRY, WAY_KPROBE };
-static const char *const way_names[] = { "raw", "fields", "syscall", "fentry", "kprobe" };
 
+/* Where a probe is to go, and the way that is being tried. */
 struct target {
 	struct kernel *kernel;
 	const struct counters *counters;
@@ -48,17 +53,26 @@ void probe_close(struct probe *probe)
 	free(probe);
 }
 
+/* A count, which only tracepoints can have, has one program where a span has two. */
 static struct bpf_program *program_for(const struct probe *probe, const struct target *target,
 				       bool exit)
 {
-	char name[32];
+	if (probe->plain)
+		return target->way == WAY_RAW ? probe->plain->progs.raw_hit
+					      : probe->plain->progs.fields_hit;
 
-	snprintf(name, sizeof(name), "%s_%s", way_names[target->way],
-		 exit		? "exit"
-		 : target->exit ? "entry"
-				: "hit");
-	return bpf_object__find_program_by_name(
-		probe->plain ? probe->plain->obj : probe->skeleton->obj, name);
+	const __typeof__(probe->skeleton->progs) *progs = &probe->skeleton->progs;
+	struct bpf_program *const pairs[][2] = {
+		[WAY_RAW] = { progs->raw_entry, progs->raw_exit },
+		[WAY_FIELDS] = { progs->fields_entry, progs->fields_exit },
+		[WAY_SYSCALL] = { progs->syscall_entry, progs->syscall_exit },
+		[WAY_FENTRY] = { progs->fentry_entry, progs->fentry_exit },
+		[WAY_KPROBE] = { progs->kprobe_entry, progs->kprobe_exit },
+	};
+
+	if (!target->exit)
+		return target->way == WAY_RAW ? progs->raw_hit : progs->fields_hit;
+	return pairs[target->way][exit];
 }
 
 static void give_counters(const struct probe *probe, const struct target *target)
@@ -95,7 +109,7 @@ static bool load_plain_count(struct probe *probe, const struct target *target)
 	skeleton->bss->last_hit_ns = clock_now();
 	kernel_share(target->kernel, skeleton->obj);
 	bpf_map__set_max_entries(skeleton->maps.span_banks, probe->constants.shards * 2);
-	loader_drop(skeleton->obj, "");
+	loader_drop_all(skeleton->obj);
 	bpf_program__set_autoload(program_for(probe, target, false), true);
 	errno = loader_load(skeleton->skeleton);
 	if (errno)
@@ -113,7 +127,7 @@ static bool give_up(struct spans_bpf *skeleton)
 {
 	int code = errno;
 
-	loader_drop(skeleton->obj, "");
+	loader_drop_all(skeleton->obj);
 	bpf_object__load(skeleton->obj);
 	errno = code;
 	return false;
@@ -137,7 +151,7 @@ static bool load(struct probe *probe, const struct target *target)
 	}
 	bpf_map__set_max_entries(skeleton->maps.counters, (uint32_t)target->counters->fds.n + 1);
 	bpf_map__set_max_entries(skeleton->maps.span_banks, probe->constants.shards * 2);
-	loader_drop(skeleton->obj, "");
+	loader_drop_all(skeleton->obj);
 	bpf_program__set_autoload(skeleton->progs.thread_ends,
 				  target->exit && probe->constants.pairing == PAIR_BY_THREAD);
 	for (int exit = 0; exit <= (target->exit != NULL); exit++) {
@@ -243,6 +257,7 @@ static bool find_key(const struct target *target, const char *tracepoint, const 
 						      : choices.text);
 }
 
+/* An exit's `error` or signed `ret` field, if it has one, tells a call that failed. */
 static void find_result(const struct target *target, struct span_constants *constants)
 {
 	struct error ignored = { "", false };
@@ -260,6 +275,7 @@ static void find_result(const struct target *target, struct span_constants *cons
 		*result = (struct field){ 0 };
 }
 
+/* An interrupt belongs to no task, so its entry and exit are paired by CPU. */
 static bool is_interrupt(const char *tracepoint)
 {
 	static const char *const starts[] = { "irq:", "irq_vectors:", "ipi:", "nmi:",
@@ -420,6 +436,6 @@ void probe_try_functions(struct kernel *kernel)
 
 	if (probe)
 		probe_close(probe);
-	kernel_set_feature(kernel, FEATURE_FUNC_SPANS, probe ? FEATURE_ON : FEATURE_UNSUPPORTED,
-			   probe ? NULL : why.text);
+	features_set(kernel, FEATURE_FUNC_SPANS, probe ? FEATURE_ON : FEATURE_UNSUPPORTED,
+		     probe ? NULL : why.text);
 }

@@ -1,16 +1,29 @@
-#include "collect/spans/spans.h"
+/* The spans instrument: the spans in force, and their rows. With none, nothing is loaded. */
+#include "collect/bpf/features.h"
+#include "collect/instrument.h"
+#include "collect/spans/catalog.h"
+#include "collect/spans/hazards.h"
+#include "collect/spans/probe.h"
 
-#include "model/span_totals.h"
+struct spans {
+	struct counters counters;
+	struct probe *probes[SPANS_MAX];
+	size_t count;
+	struct probe
+		*deleted; /* one of them, which still has its row in the frame that is ending */
+};
 
-int spans_find(const struct spans *spans, const char *name)
+static struct probe *find_span(const struct spans *spans, const char *name)
 {
 	for (size_t i = 0; i < spans->count; i++)
 		if (!strcasecmp(spans->probes[i]->name, name))
-			return (int)i;
-	return NONE;
+			return spans->probes[i];
+	return NULL;
 }
 
-bool spans_add(struct spans *spans, struct kernel *kernel, const char *text, struct error *error)
+/* The new span has rows from the second frame that ends after this. */
+static bool add_span(struct spans *spans, struct kernel *kernel, const char *text,
+		     struct error *error)
 {
 	if (spans->count == SPANS_MAX)
 		return fail_usage(error, "there can be %d spans and counts at most; leave one out",
@@ -18,7 +31,7 @@ bool spans_add(struct spans *spans, struct kernel *kernel, const char *text, str
 
 	struct probe *probe = probe_open(kernel, text, &spans->counters, error);
 
-	if (probe && spans_find(spans, probe->name) != NONE) {
+	if (probe && find_span(spans, probe->name)) {
 		fail_usage(error, "%s is there already; name it once", probe->name);
 		probe_close(probe);
 		return false;
@@ -28,21 +41,6 @@ bool spans_add(struct spans *spans, struct kernel *kernel, const char *text, str
 		spans->probes[spans->count++] = probe;
 	}
 	return probe;
-}
-
-void spans_remove(struct spans *spans, int index)
-{
-	probe_close(spans->probes[index]);
-	for (size_t i = (size_t)index + 1; i < spans->count; i++)
-		spans->probes[i - 1] = spans->probes[i];
-	spans->count--;
-}
-
-void spans_free(struct spans *spans)
-{
-	while (spans->count)
-		spans_remove(spans, 0);
-	counters_close(&spans->counters);
 }
 
 static struct span_task task_from(const struct caller *caller)
@@ -98,6 +96,7 @@ static void find_calls_in_flight(const struct probe *probe, struct span *span,
 	}
 }
 
+/* The banks alternate in memory, with a pair of them for each shard. */
 static void read_pairs(const struct spans *spans, const struct probe *probe, struct span *span,
 		       struct reading *reading)
 {
@@ -144,8 +143,10 @@ static void read_count(const struct probe *probe, struct span *span, const struc
 	span->tasks.unknown = span->slowest.unknown = true;
 }
 
-void spans_read(struct spans *spans, struct reading *reading)
+static void read_bank(void *self, struct reading *reading)
 {
+	struct spans *spans = self;
+
 	for (size_t i = 0; i < spans->count; i++) {
 		struct probe *probe = spans->probes[i];
 		struct span_bank *first = &probe->banks[reading->bank];
@@ -174,3 +175,96 @@ void spans_read(struct spans *spans, struct reading *reading)
 		probe->fresh = false;
 	}
 }
+
+static void check(void *self, struct collection *collection)
+{
+	struct kernel *kernel = &collection->kernel;
+
+	hazards_check(kernel);
+	if (collection->setup.check)
+		probe_try_functions(kernel);
+	else
+		features_set(kernel, FEATURE_FUNC_SPANS, FEATURE_OFF,
+			     "only --check, or such a span, tries whether they work");
+}
+
+static bool open_spans(void *self, struct collection *collection, struct error *error)
+{
+	struct kernel *kernel = &collection->kernel;
+	struct spans *spans = self;
+
+	if (!counters_open(&spans->counters, &collection->setup.counters, &kernel->machine, error))
+		return false;
+	list_each(text, &collection->setup.spans)
+		if (!add_span(spans, kernel, *text, error))
+			return false;
+	return true;
+}
+
+static void list_catalog(const struct kernel *kernel, struct message *reply)
+{
+	struct catalog catalog;
+
+	catalog_open(&catalog, kernel->tracefs);
+	reply->reply.names = catalog_list(&catalog, &reply->arena);
+	catalog_close(&catalog);
+}
+
+static bool take_request(void *self, struct collection *collection, const struct request *request,
+			 struct message *reply, struct error *error)
+{
+	struct spans *spans = self;
+
+	if (request->op == OP_CATALOG) {
+		list_catalog(&collection->kernel, reply);
+		return true;
+	}
+	if (request->op == OP_SPAN_ADD &&
+	    !add_span(spans, &collection->kernel, request->span, error))
+		return false;
+	if (request->op == OP_SPAN_DELETE && !(spans->deleted = find_span(spans, request->span)))
+		return fail(error, "there is no span %s any more", request->span);
+	collection_end_frame(collection);
+	return true;
+}
+
+/* To detach waits for a grace period, which the frame need not. */
+static void sent(void *self, struct collection *collection)
+{
+	struct spans *spans = self;
+	size_t kept = 0;
+
+	if (!spans->deleted)
+		return;
+	for (size_t i = 0; i < spans->count; i++)
+		if (spans->probes[i] != spans->deleted)
+			spans->probes[kept++] = spans->probes[i];
+	spans->count = kept;
+	probe_close(spans->deleted);
+	spans->deleted = NULL;
+}
+
+static void detach(void *self)
+{
+	struct spans *spans = self;
+
+	for (size_t i = 0; i < spans->count; i++)
+		probe_close(spans->probes[i]);
+}
+
+static void close_spans(void *self)
+{
+	counters_close(&((struct spans *)self)->counters);
+}
+
+const struct instrument spans_instrument = {
+	.size = sizeof(struct spans),
+	.requests = OP_BIT(OP_SPAN_ADD) | OP_BIT(OP_SPAN_DELETE) | OP_BIT(OP_CATALOG),
+	.check = check,
+	.open = open_spans,
+	.read = read_bank,
+	.sent = sent,
+	.request = take_request,
+	.detach = detach,
+	.close = close_spans,
+};

@@ -1,7 +1,7 @@
 /* The names of a task row that BPF cannot give: its user, its cgroup and its command line. */
 #pragma once
 
-#include "collect/reading.h"
+#include "collect/collection.h"
 
 struct task_names {
 	struct lookup *lookup, *cmdlines;

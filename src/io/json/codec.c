@@ -334,8 +334,33 @@ void codec_hist(struct codec *c, const char *key, struct hist *hist)
 			      "in rising order");
 }
 
-const char *codec_compact(json *value)
+/* json-c lets the C1 controls through, and some terminals obey them. */
+void codec_write(FILE *out, json *value)
 {
-	return json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN |
-							     JSON_C_TO_STRING_NOSLASHESCAPE);
+	const char *text = json_object_to_json_string_ext(
+		value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+
+	for (const char *lead; (lead = strchr(text, '\xc2')); text = lead + 2) {
+		unsigned char code = (unsigned char)lead[1];
+
+		fwrite(text, 1, (size_t)(lead - text) + (code < 0xa0 ? 0 : 2), out);
+		if (code < 0xa0)
+			fprintf(out, "\\u%04x", code);
+	}
+	fputs(text, out);
+	json_object_put(value);
+}
+
+struct codec codec_begin_line(const char *type)
+{
+	struct codec o = { .node = json_object_new_object() };
+
+	codec_text(&o, "type", &type);
+	return o;
+}
+
+void codec_end_line(FILE *out, struct codec o)
+{
+	codec_write(out, o.node);
+	fputc('\n', out);
 }

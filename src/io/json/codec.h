@@ -5,6 +5,7 @@
 #pragma once
 
 #include <json-c/json.h>
+#include <stdio.h>
 
 #include "feed/message.h"
 
@@ -54,8 +55,12 @@ void codec_shares(struct codec *c, const char *key, struct shares *shares, bool 
 void codec_hist(struct codec *c, const char *key, struct hist *hist);
 
 json *codec_string(const char *text);
-const char *codec_compact(json *value); /* owned by `value` */
+void codec_write(FILE *out, json *value); /* and frees it */
+/* The object of one line: begin it, describe its fields, and end it. */
+struct codec codec_begin_line(const char *type);
+void codec_end_line(FILE *out, struct codec o);
 
+/* A LIST, each item of which is described by `visit(codec, NULL, item)`. */
 #define CODEC_LIST(c, key, list, visit)                                                           \
 	do {                                                                                      \
 		struct codec items = codec_array(c, key, &(list)->n, &(list)->unknown);           \
@@ -70,21 +75,5 @@ const char *codec_compact(json *value); /* owned by `value` */
 #define FIELD(kind, from, field, ...) codec_##kind(&o, #field, &(from)->field, ##__VA_ARGS__)
 #define FIELD_LIST(from, field, visit) CODEC_LIST(&o, #field, &(from)->field, visit)
 #define FIELD_CHARS(from, field) codec_chars(&o, #field, (from)->field, sizeof((from)->field))
+/* For a field that may be left out. It is always looked for when reading. */
 #define WRITTEN_IF(condition) (o.in || (condition))
-
-/* json_frame.c and json_parts.c */
-void codec_source(struct codec *c, const char *key, struct source *source);
-struct codec codec_settings(struct codec *c, const char *key, struct settings *settings);
-void codec_full_tables(struct codec o, uint64_t *full); /* as fields of `o` itself */
-void codec_frame(struct codec o, struct frame *frame);
-void codec_ipi(struct codec *c, const char *key, struct ipi *ipi);
-void codec_ring(struct codec *c, const char *key, struct ring *ring);
-void codec_span(struct codec *c, const char *key, struct span *span);
-
-/* json_lines.c */
-void codec_header(struct codec o, struct header *header);
-void codec_summary(struct codec o, struct summary *summary);
-void codec_detail(struct codec o, struct detail *detail);
-void codec_reply(struct codec o, struct reply *reply);
-void codec_request(struct codec o, struct request *request);
-void codec_traffic(struct codec o, struct traffic *traffic);

@@ -1,9 +1,29 @@
-/* A frame's IPIs, rings and spans as JSON. */
-#include "io/json/codec.h"
-#include "model/names.h"
+/* The IPIs as JSON and as metrics. */
+#include "io/json/sections.h"
 
 #define GRID_GROUPS_MAX 64
-#define RING_CPUS_MAX 64
+
+static void codec_ipi_counts(struct codec o, struct ipi_counts *counts)
+{
+	FIELD(count, counts, raise);
+	FIELD(count, counts, entry);
+	FIELD(count, counts, exit);
+}
+
+void codec_cpu_ipi(struct codec *c, const char *key, struct cpu_ipi *ipi)
+{
+	OBJECT;
+
+	codec_ipi_counts(o, &ipi->all);
+
+	struct codec reasons = codec_object(&o, "by_reason", NULL);
+
+	for (int i = 0; i < REASON_COUNT; i++)
+		codec_ipi_counts(codec_object(&reasons, reason_names[i], NULL), &ipi->by_reason[i]);
+	FIELD(count, ipi, merged);
+	FIELD(count, ipi, avoided);
+	FIELD(count, ipi, handler_ns);
+}
 
 static void codec_flow(struct codec *c, const char *key, struct flow *flow)
 {
@@ -51,7 +71,7 @@ static void codec_grid(struct codec *c, const char *key, struct grid *grid)
 		      "at most 64 groups of at least one CPU");
 }
 
-void codec_ipi(struct codec *c, const char *key, struct ipi *ipi)
+static void codec_ipi(struct codec *c, const char *key, struct ipi *ipi)
 {
 	OBJECT;
 
@@ -69,141 +89,60 @@ void codec_ipi(struct codec *c, const char *key, struct ipi *ipi)
 		codec_hist(&handlers, reason_names[i], &ipi->handler_ns[i]);
 }
 
-static void codec_ring_cpu(struct codec *c, const char *key, struct ring_cpu *cpu)
+static void fields(struct codec o, struct frame *frame)
 {
-	OBJECT;
-
-	FIELD(cpu, cpu, cpu);
-	FIELD(count, cpu, produced);
-	FIELD(count, cpu, dropped);
-	FIELD(count, cpu, overwritten);
-	FIELD(count, cpu, dropped_total);
-	FIELD(count, cpu, overwritten_total);
-	FIELD(real, cpu, fill_pct, 2);
+	FIELD(ipi, frame, ipi);
 }
 
-/* Of many CPUs only those that have lost something are written, to bound the frame's size. */
-static void codec_losing_cpu(struct codec *c, const char *key, struct ring_cpu *cpu)
+static void arguments(struct codec o, struct request *request)
 {
-	if (real(cpu->dropped_total) > 0 || real(cpu->overwritten_total) > 0)
-		codec_ring_cpu(c, key, cpu);
-}
+	struct settings *settings = &request->settings;
 
-static void codec_ring_event(struct codec *c, const char *key, struct ring_event *event)
-{
-	OBJECT;
-
-	FIELD(some_text, event, name);
-	FIELD(count, event, hits);
-	FIELD(count, event, dropped);
-	FIELD(count, event, dropped_total);
-	FIELD(count, event, longest_silence_ns);
-}
-
-void codec_ring(struct codec *c, const char *key, struct ring *ring)
-{
-	OBJECT;
-
-	FIELD(some_text, ring, id);
-	FIELD(name, ring, kind, ring_kind_names);
-	FIELD(some_text, ring, name);
-	FIELD(id, ring, pid);
-	FIELD(text, ring, comm);
-	FIELD(count, ring, size);
-	FIELD(bool, ring, ended);
-	FIELD(count, ring, produced);
-	FIELD(count, ring, delivered);
-	FIELD(count, ring, dropped);
-	FIELD(count, ring, pending);
-	FIELD(count, ring, overwritten);
-	FIELD(count, ring, dropped_total);
-	FIELD(count, ring, overwritten_total);
-	FIELD(count, ring, bytes);
-	FIELD(real, ring, fill_pct, 2);
-	FIELD(text, ring, mode);
-	FIELD(text, ring, advice);
-	FIELD_LIST(ring, cpus,
-		   (WRITTEN_IF(ring->cpus.n <= RING_CPUS_MAX) ? codec_ring_cpu : codec_losing_cpu));
-	FIELD_LIST(ring, events, codec_ring_event);
-}
-
-static void codec_caller(struct codec o, struct span_task *task)
-{
-	FIELD(id, task, pid);
-	FIELD(id, task, tid);
-	FIELD_CHARS(task, comm);
-}
-
-static void codec_span_task(struct codec *c, const char *key, struct span_task *task)
-{
-	OBJECT;
-
-	codec_caller(o, task);
-	FIELD(count, task, count);
-	FIELD(count, task, sum_ns);
-	FIELD(count, task, max_ns);
-}
-
-static void codec_call(struct codec o, struct span_task *call, const char *length)
-{
-	codec_caller(o, call);
-	FIELD(instant, call, start_ns);
-	codec_count(&o, length, &call->max_ns);
-	codec_require(&o, length,
-		      !o.node || (call->start_ns != NO_TIME && call->max_ns < 1ULL << 61),
-		      "nanoseconds, with a start_ns");
-}
-
-static void codec_slow_call(struct codec *c, const char *key, struct span_task *call)
-{
-	codec_call(codec_object(c, key, NULL), call, "duration_ns");
-}
-
-static void codec_counters(struct codec *c, const char *key, struct span *span)
-{
-	OBJECT;
-
-	if (o.in && o.node) {
-		json_object_iter each;
-
-		json_object_object_foreachC(o.node, each) if (span->counters.n < COUNTERS_MAX)
-			list_add(o.in->arena, &span->counters)
-				->name = arena_strdup(o.in->arena, each.key);
-	}
-	list_each(counter, &span->counters) {
-		struct codec one = codec_object(&o, counter->name, NULL);
-
-		codec_hist(&one, "hist", &counter->hist);
-		codec_count(&one, "unmeasured", &counter->unmeasured);
-		codec_count(&one, "scaled", &counter->scaled);
+	if (request->op == OP_IPI_FILTER) {
+		FIELD(text, settings, from);
+		FIELD(text, settings, to);
+		FIELD(mask, settings, reasons, reason_names);
+	} else if (request->op == OP_AUDIT) {
+		FIELD(bool, settings, audit);
 	}
 }
 
-void codec_span(struct codec *c, const char *key, struct span *span)
-{
-	OBJECT;
+static const struct metric raises = { .name = "ipi_raises_total",
+				      .help = "IPIs raised by the CPU, one for each target." };
+static const struct metric entries = { .name = "ipi_entries_total",
+				       .help = "IPI handlers entered on the CPU." };
+static const struct metric exits = { .name = "ipi_exits_total",
+				     .help = "IPI handlers left on the CPU." };
+static const struct metric handler_seconds = { .name = "ipi_handler_seconds_total",
+					       .help = "Time in IPI handlers." };
+static const struct metric hits = { .name = "isolated_hits_total",
+				    .help = "IPIs aimed at isolated CPUs." };
 
-	FIELD(some_text, span, name);
-	FIELD(name, span, kind, span_kind_names);
-	FIELD(name, span, paired_by, pairing_names);
-	FIELD(text, span, module);
-	FIELD(real, span, seconds, 9);
-	FIELD(count, span, count);
-	FIELD(count, span, errors);
-	FIELD(count, span, unmatched_entry);
-	FIELD(count, span, unmatched_exit);
-	FIELD(count, span, table_full);
-	FIELD(count, span, in_flight);
-	codec_call(codec_object(&o, "oldest", &(bool){ real(span->in_flight) > 0 }), &span->oldest,
-		   "age_ns");
-	if (WRITTEN_IF(span->kind != SPAN_COUNT))
-		FIELD(hist, span, ns);
-	else
-		codec_object(&o, "ns", &(bool){ false });
-	FIELD_LIST(span, tasks, codec_span_task);
-	FIELD(count, span, tasks_rest);
-	FIELD_LIST(span, slowest, codec_slow_call);
-	FIELD(count, span, longest_silence_ns);
-	codec_counters(&o, "counters", span);
-	codec_require(&o, "tasks", span->tasks.n <= 1024, "a list of at most 1,024");
+static void note_cpu(struct series_set *set, const struct cpu *cpu)
+{
+	for (int i = 0; i < REASON_COUNT; i++) {
+		const struct ipi_counts *counts = &cpu->ipi.by_reason[i];
+		char labels[64];
+
+		snprintf(labels, sizeof(labels), "cpu=\"%d\",reason=\"%s\"", cpu->cpu,
+			 reason_names[i]);
+		series_note(set, &raises, real(counts->raise), "%s", labels);
+		series_note(set, &entries, real(counts->entry), "%s", labels);
+		series_note(set, &exits, real(counts->exit), "%s", labels);
+	}
+	series_note(set, &handler_seconds, real(cpu->ipi.handler_ns) / 1e9, "cpu=\"%d\"", cpu->cpu);
 }
+
+static void metrics(struct series_set *set, const struct frame *frame)
+{
+	const struct ipi *ipi = &frame->ipi;
+
+	list_each(cpu, &frame->cpus)
+		note_cpu(set, cpu);
+	if (!ipi->isolated_hits.unknown)
+		series_note(set, &hits,
+			    (double)ipi->isolated_hits.n + real(ipi->isolated_hits_rest),
+			    NO_LABELS);
+}
+
+const struct io_section ipis_io = { .fields = fields, .arguments = arguments, .metrics = metrics };

@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-#include "report/rows.h"
+#include "feed/message.h"
+#include "model/filter.h"
 
 /* Whole lines, with no flush; nothing for a message with no JSON form. `filter` may be NULL. */
 void json_write(FILE *out, const struct message *message, const struct task_filter *filter);

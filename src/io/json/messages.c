@@ -1,6 +1,7 @@
-/* The JSON of the lines that are neither frames nor events. */
+#include "io/json/messages.h"
+
 #include "base/parse.h"
-#include "io/json/codec.h"
+#include "io/json/sections.h"
 #include "model/names.h"
 
 static void codec_cpu_info(struct codec *c, const char *key, struct cpu_info *cpu)
@@ -21,7 +22,7 @@ static void codec_feature(struct codec *c, const char *key, struct feature *feat
 	FIELD(text, feature, why);
 }
 
-void codec_header(struct codec o, struct header *header)
+static void codec_header(struct codec o, struct header *header)
 {
 	FIELD(id, header, format);
 	codec_require(&o, "format", header->format > 0, "a number from 1");
@@ -43,6 +44,46 @@ void codec_header(struct codec o, struct header *header)
 		codec_feature(&features, feature_names[i], &header->features[i]);
 }
 
+static void codec_settings(struct codec *c, const char *key, struct settings *settings)
+{
+	OBJECT;
+
+	FIELD(real, settings, delay, 3);
+	FIELD(id, settings, hz);
+	FIELD(text, settings, cpus);
+	FIELD(text, settings, from);
+	FIELD(text, settings, to);
+	FIELD(mask, settings, reasons, reason_names);
+	FIELD(bool, settings, stream);
+	FIELD(mask, settings, kinds, event_names);
+	FIELD(count, settings, ring_size);
+	FIELD(bool, settings, audit);
+	FIELD(bool, settings, cmdlines);
+}
+
+/* The index of a replay finds `time` and `source` as the first of their names, so they come early.
+ */
+void codec_frame(struct codec o, struct frame *frame)
+{
+	FIELD(count, frame, seq);
+	FIELD(date, frame, time);
+	FIELD(instant, frame, start_ns);
+	FIELD(instant, frame, end_ns);
+	FIELD(real, frame, seconds, 9);
+	codec_require(&o, "seconds", frame->seconds > 0, "above 0");
+	codec_require(&o, "start_ns and end_ns",
+		      frame->start_ns != NO_TIME && frame->end_ns != NO_TIME, "given");
+	FIELD(bool, frame, partial);
+	FIELD(bool, frame, late);
+	if (WRITTEN_IF(frame->notice))
+		FIELD(text, frame, notice);
+	FIELD(source, frame, source);
+	FIELD(settings, frame, settings);
+	for (const struct io_section *const *section = io_sections; *section; section++)
+		if ((*section)->fields)
+			(*section)->fields(o, frame);
+}
+
 static void codec_estimate(struct codec *c, const char *key, struct estimate *estimate)
 {
 	OBJECT;
@@ -51,6 +92,7 @@ static void codec_estimate(struct codec *c, const char *key, struct estimate *es
 	FIELD(real, estimate, margin, 6);
 }
 
+/* A summary's senders and rings have only a few of the fields that a frame's have. */
 static void codec_sent(struct codec *c, const char *key, struct sender *sender)
 {
 	OBJECT;
@@ -70,7 +112,7 @@ static void codec_dropped(struct codec *c, const char *key, struct ring *ring)
 	FIELD(count, ring, dropped);
 }
 
-void codec_summary(struct codec o, struct summary *summary)
+static void codec_summary(struct codec o, struct summary *summary)
 {
 	FIELD(some_text, summary, command);
 	FIELD(id, summary, exit_status);
@@ -99,33 +141,7 @@ void codec_summary(struct codec o, struct summary *summary)
 	FIELD_LIST(summary, spans, codec_span);
 }
 
-static void codec_subject(struct codec o, struct subject *subject)
-{
-	FIELD(id, subject, pid);
-	FIELD(id, subject, tid);
-	FIELD(cpu, subject, cpu);
-}
-
-static void codec_function(struct codec *c, const char *key, struct hot_function *function)
-{
-	OBJECT;
-
-	FIELD(some_text, function, name);
-	FIELD(text, function, file);
-	FIELD(bool, function, kernel);
-	FIELD(count, function, samples);
-}
-
-void codec_detail(struct codec o, struct detail *detail)
-{
-	codec_subject(o, &detail->subject);
-	FIELD(text, detail, cmdline);
-	FIELD(id, detail, threads);
-	FIELD(count, detail, samples);
-	FIELD_LIST(detail, functions, codec_function);
-}
-
-void codec_traffic(struct codec o, struct traffic *traffic)
+static void codec_traffic(struct codec o, struct traffic *traffic)
 {
 	FIELD(count, traffic, frames);
 	FIELD(count, traffic, events);
@@ -134,7 +150,7 @@ void codec_traffic(struct codec o, struct traffic *traffic)
 					     count_sum(traffic->events, 0) };
 }
 
-void codec_reply(struct codec o, struct reply *reply)
+static void codec_reply(struct codec o, struct reply *reply)
 {
 	FIELD(count, reply, id);
 	FIELD(bool, reply, ok);
@@ -151,65 +167,17 @@ static void codec_arguments(struct codec o, struct request *request)
 {
 	struct settings *settings = &request->settings;
 
-	switch (request->op) {
-	case OP_SOURCE:
-		FIELD(name, &request->source, name, source_names);
-		FIELD(id, &request->source, hz);
-		FIELD(bool, request, force);
-		codec_require(&o, "hz", request->source.hz == NONE || request->source.hz >= HZ_MIN,
-			      "at least 11");
-		break;
-	case OP_DELAY:
+	if (request->op == OP_DELAY) {
 		FIELD(real, settings, delay, 3);
 		codec_require(&o, "delay",
 			      settings->delay >= DELAY_MIN && settings->delay <= DELAY_MAX,
 			      "seconds from 0.1 to 86400");
-		break;
-	case OP_CPUS:
-		FIELD(text, settings, cpus);
-		break;
-	case OP_STREAM:
-		FIELD(bool, settings, stream);
-		FIELD(mask, settings, kinds, event_names);
-		break;
-	case OP_IPI_FILTER:
-		FIELD(text, settings, from);
-		FIELD(text, settings, to);
-		FIELD(mask, settings, reasons, reason_names);
-		break;
-	case OP_RING_SIZE:
-		FIELD(count, settings, ring_size);
-		codec_require(&o, "ring_size",
-			      settings->ring_size >= 4096 && settings->ring_size <= RING_SIZE_MAX &&
-				      powerof2(settings->ring_size),
-			      "a power of two from 4096 to 1073741824");
-		break;
-	case OP_AUDIT:
-		FIELD(bool, settings, audit);
-		break;
-	case OP_CMDLINES:
-		FIELD(bool, settings, cmdlines);
-		break;
-	case OP_SPAN_ADD:
-	case OP_SPAN_DELETE:
-		FIELD(some_text, request, span);
-		break;
-	case OP_WATCH:
-		codec_subject(o, &request->subject);
-		FIELD(bool, request, addresses);
-		break;
-	case OP_PREFER:
-		FIELD(integer, &request->preference, uid, UINT32_MAX);
-		FIELD_CHARS(&request->preference, user);
-		FIELD_CHARS(&request->preference, name);
-		FIELD(bool, &request->preference, within_cgroup);
-		break;
-	case OP_ACK:
+	} else if (request->op == OP_ACK) {
 		codec_traffic(o, &request->taken);
-		break;
-	default:
-		break;
 	}
+	for (const struct io_section *const *section = io_sections; *section; section++)
+		if ((*section)->arguments)
+			(*section)->arguments(o, request);
 }
 
 void codec_request(struct codec o, struct request *request)
@@ -222,4 +190,33 @@ void codec_request(struct codec o, struct request *request)
 	if (o.in)
 		request->op = op == NONE ? OP_CATALOG : (enum op)op;
 	codec_arguments(codec_object(&o, "args", NULL), request);
+}
+
+void codec_message(struct codec o, struct message *message)
+{
+	switch (message->type) {
+	case MSG_HEADER:
+		codec_header(o, &message->header);
+		break;
+	case MSG_FRAME:
+		codec_frame(o, &message->frame);
+		break;
+	case MSG_DETAIL:
+		codec_detail(o, &message->detail);
+		break;
+	case MSG_REPLY:
+		codec_reply(o, &message->reply);
+		break;
+	case MSG_SUMMARY:
+		codec_summary(o, &message->summary);
+		break;
+	case MSG_SKIPPED:
+		codec_traffic(o, &message->skipped);
+		break;
+	case MSG_REQUEST:
+		codec_request(o, &message->request);
+		break;
+	default:
+		break;
+	}
 }

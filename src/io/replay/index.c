@@ -8,6 +8,7 @@
 
 #define WARM_UP_BYTES (2 << 20)
 
+/* What a search needs to know of one frame. */
 struct glance {
 	struct mark mark;
 	struct source source;
@@ -27,7 +28,8 @@ static const char *after(const char *text, size_t length, const char *key, char 
 	return used ? found : NULL;
 }
 
-static bool has_drops(const struct text_line *line)
+/* Any field of that name will do, so this only says which frames are worth parsing. */
+static bool may_have_drops(const struct text_line *line)
 {
 	const char *at = line->text, *end = at + line->length;
 	char digit[2];
@@ -39,7 +41,7 @@ static bool has_drops(const struct text_line *line)
 }
 
 /* A frame as we write it gives these up at a hundredth of the cost of parsing it. */
-static bool glance_at_ours(const struct text_line *line, bool want_drops, struct glance *glance)
+static bool glance_at_ours(const struct text_line *line, struct glance *glance)
 {
 	char time[48], name[16], hz[16];
 
@@ -52,7 +54,6 @@ static bool glance_at_ours(const struct text_line *line, bool want_drops, struct
 	glance->source = (struct source){ NONE, hz[0] == 'n' ? NONE : (int)strtol(hz, NULL, 10) };
 	for (int i = 0; source_names[i]; i++)
 		glance->source.name = strcmp(name, source_names[i]) ? glance->source.name : i;
-	glance->dropped = want_drops && has_drops(line);
 	return true;
 }
 
@@ -65,7 +66,7 @@ static bool glance_at(struct skimmer *skimmer, const struct text_line *line, boo
 	*glance = (struct glance){ skimmer->next };
 	if (reader_line_is(line, "event"))
 		return false;
-	if (!line->unended && glance_at_ours(line, want_drops, glance))
+	if (!line->unended && glance_at_ours(line, glance) && !(want_drops && may_have_drops(line)))
 		return true;
 
 	struct message *message = json_read(line->text, line->length, &ignored);

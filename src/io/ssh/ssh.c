@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "model/names.h"
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -162,7 +163,11 @@ void ssh_listen(struct ssh *ssh)
 	struct text_line line;
 	char text[512], safe[1024];
 
-	while (lines_next(&ssh->errors, &line) < LINES_LATER) {
+	for (;;) {
+		enum lines_result result = lines_next(&ssh->errors, &line);
+
+		if (result == LINES_LATER || result == LINES_END)
+			return;
 		text_copy(text, MIN(sizeof(text), line.length + 1), line.text);
 
 		bool ours = !strncmp(text, OUR_PREFIX, strlen(OUR_PREFIX));

@@ -1,11 +1,11 @@
 /* Chooses the columns of the task table. */
-#include "report/columns.h"
-#include "ui/state.h"
+#include "report/tasks.h"
+#include "ui/view.h"
 
 struct choices {
 	struct table tasks;
 	const struct listing *listing;
-	unsigned shown;
+	column_set shown;
 };
 
 static struct choices choices_of(struct ui *ui)
@@ -21,37 +21,37 @@ static struct choices choices_of(struct ui *ui)
 static void choice_row(const struct table *table, size_t index, struct cells *out)
 {
 	const struct choices *choices = table->data;
-	unsigned bit = 1U << index;
+	column_set bit = COLUMN_BIT(index);
 
 	cell_text(out, choices->shown & bit		? "[x]"
 		       : choices->listing->wanted & bit ? "[+]"
 							: "[ ]");
 	cell_text(out, text_skip_space(choices->tasks.columns[index].title));
-	cell_text(out, column_names[index]);
-	cell_text(out, column_meanings[index]);
+	cell_text(out, task_columns[index].name);
+	cell_text(out, task_columns[index].meaning);
 }
 
-static void draw(struct ui *ui, struct box box)
+static void draw(void *self, struct ui *ui, struct box box)
 {
 	static const struct column columns[] = {
 		{ "", 3, 0 }, { "COLUMN", -7, 0 }, { "NAME", -8, 1 }, { "MEANING", -30, 0 }
 	};
 	struct choices choices = choices_of(ui);
-	struct table table = TABLE("Columns", columns, SORT_COUNT, choice_row, NULL, &choices);
+	struct table table =
+		TABLE("Columns", columns, (size_t)task_column_count, choice_row, NULL, &choices);
 
 	box_paragraph(&box, ROLE_FAINT, 1, " ",
 		      "[x] shown   [+] chosen, but there is no room   [ ] hidden, or no room");
-	draw_table(&box, &table, &ui->columns);
+	draw_table(&box, &table, self);
 }
 
-static bool act(struct ui *ui, enum action_id action)
+static bool act(void *self, struct ui *ui, enum action_id action)
 {
 	struct listing *listing = &ui->show.listing;
-	int rows = screen_movement(action, &ui->columns);
-	unsigned bit = 1U << ui->columns.selected;
+	struct scroll *scroll = self;
 
-	scroll_by(&ui->columns, rows);
 	if (action == DO_REDRAW || action == DO_ENTER) {
+		column_set bit = COLUMN_BIT(MIN(scroll->selected, task_column_count - 1));
 		bool hide = (choices_of(ui).shown | listing->wanted) & bit;
 
 		listing->wanted = hide ? listing->wanted & ~bit : listing->wanted | bit;
@@ -61,10 +61,22 @@ static bool act(struct ui *ui, enum action_id action)
 	} else if (action == DO_BACK || action == DO_COLUMNS || action == DO_QUIT) {
 		ui->choosing = false;
 	} else {
-		return rows;
+		return scroll_act(scroll, action);
 	}
 	return true;
 }
 
-const struct view columns_view = { "Tasks", "Space Toggle  = Defaults  W Save  Esc Back  ",
-				   tasks_terms, draw, act };
+static enum action_id click(void *self, struct ui *ui, int y, int x)
+{
+	return scroll_click(self, y, x);
+}
+
+const struct view columns_view = {
+	.title = "Columns",
+	.keys = "Space Toggle  = Defaults  W Save  Esc Back  ",
+	.modal = true,
+	.size = sizeof(struct scroll),
+	.draw = draw,
+	.act = act,
+	.click = click,
+};

@@ -1,18 +1,40 @@
-#include "model/names.h"
+/* The Compare view: the samples beside the tick, /proc/stat and run time. Its state is its scroll.
+ */
+#include "report/rows.h"
+#include "report/samples.h"
+#include "report/status.h"
 #include "stats/verdict.h"
-#include "ui/state.h"
+#include "ui/view.h"
+#include "ui/widgets/graph.h"
+
+static const struct term terms[] = {
+	{ "CPU", "three witnesses of the same interval; all is the mean of the sampled CPUs" },
+	{ "user kern idle", "percent of wall time, by the running source" },
+	{ "±", "half the 95% interval, in points: chance alone, not bias" },
+	{ "t.usr t.krn t.idl", "the same, as counted at each scheduler tick" },
+	{ "us sy id wa st",
+	  "/proc/stat in vmstat's columns. It comes from the tick, so those two are one witness" },
+	{ "run", "the scheduler's exact busy time, from each context switch" },
+	{ "verdict",
+	  "on the last 5 to 10 s; disagree takes over 5 points and over 5 standard errors" },
+	{ "utime stime", "of the task selected in Tasks, as the tick charged them, beside its "
+			 "samples and exact run time" },
+	{ "graph", "one column a frame; | marks a switch to the source and rate named there" },
+	{ "source seconds", "the totals of each source and rate, the latest first" },
+	{ 0 },
+};
 
 /* Row 0 is the whole machine, and speaks for its worst CPU. */
-static const struct cpu *selected_cpu(const struct ui *ui, const struct frame *frame)
+static const struct cpu *selected_cpu(const struct scroll *scroll, const struct frame *frame)
 {
-	size_t row = (size_t)ui->cpus.selected;
+	size_t row = (size_t)scroll->selected;
 
 	return row && row <= frame->cpus.n ? &frame->cpus.v[row - 1] : NULL;
 }
 
-static void draw_verdict(struct ui *ui, struct box box)
+static void draw_verdict(const struct scroll *scroll, struct ui *ui, struct box box)
 {
-	const struct cpu *cpu = selected_cpu(ui, &ui->frame);
+	const struct cpu *cpu = selected_cpu(scroll, &ui->frame);
 	bool all_agree = true;
 
 	cpu = cpu ? cpu : verdict_worst(&ui->frame);
@@ -28,12 +50,13 @@ static void draw_verdict(struct ui *ui, struct box box)
 			      cpu->why ? cpu->why : "Sampling and /proc/stat agree");
 }
 
+/* The task that is selected in Tasks, or else the first one there. */
 static void draw_task(struct ui *ui, struct pen pen)
 {
 	task_list rows = rows_build(&ui->show.listing, &ui->frame, &ui->scratch);
 	struct task task;
 
-	if (!ui->follow || !rows_of_subject(ui->selected, &ui->frame, &task)) {
+	if (!ui->follow || !subject_sum(ui->selected, &ui->frame, &task)) {
 		if (!rows.n)
 			return;
 		task = rows.v[0];
@@ -45,7 +68,7 @@ static void draw_task(struct ui *ui, struct pen pen)
 /* Names each witness above the first of its columns. */
 static void draw_witnesses(const struct ui *ui, struct pen pen, const struct table *table)
 {
-	unsigned shown = table_fit(table, pen.end);
+	column_set shown = table_fit(table, pen.end);
 	struct line source = report_source(ui->frame.source);
 	const char *labels[COLUMNS_MAX] = { [1] = source.s, [5] = "tick", [9] = "/proc/stat" };
 
@@ -54,12 +77,13 @@ static void draw_witnesses(const struct ui *ui, struct pen pen, const struct tab
 			pen_fill(&pen, ROLE_PLAIN, x + 2);
 			pen_text(&pen, ROLE_TITLE, labels[i]);
 		}
-		x += shown & 1U << i ? 1 + abs(table->columns[i].width) : 0;
+		x += shown & COLUMN_BIT(i) ? 1 + abs(table->columns[i].width) : 0;
 	}
 }
 
-static void draw(struct ui *ui, struct box box)
+static void draw(void *self, struct ui *ui, struct box box)
 {
+	struct scroll *scroll = self;
 	struct table cpus = report_compare(&ui->frame, &ui->header->header);
 	struct table runs = report_runs(&ui->history);
 
@@ -67,11 +91,11 @@ static void draw(struct ui *ui, struct box box)
 
 	struct box top = box_take(&box, MIN((int)cpus.rows + 1, MAX(3, box.height * 2 / 5)));
 
-	draw_table(&top, &cpus, &ui->cpus);
-	draw_verdict(ui, box_take(&box, 2));
+	draw_table(&top, &cpus, scroll);
+	draw_verdict(scroll, ui, box_take(&box, 2));
 	draw_task(ui, box_line(&box));
 
-	const struct cpu *cpu = selected_cpu(ui, &ui->frame);
+	const struct cpu *cpu = selected_cpu(scroll, &ui->frame);
 	int graph = MIN(box.height - MIN((int)runs.rows + 1, box.height / 2), 17);
 
 	draw_history(box_take(&box, graph), &ui->history,
@@ -79,23 +103,30 @@ static void draw(struct ui *ui, struct box box)
 	draw_table(&box, &runs, NULL);
 }
 
-static bool act(struct ui *ui, enum action_id action)
+static bool act(void *self, struct ui *ui, enum action_id action)
 {
-	const struct cpu *cpu = selected_cpu(ui, &ui->shown->frame);
-	int rows = screen_movement(action, &ui->cpus);
+	const struct cpu *cpu = selected_cpu(self, &ui->shown->frame);
 
-	scroll_by(&ui->cpus, rows);
-	if (action == DO_ENTER && cpu)
+	if (action != DO_ENTER)
+		return scroll_act(self, action);
+	if (cpu)
 		ui->opened = (struct subject){ NONE, NONE, cpu->cpu };
-	else if (action == DO_ENTER)
-		screen_note(ui, ROLE_NOTICE, "Choose a CPU with the arrows first");
-	return rows || action == DO_ENTER;
+	else
+		ui_note(ui, ROLE_NOTICE, "Choose a CPU with the arrows first");
+	return true;
+}
+
+static enum action_id click(void *self, struct ui *ui, int y, int x)
+{
+	return scroll_click(self, y, x);
 }
 
 const struct view compare_view = {
-	"Compare",
-	"F1 Help  s Source  t Tick  +/- Hz  a Totals  z Zero  Enter Details  q Quit  ",
-	compare_terms,
-	draw,
-	act,
+	.title = "Compare",
+	.keys = "F1 Help  s Source  t Tick  +/- Hz  a Totals  z Zero  Enter Details  q Quit  ",
+	.terms = terms,
+	.size = sizeof(struct scroll),
+	.draw = draw,
+	.act = act,
+	.click = click,
 };

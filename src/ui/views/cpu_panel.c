@@ -1,7 +1,7 @@
-/* The CPUs at the top of the Tasks view: as they grow many, rows, short bars, then cells. */
+#include "ui/views/cpu_panel.h"
+
 #include "base/cpuset.h"
-#include "model/names.h"
-#include "ui/state.h"
+#include "ui/widgets/graph.h"
 
 #define FIGURES_WIDTH 27
 #define IPI_WIDTH 26
@@ -63,6 +63,7 @@ static int busiest_first(const void *left, const void *right)
 	return order ? order : a->cpu - b->cpu;
 }
 
+/* Where CPUs have no row of their own, one line names those that need a look. */
 static void draw_standouts(struct ui *ui, struct pen pen)
 {
 	LIST(const struct cpu *) sampled = { 0 };
@@ -87,6 +88,7 @@ static void draw_standouts(struct ui *ui, struct pen pen)
 			   shares_busy(&sampled.v[i]->pct));
 }
 
+/* A power of two from 8 to 256, so that each line starts at a round number. */
 static int cells_across(int width)
 {
 	return 8 << (int)CLAMP(log2((width - 7) / 8.0), 0, 5);

@@ -1,7 +1,30 @@
+/* The details of one task or CPU, opened on top of a tab: its graph and its hottest functions. */
 #include "base/cpuset.h"
 #include "model/names.h"
+#include "report/samples.h"
 #include "stats/shares.h"
-#include "ui/state.h"
+#include "ui/view.h"
+#include "ui/widgets/graph.h"
+
+#define DETAIL_FRAMES 2 /* a recorded one stays so long, if no other follows */
+
+struct details_state {
+	struct message *detail; /* the latest, or NULL */
+	int age;		/* in frames */
+	struct scroll scroll;
+};
+
+static const struct term terms[] = {
+	{ "classes", "percent of one CPU, by what the samples interrupted" },
+	{ "compare",
+	  "the samples, the tick's utime and stime, and the scheduler's exact run time" },
+	{ "SAMPLES", "since these details were opened: addresses are gathered only then. The tick "
+		     "sees none in the kernel" },
+	{ "% ±", "the share of those samples, and half its 95% interval" },
+	{ "MODE FILE FUNCTION",
+	  "from kallsyms or ELF symbols; an address with no name is file+offset" },
+	{ 0 },
+};
 
 static void field(struct box *box, const char *name, const char *value)
 {
@@ -28,11 +51,10 @@ static void draw_task(struct ui *ui, struct box *box, const struct detail *detai
 	struct task task;
 	char list[200];
 
-	if (!rows_of_subject(ui->opened, &ui->frame, &task)) {
+	if (!subject_sum(ui->opened, &ui->frame, &task)) {
 		field(box, "task",
 		      arena_printf(arena,
-				   ui->show.origin == ORIGIN_REPLAY ? "%d is not in this frame"
-								    : "%d has exited",
+				   ui_is_replay(ui) ? "%d is not in this frame" : "%d has exited",
 				   ui->opened.pid));
 		field(box, "command", detail ? detail->cmdline : NULL);
 		return;
@@ -95,14 +117,15 @@ static void function_row(const struct table *table, size_t index, struct cells *
 	cell_text(out, function->name);
 }
 
-static void draw(struct ui *ui, struct box box)
+static void draw(void *self, struct ui *ui, struct box box)
 {
 	static const struct column columns[] = { { "SAMPLES", 8, 0 }, { "%", 5, 0 },
 						 { "±", 4, 1 },	      { "MODE", -6, 2 },
 						 { "FILE", -16, 3 },  { "FUNCTION", -20, 0 } };
+	struct details_state *state = self;
 	const struct detail *detail =
-		ui->detail && subject_equal(ui->detail->detail.subject, ui->opened)
-			? &ui->detail->detail
+		state->detail && subject_equal(state->detail->detail.subject, ui->opened)
+			? &state->detail->detail
 			: NULL;
 	struct table functions = TABLE("Functions", columns, detail ? detail->functions.n : 0,
 				       function_row, NULL, detail);
@@ -115,29 +138,70 @@ static void draw(struct ui *ui, struct box box)
 				    : box.height > 12 ? 5
 						      : 3),
 		     &ui->history, ui->opened);
-	draw_table(&box, &functions, &ui->lower);
+	draw_table(&box, &functions, &state->scroll);
 	if (!functions.rows)
 		box_paragraph(&box, ROLE_FAINT, 1, " ",
-			      ui->show.origin == ORIGIN_REPLAY && !detail
+			      ui_is_replay(ui) && !detail
 				      ? "Functions are recorded only while these details are open, "
 					"and here they were not"
 				      : "No samples since these details were opened");
 }
 
-static bool act(struct ui *ui, enum action_id action)
+static void open_view(void *self)
 {
-	int rows = screen_movement(action, &ui->lower);
-
-	scroll_by(&ui->lower, rows);
-	if (action == DO_BACK || action == DO_ENTER) {
-		ui->opened = NO_SUBJECT;
-		ui->lower.top = 0;
-	}
-	return rows || action == DO_BACK || action == DO_ENTER;
+	((struct details_state *)self)->scroll.selected = NONE;
 }
 
-const struct view detail_view = {
-	"Details",    "F1 Help  Esc Back  s Source  t Tick  +/- Hz  a Totals  q Quit  ",
-	detail_terms, draw,
-	act,
+static void forget(void *self)
+{
+	message_keep(&((struct details_state *)self)->detail, NULL);
+}
+
+/* A recording may have details of anything, which the user may open at any time. */
+static void take(void *self, const struct ui *ui, struct message *message)
+{
+	struct details_state *state = self;
+
+	if (message->type == MSG_FRAME && ui_is_replay(ui) && ++state->age > DETAIL_FRAMES)
+		forget(state);
+	if (message->type != MSG_DETAIL ||
+	    (!ui_is_replay(ui) && !subject_equal(message->detail.subject, ui->opened)))
+		return;
+	if (!ui->paused || !state->detail)
+		message_keep(&state->detail, message);
+	state->age = 0;
+}
+
+/* The live feed starts counting afresh each time that details are opened. */
+static void show(void *self, struct ui *ui, bool in_sight)
+{
+	struct details_state *state = self;
+
+	state->scroll.top = 0;
+	if (!ui_is_replay(ui))
+		forget(state);
+}
+
+static bool act(void *self, struct ui *ui, enum action_id action)
+{
+	struct details_state *state = self;
+
+	if (action != DO_BACK && action != DO_ENTER)
+		return scroll_act(&state->scroll, action);
+	ui->opened = NO_SUBJECT;
+	show(state, ui, false);
+	return true;
+}
+
+const struct view details_view = {
+	.title = "Details",
+	.keys = "F1 Help  Esc Back  s Source  t Tick  +/- Hz  a Totals  q Quit  ",
+	.terms = terms,
+	.size = sizeof(struct details_state),
+	.open = open_view,
+	.take = take,
+	.forget = forget,
+	.show = show,
+	.draw = draw,
+	.act = act,
 };

@@ -1,9 +1,40 @@
-#include "ui/state.h"
+/* The Drops view: every trace buffer and what it has lost, or after Enter one of them in detail. */
+#include "report/rings.h"
+#include "ui/requests.h"
+#include "ui/view.h"
 
-static const struct ring *selected_ring(const struct ui *ui)
+struct drops_state {
+	struct strips strips;
+	struct scroll scroll; /* of the rings */
+	char id[288];	      /* of the selected one, which the selection stays with */
+	bool open;
+	struct scroll parts; /* of the open ring's CPUs and events, which move together */
+};
+
+static const struct term terms[] = {
+	{ "KIND",
+	  "every trace buffer on the machine: our own, perf's by process, ftrace's and BPF's" },
+	{ "PID NAME", "who holds it" },
+	{ "SIZE FILL%", "of all its buffers; the fullest of them" },
+	{ "BYTE/s EVENT/s", "offered to it" },
+	{ "DROP/s DROPPED",
+	  "refused for lack of room, by the ring's own counter: now, and in all" },
+	{ "OVER/s OVERWRITTEN", "normal for a flight recorder, and a hole for a live reader" },
+	{ "LOST%", "dropped and overwritten, of those offered" },
+	{ "NOW<",
+	  "a mark a frame, the latest first: . none, : some, + 100/s, * 10k/s, # 1M/s, - unknown" },
+	{ "EVENT HIT/s",
+	  "after Enter: how often a perf event fired, whether or not it was recorded" },
+	{ "SILENCE", "the longest time with no hit" },
+	{ "dash in a row",
+	  "that kind of ring does not count this; the line below the table says more" },
+	{ 0 },
+};
+
+static const struct ring *selected_ring(const struct drops_state *state, const struct frame *frame)
 {
-	list_each(ring, &ui->frame.rings)
-		if (!strcmp(ring->id, ui->drops.id))
+	list_each(ring, &frame->rings)
+		if (!strcmp(ring->id, state->id))
 			return ring;
 	return NULL;
 }
@@ -14,12 +45,13 @@ static void draw_note(struct box *box, const struct ring *ring)
 		      ring_report_note(ring).s);
 }
 
-static void draw_ring(struct ui *ui, struct box box, const struct ring *ring)
+static void draw_ring(struct drops_state *state, struct ui *ui, struct box box,
+		      const struct ring *ring)
 {
 	const struct frame *frame = &ui->frame;
-	struct table events = ring_report_events(frame, ring, &ui->drops.strips, &ui->scratch);
+	struct table events = ring_report_events(frame, ring, &state->strips, &ui->scratch);
 	struct table cpus = ring_report_cpus(frame, ring);
-	struct scroll follower = ui->lower;
+	struct scroll follower = state->parts;
 
 	draw_note(&box, ring);
 	if (events.rows) {
@@ -30,23 +62,23 @@ static void draw_ring(struct ui *ui, struct box box, const struct ring *ring)
 		draw_table(&top, &events, &follower);
 	}
 	if (cpus.rows)
-		draw_table(&box, &cpus, &ui->lower);
+		draw_table(&box, &cpus, &state->parts);
 	else
 		box_paragraph(&box, ROLE_FAINT, 1, " ", "All CPUs share this one buffer");
-	ui->lower.top = MAX(ui->lower.top, events.rows ? follower.top : 0);
+	state->parts.top = MAX(state->parts.top, events.rows ? follower.top : 0);
 }
 
-static void draw(struct ui *ui, struct box box)
+static void draw(void *self, struct ui *ui, struct box box)
 {
 	const struct frame *frame = &ui->frame;
-	const struct ring *selected = selected_ring(ui);
-	struct table rings = ring_report_rings(frame, &ui->drops.strips);
-	struct drops_state *state = &ui->drops;
+	struct drops_state *state = self;
+	const struct ring *selected = selected_ring(state, frame);
+	struct table rings = ring_report_rings(frame, &state->strips);
 	bool losing;
 
 	state->open &= selected != NULL;
 	if (selected && state->open) {
-		draw_ring(ui, box, selected);
+		draw_ring(state, ui, box, selected);
 		return;
 	}
 	if (selected)
@@ -68,24 +100,68 @@ static void draw(struct ui *ui, struct box box)
 	box_paragraph(&box, ROLE_NOTICE, 4, " ", ring_report_limits(&ui->header->header).s);
 }
 
-static bool act(struct ui *ui, enum action_id action)
+static bool act(void *self, struct ui *ui, enum action_id action)
 {
-	struct drops_state *state = &ui->drops;
-	struct scroll *scroll = state->open ? &ui->lower : &state->scroll;
-	int rows = screen_movement(action, scroll);
+	struct drops_state *state = self;
 
-	scroll_by(scroll, rows);
-	if (rows && !state->open)
-		state->id[0] = 0;
 	if (action == DO_ENTER || action == DO_BACK) {
 		state->open = action == DO_ENTER && !state->open;
-		ui->lower.top = 0;
+		state->parts.top = 0;
+		return true;
 	}
-	return rows || action == DO_ENTER || action == DO_BACK;
+	if (state->open)
+		return scroll_act(&state->parts, action);
+	if (!scroll_act(&state->scroll, action))
+		return false;
+	state->id[0] = 0; /* until the next drawing finds which ring is there */
+	return true;
+}
+
+static enum action_id click(void *self, struct ui *ui, int y, int x)
+{
+	struct drops_state *state = self;
+
+	return state->open ? DO_NOTHING : scroll_click(&state->scroll, y, x);
+}
+
+static void open_view(void *self)
+{
+	((struct drops_state *)self)->parts.selected = NONE;
+}
+
+static void take(void *self, const struct ui *ui, struct message *message)
+{
+	if (message->type == MSG_FRAME)
+		strips_add(&((struct drops_state *)self)->strips, &message->frame);
+}
+
+static void forget(void *self)
+{
+	strips_free(&((struct drops_state *)self)->strips);
+}
+
+/* Only this view shows the IPIs that /proc/interrupts has and we lack, so only it pays for that. */
+static void show(void *self, struct ui *ui, bool in_sight)
+{
+	struct settings *settings = &ui->requests.settings;
+
+	((struct drops_state *)self)->open = false;
+	if (ui_is_replay(ui) || settings->audit == in_sight)
+		return;
+	settings->audit = in_sight;
+	requests_send(ui, (struct request){ .op = OP_AUDIT, .settings = *settings }, NULL);
 }
 
 const struct view drops_view = {
-	"Drops",     "F1 Help  Enter Details  Esc Back  E Stream  b Ring size  q Quit  ",
-	drops_terms, draw,
-	act,
+	.title = "Drops",
+	.keys = "F1 Help  Enter Details  Esc Back  E Stream  b Ring size  q Quit  ",
+	.terms = terms,
+	.size = sizeof(struct drops_state),
+	.open = open_view,
+	.take = take,
+	.forget = forget,
+	.show = show,
+	.draw = draw,
+	.act = act,
+	.click = click,
 };

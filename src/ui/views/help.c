@@ -1,9 +1,22 @@
+/* The help: the keys that work here, what each term means, and what this machine cannot measure. */
 #include "model/names.h"
-#include "report/columns.h"
-#include "ui/state.h"
+#include "report/tasks.h"
+#include "ui/view.h"
 
 #define KEY_COLUMN 38
 #define TERM_WIDTH 15
+
+static const struct term header_terms[] = {
+	{ "got", "samples a second that each CPU gave; idle CPUs lower it, which is no loss" },
+	{ "missed", "samples that were due on a busy CPU and did not come" },
+	{ "cost", "sampletop's own CPU, plus what sampling takes from each sampled CPU" },
+	{ "load", "the load averages of 1, 5 and 15 minutes" },
+	{ "LATE", "the frame ended well after it was due; its rates use its true length. --rt "
+		  "keeps frames on time" },
+	{ "~", "a share from too few samples to mean much" },
+	{ "-", "not measured, which is never shown as 0" },
+	{ 0 },
+};
 
 /* A page that is longer than its box. */
 struct page {
@@ -75,7 +88,7 @@ static void draw_keys(struct page *page, const struct presentation *show)
 
 static void draw_page(struct ui *ui, struct page *page)
 {
-	const struct view *under = screen_view(ui, true);
+	const struct view *under = ui->explained;
 	const struct feature *features = ui->header->header.features;
 	struct table tasks =
 		task_table(&(task_list){ 0 }, &ui->frame, &ui->show.listing, true, &ui->scratch);
@@ -83,8 +96,8 @@ static void draw_page(struct ui *ui, struct page *page)
 
 	draw_keys(page, &ui->show);
 	draw_terms(page, under->title, under->terms);
-	for (int i = 0; under->terms == tasks_terms && i < SORT_COUNT; i++)
-		draw_term(page, text_skip_space(tasks.columns[i].title), column_meanings[i]);
+	for (int i = 0; under->has_task_columns && i < task_column_count; i++)
+		draw_term(page, text_skip_space(tasks.columns[i].title), task_columns[i].meaning);
 	draw_terms(page, "In every view", header_terms);
 	for (int i = 0; i < FEATURE_COUNT; i++) {
 		if (!features[i].why)
@@ -96,10 +109,11 @@ static void draw_page(struct ui *ui, struct page *page)
 	}
 }
 
-static void draw(struct ui *ui, struct box box)
+static void draw(void *self, struct ui *ui, struct box box)
 {
-	struct scroll *scroll = &ui->help_scroll;
-	struct page measure = { box, INT32_MAX };
+	struct scroll *scroll = self;
+	/* It is drawn once out of sight, to count its lines. */
+	struct page measure = { .box = box, .above = INT32_MAX };
 
 	draw_page(ui, &measure);
 	scroll->page = MAX(1, box.height - 1);
@@ -107,14 +121,32 @@ static void draw(struct ui *ui, struct box box)
 	draw_page(ui, &(struct page){ box, scroll->top });
 }
 
-static bool act(struct ui *ui, enum action_id action)
+static void open_view(void *self)
 {
-	int rows = screen_movement(action, &ui->help_scroll);
-	bool leaves = action == DO_BACK || action == DO_ENTER || action == DO_QUIT;
-
-	scroll_by(&ui->help_scroll, rows);
-	ui->help = !leaves;
-	return rows || leaves;
+	*(struct scroll *)self = (struct scroll){ .selected = NONE };
 }
 
-const struct view help_view = { "Help", "Esc Back  PgDn More  PgUp Less  ", NULL, draw, act };
+static void show(void *self, struct ui *ui, bool in_sight)
+{
+	open_view(self);
+}
+
+static bool act(void *self, struct ui *ui, enum action_id action)
+{
+	if (action != DO_BACK && action != DO_ENTER && action != DO_QUIT && action != DO_HELP)
+		return scroll_act(self, action);
+	ui->help = false;
+	open_view(self);
+	return true;
+}
+
+const struct view help_view = {
+	.title = "Help",
+	.keys = "Esc Back  PgDn More  PgUp Less  ",
+	.modal = true,
+	.size = sizeof(struct scroll),
+	.open = open_view,
+	.show = show,
+	.draw = draw,
+	.act = act,
+};

@@ -1,35 +1,81 @@
-#include "ui/state.h"
+/* The IPI view: a heat map of senders by targets that can be zoomed, and the tables below it. */
+#include "model/sum.h"
+#include "report/ipis.h"
+#include "ui/requests.h"
+#include "ui/view.h"
+#include "ui/widgets/graph.h"
 
 #define FLOWS_WIDTH 27
 #define LABEL_WIDTH 11
 
-void ipi_clear_hits(struct ipi_state *state)
+struct ipi_state {
+	struct area zoom[8]; /* each within the one before */
+	int depth;
+	int row, column;    /* of the cursor, in cells */
+	struct area cursor; /* the CPUs of that cell */
+	struct box map;	    /* where the cells were drawn */
+	int cell_width;
+	int pane;	       /* the table that comes first */
+	struct scroll scroll;  /* of that one */
+	struct frame_sum hits; /* those on isolated CPUs alone; they stay until they are cleared */
+};
+
+static const struct term terms[] = {
+	{ "from to", "the map has IPIs a second, senders down and targets across, from the send "
+		     "tracepoints; shades go by the logarithm" },
+	{ "IPI/s", "a raise counts at its sender, once for each target" },
+	{ "reason", "resched, call, irq_work, timer or other; under CPU, each has raises, entries "
+		    "and exits" },
+	{ "TID task", "the sender; (interrupt) sent from interrupt context, so no task is to "
+		      "blame, and (own) is sampletop" },
+	{ "function", "what a call IPI was asked to run; a dash before Linux 6.5" },
+	{ "call site", "the kernel code that asked" },
+	{ "merged", "raises that shared one interrupt; no loss" },
+	{ "avoided", "wake-ups of a polling CPU, which took no IPI; no loss" },
+	{ "time%", "of the CPU, from handler entry to exit, where timer samples cannot see" },
+	{ "p50 p99 max",
+	  "of that time, for one IPI; the strip is its histogram, from 64ns to 1ms" },
+	{ "time", "of a hit on an isolated CPU, in seconds since the start" },
+	{ "filters", "they run in the kernel, and the CPUs table stays whole" },
+	{ 0 },
+};
+
+static uint64_t hit_count(const struct ipi_state *state)
 {
-	arena_free(&state->strings);
-	state->hits_kept = state->hit_count = 0;
+	const struct ipi *sum = &state->hits.frame.ipi;
+
+	return count_sum(sum->isolated_hits.n, sum->isolated_hits_rest);
 }
 
-void ipi_take_hits(struct ipi_state *state, const struct frame *frame)
+static void take(void *self, const struct ui *ui, struct message *message)
 {
-	size_t added = MIN(frame->ipi.isolated_hits.n, HITS_MAX);
-	size_t kept = MIN(state->hits_kept, HITS_MAX - added);
-	struct arena strings = { 0 };
+	const struct frame *frame = &message->frame;
+	struct ipi_state *state = self;
 
-	if (!added)
+	if (message->type != MSG_FRAME || !frame->ipi.isolated_hits.n)
 		return;
-	memmove(state->hits, state->hits + state->hits_kept - kept, kept * sizeof(struct sender));
-	memcpy(state->hits + kept, frame->ipi.isolated_hits.v, added * sizeof(struct sender));
-	state->hits_kept = kept + added;
-	state->hit_count += added + frame->ipi.isolated_hits_rest;
-	for (struct sender *hit = state->hits; hit < state->hits + state->hits_kept; hit++) {
-		hit->comm = arena_strdup(&strings, hit->comm);
-		hit->function = arena_strdup(&strings, hit->function);
-		hit->callsite = arena_strdup(&strings, hit->callsite);
-	}
-	arena_free(&state->strings);
-	state->strings = strings;
+
+	struct frame part = { .seconds = frame->seconds,
+			      .ipi.isolated_hits = frame->ipi.isolated_hits,
+			      .ipi.isolated_hits_rest = frame->ipi.isolated_hits_rest };
+
+	frame_merge(&state->hits, &part);
+	frame_sum_thin(&state->hits, &(struct thinning){ .latest = &part });
 }
 
+static void forget(void *self)
+{
+	frame_sum_clear(&((struct ipi_state *)self)->hits);
+}
+
+static void alert(const void *self, struct line *alerts)
+{
+	if (hit_count(self))
+		say(*alerts, "   %s IPIs hit isolated CPUs (%d)",
+		    brief_count(real(hit_count(self))).s, VIEW_IPI + 1);
+}
+
+/* "8" or "8-15", cut off at the last CPU. */
 static struct brief range(int first, int extent, const struct frame *frame)
 {
 	struct brief text = brief_id(first);
@@ -59,10 +105,10 @@ static void draw_cell(struct pen *pen, const struct heat *heat, const struct fra
 			pen_text(pen, role, count || !i ? glyph_shade(level) : " ");
 }
 
-static void draw_heat(struct ui *ui, struct box box, const struct heat *heat, int width)
+static void draw_heat(struct ipi_state *state, struct ui *ui, struct box box,
+		      const struct heat *heat, int width)
 {
 	const struct frame *frame = &ui->frame;
-	struct ipi_state *state = &ui->ipi;
 	struct pen pen = box_line(&box);
 
 	pen_printf(&pen, ROLE_HEADING, "%*s ", LABEL_WIDTH - 1, "from\\to");
@@ -86,13 +132,13 @@ static void draw_heat(struct ui *ui, struct box box, const struct heat *heat, in
 	}
 }
 
-static void draw_top(struct ui *ui, struct box *box)
+/* The map, the flows beside it if there is room, and a line on the cell under the cursor. */
+static void draw_top(struct ipi_state *state, struct ui *ui, struct box *box)
 {
 	const struct frame *frame = &ui->frame;
 	struct heat *heat = arena_alloc(&ui->scratch, sizeof(*heat));
 	int side = box->width >= 60 ? FLOWS_WIDTH : 0, across = box->width - side - LABEL_WIDTH - 1;
 	struct table flows = ipi_report_flows(frame);
-	struct ipi_state *state = &ui->ipi;
 
 	heat_build(heat, frame, state->depth ? state->zoom[state->depth - 1] : heat_whole(frame),
 		   MIN(box->height * 3 / 5, across / 2));
@@ -102,7 +148,7 @@ static void draw_top(struct ui *ui, struct box *box)
 
 	struct box top = box_take(box, 1 + MAX(heat->cells, MIN(box->height / 6, 8)));
 
-	draw_heat(ui, box_take_left(&top, top.width - side - 1), heat,
+	draw_heat(state, ui, box_take_left(&top, top.width - side - 1), heat,
 		  CLAMP(across / heat->cells, 1, 8));
 	box_take_left(&top, 1);
 	if (side)
@@ -115,32 +161,33 @@ static void draw_top(struct ui *ui, struct box *box)
 		   range(state->cursor.to, heat->span, frame).s,
 		   brief_count(frame_rate(frame, heat->count[state->row][state->column])).s,
 		   heat->complete ? "" : " or more (Enter counts all)");
-	if (state->hit_count)
+	if (hit_count(state))
 		pen_printf(&pen, ROLE_WARNING, "   %llu hits on isolated CPUs",
-			   (unsigned long long)state->hit_count);
+			   (unsigned long long)hit_count(state));
 }
 
 /* As many tables as fit, from the chosen one on. Each leaves some room for those after it. */
-static void draw_tables(struct ui *ui, struct box box)
+static void draw_tables(struct ipi_state *state, struct ui *ui, struct box box)
 {
 	const struct frame *frame = &ui->frame;
+	const sender_list *hits = &state->hits.frame.ipi.isolated_hits;
 	struct table tables[] = {
-		ipi_report_hits(ui->ipi.hits, ui->ipi.hits_kept),
+		ipi_report_hits(hits->v, hits->n),
 		ipi_report_senders(frame),
 		ipi_report_cpus(frame),
 		ipi_report_handlers(frame, &ui->scratch),
 		ipi_report_receivers(frame, &ui->scratch),
 	};
-	int first = !ui->ipi.hits_kept, count = (int)COUNT_OF(tables) - first;
+	int first = !hits->n, count = (int)COUNT_OF(tables) - first;
 
 	for (int i = 0; i < count && box.height >= (i ? 4 : 2); i++) {
-		const struct table *table = &tables[first + (ui->ipi.pane + i) % count];
+		const struct table *table = &tables[first + (state->pane + i) % count];
 		int fair = MAX(i ? 5 : 7, box.height / (count - i));
 		struct box part =
 			box_take(&box, box.height - fair < 4 ? MIN((int)table->rows + 2, box.height)
 							     : MIN((int)table->rows + 2, fair));
 		struct pen title = box_line(&part);
-		int more = draw_table(&part, table, i ? NULL : &ui->lower);
+		int more = draw_table(&part, table, i ? NULL : &state->scroll);
 
 		pen_printf(&title, ROLE_TITLE, " %s", table->title);
 		if (more)
@@ -148,16 +195,18 @@ static void draw_tables(struct ui *ui, struct box box)
 	}
 }
 
-static void draw(struct ui *ui, struct box box)
+static void draw(void *self, struct ui *ui, struct box box)
 {
 	const char *why = ui->header->header.features[FEATURE_IPI_RAISE].why;
+	struct ipi_state *state = self;
 
+	state->map.height = 0;
 	if (ui->frame.ipi.flows.unknown)
 		box_paragraph(&box, ROLE_NOTICE, 3,
 			      " No senders: ", why ? why : "they were not measured");
 	else
-		draw_top(ui, &box);
-	draw_tables(ui, box);
+		draw_top(state, ui, &box);
+	draw_tables(state, ui, box);
 }
 
 static void zoom_in(struct ipi_state *state)
@@ -168,10 +217,10 @@ static void zoom_in(struct ipi_state *state)
 	}
 }
 
-static bool act(struct ui *ui, enum action_id action)
+static bool act(void *self, struct ui *ui, enum action_id action)
 {
 	const struct frame *frame = &ui->shown->frame;
-	struct ipi_state *state = &ui->ipi;
+	struct ipi_state *state = self;
 
 	switch (action) {
 	case DO_UP:
@@ -189,30 +238,64 @@ static bool act(struct ui *ui, enum action_id action)
 		state->depth -= state->depth > 0;
 		break;
 	case DO_ENTER:
-		measuring_filter(ui, range(state->cursor.from, state->cursor.extent, frame).s,
-				 range(state->cursor.to, state->cursor.extent, frame).s,
-				 ui->requests.settings.reasons);
+		requests_ipi_filter(ui, range(state->cursor.from, state->cursor.extent, frame).s,
+				    range(state->cursor.to, state->cursor.extent, frame).s,
+				    ui->requests.settings.reasons);
 		break;
 	case DO_CLEAR:
 	case DO_BACK:
-		measuring_clear_filter(ui);
+		requests_clear_ipi_filter(ui);
 		break;
 	case DO_CLEAR_HITS:
-		ipi_clear_hits(state);
+		forget(state);
 		break;
 	case DO_PANE:
 		state->pane = (state->pane + 1) % 20; /* a multiple of both numbers of tables */
-		ui->lower.top = 0;
+		state->scroll.top = 0;
 		break;
 	default:
-		scroll_by(&ui->lower, screen_movement(action, &ui->lower));
-		return screen_movement(action, &ui->lower);
+		return scroll_act(&state->scroll, action);
 	}
 	return true;
 }
 
-const struct view ipi_view = {
-	"IPI",	   "F1 Help  Enter Narrow  I Filter  = Clear  i/o Zoom  v Next table  q Quit  ",
-	ipi_terms, draw,
-	act,
+/* A second click on a cell narrows the IPI filter to it. */
+static enum action_id click(void *self, struct ui *ui, int y, int x)
+{
+	struct ipi_state *state = self;
+
+	if (!box_has(state->map, y, x))
+		return DO_NOTHING;
+
+	int row = y - state->map.y, column = (x - state->map.x) / state->cell_width;
+	bool again = row == state->row && column == state->column;
+
+	state->row = row;
+	state->column = column;
+	return again ? DO_ENTER : DO_NOTHING;
+}
+
+static void open_view(void *self)
+{
+	((struct ipi_state *)self)->scroll.selected = NONE;
+}
+
+static void show(void *self, struct ui *ui, bool in_sight)
+{
+	((struct ipi_state *)self)->scroll.top = 0;
+}
+
+const struct view ipis_view = {
+	.title = "IPI",
+	.keys = "F1 Help  Enter Narrow  I Filter  = Clear  i/o Zoom  v Next table  q Quit  ",
+	.terms = terms,
+	.size = sizeof(struct ipi_state),
+	.open = open_view,
+	.take = take,
+	.forget = forget,
+	.show = show,
+	.draw = draw,
+	.act = act,
+	.click = click,
+	.alert = alert,
 };

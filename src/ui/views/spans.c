@@ -1,39 +1,73 @@
+/* The Spans view: a row for each span, the selected one in detail, and the list to add one from. */
+#include "base/clock.h"
+#include "model/sum.h"
 #include "report/spans.h"
-#include "ui/state.h"
+#include "ui/requests.h"
+#include "ui/view.h"
 
 #define HIST_WIDTH 38
+#define SLOWEST_KEPT_NS ((int64_t)(60 * NS_PER_SEC))
 
-static const span_list *shown_spans(const struct ui *ui)
+struct spans_state {
+	struct frame_sum
+		totals;	      /* of the spans alone: each since it was added, whatever the source */
+	struct scroll scroll; /* of the spans */
+	size_t histogram;     /* 0 for time, then each counter */
+	struct scroll buckets;	 /* of that histogram */
+	struct message *catalog; /* the reply that lists what can be added */
+	struct scroll picker;	 /* of those that match */
+};
+
+static const struct term terms[] = {
+	{ "SPAN CALL/s",
+	  "calls that ended; they are paired in the kernel, so ring drops cannot spoil them" },
+	{ "ERRORS",
+	  "negative returns, or a non-zero error field; a dash where the exit has neither" },
+	{ "TOTAL MEAN MAX", "time from entry to exit, with part of the probes' own" },
+	{ "P50 P99", "from a histogram, within 6.25%; dashes if most calls are unmatched" },
+	{ "LOST",
+	  "entries with no exit, exits with no entry, and those that found the table full" },
+	{ "OPEN", "calls still in flight" },
+	{ "FROM CALLS", "the histogram, a row for each power of two" },
+	{ "TID TASK", "who made the calls" },
+	{ "SLOWEST AT", "each task's slowest in a frame, over the last minute, and when, in "
+			"seconds since the start" },
+	{ "unmeasured", "the task lost the CPU during the call, or the counter was not running" },
+	{ 0 },
+};
+
+static span_list summed_spans(const struct spans_state *state, struct ui *ui)
 {
-	return ui->totals ? &ui->spans.totals.spans : &ui->shown->frame.spans;
+	return frame_sum_result(&state->totals, &state->totals.frame, &ui->scratch).spans;
 }
 
-static const struct span *selected_span(const struct ui *ui)
+static span_list shown_spans(const struct spans_state *state, struct ui *ui)
 {
-	const span_list *spans = shown_spans(ui);
+	return ui->totals ? summed_spans(state, ui) : ui->shown->frame.spans;
+}
 
-	return (size_t)ui->spans.scroll.selected < spans->n ? &spans->v[ui->spans.scroll.selected]
-							    : NULL;
+static const struct span *selected_span(const struct spans_state *state, span_list spans)
+{
+	return (size_t)state->scroll.selected < spans.n ? &spans.v[state->scroll.selected] : NULL;
 }
 
 static bool picking(const struct ui *ui)
 {
-	return ui->prompt.label && ui->prompt.lists;
+	return ui->prompt.question.lists;
 }
 
-static name_list matches(const struct ui *ui, struct arena *arena)
+static name_list matches(const struct spans_state *state, const char *typed, struct arena *arena)
 {
 	name_list found = { 0 };
 
-	if (!ui->spans.catalog)
+	if (!state->catalog)
 		return found;
-	list_each(name, &ui->spans.catalog->reply.names) {
-		if (!strcasestr(*name, text_skip_space(ui->prompt.text)))
+	list_each(name, &state->catalog->reply.names) {
+		if (!strcasestr(*name, text_skip_space(typed)))
 			continue;
 		*list_add(arena, &found) = *name;
 		/* What was typed in full comes first. */
-		if (!strcasecmp(*name, ui->prompt.text) ||
-		    !strcasecmp(span_spec_bare(*name), ui->prompt.text)) {
+		if (!strcasecmp(*name, typed) || !strcasecmp(span_spec_bare(*name), typed)) {
 			found.v[found.n - 1] = found.v[0];
 			found.v[0] = *name;
 		}
@@ -46,14 +80,14 @@ static void match_row(const struct table *table, size_t index, struct cells *out
 	cell_text(out, ((const char *const *)table->data)[index]);
 }
 
-static void draw_picker(struct ui *ui, struct box box)
+static void draw_picker(struct spans_state *state, struct ui *ui, struct box box)
 {
 	static const struct column columns[] = { { "Pairs and system calls of this kernel", -1,
 						   0 } };
-	name_list found = matches(ui, &ui->scratch);
+	name_list found = matches(state, ui->prompt.text, &ui->scratch);
 	struct table table = TABLE("", columns, found.n, match_row, NULL, found.v);
 
-	draw_table(&box, &table, &ui->spans.picker);
+	draw_table(&box, &table, &state->picker);
 	if (!found.n)
 		box_paragraph(
 			&box, ROLE_FAINT, 2, " ",
@@ -61,10 +95,11 @@ static void draw_picker(struct ui *ui, struct box box)
 			"count:TRACEPOINT");
 }
 
-static void draw_span(struct ui *ui, struct box box, const struct span *span)
+static void draw_span(struct spans_state *state, struct ui *ui, struct box box,
+		      const struct span *span)
 {
-	const struct span *recent = span_find(&ui->spans.totals.spans, span->name);
-	size_t which = ui->spans.histogram % (span->counters.n + 1);
+	const struct span *recent = span_find(&state->totals.frame.spans, span->name);
+	size_t which = state->histogram % (span->counters.n + 1);
 	const struct span_counter *counter = which ? &span->counters.v[which - 1] : NULL;
 	struct table hist =
 		span_report_hist(counter ? &counter->hist : &span->ns,
@@ -86,77 +121,180 @@ static void draw_span(struct ui *ui, struct box box, const struct span *span)
 
 	struct box top = box_take(&box, MIN((int)tasks.rows + 1, box.height / 2));
 
-	draw_table(&left, &hist, &ui->lower);
+	draw_table(&left, &hist, &state->buckets);
 	draw_table(&top, &tasks, NULL);
 	draw_table(&box, &slowest, NULL);
 }
 
-static void draw(struct ui *ui, struct box box)
+static void draw(void *self, struct ui *ui, struct box box)
 {
-	struct table spans = span_report_spans(shown_spans(ui));
+	struct spans_state *state = self;
 
 	if (picking(ui)) {
-		draw_picker(ui, box);
+		draw_picker(state, ui, box);
 		return;
 	}
 
-	struct box top = box_take(&box, MIN((int)spans.rows + 2, MAX(3, box.height / 3)));
+	span_list spans = shown_spans(state, ui);
+	struct table table = span_report_spans(&spans);
+	struct box top = box_take(&box, MIN((int)table.rows + 2, MAX(3, box.height / 3)));
 
-	draw_table(&top, &spans, &ui->spans.scroll);
-	if (selected_span(ui))
-		draw_span(ui, box, selected_span(ui));
+	draw_table(&top, &table, &state->scroll);
+
+	const struct span *selected = selected_span(state, spans);
+
+	if (selected)
+		draw_span(state, ui, box, selected);
+	else if (ui_is_replay(ui))
+		box_paragraph(&box, ROLE_PLAIN, 2, " ", "Nothing was being timed in this frame.");
 	else
 		box_paragraph(&box, ROLE_PLAIN, 2, " ",
-			      ui->show.origin == ORIGIN_REPLAY
-				      ? "Nothing was being timed in this frame."
-				      : "Nothing is being timed. Press A to choose a system call "
-					"or a pair "
-					"of tracepoints.");
+			      "Nothing is being timed. Press A to choose a system call or a pair "
+			      "of tracepoints.");
 }
 
-static bool accept_span(struct ui *ui, const char *text, struct error *error)
+/* Takes the selected match, or with none the text as it was typed. */
+static bool accept_span(void *self, struct ui *ui, const char *text, struct error *error)
 {
-	struct arena arena = { 0 };
-	name_list found = matches(ui, &arena);
+	struct spans_state *state = self;
+	name_list found = matches(state, text, &ui->scratch);
 	struct span_spec spec;
 
-	if (found.v && (size_t)ui->spans.picker.selected < found.n)
-		text = found.v[ui->spans.picker.selected];
-
-	bool ok = span_spec_parse(&spec, text, error);
-
-	if (ok)
-		measuring_span(ui, OP_SPAN_ADD, text);
-	arena_free(&arena);
-	return ok;
-}
-
-static bool act(struct ui *ui, enum action_id action)
-{
-	bool pages = !picking(ui) && (action == DO_PAGE_UP || action == DO_PAGE_DOWN);
-	struct scroll *scroll = picking(ui) ? &ui->spans.picker
-				: pages	    ? &ui->lower
-					    : &ui->spans.scroll;
-	int rows = screen_movement(action, scroll);
-
-	scroll_by(scroll, rows);
-	if (action == DO_ADD_SPAN) {
-		prompt_open(ui, "Add a span", NULL, accept_span);
-		ui->prompt.lists = true;
-		ui->spans.picker.selected = 0;
-		measuring_span(ui, OP_CATALOG, NULL);
-	} else if (action == DO_DELETE_SPAN && selected_span(ui)) {
-		measuring_span(ui, OP_SPAN_DELETE, selected_span(ui)->name);
-	} else if (action == DO_PANE) {
-		ui->spans.histogram++;
-	} else {
-		return rows;
-	}
+	if (found.v && (size_t)state->picker.selected < found.n)
+		text = found.v[state->picker.selected];
+	if (!span_spec_parse(&spec, text, error))
+		return false;
+	requests_send(ui, (struct request){ .op = OP_SPAN_ADD, .span = text }, "D deletes it");
 	return true;
 }
 
+static void start_picking(struct spans_state *state, struct ui *ui)
+{
+	prompt_open(&ui->prompt,
+		    (struct question){ .label = "Add a span",
+				       .accept = accept_span,
+				       .self = state,
+				       .lists = true },
+		    NULL);
+	state->picker.selected = 0;
+	requests_send(ui, (struct request){ .op = OP_CATALOG }, NULL);
+}
+
+static bool delete_selected(const struct spans_state *state, struct ui *ui)
+{
+	const struct span *span = selected_span(state, shown_spans(state, ui));
+
+	if (span)
+		requests_send(ui, (struct request){ .op = OP_SPAN_DELETE, .span = span->name },
+			      "A adds it again");
+	return span;
+}
+
+static bool act(void *self, struct ui *ui, enum action_id action)
+{
+	struct spans_state *state = self;
+
+	if (picking(ui))
+		return scroll_act(&state->picker, action);
+	switch (action) {
+	case DO_ADD_SPAN:
+		start_picking(state, ui);
+		return true;
+	case DO_DELETE_SPAN:
+		return delete_selected(state, ui);
+	case DO_PANE:
+		state->histogram++;
+		return true;
+	case DO_PAGE_UP:
+	case DO_PAGE_DOWN:
+		return scroll_act(&state->buckets, action);
+	default:
+		return scroll_act(&state->scroll, action);
+	}
+}
+
+static enum action_id click(void *self, struct ui *ui, int y, int x)
+{
+	struct spans_state *state = self;
+
+	return scroll_click(picking(ui) ? &state->picker : &state->scroll, y, x);
+}
+
+/* The slowest calls are those of the last minute, so that an old one cannot hide the new. */
+static void expire_slowest(span_list *spans, int64_t now)
+{
+	list_each(span, spans)
+		list_keep(call, &span->slowest,
+			  call->start_ns + (int64_t)call->max_ns >= now - SLOWEST_KEPT_NS);
+}
+
+static void take_frame(struct spans_state *state, const struct frame *frame)
+{
+	struct frame part = { .seconds = frame->seconds, .spans = frame->spans };
+
+	if (!frame->spans.n) {
+		frame_sum_clear(&state->totals);
+		return;
+	}
+	expire_slowest(&state->totals.frame.spans, frame->end_ns);
+	frame_merge(&state->totals, &part);
+	frame_sum_thin(&state->totals, &(struct thinning){ .latest = &part });
+	expire_slowest(&state->totals.frame.spans, frame->end_ns); /* of a very long frame's own */
+}
+
+static void take(void *self, const struct ui *ui, struct message *message)
+{
+	struct spans_state *state = self;
+
+	if (message->type == MSG_FRAME)
+		take_frame(state, &message->frame);
+	else if (message->type == MSG_REPLY && message->reply.names.n)
+		message_keep(&state->catalog, message);
+}
+
+static void zero(void *self)
+{
+	frame_sum_clear(&((struct spans_state *)self)->totals);
+}
+
+static void forget(void *self)
+{
+	zero(self);
+	message_keep(&((struct spans_state *)self)->catalog, NULL);
+}
+
+static double totals_seconds(const void *self, const struct ui *ui)
+{
+	const span_list *spans = &((const struct spans_state *)self)->totals.frame.spans;
+	double longest = 0;
+
+	list_each(span, spans)
+		longest = fmax(longest, span->seconds);
+	return spans->n ? longest : ui->frame.seconds;
+}
+
+static void open_view(void *self)
+{
+	((struct spans_state *)self)->buckets.selected = NONE;
+}
+
+static void show(void *self, struct ui *ui, bool in_sight)
+{
+	((struct spans_state *)self)->buckets.top = 0;
+}
+
 const struct view spans_view = {
-	"Spans",     "F1 Help  A Add  D Delete  a Totals  z Zero  v Next histogram  q Quit  ",
-	spans_terms, draw,
-	act,
+	.title = "Spans",
+	.keys = "F1 Help  A Add  D Delete  a Totals  z Zero  v Next histogram  q Quit  ",
+	.terms = terms,
+	.size = sizeof(struct spans_state),
+	.open = open_view,
+	.take = take,
+	.zero = zero,
+	.forget = forget,
+	.show = show,
+	.draw = draw,
+	.act = act,
+	.click = click,
+	.totals_seconds = totals_seconds,
 };

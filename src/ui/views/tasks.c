@@ -1,6 +1,32 @@
-#include "report/columns.h"
+/* The Tasks view: the CPUs, then the tasks, with the keys that filter and sort them. */
+#include "feed/setup.h"
+#include "report/rings.h"
+#include "report/samples.h"
+#include "report/tasks.h"
 #include "stats/verdict.h"
-#include "ui/state.h"
+#include "ui/view.h"
+#include "ui/views/cpu_panel.h"
+
+struct tasks_state {
+	struct scroll scroll;
+	struct map order; /* of the rows, last time */
+};
+
+static const struct term terms[] = {
+	{ "CPU", "a bar of user, guest, kernel, softirq and ? for unseen time, each with a glyph "
+		 "of its own; i marks an isolated CPU, and a CPU that is not sampled says why. "
+		 "Many CPUs get short bars with their busy share, then one cell each" },
+	{ "user kern", "percent of wall time, from the samples; user includes guest, and kern "
+		       "includes softirq, as in vmstat" },
+	{ "idle", "idle samples, and those that were due while the CPU slept" },
+	{ "!", "sampling and /proc/stat disagree on that CPU; the line below says why" },
+	{ "raise/s", "IPIs sent, one for each target, counted at a tracepoint" },
+	{ "entry/s exit/s", "IPI handlers begun and ended there" },
+	{ "rings", "our own ring buffer, and the trace buffer that is losing most" },
+	{ "ctxt/s fork/s", "context switches and new tasks, from /proc/stat" },
+	{ "dash in a row", "the task ran only on CPUs that are not sampled, or has exited" },
+	{ 0 },
+};
 
 static struct subject subject_of(const struct task *task)
 {
@@ -32,9 +58,7 @@ static void draw_rings(struct ui *ui, struct pen pen)
 	struct line rings = ring_report_brief(frame, &losing);
 
 	pen_printf(&pen, losing ? ROLE_WARNING : ROLE_PLAIN, " %s", rings.s);
-	if (ui->ipi.hit_count)
-		pen_printf(&pen, ROLE_WARNING, "   %s IPIs hit isolated CPUs (3)",
-			   brief_count(real(ui->ipi.hit_count)).s);
+	pen_text(&pen, ROLE_WARNING, ui->alerts.s);
 	pen_right(&pen, ROLE_PLAIN,
 		  arena_printf(&ui->scratch, " ctxt/s %s  fork/s %s",
 			       brief_count(frame_rate(frame, frame->system.switches)).s,
@@ -58,32 +82,33 @@ static void draw_verdict(struct ui *ui, struct box box)
 			      arena_printf(&ui->scratch, "listed:%s; = lists all", filters.s));
 }
 
-static void draw(struct ui *ui, struct box box)
+static void draw(void *self, struct ui *ui, struct box box)
 {
+	struct tasks_state *state = self;
 	const struct listing *listing = &ui->show.listing;
 	task_list rows = rows_build(listing, &ui->frame, &ui->scratch);
 	struct table table = task_table(&rows, &ui->frame, listing, true, &ui->scratch);
-	bool counts_up = listing->sort < SORT_CPU || listing->sort > SORT_TIME;
 
-	rows_steady(&rows, listing, &ui->order, &ui->scratch);
+	rows_steady(&rows, listing, &state->order, &ui->scratch);
 	cpu_panel_draw(ui, &box, MAX(2, box.height / 2));
 	draw_rings(ui, box_line(&box));
 	draw_verdict(ui, box_take(&box, box.height > 7 ? 2 : box.height > 2));
 	for (size_t i = 0; ui->follow && ui->selected.pid != NONE && i < rows.n; i++)
 		if (subject_equal(subject_of(&rows.v[i]), ui->selected))
-			ui->tasks.selected = (int)i;
-	draw_table(&box, &table, &ui->tasks);
-	draw_sort_mark(&table, &ui->tasks, listing->sort, counts_up != listing->reverse);
-	ui->selected = rows.n ? subject_of(&rows.v[ui->tasks.selected]) : NO_SUBJECT;
+			state->scroll.selected = (int)i;
+	draw_table(&box, &table, &state->scroll);
+	draw_sort_mark(&table, &state->scroll, listing->sort,
+		       task_columns[listing->sort].rising != listing->reverse);
+	ui->selected = rows.n ? subject_of(&rows.v[state->scroll.selected]) : NO_SUBJECT;
 }
 
-static bool accept_name(struct ui *ui, const char *text, struct error *error)
+static bool accept_name(void *self, struct ui *ui, const char *text, struct error *error)
 {
 	text_copy(ui->show.listing.name, sizeof(ui->show.listing.name), text);
 	return true;
 }
 
-static bool accept_user(struct ui *ui, const char *text, struct error *error)
+static bool accept_user(void *self, struct ui *ui, const char *text, struct error *error)
 {
 	struct task_filter *filter = &ui->show.listing.filter;
 	bool look_up = ui->show.origin == ORIGIN_LIVE;
@@ -96,70 +121,72 @@ static bool accept_user(struct ui *ui, const char *text, struct error *error)
 	/* A name on the screen needs no look-up that could block. */
 	list_each(task, &ui->latest->frame.tasks)
 		look_up &= !task->user || strcmp(task->user, text) != 0;
-	return filter_set_user(filter, text, look_up, error);
+	return setup_filter_user(filter, text, look_up, error);
 }
 
-static void tell_order(struct ui *ui)
+static void sort_by(struct tasks_state *state, struct ui *ui, int column, bool reverse)
 {
-	map_clear(&ui->order);
-	screen_note(ui, ROLE_NOTICE, "Sorted by %s%s", column_names[ui->show.listing.sort],
-		    ui->show.listing.reverse ? ", reversed" : "");
+	ui->show.listing.sort = column;
+	ui->show.listing.reverse = reverse;
+	map_clear(&state->order);
+	ui_note(ui, ROLE_NOTICE, "Sorted by %s%s", task_columns[column].name,
+		reverse ? ", reversed" : "");
 }
 
-void tasks_sort_by(struct ui *ui, int column)
+static bool accept_sort(void *self, struct ui *ui, const char *text, struct error *error)
 {
-	struct listing *listing = &ui->show.listing;
+	int column;
 
-	listing->reverse = column == listing->sort && !listing->reverse;
-	listing->sort = column;
-	tell_order(ui);
-}
-
-static bool accept_sort(struct ui *ui, const char *text, struct error *error)
-{
-	if (!task_table_parse_column(text, &ui->show.listing.sort, error))
+	if (!column_parse(text, &column, error))
 		return false;
-	tell_order(ui);
+	sort_by(self, ui, column, ui->show.listing.reverse);
 	return true;
 }
 
-/* Among the columns that are in sight. */
-static int neighbour(const struct ui *ui, int step)
+/* The next column that is in sight; a hidden one ends where the one before it does. */
+static int neighbour(const struct scroll *scroll, int start, int step)
 {
-	const int *ends = ui->tasks.column_ends;
-	int column = ui->show.listing.sort;
+	const int *ends = scroll->column_ends;
+	int column = start;
 
 	do
-		column = (column + SORT_COUNT + step) % SORT_COUNT;
-	while (column != ui->show.listing.sort && ends[column] == (column ? ends[column - 1] : 0));
+		column = (column + task_column_count + step) % task_column_count;
+	while (column != start && ends[column] == (column ? ends[column - 1] : 0));
 	return column;
 }
 
-static bool sort(struct ui *ui, enum action_id action)
+/* The column that a key sorts by, or NONE if it is no such key. */
+static int column_for(const struct tasks_state *state, enum action_id action, int sorted)
 {
-	struct listing *listing = &ui->show.listing;
-
-	if (action == DO_SORT_CPU || action == DO_SORT_PID || action == DO_SORT_TIME)
-		listing->sort = action == DO_SORT_CPU	? SORT_CPU
-				: action == DO_SORT_PID ? SORT_PID
-							: SORT_TIME;
-	else if (action == DO_SORT_LEFT || action == DO_SORT_RIGHT)
-		listing->sort = neighbour(ui, action == DO_SORT_LEFT ? -1 : 1);
-	else if (action == DO_REVERSE)
-		listing->reverse = !listing->reverse;
-	else
-		return false;
-	tell_order(ui);
-	return true;
+	switch (action) {
+	case DO_SORT_CPU:
+		return column_place(COLUMN_CPU);
+	case DO_SORT_PID:
+		return column_place(COLUMN_PID);
+	case DO_SORT_TIME:
+		return column_place(COLUMN_TIME);
+	case DO_SORT_LEFT:
+		return neighbour(&state->scroll, sorted, -1);
+	case DO_SORT_RIGHT:
+		return neighbour(&state->scroll, sorted, 1);
+	case DO_REVERSE:
+		return sorted;
+	default:
+		return NONE;
+	}
 }
 
-static bool act(struct ui *ui, enum action_id action)
+static bool act(void *self, struct ui *ui, enum action_id action)
 {
 	struct listing *listing = &ui->show.listing;
-	int rows = screen_movement(action, &ui->tasks);
+	struct tasks_state *state = self;
+	int column = column_for(state, action, listing->sort);
 
-	if (rows) {
-		scroll_by(&ui->tasks, rows);
+	if (column != NONE) {
+		sort_by(state, ui, column, listing->reverse != (action == DO_REVERSE));
+		return true;
+	}
+	if (scroll_act(&state->scroll, action)) {
 		ui->selected = NO_SUBJECT; /* until the next drawing finds who is there */
 		ui->follow = action != DO_HOME;
 		return true;
@@ -167,8 +194,8 @@ static bool act(struct ui *ui, enum action_id action)
 	switch (action) {
 	case DO_ENTER:
 		if (ui->selected.pid == NONE)
-			screen_note(ui, ROLE_NOTICE,
-				    "That row is no living task of ours, so it has no details");
+			ui_note(ui, ROLE_NOTICE,
+				"That row is no living task of ours, so it has no details");
 		ui->opened = ui->selected.pid == NONE ? NO_SUBJECT : ui->selected;
 		ui->follow = true;
 		break;
@@ -177,14 +204,23 @@ static bool act(struct ui *ui, enum action_id action)
 		listing->name[0] = 0;
 		break;
 	case DO_FILTER:
-		prompt_open(ui, "Name", listing->name, accept_name);
-		ui->prompt.eager = true;
+		prompt_open(
+			&ui->prompt,
+			(struct question){ .label = "Name", .accept = accept_name, .eager = true },
+			listing->name);
 		break;
 	case DO_USER:
-		prompt_open(ui, "User (empty for all)", NULL, accept_user);
+		prompt_open(
+			&ui->prompt,
+			(struct question){ .label = "User (empty for all)", .accept = accept_user },
+			NULL);
 		break;
 	case DO_SORT_NAME:
-		prompt_open(ui, "Sort by column", NULL, accept_sort);
+		prompt_open(&ui->prompt,
+			    (struct question){ .label = "Sort by column",
+					       .accept = accept_sort,
+					       .self = state },
+			    NULL);
 		break;
 	case DO_CLEAR:
 		listing->filter = (struct task_filter){ .uid = NONE };
@@ -202,15 +238,40 @@ static bool act(struct ui *ui, enum action_id action)
 		listing->hide_kthreads = !listing->hide_kthreads;
 		break;
 	default:
-		return sort(ui, action);
+		return false;
 	}
 	return true;
 }
 
+/* A click on a title sorts by it, or turns the order round. The first on a row only selects it. */
+static enum action_id click(void *self, struct ui *ui, int y, int x)
+{
+	const struct listing *listing = &ui->show.listing;
+	struct tasks_state *state = self;
+	int column = scroll_title_at(&state->scroll, task_column_count, y, x);
+	enum action_id action = scroll_click(&state->scroll, y, x);
+	bool was_following = ui->follow;
+
+	if (column != NONE)
+		sort_by(state, ui, column, column == listing->sort && !listing->reverse);
+	ui->follow |= action != DO_NOTHING;
+	return action == DO_ENTER && !was_following ? DO_NOTHING : action;
+}
+
+static void forget(void *self)
+{
+	map_clear(&((struct tasks_state *)self)->order);
+}
+
 const struct view tasks_view = {
-	"Tasks",
-	"F1 Help  s Source  t Tick  +/- Hz  / Filter  H Threads  Enter Details  q Quit  ",
-	tasks_terms,
-	draw,
-	act,
+	.title = "Tasks",
+	.keys = "F1 Help  s Source  t Tick  +/- Hz  / Filter  H Threads  Enter Details  q Quit  ",
+	.more_keys = "f Columns  c Command line  u User  a Totals  Z Pause  ",
+	.terms = terms,
+	.has_task_columns = true,
+	.size = sizeof(struct tasks_state),
+	.forget = forget,
+	.draw = draw,
+	.act = act,
+	.click = click,
 };

@@ -1,11 +1,13 @@
-/* A line of input at the foot of the screen, edited as in a shell. */
-#include "ui/state.h"
+#include "ui/widgets/prompt.h"
 
-void prompt_open(struct ui *ui, const char *label, const char *text, prompt_handler *accept)
+#include "ui/keymap.h"
+
+void prompt_open(struct prompt *prompt, struct question question, const char *text)
 {
-	ui->prompt = (struct prompt){ .label = label, .accept = accept };
-	text_copy(ui->prompt.text, sizeof(ui->prompt.text), text ? text : "");
-	ui->prompt.cursor = strlen(ui->prompt.text);
+	prompt->question = question;
+	prompt->error.text[0] = 0;
+	text_copy(prompt->text, sizeof(prompt->text), text ? text : "");
+	prompt->cursor = strlen(prompt->text);
 }
 
 /* The start of the character before, or after, the cursor. */
@@ -27,10 +29,11 @@ static void cut(struct prompt *prompt, size_t from, size_t to)
 	prompt->cursor = from;
 }
 
-static void kill_text(struct ui *ui, size_t from, size_t to)
+/* A cut that Ctrl-Y can bring back. */
+static void kill_text(struct prompt *prompt, size_t from, size_t to)
 {
-	text_copy(ui->killed, to - from + 1, ui->prompt.text + from);
-	cut(&ui->prompt, from, to);
+	text_copy(prompt->killed, to - from + 1, prompt->text + from);
+	cut(prompt, from, to);
 }
 
 static void insert(struct prompt *prompt, const char *text)
@@ -52,20 +55,20 @@ static size_t word_start(const struct prompt *prompt)
 	return at;
 }
 
-static struct past_input *last_answer(struct ui *ui)
+/* That of the open question; with more questions than places, the last place is shared. */
+static struct past_input *past_input(struct prompt *prompt)
 {
-	struct past_input *answer = ui->answers;
+	struct past_input *past = prompt->past;
 
-	while (answer->label && answer->label != ui->prompt.label &&
-	       answer < ui->answers + COUNT_OF(ui->answers) - 1)
-		answer++;
-	answer->label = ui->prompt.label;
-	return answer;
+	while (past->label && past->label != prompt->question.label &&
+	       past < prompt->past + COUNT_OF(prompt->past) - 1)
+		past++;
+	past->label = prompt->question.label;
+	return past;
 }
 
-static void edit(struct ui *ui, int key)
+static void edit(struct prompt *prompt, int key)
 {
-	struct prompt *prompt = &ui->prompt;
 	size_t length = strlen(prompt->text), cursor = prompt->cursor;
 
 	if (key == KEY_BACKSPACE || key == 0x7f || key == CONTROL('H')) {
@@ -73,14 +76,15 @@ static void edit(struct ui *ui, int key)
 	} else if (key == KEY_DC || key == CONTROL('D')) {
 		cut(prompt, cursor, step(prompt, 1));
 	} else if (key == CONTROL('U') || key == CONTROL('W')) {
-		kill_text(ui, key == CONTROL('U') ? 0 : word_start(prompt), cursor);
+		kill_text(prompt, key == CONTROL('U') ? 0 : word_start(prompt), cursor);
 	} else if (key == CONTROL('K')) {
-		kill_text(ui, cursor, length);
+		kill_text(prompt, cursor, length);
 	} else if (key == CONTROL('Y')) {
-		insert(prompt, ui->killed);
+		insert(prompt, prompt->killed);
 	} else if (key == KEY_UP || key == CONTROL('P') || key == KEY_DOWN || key == CONTROL('N')) {
 		cut(prompt, 0, length);
-		insert(prompt, key == KEY_UP || key == CONTROL('P') ? last_answer(ui)->text : "");
+		insert(prompt,
+		       key == KEY_UP || key == CONTROL('P') ? past_input(prompt)->text : "");
 	} else if (key == KEY_LEFT || key == CONTROL('B') || key == KEY_RIGHT ||
 		   key == CONTROL('F')) {
 		prompt->cursor = step(prompt, key == KEY_LEFT || key == CONTROL('B') ? -1 : 1);
@@ -93,37 +97,31 @@ static void edit(struct ui *ui, int key)
 	}
 }
 
-void prompt_key(struct ui *ui, int key)
+void prompt_key(struct prompt *prompt, struct ui *ui, int key)
 {
-	struct prompt *prompt = &ui->prompt;
+	struct question *question = &prompt->question;
 	enum action_id action = keymap_find(key);
 
 	prompt->error.text[0] = 0;
-	if (prompt->lists && key != KEY_HOME && key != KEY_END &&
-	    screen_movement(action, &ui->spans.picker)) {
-		screen_view(ui, true)->act(ui, action);
-		return;
-	}
 	if (action == DO_BACK)
-		prompt->text[0] = 0;
+		prompt->text[0] = 0; /* which takes back what an eager one has accepted */
 	else if (action != DO_ENTER)
-		edit(ui, key);
+		edit(prompt, key);
 
-	bool accepted = (action == DO_ENTER || prompt->eager) &&
-			prompt->accept(ui, prompt->text, &prompt->error);
+	bool accepted = (action == DO_ENTER || question->eager) &&
+			question->accept(question->self, ui, prompt->text, &prompt->error);
 
 	if (action == DO_ENTER && accepted)
-		text_copy(last_answer(ui)->text, sizeof(prompt->text), prompt->text);
+		text_copy(past_input(prompt)->text, sizeof(prompt->text), prompt->text);
 	if (action == DO_BACK || (action == DO_ENTER && accepted))
-		prompt->label = NULL;
+		*question = (struct question){ 0 };
 }
 
-void prompt_draw(struct ui *ui, struct pen pen)
+void prompt_draw(const struct prompt *prompt, struct pen pen)
 {
-	const struct prompt *prompt = &ui->prompt;
 	int cursor = (int)prompt->cursor, after = (int)step(prompt, 1);
 
-	pen_printf(&pen, ROLE_KEY, " %s: ", prompt->label);
+	pen_printf(&pen, ROLE_KEY, " %s: ", prompt->question.label);
 
 	int hidden = MAX(0, cursor - (pen.end - pen.x - 2));
 

@@ -1,0 +1,49 @@
+/* What all instruments of the live feed share: the kernel, the plan in force, and the frame's
+ * times. */
+#pragma once
+
+#include "collect/bpf/banks.h"
+#include "collect/plan.h"
+#include "feed/feed.h"
+#include "feed/setup.h"
+#include "stats/shares.h"
+
+struct collection {
+	struct setup setup; /* as it was at the start */
+	struct sink *sink;
+	struct kernel kernel;
+	struct error notice; /* for the header: a default that could not be had */
+	int wake_fd;	     /* the instruments' steps also run when it is readable; or -1 */
+
+	struct plan plan;
+	struct plan next; /* only while `switching` */
+	bool switching;	  /* the running frame is to end now, and the next is to go by `next` */
+	bool ending;	  /* there is to be no next frame */
+
+	/* On CLOCK_MONOTONIC, and 0 until the first frame has begun. */
+	uint64_t origin; /* the header's start */
+	uint64_t frame_start, frame_end;
+};
+
+/* A bank that has gone quiet, on its way into a frame. */
+struct reading {
+	struct kernel *kernel;
+	struct sink *sink; /* for messages that must come before the frame */
+	unsigned bank;
+	uint64_t origin, start, end;
+	const struct plan *next; /* what the frame that has now begun goes by */
+	bool discarded;		 /* it is what was counted during the start, and is not sent */
+	struct frame *frame;
+	struct arena *arena;  /* the frame's */
+	struct scale *scales; /* by CPU, once the samples are read */
+};
+
+/*
+ * No frame mixes two settings. So a request or a step that changes what is counted calls one of
+ * these, and when it has returned, the frame ends. The next one goes by a new plan, whose arena is
+ * taken over; by new settings; or by the same plan as before.
+ */
+void collection_switch_to(struct collection *collection, const struct plan *plan);
+bool collection_switch(struct collection *collection, const struct settings *settings,
+		       struct error *error);
+void collection_end_frame(struct collection *collection);

@@ -1,0 +1,165 @@
+#include "collect/frames.h"
+
+#include "base/clock.h"
+
+#define LATE_NS (50 * NS_PER_MS)
+
+static bool is_wanted(const struct running *instrument, const struct settings *settings)
+{
+	return !instrument->does->wanted || instrument->does->wanted(settings);
+}
+
+bool frames_open_wanted(struct frames *frames, const struct settings *settings, struct error *error)
+{
+	list_each(each, &frames->instruments) {
+		if (each->open || !is_wanted(each, settings))
+			continue;
+		each->open = true; /* also if it fails half way, as it must then be closed */
+		if (each->does->open && !each->does->open(each->self, &frames->collection, error))
+			return false;
+	}
+	return true;
+}
+
+void frames_close_unwanted(struct frames *frames, const struct settings *settings)
+{
+	list_each(each, &frames->instruments) {
+		if (!each->open || is_wanted(each, settings))
+			continue;
+		if (each->does->detach)
+			each->does->detach(each->self);
+		if (each->does->close)
+			each->does->close(each->self);
+		memset(each->self, 0, each->does->size);
+		each->open = each->on = false;
+	}
+}
+
+static uint64_t since_last(uint64_t *mark, uint64_t now)
+{
+	uint64_t change = now - *mark;
+
+	*mark = now;
+	return change;
+}
+
+/* Runs that the kernel skipped, and steps that the guard of bpf/locks.bpf.h left out. */
+static uint64_t skipped_for_nesting(const struct kernel *kernel)
+{
+	uint64_t skipped = loader_recursion_misses(&kernel->loader);
+
+	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++)
+		skipped += __atomic_load_n(&kernel->states[cpu].locks_refused, __ATOMIC_RELAXED);
+	return skipped;
+}
+
+/* All of a frame that belongs to no one instrument. */
+static void describe(struct frames *frames, const struct reading *reading)
+{
+	const struct collection *collection = &frames->collection;
+	uint64_t cpu_time = since_last(&frames->cpu_time, clock_read(CLOCK_PROCESS_CPUTIME_ID));
+	uint64_t grace = MAX(frames_delay_ns(frames) / 10, LATE_NS);
+	struct frame *frame = reading->frame;
+
+	frame->seq = frames->seq;
+	frame->time = (int64_t)(clock_read(CLOCK_REALTIME) - (clock_now() - reading->end));
+	frame->start_ns = (int64_t)(reading->start - reading->origin);
+	frame->end_ns = (int64_t)(reading->end - reading->origin);
+	frame->seconds = (double)(reading->end - reading->start) / 1e9;
+	frame->late = !reading->discarded && reading->end > collection->frame_end + grace;
+	frame->settings = settings_copy(reading->arena, &collection->plan.settings);
+	frame->cost.monitor_pct = (double)cpu_time / 1e7 / frame->seconds;
+}
+
+/* The losses that any instrument's programs, or the reading of any table, may have had. */
+static void take_losses(struct frames *frames, const struct reading *reading)
+{
+	struct kernel *kernel = reading->kernel;
+	struct frame *frame = reading->frame;
+
+	frame->loss.recursion += since_last(&frames->recursion, skipped_for_nesting(kernel));
+	frame->loss.unread = kernel->unread;
+	if (kernel->trouble.text[0])
+		frame->notice = arena_strdup(reading->arena, kernel->trouble.text);
+	kernel->unread = 0;
+	kernel->trouble.text[0] = 0;
+}
+
+/* Makes a frame of the bank that went quiet at `end`. */
+static struct message *read_frame(struct frames *frames, const struct plan *next, uint64_t end,
+				  bool partial)
+{
+	struct collection *collection = &frames->collection;
+	struct kernel *kernel = &collection->kernel;
+	struct message *message = message_new(MSG_FRAME);
+	struct reading reading = {
+		.kernel = kernel,
+		.sink = collection->sink,
+		.bank = !kernel_bank(kernel),
+		.origin = collection->origin,
+		.start = collection->frame_start,
+		.end = end,
+		.next = next,
+		.discarded = !collection->frame_start,
+		.frame = &message->frame,
+		.arena = &message->arena,
+		.scales = xcalloc((size_t)kernel->machine.cpu_limit, sizeof(struct scale)),
+	};
+
+	message->frame.partial = partial;
+	describe(frames, &reading);
+	list_each(each, &frames->instruments)
+		if (each->on && each->does->read)
+			each->does->read(each->self, &reading);
+	take_losses(frames, &reading);
+	banks_clear(kernel, reading.bank);
+	list_each(each, &frames->instruments) {
+		if (each->on && each->does->resume)
+			each->does->resume(each->self, &reading);
+		each->on = each->open;
+	}
+	free(reading.scales);
+	collection->frame_start = end;
+	return message;
+}
+
+/* Sends the programs to a bank that goes by `next`, and returns when it did so. */
+static uint64_t flip(struct frames *frames, const struct plan *next)
+{
+	struct collection *collection = &frames->collection;
+
+	plan_arm(next, &collection->kernel);
+	list_each(each, &frames->instruments)
+		if (each->on && each->does->arm)
+			each->does->arm(each->self, collection);
+	return banks_flip(&collection->kernel);
+}
+
+void frames_begin(struct frames *frames)
+{
+	struct collection *collection = &frames->collection;
+
+	list_each(each, &frames->instruments)
+		each->on = each->open;
+	collection->origin = flip(frames, &collection->plan);
+	message_drop(read_frame(frames, &collection->plan, collection->origin, true));
+}
+
+void frames_turn(struct frames *frames, bool partial)
+{
+	struct collection *collection = &frames->collection;
+	const struct plan *next = collection->switching ? &collection->next : &collection->plan;
+	struct message *message = read_frame(frames, next, flip(frames, next), partial);
+
+	if (collection->switching) {
+		arena_free(&collection->plan.arena);
+		collection->plan = collection->next;
+		collection->switching = false;
+		frames_close_unwanted(frames, &collection->plan.settings);
+	}
+	frames->seq++;
+	collection->sink->send(collection->sink, message);
+	list_each(each, &frames->instruments)
+		if (each->on && each->does->sent)
+			each->does->sent(each->self, collection);
+}

@@ -1,0 +1,19 @@
+/* What each instrument's file in this folder offers: its row of the table, and parts that recur. */
+#pragma once
+
+#include <stdio.h>
+
+#include "io/section.h"
+
+extern const struct io_section samples_io, tasks_io, details_io, ipis_io, events_io, rings_io,
+	losses_io, spans_io;
+
+void codec_source(struct codec *c, const char *key, struct source *source);
+void codec_cpu_ipi(struct codec *c, const char *key, struct cpu_ipi *ipi);
+void codec_span(struct codec *c, const char *key, struct span *span);
+void codec_full_tables(struct codec o, uint64_t *full); /* as fields of `o` itself */
+void codec_detail(struct codec o, struct detail *detail);
+
+/* An event is a line of its own, and so is a gap. */
+void events_write(FILE *out, const event_list *events);
+void events_read(struct codec o, bool is_gap, struct event *event);

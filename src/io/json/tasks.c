@@ -1,0 +1,76 @@
+/* The tasks as JSON. They have no metrics, since each would be a series of its own. */
+#include "io/json/sections.h"
+
+#define TASK_CPUS_MAX 64 /* that are listed for one task */
+
+static void codec_task_cpus(struct codec o, struct task *task)
+{
+	int_list first = { task->cpus.v, MIN(task->cpus.n, TASK_CPUS_MAX) };
+
+	CODEC_LIST(&o, "cpus", o.in ? &task->cpus : &first, codec_some_cpu);
+	if (!o.in && first.n < task->cpus.n)
+		codec_count(&o, "cpus_rest", &(uint64_t){ task->cpus.n - first.n });
+}
+
+static void codec_task(struct codec *c, const char *key, struct task *task)
+{
+	OBJECT;
+
+	FIELD(name, task, kind, task_kind_names);
+	FIELD(id, task, pid);
+	FIELD(id, task, tid);
+	FIELD(instant, task, start_ns);
+	FIELD(id, task, ppid);
+	FIELD(integer, task, uid, UINT32_MAX);
+	FIELD(text, task, user);
+	FIELD_CHARS(task, comm);
+	if (WRITTEN_IF(strcmp(task->comm, task->process) != 0))
+		FIELD_CHARS(task, process);
+	if (o.in && !task->process[0])
+		memcpy(task->process, task->comm, COMM_SIZE);
+	if (WRITTEN_IF(task->cmdline))
+		FIELD(text, task, cmdline);
+	FIELD(text, task, cgroup);
+	FIELD_CHARS(task, state);
+	FIELD(id, task, prio);
+	FIELD(cpu, task, last_cpu);
+	codec_task_cpus(o, task);
+	if (WRITTEN_IF(task->kthread))
+		FIELD(bool, task, kthread);
+	if (WRITTEN_IF(task->threads))
+		FIELD(bool, task, threads);
+	FIELD(count, task, exited);
+	FIELD(counts, task, samples);
+	FIELD(shares, task, pct, false);
+	FIELD(real, task, margin, 2);
+	FIELD(count, task, ipi_raised);
+	FIELD(count, task, ipi_received);
+	FIELD(count, task, utime_ns);
+	FIELD(count, task, stime_ns);
+	FIELD(count, task, runtime_ns);
+	FIELD(count, task, total_ns);
+	if (WRITTEN_IF(task->process_ns != UNKNOWN))
+		FIELD(count, task, process_ns);
+}
+
+static void fields(struct codec o, struct frame *frame)
+{
+	FIELD_LIST(frame, tasks, codec_task);
+	FIELD(counts, frame, filtered);
+	FIELD(counts, frame, unattributed);
+	FIELD(count, frame, exits);
+}
+
+static void arguments(struct codec o, struct request *request)
+{
+	if (request->op == OP_CMDLINES) {
+		FIELD(bool, &request->settings, cmdlines);
+	} else if (request->op == OP_PREFER) {
+		FIELD(integer, &request->preference, uid, UINT32_MAX);
+		FIELD_CHARS(&request->preference, user);
+		FIELD_CHARS(&request->preference, name);
+		FIELD(bool, &request->preference, within_cgroup);
+	}
+}
+
+const struct io_section tasks_io = { .fields = fields, .arguments = arguments };

@@ -1,0 +1,30 @@
+#include "model/losses.h"
+
+#include "model/section.h"
+
+const struct table_words table_words[TABLE_COUNT] = {
+	[TABLE_TASKS] = { "full_tasks", "task", "raise --max-tasks" },
+	[TABLE_FOLDED] = { "full_folded", "short-lived task", "shorten the frame with -d" },
+	[TABLE_ADDRESSES] = { "full_addresses", "address",
+			      "shorten the frame with -d, or lower -F" },
+	[TABLE_DESCENDANTS] = { "full_descendants", "descendant", "raise --max-tasks above 65536" },
+	[TABLE_RINGS] = { "full_rings", "watched ring", "start sampletop again" },
+};
+
+static void merge(struct frame_sum *sum, const struct frame *frame)
+{
+	const struct loss *part = &frame->loss;
+	struct loss *total = &sum->frame.loss;
+
+	total->throttled = sum_count(sum, total->throttled, part->throttled);
+	total->skipped = sum_count(sum, total->skipped, part->skipped);
+	total->recursion = sum_count(sum, total->recursion, part->recursion);
+	total->table_full = sum_count(sum, total->table_full, part->table_full);
+	total->ipi_unseen = sum_count(sum, total->ipi_unseen, part->ipi_unseen);
+	total->unexplained = sum_count(sum, total->unexplained, part->unexplained);
+	total->unread = sum_count(sum, total->unread, part->unread);
+	for (int table = 0; table < TABLE_COUNT; table++)
+		total->full[table] = sum_count(sum, total->full[table], part->full[table]);
+}
+
+const struct section losses_section = { .merge = merge };

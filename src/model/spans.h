@@ -1,0 +1,45 @@
+/* The spans' section of a frame: a row for each thing whose calls are timed or counted. */
+#pragma once
+
+#include "base/hist.h"
+#include "model/span_spec.h"
+
+/* How an exit finds its entry. */
+enum { PAIRED_BY_THREAD, PAIRED_BY_CPU, PAIRED_BY_FIELD, PAIRINGS };
+
+extern const char *const pairing_names[], *const span_kind_names[];
+
+/* One task's calls; or one call, which began at start_ns and took, or has so far taken, max_ns. */
+struct span_task {
+	int pid, tid;
+	char comm[COMM_SIZE];
+	uint64_t count, sum_ns, max_ns;
+	int64_t start_ns;
+};
+
+/* How far a perf counter moved during each call. */
+struct span_counter {
+	const char *name;
+	struct hist hist;
+	uint64_t unmeasured, scaled;
+};
+
+struct span {
+	const char *name, *module;
+	int kind, paired_by;
+	double seconds;
+	uint64_t count, errors, unmatched_entry, unmatched_exit, table_full, in_flight;
+	uint64_t tasks_rest, longest_silence_ns;
+	struct hist ns;
+	struct span_task oldest;
+	LIST(struct span_task) tasks, slowest;
+	LIST(struct span_counter) counters;
+};
+
+typedef LIST(struct span) span_list;
+
+extern const struct section spans_section;
+
+/* Orders the tasks and the slowest calls, and cuts them to their limits. */
+void span_trim(struct span *span);
+const struct span *span_find(const span_list *spans, const char *name); /* or NULL */

@@ -1,0 +1,26 @@
+/* The whole run of a COMMAND and its descendants, as plain data. stats/command_totals.h makes it.
+ */
+#pragma once
+
+#include "model/frame.h"
+
+struct estimate {
+	double seconds, margin;
+};
+
+struct summary {
+	const char *command;
+	int exit_status;
+	double seconds;
+	struct source source;
+	struct counts samples;
+	struct estimate user, kernel, guest;
+	double rusage_user, rusage_system, runtime;
+	uint64_t tasks, ipi_raised, table_full, full[TABLE_COUNT];
+	int verdict, cause;
+	const char *why;
+	sender_list senders;   /* the command's IPIs, by reason and function alone */
+	uint64_t senders_rest; /* the rest of ipi_raised */
+	ring_list rings;       /* that dropped events while it ran, with how many */
+	span_list spans;
+};

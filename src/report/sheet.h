@@ -1,0 +1,29 @@
+/* A view as plain text, for -b: what each report offers, and what it writes with. */
+#pragma once
+
+#include <stdio.h>
+
+#include "report/presentation.h"
+
+struct sheet {
+	FILE *out;
+	const struct header *header;
+	const struct listing *listing;
+	struct arena arena; /* for one frame */
+};
+
+struct report {
+	const char *name; /* of its view, for --view */
+	/* Writes what the view shows of one frame, below the status line that all have. */
+	void (*write)(struct sheet *sheet, const struct frame *frame);
+};
+
+extern const struct report *const reports[VIEW_COUNT]; /* in instruments.c */
+
+bool report_parse_view(const char *text, int *view, struct error *error);
+
+/* `lead` is our own text, and is written as it is. All else is made safe for a terminal. */
+void sheet_text(struct sheet *sheet, const char *text);
+void sheet_line(struct sheet *sheet, const char *lead, const char *text);
+void sheet_table(struct sheet *sheet, struct table table);
+void sheet_titled_table(struct sheet *sheet, struct table table);

@@ -1,0 +1,81 @@
+#include "report/status.h"
+
+#include "model/names.h"
+
+struct line report_source(struct source source)
+{
+	struct line line = { "" };
+
+	say(line, "%s", name_in(source_names, source.name));
+	if (source.hz != NONE)
+		say(line, " %d Hz", source.hz);
+	return line;
+}
+
+struct line report_achieved(const struct frame *frame, struct source source)
+{
+	struct line line = { "" };
+	uint64_t missed = frame_all_cpus(frame).missed;
+
+	if (!source_equal(source, frame->source) || isnan(frame->source.achieved_hz))
+		return line;
+	say(line, " (got %.0f", frame->source.achieved_hz);
+	if (missed && missed != UNKNOWN)
+		say(line, ", missed %s", brief_count(real(missed)).s);
+	say(line, ")");
+	return line;
+}
+
+struct line report_cost(const struct frame *frame)
+{
+	struct line line = { "" };
+
+	say(line, "cost %s+%s%%", brief_percent(frame->cost.monitor_pct).s,
+	    brief_percent(frame->cost.sampling_pct).s);
+	return line;
+}
+
+struct line report_settings(const struct settings *settings)
+{
+	struct line line = { "" };
+	char names[64];
+
+	if (settings->stream)
+		say(line, "  stream on");
+	if (settings->cpus)
+		say(line, "  cpus %s", settings->cpus);
+	if (settings->from)
+		say(line, "  from %s", settings->from);
+	if (settings->to)
+		say(line, "  to %s", settings->to);
+	if (settings->reasons != ALL_REASONS)
+		say(line, "  reason %s",
+		    names_of_mask(reason_names, settings->reasons, names, sizeof(names)));
+	return line;
+}
+
+struct line report_skipped(struct traffic skipped)
+{
+	struct line line = { "" };
+
+	say(line, "%llu frames", (unsigned long long)skipped.frames);
+	if (skipped.events)
+		say(line, " and %llu events", (unsigned long long)skipped.events);
+	say(line, " skipped: the reader or the link was too slow");
+	return line;
+}
+
+struct line report_full_tables(uint64_t total, const uint64_t *by_table)
+{
+	struct line line = { "" };
+
+	for (int table = 0; table < TABLE_COUNT; table++)
+		if (real(by_table[table]) > 0)
+			say(line, "%s%s table full: %s counts have no row (%s)",
+			    line.s[0] ? "; " : "", table_words[table].name,
+			    brief_count(real(by_table[table])).s, table_words[table].remedy);
+	/* Not every recording says which. */
+	if (!line.s[0] && real(total) > 0)
+		say(line, "table full: %s counts have no row", brief_count(real(total)).s);
+	return line;
+}

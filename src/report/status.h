@@ -1,0 +1,15 @@
+/* The lines that stand around every view, on the screen and in plain text. */
+#pragma once
+
+#include "feed/message.h"
+#include "report/table.h"
+
+/* "jitter 499 Hz" */
+struct line report_source(struct source source);
+/* "(got 498, missed 3)", or nothing if the frame was not measured with `source`. */
+struct line report_achieved(const struct frame *frame, struct source source);
+struct line report_cost(const struct frame *frame);
+struct line report_settings(const struct settings *settings); /* those that restrict or add */
+struct line report_skipped(struct traffic skipped);
+/* "task table full: 12 counts have no row (raise --max-tasks)", for each table; or nothing. */
+struct line report_full_tables(uint64_t total, const uint64_t *by_table);

@@ -1,0 +1,224 @@
+/*
+ * A build has more tasks than a sum could keep, and the summary wants a margin for each kind of
+ * time. So the command's tasks are merged as three rows, one for each kind.
+ */
+#include "stats/command_totals.h"
+
+#include <assert.h>
+
+#include "base/text.h"
+#include "stats/shares.h"
+#include "stats/verdict.h"
+
+/* These stand in for the rows' tids. */
+enum { TIME_USER, TIME_KERNEL, TIME_GUEST, TIME_KINDS };
+
+static const int kind_of_class[CLASS_IDLE] = {
+	[CLASS_USER] = TIME_USER,
+	[CLASS_KERNEL] = TIME_KERNEL,
+	[CLASS_SOFTIRQ] = TIME_KERNEL,
+	[CLASS_GUEST] = TIME_GUEST,
+};
+
+/* A row's margin is its widest class's. Any other share gets its binomial part of that. */
+static double margin_of_share(const struct task *task, double pct)
+{
+	double busy = shares_busy(&task->pct), cpus = fmax(1, busy / 100);
+	double share = pct / 100 / cpus, widest = 0;
+
+	for (int i = 0; i < CLASS_COUNT; i++) {
+		double other = (i == CLASS_IDLE ? busy : task->pct.pct[i]) / 100 / cpus;
+
+		widest = fmax(widest, other * (1 - other));
+	}
+	return task->margin * sqrt(widest > 0 ? CLAMP(share * (1 - share) / widest, 0, 1) : 1);
+}
+
+/* One kind of a task's time. Its exits and run time go with the first kind, to be counted once. */
+static struct task time_of_kind(const struct task *task, int kind)
+{
+	struct task row = { .tid = kind, .samples.known = true, .pct.known = task->pct.known };
+
+	for (int i = 0; i < CLASS_IDLE; i++) {
+		if (kind_of_class[i] != kind)
+			continue;
+		row.samples.n[i] = task->samples.n[i];
+		row.pct.pct[i] = task->pct.pct[i];
+	}
+	row.margin = margin_of_share(task, shares_busy(&row.pct));
+	if (kind == TIME_USER) {
+		row.exited = count_sum(task->exited, 0);
+		row.runtime_ns = count_sum(task->runtime_ns, 0);
+	}
+	return row;
+}
+
+/* What the verdict needs to know of where a task ran. */
+static void note_doubts(struct command_totals *totals, const struct frame *frame,
+			const struct task *task)
+{
+	totals->runtime_unknown |= task->pct.known && task->runtime_ns == UNKNOWN;
+	list_each(number, &task->cpus) {
+		const struct cpu *cpu = frame_cpu(frame, *number);
+
+		totals->unsampled |=
+			!cpu || (!cpu->pct.known && cpu->unsampled != UNSAMPLED_TOO_SHORT);
+		if (cpu && cpu->verdict == VERDICT_DISAGREE && task->tid != NONE &&
+		    cpu->suspect_tid == task->tid) {
+			totals->blamed = true;
+			totals->cause = cpu->cause;
+			text_copy(totals->why, sizeof(totals->why), cpu->why);
+		}
+	}
+}
+
+void command_totals_add(struct command_totals *totals, const struct frame *frame)
+{
+	struct arena arena = { 0 };
+	struct frame part = { .seconds = frame->seconds,
+			      .source = frame->source,
+			      .loss = frame->loss,
+			      .spans = frame->spans,
+			      .ipi.senders_rest = frame->ipi.command_rest };
+
+	list_each(task, &frame->tasks) {
+		if (!task->command)
+			continue;
+		note_doubts(totals, frame, task);
+		for (int kind = 0; kind < TIME_KINDS; kind++)
+			*list_add(&arena, &part.tasks) = time_of_kind(task, kind);
+	}
+	list_each(sender, &frame->ipi.command_senders)
+		*list_add(&arena, &part.ipi.senders) =
+			(struct sender){ .reason = sender->reason,
+					 .function = sender->function,
+					 .count = sender->count };
+	list_each(ring, &frame->rings)
+		if (real(ring->dropped) > 0)
+			*list_add(&arena, &part.rings) = (struct ring){ .id = ring->id,
+									.name = ring->name,
+									.kind = ring->kind,
+									.dropped = ring->dropped };
+	frame_merge(&totals->sum, &part);
+	frame_sum_thin(&totals->sum,
+		       &(struct thinning){ .latest = &part, .tasks_max = TIME_KINDS });
+	arena_free(&arena);
+}
+
+void command_totals_free(struct command_totals *totals)
+{
+	frame_sum_clear(&totals->sum);
+}
+
+static double seconds_of(struct timeval time)
+{
+	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+static void rule(struct summary *summary, int verdict, int cause, const char *why)
+{
+	summary->verdict = verdict;
+	summary->cause = cause;
+	summary->why = why;
+}
+
+/* getrusage's total is exact run time; only its split comes from the tick. */
+static void judge(const struct command_totals *totals, struct summary *s, struct arena *arena)
+{
+	double sampled = s->user.seconds + s->guest.seconds + s->kernel.seconds;
+	double counted = s->rusage_user + s->rusage_system, most = fmax(sampled, counted);
+	double ours = 100 * s->kernel.seconds / sampled, theirs = 100 * s->rusage_system / counted;
+	double margin = 100 * hypot(s->user.margin, s->kernel.margin) / most;
+	double error =
+		hypot(margin, wilson_margin((ours + theirs) / 200, counted * totals->tick_hz)) /
+		Z_95;
+
+	if (totals->unsampled || s->source.name == SOURCE_NONE)
+		rule(s, VERDICT_UNSURE, CAUSE_FEW_SAMPLES,
+		     "It ran on CPUs that were not sampled; see -S and -C");
+	else if (verdict_differs(100 * sampled / most, 100 * fmin(s->runtime, most) / most,
+				 margin / Z_95))
+		rule(s, VERDICT_DISAGREE,
+		     s->source.name == SOURCE_TICK ? CAUSE_TICK_DODGE : CAUSE_CLOCK_SYNC,
+		     "Samples and run time differ: it runs in step with this source. Try -S "
+		     "jitter");
+	else if (s->source.name == SOURCE_TICK)
+		rule(s, VERDICT_UNSURE, CAUSE_SAME_CLOCK,
+		     "The tick and getrusage are one witness. Try -S jitter");
+	else if (verdict_differs(100 * s->runtime / most, 100 * fmin(counted, s->runtime) / most,
+				 margin / Z_95))
+		rule(s, VERDICT_UNSURE, NONE,
+		     "getrusage leaves out descendants that nobody waited for; believe sampling");
+	else if (totals->blamed)
+		rule(s, VERDICT_DISAGREE, totals->cause, totals->why);
+	else if (verdict_differs(ours, theirs, error))
+		rule(s, VERDICT_DISAGREE,
+		     s->source.name == SOURCE_CLOCK ? CAUSE_CLOCK_SYNC : CAUSE_TICK_SYNC,
+		     arena_printf(arena, "getrusage says %.0f%% kernel, sampling %.0f%%. %s",
+				  theirs, ours,
+				  s->source.name == SOURCE_CLOCK
+					  ? "Runs in step with the sampling clock or the tick. Try "
+					    "-S jitter"
+					  : "Runs in step with the tick; believe sampling"));
+	else if (!(margin <= 10))
+		rule(s, VERDICT_UNSURE, CAUSE_FEW_SAMPLES,
+		     "Too few samples. Run it for longer, or raise -F");
+	else if (s->guest.seconds > 0.05 * sampled)
+		rule(s, VERDICT_AGREE, CAUSE_GUEST, "getrusage counts the guest time as user");
+	else
+		rule(s, VERDICT_AGREE, NONE, NULL);
+}
+
+/* From the three rows' shares of the whole run to seconds. */
+static void take_times(struct summary *summary, const struct frame *whole)
+{
+	struct estimate *estimates[TIME_KINDS] = { [TIME_USER] = &summary->user,
+						   [TIME_KERNEL] = &summary->kernel,
+						   [TIME_GUEST] = &summary->guest };
+
+	list_each(row, &whole->tasks) {
+		assert(row->tid >= 0 && row->tid < TIME_KINDS);
+		counts_add(&summary->samples, &row->samples);
+		summary->tasks += row->exited;
+		summary->runtime += (double)row->runtime_ns / 1e9;
+		if (row->pct.known)
+			*estimates[row->tid] = (struct estimate){
+				.seconds = shares_busy(&row->pct) / 100 * whole->seconds,
+				.margin = row->margin / 100 * whole->seconds,
+			};
+	}
+	for (int kind = 0; kind < TIME_KINDS; kind++) {
+		/* With no samples at all, Wilson's half interval is still z^2 / 2 periods. */
+		estimates[kind]->margin =
+			fmax(estimates[kind]->margin, Z_95 * Z_95 / 2 / whole->source.hz);
+		if (whole->source.name == SOURCE_NONE)
+			*estimates[kind] = (struct estimate){ NAN, NAN };
+	}
+}
+
+struct summary command_totals_finish(const struct command_totals *totals,
+				     const struct rusage *usage, struct arena *arena)
+{
+	const struct frame *sum = &totals->sum.frame;
+	struct frame whole = frame_sum_result(&totals->sum, sum, arena);
+	struct summary summary = {
+		.source = { .name = whole.source.name, .hz = whole.source.hz, .achieved_hz = NAN },
+		.rusage_user = seconds_of(usage->ru_utime),
+		.rusage_system = seconds_of(usage->ru_stime),
+		.table_full = whole.loss.table_full,
+		.senders = sum->ipi.senders, /* without the cap of a frame */
+		.senders_rest = sum->ipi.senders_rest,
+		.ipi_raised = sum->ipi.senders_rest,
+		.rings = whole.rings,
+		.spans = whole.spans,
+	};
+
+	memcpy(summary.full, whole.loss.full, sizeof(summary.full));
+	list_each(sender, &summary.senders)
+		summary.ipi_raised = count_sum_strict(summary.ipi_raised, sender->count);
+	take_times(&summary, &whole);
+	if (totals->runtime_unknown || whole.source.name == SOURCE_NONE)
+		summary.runtime = NAN;
+	judge(totals, &summary, arena);
+	return summary;
+}

@@ -1,0 +1,24 @@
+/* Adds up a COMMAND and its descendants, and holds them against getrusage. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "model/sum.h"
+#include "model/summary.h"
+
+/* Zeroed, it is empty. */
+struct command_totals {
+	struct frame_sum sum; /* of the command's part of each frame */
+	int tick_hz;
+	bool unsampled;	      /* it ran where nothing was sampled */
+	bool runtime_unknown; /* or where its run time was not measured */
+	bool blamed;	      /* for a CPU's disagreement; the next two are of the latest time */
+	int cause;
+	char why[256];
+};
+
+void command_totals_add(struct command_totals *totals, const struct frame *frame);
+void command_totals_free(struct command_totals *totals);
+/* All but the command's name, status and length. It points into `totals` and `arena`. */
+struct summary command_totals_finish(const struct command_totals *totals,
+				     const struct rusage *usage, struct arena *arena);

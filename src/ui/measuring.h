@@ -1,0 +1,7 @@
+/* The keys that change what is measured. Each becomes a request. */
+#pragma once
+
+#include "ui/keymap.h"
+#include "ui/state.h"
+
+bool measuring_act(struct ui *ui, enum action_id action); /* false if it is none of them */

@@ -1,0 +1,152 @@
+#include "ui/requests.h"
+
+#include "base/clock.h"
+#include "report/status.h"
+#include "ui/terminal.h"
+
+void requests_send(struct ui *ui, struct request request, const char *undo)
+{
+	struct message *message = message_new(MSG_REQUEST);
+
+	/* These three go on beside the keys, and must not take the place of one that awaits its
+	 * reply. */
+	if (request.op != OP_WATCH && request.op != OP_PREFER && request.op != OP_RECORD) {
+		request.id = ++ui->requests.sent;
+		ui->requests.undo = undo;
+		ui->requests.op = request.op;
+	}
+	message->request = request;
+	message->request.settings = settings_copy(&message->arena, &request.settings);
+	message->request.span = arena_strdup(&message->arena, request.span);
+	queue_push(&ui->port->requests, message);
+}
+
+/* The next key builds on this one, whether or not the reply has come. */
+void requests_source(struct ui *ui, int name, int hz, bool force, const char *undo)
+{
+	struct requests *requests = &ui->requests;
+
+	if (name == SOURCE_TICK && requests->source.name != SOURCE_TICK && undo)
+		requests->before_tick = requests->source.name;
+	requests->settings.hz = hz == NONE ? requests->settings.hz : hz;
+	requests->source = (struct source){ name, requests->settings.hz, NAN };
+	requests_send(
+		ui, (struct request){ .op = OP_SOURCE, .source = requests->source, .force = force },
+		undo);
+}
+
+void requests_stream(struct ui *ui, bool on, unsigned kinds, const char *undo)
+{
+	ui->requests.settings.stream = on;
+	ui->requests.settings.kinds = kinds;
+	requests_send(ui, (struct request){ .op = OP_STREAM, .settings = ui->requests.settings },
+		      undo);
+}
+
+void requests_borrow_stream(struct ui *ui, bool needed)
+{
+	struct requests *requests = &ui->requests;
+
+	if (needed && !requests->settings.stream) {
+		requests->stream_borrowed = true;
+		requests_stream(ui, true, ui->show.kinds ? ui->show.kinds : IPI_KINDS, NULL);
+	} else if (!needed && requests->stream_borrowed) {
+		requests->stream_borrowed = false;
+		requests_stream(ui, false, requests->settings.kinds, NULL);
+	}
+}
+
+void requests_ipi_filter(struct ui *ui, const char *from, const char *to, unsigned reasons)
+{
+	struct settings settings = { .from = from, .to = to, .reasons = reasons };
+
+	requests_send(ui, (struct request){ .op = OP_IPI_FILTER, .settings = settings },
+		      "I changes it, = in the IPI view clears it");
+}
+
+struct line requests_ipi_filter_in_words(const struct settings *settings)
+{
+	struct line line = report_settings(&(struct settings){
+		.from = settings->from, .to = settings->to, .reasons = settings->reasons });
+
+	text_copy(line.s, sizeof(line.s), text_skip_space(line.s));
+	return line;
+}
+
+void requests_clear_ipi_filter(struct ui *ui)
+{
+	if (requests_ipi_filter_in_words(&ui->requests.settings).s[0])
+		requests_ipi_filter(ui, NULL, NULL, ALL_REASONS);
+}
+
+/* The selected task keeps its row while it sleeps, and one with open details gives addresses. */
+static void tell_subject(struct ui *ui)
+{
+	bool addresses = !subject_equal(ui->opened, NO_SUBJECT);
+	struct subject subject = addresses ? ui->opened : ui->follow ? ui->selected : NO_SUBJECT;
+	struct requests *requests = &ui->requests;
+
+	if (subject_equal(subject, requests->watched) && addresses == requests->watching_addresses)
+		return;
+	requests->watched = subject;
+	requests->watching_addresses = addresses;
+	requests_send(
+		ui, (struct request){ .op = OP_WATCH, .subject = subject, .addresses = addresses },
+		NULL);
+}
+
+static struct preference preference_of(const struct listing *listing)
+{
+	struct preference preference = { .uid = listing->filter.uid,
+					 .within_cgroup = listing->filter.cgroup };
+
+	text_copy(preference.user, sizeof(preference.user), listing->filter.user);
+	text_copy(preference.name, sizeof(preference.name), listing->name);
+	return preference;
+}
+
+/* The filters work on the frames as they come, so a full frame must be told what to keep. */
+static void tell_preference(struct ui *ui)
+{
+	struct preference now = preference_of(&ui->show.listing), *told = &ui->requests.preference;
+
+	if (!ui->latest || ui->latest->frame.tasks.n < TASKS_MAX(ui->latest->frame.cpus.n) ||
+	    (now.uid == told->uid && now.within_cgroup == told->within_cgroup &&
+	     !strcmp(now.user, told->user) && !strcmp(now.name, told->name)))
+		return;
+	*told = now;
+	requests_send(ui, (struct request){ .op = OP_PREFER, .preference = now }, NULL);
+}
+
+void requests_follow_user(struct ui *ui)
+{
+	if (ui_is_replay(ui))
+		return;
+	tell_subject(ui);
+	tell_preference(ui);
+}
+
+void requests_stop_process(struct ui *ui)
+{
+	int name = ui->requests.suspended.name;
+
+	ui->requests.suspended.name = NONE;
+	ui->requests.suspend_by = NEVER;
+	terminal_suspend();
+	if (name != NONE)
+		requests_source(ui, name, NONE, false, NULL);
+}
+
+void requests_suspend(struct ui *ui)
+{
+	if (ui->lent || ui->requests.suspended.name != NONE)
+		return;
+	if (ui_is_replay(ui) || ui->status.stale) {
+		requests_stop_process(ui);
+	} else if (ui->shown) {
+		ui->requests.suspended = ui->requests.source;
+		ui->requests.suspend_by =
+			ui->show.origin == ORIGIN_SSH ? clock_now() + NS_PER_SEC : NEVER;
+		requests_source(ui, SOURCE_NONE, NONE, false, NULL);
+	}
+}

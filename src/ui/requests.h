@@ -1,0 +1,23 @@
+/* What the screen asks of the feed. Nothing waits for an answer: replies.h takes those later. */
+#pragma once
+
+#include "ui/state.h"
+
+/* `undo` says how to take it back. It is NULL for a request that is nothing to tell about. */
+void requests_send(struct ui *ui, struct request request, const char *undo);
+
+/* `hz` is NONE to keep the rate. */
+void requests_source(struct ui *ui, int name, int hz, bool force, const char *undo);
+void requests_stream(struct ui *ui, bool on, unsigned kinds, const char *undo);
+/* For a view: turns the stream on if it is off, and off again unless the user has taken it over. */
+void requests_borrow_stream(struct ui *ui, bool needed);
+void requests_ipi_filter(struct ui *ui, const char *from, const char *to, unsigned reasons);
+void requests_clear_ipi_filter(struct ui *ui);
+struct line requests_ipi_filter_in_words(const struct settings *settings); /* as it is typed */
+
+/* After each drawing: tells the feed of a new selection, and of new filters on tasks. */
+void requests_follow_user(struct ui *ui);
+
+/* Ctrl-Z. The first stops the sampling, and the second, at its reply, the process. */
+void requests_suspend(struct ui *ui);
+void requests_stop_process(struct ui *ui);

@@ -1,0 +1,18 @@
+#include "ui/state.h"
+
+#include <stdarg.h>
+
+#include "base/clock.h"
+
+#define NOTE_NS (8 * NS_PER_SEC)
+
+void ui_note(struct ui *ui, enum role role, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	text_format(ui->note.text, sizeof(ui->note.text), format, args);
+	va_end(args);
+	ui->note_role = role;
+	ui->note_ends = clock_now() + NOTE_NS;
+}

@@ -1,0 +1,56 @@
+/* What a view gives the screen. Its state is its own: all others know of it is its size. */
+#pragma once
+
+#include "ui/state.h"
+#include "ui/widgets/scroll.h"
+
+/* For the help: what a column or a mark means, and how it was measured. */
+struct term {
+	const char *name, *meaning;
+};
+
+/* Any operation but `draw` and `act` may be NULL. */
+struct view {
+	const char *title;
+	/* For the function bar: "key label" pairs, each ended by two spaces. */
+	const char *keys,
+		*more_keys;	  /* the second, which may be NULL, comes after a few common ones */
+	const struct term *terms; /* they end with no name */
+	bool modal;		  /* the function bar has its keys alone */
+	bool has_task_columns;	  /* which the help explains too */
+	bool shows_events;	  /* it is drawn again as they come */
+	size_t size;		  /* of its state, `self`, which starts zeroed */
+
+	/* Sets whatever of its state is not to start as zero. */
+	void (*open)(void *self);
+	/*
+	 * Sees each message from the feed, also while it is hidden, and before `ui` has taken it
+	 * in. It must hold a message that it keeps.
+	 */
+	void (*take)(void *self, const struct ui *ui, struct message *message);
+	/* Starts its totals again, at `z`. */
+	void (*zero)(void *self);
+	/* Frees all that it has from the frames so far: at a jump in a replay, and at the end. */
+	void (*forget)(void *self);
+	/*
+	 * Called for every view each time that a tab is chosen, and for the one `in_sight` last.
+	 * This is where it has the feed turn on what only it needs, and off again.
+	 */
+	void (*show)(void *self, struct ui *ui, bool in_sight);
+
+	/* Draws ui->frame. What it allocates in ui->scratch lasts until the drawing is done. */
+	void (*draw)(void *self, struct ui *ui, struct box box);
+	/* Carries out a key's action. False leaves it to the keys that work in every view. */
+	bool (*act)(void *self, struct ui *ui, enum action_id action);
+	/* Says what action a click within its last drawing is, or DO_NOTHING. */
+	enum action_id (*click)(void *self, struct ui *ui, int y, int x);
+	/* Adds a few words on something that the user should come and look at. */
+	void (*alert)(const void *self, struct line *alerts);
+	/* How long its totals are, if they are not those of ui->frame. NaN if it has none. */
+	double (*totals_seconds)(const void *self, const struct ui *ui);
+};
+
+extern const struct view tasks_view, compare_view, ipis_view, events_view, drops_view, spans_view,
+	details_view, columns_view, help_view;
+
+extern const struct view *const views[ALL_VIEWS]; /* in instruments.c */
