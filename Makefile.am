@@ -130,6 +130,7 @@ libsampletop_a_SOURCES = \
 	src/model/section.c src/model/section.h \
 	src/model/span_spec.c src/model/span_spec.h \
 	src/model/spans.c src/model/spans.h \
+	src/model/subject.c src/model/subject.h \
 	src/model/sum.c src/model/sum.h \
 	src/model/summary.h \
 	src/model/tasks.c src/model/tasks.h \
@@ -294,7 +295,8 @@ tests_unit_unit_SOURCES = tests/unit/unit.c tests/unit/unit.h tests/unit/generat
 	tests/unit/generate.h tests/unit/test_base.c tests/unit/test_files.c \
 	tests/unit/test_frames.c tests/unit/test_shares.c tests/unit/test_verdict.c \
 	tests/unit/test_spans.c tests/unit/test_lines.c tests/unit/test_totals.c \
-	tests/unit/test_fitting.c tests/unit/test_guards.c tests/fuzz/targets.c \
+	tests/unit/test_fitting.c tests/unit/test_guards.c tests/unit/test_merge.c \
+	tests/unit/test_tables.c tests/fuzz/targets.c \
 	tests/fuzz/targets.h tests/fuzz/screen.c tests/fuzz/screen.h
 tests_unit_unit_CFLAGS = -std=gnu11 -pthread -Wall $(CMOCKA_CFLAGS) -DTOP_SRCDIR='"$(srcdir)"'
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -304,7 +306,7 @@ dist_doc_DATA = README docs/benchmarks.md docs/fleet.md docs/hacking.md docs/how
 	docs/kernels.md docs/method.md
 EXTRA_DIST += .ci/run .clang-format .clang-tidy .flake8 bpf/.clang-tidy scripts tests/run \
 	tests/bench tests/conftest.py tests/fixtures tests/fuzz/inputs tests/fuzz/run \
-	 tests/live tests/machines.py tests/pytest.ini \
+	tests/layers.py tests/live tests/machines.py tests/pytest.ini \
 	tests/servers.py tests/terminal.py tests/vm tests/screens/expected \
 	tests/screens/test_faults.py tests/screens/test_live.py tests/screens/test_replay.py \
 	tests/screens/test_settings.py tests/screens/test_views.py \

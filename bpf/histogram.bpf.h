@@ -1,3 +1,4 @@
+/* Adds one value to a histogram whose buckets are those of buckets.h. */
 #pragma once
 
 #include "shared.bpf.h"

@@ -93,13 +93,13 @@ __noinline int count_target(struct sender_key *sender, __u32 bank, __u64 now)
 	if (constants.group_size > 1) {
 		struct flow_key flow = { sender->from, sender->to, reason };
 
-		if (!tally(BOTH(flows), bank, &flow, nesting_of(reason), NULL))
+		if (!hash_count(BOTH(flows), bank, &flow, nesting_of(reason), NULL))
 			add(counts->flows_rest, 1);
 	}
 
 	struct sender_key key = *sender; /* Linux 6.1 takes no argument's memory as a key */
 
-	if (!tally(BOTH(senders), bank, &key, nesting_of(reason), NULL)) {
+	if (!hash_count(BOTH(senders), bank, &key, nesting_of(reason), NULL)) {
 		add(counts->senders_rest, 1);
 		add(counts->command_rest, key.command);
 	}
@@ -350,7 +350,7 @@ static __always_inline void irq_enter(struct cpu_state *state)
 		state->in_irq = true;
 }
 
-/* The loader tells programs apart by these prefixes: send, fsend, entry, exit, note. */
+/* collect/ipis/programs.c lists the programs that each feature needs. */
 #define IPI_VECTOR(name, reason)                                               \
 	PROGRAM("raw_tp/" #name "_entry", entry_##name, handler_enter(reason)) \
 	PROGRAM("raw_tp/" #name "_exit", exit_##name, handler_leave(reason))

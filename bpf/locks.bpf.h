@@ -105,8 +105,8 @@ static __always_inline void *ring_reserve(void *ring, __u64 size, __u32 nesting)
 }
 
 /* Adds one to a counter in a banked hash; false if it could not. */
-static __always_inline bool tally(void *map0, void *map1, __u32 bank, const void *key,
-				  __u32 nesting, __u64 *full)
+static __always_inline bool hash_count(void *map0, void *map1, __u32 bank, const void *key,
+				       __u32 nesting, __u64 *full)
 {
 	__u64 zero = 0, *count = find_in_bank(map0, map1, bank, key);
 

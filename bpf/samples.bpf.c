@@ -115,13 +115,13 @@ static __always_inline void gather_address(struct scope *scope, const struct tas
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct address_key key = { address, 0, class == SAMPLE_USER };
 
-	if (shared->watch_cpu != (__s32)scope->cpu &&
-	    !(row && (row->pid == shared->watch_pid || row->tid == shared->watch_tid)))
+	if (shared->subject_cpu != (__s32)scope->cpu &&
+	    !(row && (row->pid == shared->subject_pid || row->tid == shared->subject_tid)))
 		return;
 	if (key.user)
 		key.pid = viewer_pid(shared, task);
-	tally(BOTH(addresses), scope->bank, &key, scope->nesting,
-	      &scope->counts->full[FULL_ADDRESSES]);
+	hash_count(BOTH(addresses), scope->bank, &key, scope->nesting,
+		   &scope->counts->full[FULL_ADDRESSES]);
 }
 
 static __always_inline void count_sample(struct scope *scope, struct task_struct *task, __u64 class,
@@ -142,7 +142,7 @@ static __always_inline void count_sample(struct scope *scope, struct task_struct
 	} else {
 		scope->counts->unattributed[class]++;
 	}
-	if (class != SAMPLE_IDLE && scope->control->watching)
+	if (class != SAMPLE_IDLE && scope->control->has_subject)
 		gather_address(scope, row, class, address);
 	if (streaming(scope, RECORD_SAMPLE)) {
 		struct record *record = record_begin(scope, RECORD_SAMPLE, class, 0);

@@ -1,7 +1,7 @@
 /* The records that all programs and the collector share. */
 #pragma once
 
-/* These follow the enums of model/frame.h; collect/kernel.c asserts it. */
+/* These follow the enums of src/model; collect/bpf/kernel.c asserts it. */
 enum { SAMPLE_USER, SAMPLE_KERNEL, SAMPLE_SOFTIRQ, SAMPLE_GUEST, SAMPLE_IDLE, SAMPLE_CLASSES };
 enum { IPI_RESCHED, IPI_CALL, IPI_IRQ_WORK, IPI_TIMER, IPI_OTHER, IPI_REASONS };
 enum { RECORD_SAMPLE, RECORD_RAISE, RECORD_ENTRY, RECORD_EXIT };
@@ -43,7 +43,7 @@ struct bank_settings {
 struct control {
 	__u32 epoch;	      /* its lowest bit is the bank in use */
 	__u32 throttle_after; /* samples between two ticks at which perf stops an event */
-	__u32 watching;	      /* somebody's addresses are gathered */
+	__u32 has_subject;    /* somebody's addresses are gathered */
 	struct bank_settings bank[2];
 	__u64 switch_ns; /* a period set before this is the old source's */
 	__u64 tick_function;
@@ -51,7 +51,7 @@ struct control {
 	__u32 pid_level;
 	__u32 own_tgid;
 	/* Whose addresses are gathered, in the viewer's pids; -1 for nobody. */
-	__s32 watch_pid, watch_tid, watch_cpu;
+	__s32 subject_pid, subject_tid, subject_cpu;
 	__u32 folded_rows[2] CACHE_ALIGNED;
 	__u32 task_rows[2]; /* counted only while there is a filter */
 	__u32 isolated_hits[2];

@@ -15,6 +15,7 @@
 #include "monitor.h"
 #include "stats/command_totals.h"
 
+/* The COMMAND, with the loop that measures it. */
 struct child {
 	pid_t pid;
 	int gate; /* a byte starts it; it answers with errno if it cannot run */
@@ -65,6 +66,7 @@ static bool take(void *self, struct message *message)
 	return true;
 }
 
+/* Measures until the child has ended, which its pidfd tells. */
 static bool follow(struct child *child, struct options *options, struct error *error)
 {
 	struct loop *loop = &child->loop;
@@ -88,6 +90,7 @@ static bool follow(struct child *child, struct options *options, struct error *e
 	return ok;
 }
 
+/* The summary goes through the loop too, so that a recording has it. */
 static bool write_summary(struct child *child, struct options *options, FILE *out, int status,
 			  const struct rusage *usage, struct error *error)
 {
@@ -108,6 +111,9 @@ static bool write_summary(struct child *child, struct options *options, FILE *ou
 	return printer_finish(&printer, error);
 }
 
+/*
+ * The child is waited for even if measuring failed: closing the gate ends one that has not started.
+ */
 static int run(struct child *child, struct options *options, FILE *out, struct error *error)
 {
 	struct rusage usage;

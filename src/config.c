@@ -54,6 +54,7 @@ bool config_load(const char *path, config_handler *handler, void *context, struc
 	return false;
 }
 
+/* A setting that is to be saved. */
 struct entry {
 	const char *name, *value;
 	bool written;
@@ -71,6 +72,7 @@ static void set(struct saving *saving, int key, const char *value)
 		(struct entry){ flag_by_key(key)->name, arena_strdup(&saving->arena, value) };
 }
 
+/* A replay measures nothing, so its source and rate are not the user's choice. */
 static void gather(struct saving *saving, const struct presentation *presentation, int source,
 		   const struct settings *settings)
 {
@@ -106,6 +108,7 @@ static bool find_entry(void *context, const char *section, const char *name, con
 	return true;
 }
 
+/* A setting that the file has twice is written once, unless the second has a comment to keep. */
 static void write_entry(FILE *out, struct entry *entry, const char *comment)
 {
 	if (!entry->written || *comment)
@@ -114,6 +117,10 @@ static void write_entry(FILE *out, struct entry *entry, const char *comment)
 	entry->written = true;
 }
 
+/*
+ * Copies the old file line by line, with new values in the place of old. What it lacked goes at the
+ * end.
+ */
 static void merge(FILE *out, struct saving *saving, char *old)
 {
 	struct error ignored;

@@ -58,6 +58,7 @@ void loop_block_signals(const struct loop *loop)
 	pthread_sigmask(SIG_BLOCK, &set, NULL);
 }
 
+/* Tells the front end what it was too slow for, in the place where that was left out. */
 static void report_skipped(struct loop *loop)
 {
 	if (!loop->skipped.frames && !loop->skipped.events)
@@ -97,6 +98,7 @@ static bool files_are_lost(const struct loop *loop)
 	       (!loop->textfile || (loop->textfile->failing && !loop->textfile->written));
 }
 
+/* With -q, the failure of the last file is the run's. Otherwise it is a note. */
 static void take_news(struct loop *loop)
 {
 	for (struct message *message; (message = queue_pop(&loop->news));) {
@@ -127,6 +129,10 @@ static void send_message(struct sink *sink, struct message *message)
 	show(loop, message);
 }
 
+/*
+ * How many events a feed may send now. Those that it holds back stay in its ring, which counts
+ * drops.
+ */
 static size_t room(struct sink *sink)
 {
 	struct loop *loop = (struct loop *)sink;
@@ -262,6 +268,9 @@ static uint64_t queued(struct loop *loop)
 	return load.frames + load.events;
 }
 
+/*
+ * Lets the front end take what is queued. After a signal it is given up once it makes no headway.
+ */
 static void end_front(struct loop *loop, struct feed *feed, struct pollfd *waits)
 {
 	uint64_t deadline = loop->signalled ? clock_now() + PATIENCE_NS : NEVER, waiting;

@@ -1,3 +1,6 @@
+/*
+ * The start of the process: what must be settled before the options are read, and the exit status.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>

@@ -140,6 +140,7 @@ bool monitor_run(struct options *options, struct error *error)
 	return printer_finish(&printer, error) && ok;
 }
 
+/* For --check over ssh, which wants the header and nothing else. */
 struct header_sink {
 	struct sink sink;
 	struct message *header;

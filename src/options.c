@@ -54,6 +54,7 @@ static bool take_cpus(const char **setting, const char *list, struct error *erro
 	       fail_usage(error, "the list is empty; write it like 0,2,7-42");
 }
 
+/* Where an option with no value is kept; NULL for any other option. */
 static bool *switch_of(struct options *o, int key)
 {
 	struct listing *listing = &o->presentation.listing;
@@ -84,6 +85,7 @@ static bool *switch_of(struct options *o, int key)
 	return switches[key];
 }
 
+/* Where an option whose value is plain text is kept. */
 static const char **text_of(struct options *o, int key)
 {
 	const char **const texts[OPT_END] = {
@@ -103,6 +105,7 @@ static const char **text_of(struct options *o, int key)
 	return texts[key];
 }
 
+/* `value` is NULL for a bare switch. In the list of words, each second one is a yes. */
 static bool take_switch(bool *setting, const char *value, struct error *error)
 {
 	static const char *const words[] = { "no",   "yes", "off", "on", "false",
@@ -208,6 +211,7 @@ static bool take_default(void *context, const struct flag *flag, const char *val
 	return ok;
 }
 
+/* For what getopt has refused, in our own words. */
 static bool reject(int key, const char *word, struct error *error)
 {
 	if (key == ':')
@@ -218,6 +222,7 @@ static bool reject(int key, const char *word, struct error *error)
 	return fail_usage(error, "the option %.40s is unknown or ambiguous; see --help", word);
 }
 
+/* getopt's tables are made from ours. The "+" stops it at the first word of a COMMAND. */
 static bool read_command_line(struct options *options, int argc, char **argv, struct error *error)
 {
 	struct option longs[FLAGS_MAX] = { 0 };
@@ -254,6 +259,7 @@ static bool read_command_line(struct options *options, int argc, char **argv, st
 					    argv[optind]);
 }
 
+/* The combinations that make no sense, each with what to do about it. */
 static bool check_together(const struct options *o, struct error *error)
 {
 	const struct {
@@ -291,6 +297,7 @@ static bool check_together(const struct options *o, struct error *error)
 	return !o->ssh.host || ssh_check_host(o->ssh.host, error);
 }
 
+/* A user or a cgroup can be looked up only on this machine. For another, it stays as typed. */
 static bool settle_filter(struct options *options, struct error *error)
 {
 	struct task_filter *filter = &options->presentation.listing.filter;
@@ -307,6 +314,7 @@ static bool settle_filter(struct options *options, struct error *error)
 	return true;
 }
 
+/* Derives what follows from several options, once the config has been read too. */
 static bool settle(struct options *options, struct error *error)
 {
 	struct presentation *presentation = &options->presentation;
@@ -329,6 +337,7 @@ static bool settle(struct options *options, struct error *error)
 	       (!options->typed[OPT_THEME] || ui_check_theme(presentation->theme, error));
 }
 
+/* The command line is read first, since it may name the config, and wins over it. */
 bool options_parse(struct options *options, int argc, char **argv, struct error *error)
 {
 	*options = (struct options){

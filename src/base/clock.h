@@ -1,3 +1,4 @@
+/* Time in nanoseconds. Deadlines are on CLOCK_MONOTONIC, and NEVER is none. */
 #pragma once
 
 #include <stdint.h>
@@ -20,7 +21,7 @@ static inline uint64_t clock_now(void)
 	return clock_read(CLOCK_MONOTONIC);
 }
 
-/* For poll(). */
+/* A timeout for poll(), rounded up so that it does not wake too early. */
 static inline int clock_ms_until(uint64_t deadline)
 {
 	uint64_t now = clock_now();

@@ -1,3 +1,4 @@
+/* Sets of CPUs, and their lists as the kernel and people write them. */
 #pragma once
 
 #include <stddef.h>
@@ -8,6 +9,7 @@
 #define CPU_LIMIT 8192			/* the largest NR_CPUS that a kernel can have */
 #define CPUSET_TEXT_MAX (CPU_LIMIT * 3) /* holds any set as a list */
 
+/* It has the layout of a cpu_set_t, so it can be given to sched_setaffinity(). */
 struct cpuset {
 	uint64_t words[CPU_LIMIT / 64];
 };

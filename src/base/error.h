@@ -1,3 +1,6 @@
+/*
+ * How a failure travels: as a sentence for the user, filled in by the function that returns false.
+ */
 #pragma once
 
 #include <stdbool.h>

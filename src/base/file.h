@@ -1,3 +1,4 @@
+/* Small files read or replaced whole, such as those of /proc. */
 #pragma once
 
 #include <stddef.h>

@@ -4,6 +4,7 @@
 
 #define HIST_SIZE 496 /* buckets, which cover 64 bits */
 
+/* The first 16 hold one value each. From there on, every eight cover twice as much as the last. */
 struct bucket hist_bucket(unsigned index)
 {
 	unsigned shift = index < 16 ? 0 : index / 8 - 1;

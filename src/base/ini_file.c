@@ -8,6 +8,7 @@
 #include "base/owner.h"
 #include "base/text.h"
 
+/* inih knows only that a line failed, so the reason and the line's number are kept here. */
 struct parsing {
 	const char *rest;
 	ini_file_handler *handler;
@@ -72,6 +73,7 @@ static char *normal(char *out, size_t size, const char *name)
 	return out;
 }
 
+/* Returns what inih wants: 0 for a fault. Quotes around the whole value are taken off. */
 static int take_entry(void *context, const char *section, const char *name, const char *value)
 {
 	struct parsing *p = context;

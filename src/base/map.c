@@ -14,6 +14,7 @@ static char *entry(const struct map *map, size_t place)
 	return map->entries + place * entry_size(map);
 }
 
+/* A multiplication by the golden ratio, with its high bits folded into the low ones. */
 static uint64_t stir(uint64_t hash)
 {
 	hash *= 0x9e3779b97f4a7c15;
@@ -41,6 +42,7 @@ static uint64_t hash_of(const char *key, size_t size)
 	return stir(stir(hash ^ word));
 }
 
+/* The slot of that key, or the empty one where it would go. The index is never over half full. */
 static uint32_t *probe(const struct map *map, const void *key)
 {
 	for (uint64_t hash = hash_of(key, map->key_size);; hash++) {

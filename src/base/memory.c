@@ -14,6 +14,9 @@ struct arena_block {
 	alignas(max_align_t) char data[];
 };
 
+/*
+ * A monitor cannot go on without memory, and has nothing to save that it has not written already.
+ */
 static void *checked(void *memory)
 {
 	if (!memory) {
@@ -38,6 +41,7 @@ FILE *xmemstream(char **text, size_t *size)
 	return checked(open_memstream(text, size));
 }
 
+/* Only the newest block is filled. What is left of an older one stays unused. */
 void *arena_alloc(struct arena *arena, size_t size)
 {
 	struct arena_block *block = arena->blocks;
@@ -86,6 +90,10 @@ void arena_free(struct arena *arena)
 	arena->size = 0;
 }
 
+/*
+ * In an arena the old elements stay where they are, so a copy of the list from before is still
+ * good.
+ */
 void *list_grow(struct arena *arena, void *items, size_t count, size_t *room, size_t size)
 {
 	if (count >= *room) {

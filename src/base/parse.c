@@ -145,6 +145,7 @@ bool parse_choice(const char *text, const char *const *names, const char *what, 
 	return false;
 }
 
+/* Empty items are skipped, so a stray comma does no harm. */
 bool parse_item(const char **list, char *item, size_t size)
 {
 	*list += strspn(*list, ", \t\r\n");

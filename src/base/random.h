@@ -1,3 +1,4 @@
+/* Random numbers with their own state, for jitter and for tests. */
 #pragma once
 
 #include <stdlib.h>

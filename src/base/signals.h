@@ -1,3 +1,4 @@
+/* For a process that takes its signals through a descriptor. */
 #pragma once
 
 #include <signal.h>

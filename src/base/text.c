@@ -133,7 +133,10 @@ int text_width(const char *text)
 	return total;
 }
 
-/* Moves `text` past what was taken. */
+/*
+ * Copies what fits both the width and the buffer, and moves `text` past that. Returns the columns
+ * used.
+ */
 static int fit(char *out, size_t size, const char **text, int width)
 {
 	mbstate_t state = { 0 };
@@ -211,6 +214,7 @@ const char *text_wrap(char *out, size_t size, const char *text, int width, bool 
 	return text_skip_space(end);
 }
 
+/* Formats unless `value` is NaN. */
 static PRINTF_LIKE(2) struct brief brief(double value, const char *format, ...)
 {
 	struct brief out = { "-" };
@@ -223,6 +227,7 @@ static PRINTF_LIKE(2) struct brief brief(double value, const char *format, ...)
 	return out;
 }
 
+/* A rate above zero never shows as 0. */
 struct brief brief_count(double value)
 {
 	const char *unit = "kMGTPE";

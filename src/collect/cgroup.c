@@ -27,6 +27,7 @@ bool cgroup_mount(char *out, size_t size)
 	return out[0];
 }
 
+/* realpath() follows links and "..", after which the path must still be inside the hierarchy. */
 const char *cgroup_resolve(const char *path, struct arena *arena, struct error *error)
 {
 	char root[PATH_MAX], given[2 * PATH_MAX] = "", full[PATH_MAX];
@@ -58,6 +59,7 @@ uint64_t cgroup_id(const char *path)
 	return stat(full, &folder) ? UINT64_MAX : folder.st_ino;
 }
 
+/* It takes CAP_DAC_READ_SEARCH. `full` is empty on failure. */
 static void path_by_handle(const char *mount, uint64_t id, char *full)
 {
 	struct file_handle *handle = xcalloc(1, sizeof(*handle) + sizeof(id));
@@ -82,6 +84,7 @@ static void path_by_handle(const char *mount, uint64_t id, char *full)
 	free(handle);
 }
 
+/* The line of cgroup v2 starts with "0::". */
 static void path_by_task(const char *mount, int tid, char *full)
 {
 	char lines[4 * PATH_MAX] = "\n";

@@ -112,14 +112,14 @@ static void set_subject(struct details *details, struct subject subject)
 	details->plain = false;
 	details->subject = subject;
 	details->ask_again = subject.pid != NONE;
-	control->watch_pid = control->watch_tid = control->watch_cpu = NONE;
+	control->subject_pid = control->subject_tid = control->subject_cpu = NONE;
 	for (unsigned bank = 0; bank < 2; bank++)
 		banks_drain(details->kernel, BANKED_MAP(details->kernel->samples, addresses), bank,
 			    ignore, NULL);
-	control->watch_pid = subject.tid == NONE ? subject.pid : NONE;
-	control->watch_tid = subject.tid;
-	control->watch_cpu = subject.cpu;
-	control->watching = !subject_equal(subject, NO_SUBJECT);
+	control->subject_pid = subject.tid == NONE ? subject.pid : NONE;
+	control->subject_tid = subject.tid;
+	control->subject_cpu = subject.cpu;
+	control->has_subject = !subject_equal(subject, NO_SUBJECT);
 }
 
 static bool take_request(void *self, struct collection *collection, const struct request *request,
@@ -165,6 +165,7 @@ static const struct place *place_in_kernel(struct details *details, uint64_t add
 		      "kernel");
 }
 
+/* Past SPOTS_MAX, new addresses share one row, so the samples still add up. */
 static void take_address(void *context, const void *raw_key, const void *count)
 {
 	struct address_key key = *(const struct address_key *)raw_key;
@@ -213,6 +214,7 @@ static int hottest_first(const void *left, const void *right)
 					: strcmp(a->name, b->name);
 }
 
+/* Sums the addresses by function, and sends the hottest. */
 static void send_detail(struct details *details, struct sink *sink)
 {
 	struct map sums = MAP_OF(const struct place *, struct hot_function);
@@ -254,6 +256,7 @@ static void sent(void *self, struct collection *collection)
 		send_detail(details, collection->sink);
 }
 
+/* If it cannot be sent, the deadline has passed already, and the next step settles it. */
 static void ask(struct details *details)
 {
 	struct symbol_query *query = &details->query;
@@ -299,6 +302,7 @@ static void settle(struct details *details, struct symbol_reply *reply)
 	details->deadline = 0;
 }
 
+/* One query is in flight at a time. */
 static uint64_t step(void *self, struct collection *collection)
 {
 	struct details *details = self;

@@ -30,6 +30,10 @@ void machine_refresh(struct machine *machine)
 	read_cpus(&machine->online, "online");
 }
 
+/*
+ * The tick's period is the resolution of the coarse clock, which spares us reading the kernel's
+ * config.
+ */
 bool machine_read(struct machine *machine, struct error *error)
 {
 	struct cpuset possible;
@@ -79,6 +83,7 @@ void machine_describe(const struct machine *machine, struct header *header, stru
 	}
 }
 
+/* If we were started on isolated CPUs alone, any other CPU will do. */
 void machine_avoid_isolated(const struct machine *machine)
 {
 	struct cpuset allowed = { 0 }, kept = { 0 }, housekeeping = { 0 };
@@ -97,6 +102,7 @@ void machine_avoid_isolated(const struct machine *machine)
 			  (cpu_set_t *)(cpuset_count(&kept) ? &kept : &housekeeping));
 }
 
+/* The line for all CPUs together has no number, and is skipped. */
 static void read_cpu_line(const struct machine *machine, const char *line, struct proc_stat *stats)
 {
 	char *at;

@@ -74,6 +74,7 @@ struct message *message_reply(uint64_t id, const char *why, struct source source
 	return message;
 }
 
+/* Only frames and events count, as only they can come faster than they are taken. */
 struct traffic message_traffic(const struct message *message)
 {
 	return (struct traffic){ message->type == MSG_FRAME,
@@ -94,6 +95,7 @@ void message_drop(struct message *message)
 	}
 }
 
+/* The new one is held first, since it may be the old one. */
 void message_keep(struct message **slot, struct message *message)
 {
 	struct message *old = *slot;

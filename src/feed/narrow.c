@@ -36,6 +36,7 @@ static bool has(const struct cpuset *set, int cpu)
 	return cpuset_has(set, cpu) || !is_set(set);
 }
 
+/* A reason that a later release has added counts as "other". */
 static bool passes(const struct narrowing *narrowing, int from, int to, int reason)
 {
 	return has(&narrowing->from, from) && has(&narrowing->to, to) &&

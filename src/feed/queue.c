@@ -25,6 +25,10 @@ void queue_free(struct queue *queue)
 	close(queue->fd);
 }
 
+/*
+ * The descriptor is written only when the queue stops being empty, which saves a system call for
+ * each.
+ */
 void queue_push(struct queue *queue, struct message *message)
 {
 	struct queue_node *node = xcalloc(1, sizeof(*node));

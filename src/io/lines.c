@@ -34,6 +34,10 @@ void lines_seek(struct lines *lines, uint64_t offset, uint64_t number)
 	};
 }
 
+/*
+ * One read. What is held moves to the front first, or to a larger buffer if it is over half of this
+ * one.
+ */
 static void fill(struct lines *lines)
 {
 	size_t held = lines->end - lines->start;
@@ -71,6 +75,7 @@ static void consume(struct lines *lines, size_t bytes)
 	lines->scanned -= MIN(lines->scanned, bytes);
 }
 
+/* Takes off a byte-order mark and outer spaces, a CR among them. */
 static void trim(struct text_line *line)
 {
 	if (line->length >= 3 && !memcmp(line->text, "\xef\xbb\xbf", 3)) {
@@ -102,6 +107,9 @@ static bool take(struct lines *lines, struct text_line *line, size_t length, boo
 	return line->length;
 }
 
+/*
+ * A line that is too long is told of once, and then skipped as it comes, so it is never held whole.
+ */
 enum lines_result lines_next(struct lines *lines, struct text_line *line)
 {
 	for (bool filled = false;;) {

@@ -18,17 +18,23 @@ bool reader_line_is(const struct text_line *line, const char *type)
 	       !memcmp(line->text + 9, type, length) && line->text[9 + length] == '"';
 }
 
+/*
+ * `ahead` has room for all that one line can bring about: a batch, a note, a header and the
+ * message.
+ */
 static void push(struct reader *reader, struct message *message, uint64_t offset)
 {
 	reader->ahead[reader->ahead_count].message = message;
 	reader->ahead[reader->ahead_count++].offset = offset;
 }
 
+/* Ends the reading. */
 static void refuse(struct reader *reader, const char *what, const char *more)
 {
 	reader->ended = !fail(&reader->failure, "%.150s %s%s", reader->name, what, more);
 }
 
+/* Knows the files that people give by mistake, by their first bytes. */
 static const char *remedy_for(const struct text_line *line)
 {
 	static const char *const magics[][2] = {
@@ -56,6 +62,9 @@ static void refuse_as_damaged(struct reader *reader)
 		    ". --record and -J write one, with a JSON object on each line");
 }
 
+/*
+ * Before the first good line, damage may mean that this is no recording. After it, it costs a note.
+ */
 static void take_damage(struct reader *reader, const struct text_line *line, const char *why)
 {
 	struct error damage;
@@ -86,6 +95,7 @@ static void take_damage(struct reader *reader, const struct text_line *line, con
 	reader->damage_notes += reader->valid && !reader->untold;
 }
 
+/* For a recording whose start was cut off, as by tail. No frame is ever sent without a header. */
 static void add_stand_in_header(struct reader *reader, uint64_t offset)
 {
 	struct message *message = message_new(MSG_HEADER);
@@ -122,6 +132,9 @@ static bool join_batch(struct reader *reader, const struct message *one, uint64_
 	return true;
 }
 
+/*
+ * Events that follow each other become one batch, since each message costs the front end a wake-up.
+ */
 static void take_message(struct reader *reader, struct message *message, uint64_t offset)
 {
 	bool header = message->type == MSG_HEADER;
@@ -152,6 +165,7 @@ static void take_message(struct reader *reader, struct message *message, uint64_
 		push(reader, message, offset);
 }
 
+/* A remote shell may greet us before sampletop starts, so there all is skipped until the header. */
 static void take_line(struct reader *reader, const struct text_line *line, bool too_long)
 {
 	struct error why = { "it is longer than the limit of 16 MB" };
@@ -192,6 +206,7 @@ static void take_end(struct reader *reader)
 		refuse(reader, "has no recording in it; --record and -J write one", "");
 }
 
+/* A batch of events is held back for as long as the next line may add to it. */
 static bool wants_more(const struct reader *reader)
 {
 	const struct message *first = reader->ahead[0].message;

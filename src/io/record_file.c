@@ -52,6 +52,7 @@ static bool create(struct record_file *file, bool overwrite)
 	return file->fd >= 0;
 }
 
+/* After a failure the file is cut back to its last whole line. */
 static bool append(struct record_file *file, const char *text, size_t size, struct error *error)
 {
 	if (file_write_all(file->fd, text, size)) {
@@ -66,6 +67,7 @@ static bool append(struct record_file *file, const char *text, size_t size, stru
 	return false;
 }
 
+/* Each file of a rotated recording has the header, so that it plays alone. */
 static bool begin_file(struct record_file *file, struct error *error)
 {
 	file->open = true;

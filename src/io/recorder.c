@@ -17,6 +17,7 @@ static void tell_state(struct recorder *recorder)
 	queue_push(recorder->news, message);
 }
 
+/* On the spool's thread, which alone touches the file from then on. */
 static void write_chunk(void *self, const struct chunk *chunk)
 {
 	struct recorder *recorder = self;
@@ -64,6 +65,7 @@ static void put(struct recorder *recorder, const struct message *message)
 		  size);
 }
 
+/* Marks the hole in the file itself. */
 static void tell_skipped(struct recorder *recorder)
 {
 	if (recorder->skipped.frames || recorder->skipped.events)
@@ -82,6 +84,7 @@ void recorder_toggle(struct recorder *recorder)
 		put(recorder, recorder->header);
 }
 
+/* The header is kept also while it is off, since a recording that starts later begins with it. */
 void recorder_take(struct recorder *recorder, struct message *message)
 {
 	bool essential = message->type == MSG_HEADER || message->type == MSG_SUMMARY;

@@ -20,6 +20,7 @@ struct family {
 	struct map series; /* by the hash of their labels */
 };
 
+/* A few dozen at most, so a scan will do. */
 static struct family *family_of(struct series_set *set, const struct metric *metric)
 {
 	list_each(family, &set->families)
@@ -55,6 +56,7 @@ void series_note(struct series_set *set, const struct metric *metric, double val
 	series->frame = set->frames;
 }
 
+/* Quotes and backslashes are escaped, controls become '?', and a long text is cut. */
 struct label series_label(const char *text)
 {
 	struct label label = { "" };

@@ -43,6 +43,9 @@ static void *work(void *argument)
 	return NULL;
 }
 
+/*
+ * Waiting a moment means that a frame on the screen is in the file too, unless the storage is slow.
+ */
 void spool_put(struct spool *spool, int kind, char *text, size_t size)
 {
 	struct chunk *chunk = xcalloc(1, sizeof(*chunk));

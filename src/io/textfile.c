@@ -23,6 +23,7 @@ static bool refuse(const char *path, int code, struct error *error)
 			      : file_remedy(code));
 }
 
+/* On the spool's thread. */
 static void write_chunk(void *self, const struct chunk *chunk)
 {
 	struct textfile *textfile = self;

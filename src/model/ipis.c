@@ -84,6 +84,7 @@ void cpu_ipi_add(struct cpu_ipi *sum, const struct cpu_ipi *part)
 	sum->handler_ns = count_sum(sum->handler_ns, part->handler_ns);
 }
 
+/* All zeros, `groups` by `groups`. */
 void ipi_grid_init(struct grid *grid, struct arena *arena, int group_size, int groups)
 {
 	size_t count = (size_t)groups;
@@ -95,6 +96,7 @@ void ipi_grid_init(struct grid *grid, struct arena *arena, int group_size, int g
 				      false };
 }
 
+/* Heaviest first. Ties go by CPU, so that equal rows keep their places from frame to frame. */
 static int compare_flows(const void *left, const void *right)
 {
 	const struct flow *a = left, *b = right;
@@ -136,6 +138,7 @@ static void merge_flow(struct frame_sum *sum, const struct flow *flow)
 		row->count = count_sum(row->count, flow->count);
 }
 
+/* With texts of its own. */
 static struct sender sender_copy(const struct sender *sender, struct arena *arena)
 {
 	struct sender copy = *sender;
@@ -196,6 +199,7 @@ static void merge_grid(struct grid *sum, const struct grid *part, struct arena *
 	}
 }
 
+/* The counts in each CPU's row are merged with that row, by samples.c. */
 static void merge(struct frame_sum *sum, const struct frame *frame)
 {
 	const struct ipi *part = &frame->ipi;

@@ -55,6 +55,7 @@ static void merge_event(struct frame_sum *sum, struct ring *ring, const struct r
 	row->dropped = count_sum(before.dropped, event->dropped);
 }
 
+/* What is no count of this frame, such as the fill and the totals, is the part's. */
 static void merge_ring(struct frame_sum *sum, const struct ring *ring)
 {
 	bool is_new;
@@ -90,24 +91,31 @@ static void merge(struct frame_sum *sum, const struct frame *part)
 		merge_ring(sum, ring);
 }
 
-/* The summed row of a ring, with the CPUs and events that it has now, in their order. */
-static struct ring as_it_stands(const struct frame_sum *sum, const struct ring *total,
-				const struct ring *now, struct arena *arena)
+/* A ring as it is `now`, with the summed counts in place of its own. */
+static struct ring with_sums(const struct frame_sum *sum, const struct ring *total,
+			     const struct ring *now, struct arena *arena)
 {
-	struct ring ring = *total;
+	struct ring ring = *now;
 
-	ring.cpus.n = ring.cpus.room = ring.events.n = ring.events.room = 0;
-	list_each(cpu, &now->cpus) {
+	ring.produced = total->produced;
+	ring.delivered = total->delivered;
+	ring.dropped = total->dropped;
+	ring.overwritten = total->overwritten;
+	ring.bytes = total->bytes;
+	list_detach(arena, &ring.cpus);
+	list_each(cpu, &ring.cpus) {
 		const struct ring_cpu *row = sum_find(sum, &total->cpus, cpu_key(now, cpu));
 
-		if (row)
-			*list_add(arena, &ring.cpus) = *row;
+		cpu->produced = row ? row->produced : UNKNOWN;
+		cpu->dropped = row ? row->dropped : UNKNOWN;
+		cpu->overwritten = row ? row->overwritten : UNKNOWN;
 	}
-	list_each(event, &now->events) {
+	list_detach(arena, &ring.events);
+	list_each(event, &ring.events) {
 		const struct ring_event *row = sum_find(sum, &total->events, event_key(now, event));
 
-		if (row)
-			*list_add(arena, &ring.events) = *row;
+		event->hits = row ? row->hits : UNKNOWN;
+		event->dropped = row ? row->dropped : UNKNOWN;
 	}
 	return ring;
 }
@@ -122,7 +130,7 @@ static void finish(const struct frame_sum *sum, const struct frame *latest, stru
 		const struct ring *total = sum_find(sum, &sum->frame.rings, ring_key(ring));
 
 		if (total)
-			*list_add(arena, &rings) = as_it_stands(sum, total, ring, arena);
+			*list_add(arena, &rings) = with_sums(sum, total, ring, arena);
 	}
 	result->rings = rings;
 }
@@ -136,6 +144,7 @@ static size_t rows_in(const ring_list *rings)
 	return rows;
 }
 
+/* Rings come and go with their programs, so a long sum forgets those that have gone. */
 static bool thin(struct frame_sum *sum, const struct thinning *thinning)
 {
 	if (rows_in(&sum->frame.rings) <= 2 * rows_in(&thinning->latest->rings) + GONE_ROWS_KEPT)

@@ -132,6 +132,9 @@ struct cpu frame_all_cpus(const struct frame *frame)
 	return all;
 }
 
+/*
+ * Shares are averaged over the time in which the CPU was sampled, which may be less than the sum's.
+ */
 static void merge_cpu(struct frame_sum *sum, const struct cpu *cpu, double seconds)
 {
 	bool is_new;
@@ -171,12 +174,24 @@ static void merge(struct frame_sum *sum, const struct frame *part)
 		merge_cpu(sum, cpu, part->seconds);
 }
 
-/* A CPU that was plugged in later came last, and frame_cpu() needs them in order. */
 static void finish(const struct frame_sum *sum, const struct frame *latest, struct frame *result,
 		   struct arena *arena)
 {
+	/* A CPU that was plugged in later came last, and frame_cpu() needs them in order. */
 	list_detach(arena, &result->cpus);
 	list_sort(&result->cpus, by_number);
+	list_each(cpu, &result->cpus) {
+		const struct cpu *now = frame_cpu(latest, cpu->cpu);
+
+		if (!now)
+			continue;
+		cpu->online = now->online;
+		cpu->unsampled = now->unsampled;
+		cpu->verdict = now->verdict;
+		cpu->cause = now->cause;
+		cpu->why = now->why;
+		cpu->suspect_tid = now->suspect_tid;
+	}
 }
 
 static void round_off(struct frame *frame, struct arena *arena)

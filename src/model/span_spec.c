@@ -75,6 +75,7 @@ const char *span_spec_find(const name_list *tracepoints, const char *name)
 	return NULL;
 }
 
+/* The kernel has no list of pairs, so they are guessed from the usual endings of their names. */
 const char *span_spec_partner(const name_list *tracepoints, const char *entry)
 {
 	static const char *const starts[] = { "_enter", "_entry", "_begin", "_start" };
@@ -128,6 +129,7 @@ static int distance(const char *name, const char *wanted)
 	return rows[n % 3][length];
 }
 
+/* Keeps the three nearest in order, by insertion. */
 bool span_spec_suggest(const name_list *names, const char *wanted, struct error *error)
 {
 	struct {

@@ -98,6 +98,7 @@ static void add_counts(struct span *sum, const struct span *part)
 	sum->longest_silence_ns = MAX(sum->longest_silence_ns, part->longest_silence_ns);
 }
 
+/* Calls in flight are no count: they stay as the part has them. */
 static void merge_span(struct frame_sum *sum, const struct span *span)
 {
 	bool is_new;

@@ -29,8 +29,9 @@ void frame_merge(struct frame_sum *sum, const struct frame *part);
 /* Keeps a lasting sum within bounded memory: call it after each merge. Rows may move. */
 void frame_sum_thin(struct frame_sum *sum, const struct thinning *thinning);
 /*
- * The sum as a frame that any view can show: shares are of its whole time, lists are ordered and
- * capped, and the rings are those that `latest` has. It is good until the sum changes.
+ * The sum as a frame that any view can show: shares are of its whole time, and lists are ordered
+ * and capped. Its verdicts, and which rings there are and how they stand, are those of `latest`,
+ * which on a paused screen is not the last part. It is good until the sum changes or `latest` goes.
  */
 struct frame frame_sum_result(const struct frame_sum *sum, const struct frame *latest,
 			      struct arena *arena);

@@ -42,19 +42,6 @@ void task_add(struct task *sum, const struct task *part)
 		sum->process_ns = part->process_ns;
 }
 
-bool subject_equal(struct subject a, struct subject b)
-{
-	return a.pid == b.pid && a.tid == b.tid && a.cpu == b.cpu;
-}
-
-bool subject_has_task(struct subject subject, const struct task *task)
-{
-	if (subject.tid != NONE)
-		return task->tid == subject.tid;
-	return subject.pid != NONE &&
-	       (task->pid == subject.pid || (task->threads && task->ppid == subject.pid));
-}
-
 bool subject_sum(struct subject subject, const struct frame *frame, struct task *sum)
 {
 	bool found = false;
@@ -82,6 +69,10 @@ static struct row_key key_of(const struct task *task)
 		       text_hash(task->comm), text_hash(task->cgroup));
 }
 
+/*
+ * Until finish(), shares are of the frames that had the row. So a merge need not touch the other
+ * rows.
+ */
 static void merge_task(struct frame_sum *sum, const struct task *task, double seconds)
 {
 	bool is_new;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/classes.h"
+#include "model/subject.h"
 
 #define TASKS_MAX(cpus) ((cpus) > 512 ? 1400U : 2048U) /* keeps 1,024 CPUs within 2 MB of JSON */
 
@@ -41,13 +42,6 @@ struct task {
 
 typedef LIST(struct task) task_list;
 
-/* A process, a thread or a CPU. The others are NONE. */
-struct subject {
-	int pid, tid, cpu;
-};
-
-#define NO_SUBJECT ((struct subject){ NONE, NONE, NONE })
-
 struct frame;
 
 extern const struct section tasks_section;
@@ -55,7 +49,5 @@ extern const struct section tasks_section;
 /* Adds another thread of the same frame. The margins add in squares. `cpus` stays the sum's own. */
 void task_add(struct task *sum, const struct task *part);
 
-bool subject_equal(struct subject a, struct subject b);
-bool subject_has_task(struct subject subject, const struct task *task);
 /* The sum of the subject's threads. False if the frame has none. */
 bool subject_sum(struct subject subject, const struct frame *frame, struct task *sum);

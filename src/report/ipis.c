@@ -8,6 +8,7 @@ struct area heat_whole(const struct frame *frame)
 	return (struct area){ 0, 0, frame->cpus.n ? frame->cpus.v[frame->cpus.n - 1].cpu + 1 : 1 };
 }
 
+/* What lies outside the area is left out. */
 static void heat_add(struct heat *heat, int from, int to, uint64_t count)
 {
 	from -= heat->area.from;
@@ -52,6 +53,7 @@ struct area heat_cell(const struct heat *heat, int row, int column)
 			      heat->area.to + column * heat->span, heat->span };
 }
 
+/* Raises, entries and exits a second, in one cell. */
 static void cell_triple(struct cells *out, const struct frame *frame,
 			const struct ipi_counts *counts)
 {
@@ -61,6 +63,7 @@ static void cell_triple(struct cells *out, const struct frame *frame,
 	cell_tone(out, counts->raise || counts->entry ? TONE_PLAIN : TONE_FAINT);
 }
 
+/* Row 0 is the whole machine, whose time in handlers is the mean of its CPUs'. */
 static void cpu_row(const struct table *table, size_t index, struct cells *out)
 {
 	const struct frame *frame = table->frame;
@@ -87,6 +90,7 @@ struct table ipi_report_cpus(const struct frame *frame)
 		     frame->cpus.n + 1, cpu_row, frame, NULL);
 }
 
+/* A last row has the flows that the frame had no room for. */
 static void flow_row(const struct table *table, size_t index, struct cells *out)
 {
 	const struct ipi *ipi = &table->frame->ipi;
@@ -108,6 +112,7 @@ struct table ipi_report_flows(const struct frame *frame)
 		     flow_row, frame, NULL);
 }
 
+/* A function with a plainer name has that, and its own name in the column beside it. */
 static void cells_of_sender(struct cells *out, const struct sender *sender)
 {
 	const char *words = function_in_words(sender->function);
@@ -125,6 +130,7 @@ static void cells_of_sender(struct cells *out, const struct sender *sender)
 	cell_text(out, sender->callsite);
 }
 
+/* For cells_of_sender(). */
 #define SENDER_COLUMNS                                                         \
 	{ "from", 4, 0 }, { "to", 4, 0 }, { "TID", 7, 2 }, { "task", -13, 0 }, \
 		{ "reason", -8, 1 }, { "function", -14, 0 }, { "", -22, 4 },   \
@@ -179,6 +185,7 @@ static void receiver_row(const struct table *table, size_t index, struct cells *
 	cell_text(out, task->comm);
 }
 
+/* Sorted by what they received, so that those with nothing can be cut off the end. */
 struct table ipi_report_receivers(const struct frame *frame, struct arena *arena)
 {
 	static const struct column columns[] = {

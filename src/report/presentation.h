@@ -7,10 +7,10 @@
 enum { VIEW_TASKS, VIEW_COMPARE, VIEW_IPI, VIEW_EVENTS, VIEW_DROPS, VIEW_SPANS, VIEW_COUNT };
 
 /* Where the frames come from. */
-enum origin { ORIGIN_LIVE, ORIGIN_SSH, ORIGIN_REPLAY };
+enum frame_origin { ORIGIN_LIVE, ORIGIN_SSH, ORIGIN_REPLAY };
 
 struct presentation {
-	enum origin origin;
+	enum frame_origin origin;
 	int view;
 	struct listing listing;
 	unsigned kinds;	   /* as named by the user, or 0 */

@@ -7,6 +7,7 @@
 
 #define STRIP_LENGTH 40
 
+/* A ring's id, after an event's name if the strip is that event's. */
 struct strip_key {
 	char text[128];
 };
@@ -44,11 +45,13 @@ static void extend(struct map *next, const struct strips *strips, const struct r
 	text_copy(strip->marks + 1, STRIP_LENGTH, strip_of(strips, ring, event));
 }
 
+/* Unknown if the drops are, whatever is known of overwriting. */
 static uint64_t lost_by(const struct ring *ring)
 {
 	return ring->dropped == UNKNOWN ? UNKNOWN : count_sum(ring->dropped, ring->overwritten);
 }
 
+/* The map is made anew, so that a ring that has gone takes its strips with it. */
 void strips_add(struct strips *strips, const struct frame *frame)
 {
 	struct map next = MAP_OF(struct strip_key, struct strip);
@@ -73,6 +76,7 @@ static void cell_loss(struct cells *out, const struct frame *frame, uint64_t cou
 	cell_tone(out, real(count) > 0 ? TONE_WARNING : TONE_PLAIN);
 }
 
+/* In full while it fits, so that it can be held against another tool's figure. */
 static void cell_total(struct cells *out, uint64_t count)
 {
 	if (count < 100000000)
@@ -81,6 +85,7 @@ static void cell_total(struct cells *out, uint64_t count)
 		cell_text(out, brief_count(real(count)).s);
 }
 
+/* No loss is 0% even if it is unknown how many events there were. */
 static double lost_pct(const struct ring *ring)
 {
 	double lost = real(lost_by(ring));

@@ -37,6 +37,7 @@ struct line report_verdicts(const struct frame *frame)
 	return line;
 }
 
+/* Row 0 is the whole machine. */
 static struct cpu cpu_at(const struct frame *frame, size_t index)
 {
 	return index ? frame->cpus.v[index - 1] : frame_all_cpus(frame);
@@ -70,6 +71,7 @@ struct table report_cpus(const struct frame *frame)
 	return TABLE("CPUs", columns, frame->cpus.n + 1, cpu_row, frame, NULL);
 }
 
+/* User, kernel, idle and the margin. Only a very wide margin is marked in the shares themselves. */
 static void cells_of_shares(struct cells *out, const struct shares *shares, double margin)
 {
 	struct split split = shares_split(shares);
@@ -81,6 +83,7 @@ static void cells_of_shares(struct cells *out, const struct shares *shares, doub
 	cell_tone(out, TONE_FAINT);
 }
 
+/* In whole percent, as vmstat prints them. */
 static void cells_of_vmstat(struct cells *out, const struct proc_stat *stat)
 {
 	struct vmstat vmstat = proc_stat_vmstat(stat);

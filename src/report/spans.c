@@ -18,6 +18,10 @@ static void cell_duration(struct cells *out, double ns)
 	cell_text(out, brief_duration(ns).s);
 }
 
+/*
+ * If most calls are unmatched, those that did pair up are no fair sample, so their times are
+ * dashes.
+ */
 static void span_row(const struct table *table, size_t index, struct cells *out)
 {
 	const struct span *span = (const struct span *)table->data + index;
@@ -88,6 +92,7 @@ struct table span_report_slowest(const struct span *span)
 	return TABLE("Slowest calls", columns, span->slowest.n, slowest_row, NULL, span->slowest.v);
 }
 
+/* A histogram with one bucket for each power of two. */
 struct octaves {
 	uint64_t count[65], most; /* the first is for 0 */
 	int first;
@@ -160,6 +165,7 @@ const char *span_report_notes(const struct span *span, struct arena *arena)
 	return arena_strdup(arena, text);
 }
 
+/* cpu-clock and task-clock count nanoseconds; all others count events. */
 bool span_report_counts_time(const struct span_counter *counter)
 {
 	return strstr(counter->name, "-clock");
@@ -182,6 +188,7 @@ struct line span_report_counter(const struct span_counter *counter)
 	return line;
 }
 
+/* Each span in full, below the table of them all. A COMMAND's summary has this too. */
 void span_report_write(struct sheet *sheet, const span_list *spans)
 {
 	struct arena *arena = &sheet->arena;

@@ -59,6 +59,7 @@ void cell_share(struct cells *cells, double value, double margin)
 	cell_tone(cells, uncertain || margin > value ? TONE_FAINT : TONE_PLAIN);
 }
 
+/* Drops one column at a time until the rest fit. Of equal ones, the rightmost goes first. */
 column_set table_fit(const struct table *table, int width)
 {
 	column_set shown = FIRST_COLUMNS(table->column_count) & ~table->hidden;

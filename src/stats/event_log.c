@@ -12,6 +12,7 @@ const struct event *event_log_at(const struct event_log *log, size_t index)
 	return slot(log, index);
 }
 
+/* The event gets a list of targets of its own, as its message will go. */
 static void insert(struct event_log *log, struct event event)
 {
 	size_t targets = event.to.n * sizeof(int);

@@ -21,6 +21,9 @@ uint64_t jitter_period(struct random *random, int hz, uint64_t *mirror)
 	return period;
 }
 
+/*
+ * At least 100 samples, and on a large machine long enough to keep the redraws under their limit.
+ */
 uint64_t jitter_hold_ns(int hz, int cpus)
 {
 	uint64_t hold = MAX(250 * NS_PER_MS, 100 * NS_PER_SEC / (uint64_t)hz);
@@ -28,6 +31,7 @@ uint64_t jitter_hold_ns(int hz, int cpus)
 	return MAX(hold, (uint64_t)cpus * NS_PER_SEC / REDRAWS_PER_SECOND_MAX);
 }
 
+/* Time that no busy sample stands for is idle, since an idle CPU may deliver none. */
 void stretches_add(struct stretches *stretches, const uint64_t *weight, uint64_t ns)
 {
 	double part[CLASS_COUNT], busy = 0;
@@ -161,6 +165,7 @@ struct scale shares_estimate(struct cpu *cpu, const struct observation *seen)
 	return (struct scale){ 100 / covered, samples, spread, 100 * busy / covered };
 }
 
+/* `weight` has the classes before CLASS_IDLE. The margin is that of its widest share. */
 void shares_of_task(struct task *task, const uint64_t *weight, struct scale scale)
 {
 	task->pct = (struct shares){ .known = true };

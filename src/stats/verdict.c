@@ -20,11 +20,13 @@ struct suspect {
 	double guest, ran;
 };
 
+/* What a CPU's witnesses said over up to HALF_WINDOW_SECONDS. */
 struct half {
 	struct witnesses witnesses;
 	struct suspect suspects[SUSPECTS];
 };
 
+/* A verdict is on both halves. When the current one is full, it becomes the earlier. */
 struct cpu_window {
 	struct half earlier, current;
 	struct split jitter, jitter_stat; /* when jitter last ran long enough to be believed */
@@ -150,6 +152,9 @@ static double stat_error(const struct judge *judge, double seconds, double a, do
 	return hypot(100 * sqrt(share * (1 - share) / (seconds * judge->tick_hz)), rounding);
 }
 
+/*
+ * Sums the window, and finds the share in which sampling and /proc/stat differ most, if any does.
+ */
 static struct evidence gather(const struct judge *judge, const struct cpu_window *window)
 {
 	struct evidence e = { .window = window,
@@ -192,6 +197,10 @@ static struct evidence gather(const struct judge *judge, const struct cpu_window
 	((ruling)->verdict = (verdict_), (ruling)->cause = (cause_), \
 	 text_append((ruling)->why, sizeof((ruling)->why), __VA_ARGS__))
 
+/*
+ * A tick that sees too little of everything is dodged. One that only has the wrong split is in
+ * step.
+ */
 static void blame_tick(struct ruling *r, const struct evidence *e, double busy, const char *key)
 {
 	double ticked = e->stat.pct[SPLIT_USER] + e->stat.pct[SPLIT_KERNEL];
@@ -237,6 +246,7 @@ static void judge_clock(struct ruling *r, const struct evidence *e)
 		     "(jitter)");
 }
 
+/* The tick and /proc/stat are one witness, so only run time can show that it is fooled. */
 static void judge_tick(struct ruling *r, const struct evidence *e)
 {
 	if (!e->ran_differs) {
@@ -262,6 +272,7 @@ static void judge_disagreement(struct ruling *r, const struct evidence *e, int s
 		blame_tick(r, e, e->busy, "sampling. Confirm with t");
 }
 
+/* Names the likeliest reason why a notable part of the time has no samples. */
 static void judge_unseen(struct ruling *r, const struct evidence *e)
 {
 	double unseen = e->shares.unseen;
@@ -283,6 +294,9 @@ static void judge_unseen(struct ruling *r, const struct evidence *e)
 		     unseen);
 }
 
+/*
+ * The first rule that fits wins: what makes a verdict impossible, then what disagrees, then doubts.
+ */
 static struct ruling decide(const struct judge *judge, const struct cpu *cpu,
 			    const struct evidence *e)
 {
@@ -344,6 +358,9 @@ static void hear_cpu(struct cpu_window *window, const struct cpu *cpu, double se
 		window->earlier = window->current = (struct half){ 0 };
 }
 
+/*
+ * A switch of source or rate empties every window. What jitter last said stays, for judge_clock().
+ */
 void judge_frame(struct judge *judge, struct frame *frame, struct arena *arena)
 {
 	if (frame->source.name != judge->source.name || frame->source.hz != judge->source.hz)

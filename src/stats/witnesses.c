@@ -2,6 +2,7 @@
 
 #include "stats/shares.h"
 
+/* An offline CPU adds nothing, not even its time. */
 void witnesses_add(struct witnesses *witnesses, const struct cpu *cpu, double seconds)
 {
 	if (!cpu->online)

@@ -7,6 +7,7 @@
 /* The rates of + and -. They are primes, so that they keep step with no round period. */
 static const int ladder[] = { 11, 19, 47, 97, 199, 499, 997, 1999, 4999, 9973, 19997, 49999 };
 
+/* If not, `error` says which key would help. */
 static bool has_rate(struct ui *ui, struct error *error)
 {
 	if (ui->requests.source.name == SOURCE_TICK)
@@ -18,6 +19,7 @@ static bool has_rate(struct ui *ui, struct error *error)
 	       fail(error, "Nothing is being sampled. Press s for a source");
 }
 
+/* To the nearest rung in that direction, also from a rate that was typed. */
 static void step_rate(struct ui *ui, int direction)
 {
 	struct source source = ui->requests.source;
@@ -69,6 +71,7 @@ static bool accept_ring_size(void *self, struct ui *ui, const char *text, struct
 	return true;
 }
 
+/* Here as well as in the feed, so that the prompt can stay open on a mistake. */
 static bool check_cpus(const struct ui *ui, const char *list, struct error *error)
 {
 	struct cpuset valid = { 0 }, set;

@@ -35,6 +35,7 @@ static void draw_header(const struct ui *ui, struct pen pen)
 	pen_right(&pen, ROLE_PLAIN, date_local(frame->time, "%H:%M:%S").s);
 }
 
+/* What the user must know to read the figures rightly, beside the tabs. */
 static struct line states_in_words(const struct ui *ui)
 {
 	struct line state = { "" };
@@ -53,6 +54,7 @@ static struct line states_in_words(const struct ui *ui)
 	return state;
 }
 
+/* Where the states need the room, only the current tab has its title. */
 static void draw_tabs(struct ui *ui, struct pen pen)
 {
 	struct line state = states_in_words(ui), load = { "" };

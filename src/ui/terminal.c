@@ -31,6 +31,10 @@ bool ui_possible(bool input_is_data)
 	return possible;
 }
 
+/*
+ * It may run in a signal handler, or with the screen's thread stuck, so it uses no curses and never
+ * blocks.
+ */
 void ui_rescue(void)
 {
 	struct pollfd output = { STDOUT_FILENO, POLLOUT, 0 };
@@ -68,6 +72,7 @@ static void prepare_rescue(void)
 			sigaction(fatal[i], &action, NULL);
 }
 
+/* The static build falls back on the entries that it carries. */
 static bool open_as(const char *type)
 {
 	saved.screen = newterm(type, stdout, stdin);
@@ -78,6 +83,7 @@ static bool open_as(const char *type)
 	return saved.screen;
 }
 
+/* ssh passes on a TERM that this machine may not know, so common ones are tried after it. */
 static bool open_screen(const char *type, struct error *notice)
 {
 	const char *common[] = { strncmp(type, "screen", 6) != 0 && strncmp(type, "tmux", 4) != 0

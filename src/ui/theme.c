@@ -51,6 +51,7 @@ static bool parse_numbered(struct colour *colour, char *word, struct error *erro
 	return true;
 }
 
+/* Words in any order: a colour, styles, and after "on" the background's colour. */
 static bool parse_look(struct look *look, const char *value, struct error *error)
 {
 	static const attr_t attributes[] = { A_BOLD, A_DIM, A_REVERSE, A_UNDERLINE };
@@ -79,6 +80,7 @@ static bool parse_look(struct look *look, const char *value, struct error *error
 	return true;
 }
 
+/* Under [theme], a name that is no role is allowed. */
 static bool take_entry(void *theme, const char *section, const char *name, const char *value,
 		       struct error *error)
 {
@@ -98,6 +100,7 @@ bool theme_parse(struct theme *theme, const char *path, const char *text, struct
 	return ini_file_parse(path, text, take_entry, theme, error);
 }
 
+/* The first of each name wins. */
 static void add_names(name_list *names, const char *folder, struct arena *arena)
 {
 	glob_t found = { 0 };
@@ -193,6 +196,7 @@ static short for_terminal(struct colour colour)
 			       : colour.plain);
 }
 
+/* Without colours, a role that has a background is shown in reverse. */
 void theme_apply(struct theme *theme, bool no_color)
 {
 	const char *variable = getenv("NO_COLOR");

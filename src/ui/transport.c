@@ -19,6 +19,9 @@ static bool accept_time(void *self, struct ui *ui, const char *text, struct erro
 	return true;
 }
 
+/*
+ * The replay itself pauses and steps, so that the picture and its place in the file stay together.
+ */
 static bool act_in_replay(struct ui *ui, enum action_id action)
 {
 	switch (action) {

@@ -17,6 +17,7 @@
 #define WAITING_NS NS_PER_SEC /* for the first frame, before the screen says so */
 #define MESSAGES_PER_TURN 64  /* then keys get a look */
 
+/* These are the screen's own; the loop takes those that end the program. */
 static sigset_t terminal_signals(void)
 {
 	sigset_t set;
@@ -125,6 +126,7 @@ static void take_signal(struct ui *ui, int fd)
 	}
 }
 
+/* Returns by when the screen should be drawn again. */
 static uint64_t take_messages(struct ui *ui, uint64_t redraw)
 {
 	struct message *message;
@@ -140,6 +142,7 @@ static uint64_t take_messages(struct ui *ui, uint64_t redraw)
 	return redraw;
 }
 
+/* Each turn waits for a key, a signal, a message or a deadline, and draws if a drawing is due. */
 void ui_run(struct ui *ui, struct port *port)
 {
 	sigset_t signals = terminal_signals();

@@ -50,6 +50,32 @@ def test_each_source_finds_a_spinner_in_user_mode(machine):
 
 
 @pytest.mark.only
+def test_an_instrument_that_is_off_holds_nothing_and_starts_when_asked(machine):
+    result = machine.run("""
+        mkfifo requests; sampletop --serve -S none -d 0.2 <requests >out.jsonl & monitor=$!
+        exec 3>requests; ready out.jsonl
+        ask() { echo '{"id":1,"op":"'$1'","args":'$2'}' >&3; more 3; }
+        held() {
+            cat /proc/$monitor/fdinfo/* >info 2>&-
+            echo $(grep -c '^prog_type' info) $(grep -c '^map_type:.27$' info)
+        }
+        more 1; held
+        ask span_add '{"span":"syscall:getppid"}'; held
+        ask stream '{"stream":true}'; held
+        ask span_delete '{"span":"syscall:getppid"}'; ask stream '{"stream":false}'; held
+        exec 3>&-; wait; cat out.jsonl""")
+    off, timing, streaming, off_again = (
+        dict(zip(("programs", "ring buffers"), map(int, line.split())))
+        for line in result.out.splitlines()[:4])
+    assert [reply["ok"] for reply in result.of_type("reply")] == [True] * 4
+    assert off == off_again and off["ring buffers"] == timing["ring buffers"] == 0
+    assert streaming["programs"] == timing["programs"] > off["programs"]
+    assert streaming["ring buffers"] == 1
+    assert any(frame["spans"] and frame["rings"][0]["kind"] == "own" for frame in result.frames
+               if frame["rings"])
+
+
+@pytest.mark.only
 def test_tick_and_none_open_no_perf_event(machine):
     result = machine.run("""
         for source in tick none clock; do

@@ -7,6 +7,7 @@ import pytest
 
 from frames import check_sums, samples, tasks
 from machines import TESTS, Host
+from recordings import frame, header, write
 from terminal import MONITOR, Terminal
 
 FIXTURE = TESTS / "fixtures/format-1.jsonl"
@@ -109,6 +110,17 @@ def test_it_needs_no_privilege(host):
     result = host.run(f'cp "$(which sampletop)" {FIXTURE} .; chmod a+r *; load confine - 0 nobody '
                       "./sampletop --replay format-1.jsonl -J | cmp - format-1.jsonl")
     assert (result.status, result.err) == (0, "")
+
+
+def test_the_next_drop_is_that_of_a_ring_and_of_no_other_field(tmp_path):
+    ring = {"id": "perf:1", "kind": "perf", "name": "perf"}
+    write(tmp_path / "file", header(), frame(0),
+          frame(1, rings=[{**ring, "dropped": 0}], of_a_later_release={"dropped": 5}),
+          frame(2, rings=[{**ring, "dropped": 5}]), frame(3))
+    with Terminal(tmp_path, "sampletop --replay file") as terminal:
+        terminal.expect("END")
+        terminal.expect(r"PAUSED .* frame 1 of 4", "g", "start", "Enter")
+        assert terminal.expect(r"frame ([234]) of 4", "m")[1] == "3"
 
 
 def test_play_pause_step_speed_and_jumps(tmp_path, generated):

@@ -30,6 +30,7 @@ static bool may_trace(void)
 	return capable(CAP_SYS_ADMIN) || (capable(CAP_BPF) && capable(CAP_PERFMON));
 }
 
+/* Only the first namespace maps all 2^32 - 1 uids. */
 static bool in_user_namespace(void)
 {
 	char map[256];
@@ -38,6 +39,7 @@ static bool in_user_namespace(void)
 	       !strstr(map, " 4294967295");
 }
 
+/* For a refusal although we have the rights. */
 static int denied(struct error *error, const char *call, int code)
 {
 	if (prctl(PR_GET_SECCOMP) > 0)
@@ -67,6 +69,7 @@ bool access_has_helper(int helper)
 	return fd != -EINVAL;
 }
 
+/* securityfs may not be mounted, but that lockdown also takes away this helper. */
 bool access_locked_down(void)
 {
 	char modes[64];
@@ -100,6 +103,7 @@ bool access_explain_descriptors(struct error *error)
 		    (unsigned long long)limit.rlim_cur);
 }
 
+/* Goes from what is certain, to what we can find out, to a guess. */
 int access_explain_bpf(int code, struct error *error)
 {
 	bool refusal = code == EPERM || code == ENOSYS; /* EACCES is the verifier's word */
@@ -152,6 +156,7 @@ int access_explain_perf(int code, struct error *error)
 	return FEATURE_DENIED;
 }
 
+/* Making a map can be allowed where loading a program is not, so the rights are checked too. */
 bool access_check_bpf(struct error *error)
 {
 	int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, 4, 4, 1, NULL), code = errno;

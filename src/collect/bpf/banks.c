@@ -28,6 +28,10 @@ static uint64_t await_programs(const __u64 *in_flight, uint64_t deadline)
 	return running;
 }
 
+/*
+ * A program counts itself into a bank and then checks the epoch again, so none can slip in behind
+ * the wait.
+ */
 uint64_t banks_flip(struct kernel *kernel)
 {
 	struct control *control = kernel->control;

@@ -39,6 +39,7 @@ static_assert(MASK_WORDS_MAX * 64 == CPU_LIMIT, "CPUs");
 #define ADDRESSES 8192
 #define TAGGED_TASKS 65536
 
+/* What the programs are compiled against at load, and so cannot change while they run. */
 static struct constants constants_for(const struct machine *machine, const struct setup *setup)
 {
 	/* Fewer groups let a small machine try the path of a large one. */
@@ -159,7 +160,8 @@ bool kernel_open(struct kernel *kernel, const struct setup *setup, struct error 
 
 	uint64_t now = clock_now();
 
-	kernel->control->watch_pid = kernel->control->watch_tid = kernel->control->watch_cpu = NONE;
+	kernel->control->subject_pid = kernel->control->subject_tid = kernel->control->subject_cpu =
+		NONE;
 	/* A CPU counts as idle until its first tick or context switch says otherwise. */
 	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++)
 		kernel->states[cpu].idle_since_ns = now;

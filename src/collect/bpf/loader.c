@@ -83,6 +83,9 @@ bool loader_hides(const char *hook)
 	return false;
 }
 
+/*
+ * BTF has a typedef for each raw tracepoint, and an entry for each function that fentry can take.
+ */
 static bool exists(const struct btf *btf, const struct bpf_program *program, const char *hook)
 {
 	char name[128];
@@ -127,6 +130,7 @@ const char *loader_missing(struct bpf_program *const *programs)
 	return NULL;
 }
 
+/* A map is shared by being declared in the same header. Each object's globals stay its own. */
 void loader_share_maps(struct bpf_object *object, struct bpf_object *owner)
 {
 	struct bpf_map *map;
@@ -152,6 +156,7 @@ int loader_load(struct bpf_object_skeleton *skeleton)
 	return -bpf_object__load_skeleton(skeleton);
 }
 
+/* An array's elements are aligned to 8 bytes. */
 static size_t size_of(const struct bpf_map *map)
 {
 	return (size_t)bpf_map__max_entries(map) * ROUND_UP(bpf_map__value_size(map), 8);

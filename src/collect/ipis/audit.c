@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 
+/*
+ * A deficit is by how many entries the kernel's count is ahead of ours, since we began to follow.
+ */
 struct audited {
 	uint32_t reading, last; /* the kernel's counters wrap at 32 bits */
 	bool read, following;
@@ -28,6 +31,7 @@ void audit_free(struct audit *audit)
 	free(audit);
 }
 
+/* The descriptions are the same on x86 and arm64, where the labels are not. */
 static bool is_traced_ipi(const char *line)
 {
 	return strstr(line, "Rescheduling interrupts") ||
@@ -73,6 +77,9 @@ void audit_read(struct audit *audit)
 		fclose(file);
 }
 
+/*
+ * The two counts are never read at the same instant, so a deficit counts only once it has lasted.
+ */
 uint64_t audit_frame(struct audit *audit, const struct frame *frame)
 {
 	uint64_t unseen = UNKNOWN;

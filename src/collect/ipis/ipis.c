@@ -9,6 +9,7 @@ struct ipis {
 	struct audit *audit; /* NULL unless settings.audit */
 };
 
+/* What this kernel has no hook for stays unknown. */
 static struct cpu_ipi read_cpu(const struct kernel *kernel, const struct cpu_bank *raw)
 {
 	bool raises = kernel_has(kernel, FEATURE_IPI_RAISE);
@@ -33,6 +34,7 @@ static struct cpu_ipi read_cpu(const struct kernel *kernel, const struct cpu_ban
 	return ipi;
 }
 
+/* They are sharded by CPU, so that CPUs seldom write to the same cache line. */
 static void read_histograms(const struct ipi_programs *programs, struct reading *reading)
 {
 	const struct kernel *kernel = reading->kernel;
@@ -83,6 +85,7 @@ static void take_flow(void *context, const void *raw_key, const void *count)
 		(struct flow){ key->from, key->to, (int)key->reason, *(const uint64_t *)count };
 }
 
+/* With a count of 1 and no instant, for the caller to set. */
 static struct sender sender_from(struct reading *reading, const struct sender_key *key)
 {
 	struct arena *arena = reading->arena;

@@ -207,6 +207,7 @@ static void find_descriptors(struct other_rings *rings, bool walk, finding_list 
 		find(skeleton->progs.find_files, *pid, findings);
 }
 
+/* The table is that of slots.bpf.h. A ring that is not in it has had no write. */
 static struct ring_writes writes_to(const struct other_rings *rings, uint32_t id)
 {
 	size_t set = slot_set_of(id, WATCHED_RING_SETS);
@@ -280,6 +281,7 @@ static void note_descriptors(struct other_rings *rings, const finding_list *find
 	map_clear(&buffers);
 }
 
+/* Maps are found without their holders, so a new one calls for a walk of all descriptors. */
 static void scan_with_bpf(struct other_rings *rings)
 {
 	struct map holders = MAP_OF(uint64_t[2], struct holder);

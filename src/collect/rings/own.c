@@ -39,6 +39,7 @@ static bool within(const struct record *record, uint32_t epoch)
 	return record && (int32_t)(record->epoch - epoch) <= 0;
 }
 
+/* The events were lost after the last one that this CPU delivered, and by `until`. */
 static void add_gap(struct message *message, struct cpu_stream *cpu, int number, uint64_t lost,
 		    uint64_t until, uint64_t origin)
 {
@@ -156,6 +157,7 @@ static bool drain(struct stream *stream, struct sink *sink, uint64_t origin, uin
 	return more;
 }
 
+/* The events of that frame and earlier ones that are still in the rings. */
 static uint64_t count_pending(struct stream *stream, uint32_t epoch)
 {
 	uint64_t pending = 0;

@@ -7,6 +7,7 @@
 #define RINGS_MAX 256
 #define EVENTS_MAX 256
 
+/* `last` is as the latest scan read it, and `change` what has been added since the last frame. */
 struct part {
 	int cpu, event; /* `event` is an index, or NONE */
 	bool present;
@@ -19,6 +20,9 @@ struct followed_event {
 	uint64_t hits, hits_in_scan, last_hit_ns, longest_silence_ns;
 };
 
+/*
+ * A ring that is followed from scan to scan. It outlives its end, so that its totals can be read.
+ */
 struct tracked_ring {
 	int kind, pid;
 	char id[288], name[256], comm[COMM_SIZE], mode[64];
@@ -55,6 +59,7 @@ void tracker_free(struct ring_tracker *tracker)
 	free(tracker);
 }
 
+/* NULL for a new one beyond RINGS_MAX. */
 static struct tracked_ring *tracked_for(struct ring_tracker *tracker, const char *id)
 {
 	for (size_t i = 0; i < tracker->rings.n; i++) {
@@ -73,6 +78,7 @@ static struct tracked_ring *tracked_for(struct ring_tracker *tracker, const char
 	return tracked;
 }
 
+/* Its place among the ring's events, or NONE. */
 static int event_for(struct tracked_ring *tracked, const char *name)
 {
 	if (!name)
@@ -86,6 +92,7 @@ static int event_for(struct tracked_ring *tracked, const char *name)
 	return (int)tracked->events.n - 1;
 }
 
+/* Adds a counter's rise to `change`. A reading that is lower than the last one is ignored. */
 static void advance(uint64_t *change, uint64_t *last, uint64_t now)
 {
 	if (now == UNKNOWN)
@@ -152,6 +159,7 @@ void tracker_note(struct ring_tracker *tracker, const struct ring_reading *readi
 	}
 }
 
+/* An event that was not hit in this scan has been silent since the last scan in which it was. */
 static void settle_events(struct tracked_ring *tracked, uint64_t now)
 {
 	list_each(event, &tracked->events) {
@@ -166,6 +174,7 @@ static void settle_events(struct tracked_ring *tracked, uint64_t now)
 	}
 }
 
+/* If too many rings have ended, the oldest is forgotten, unless it ended only in this scan. */
 void tracker_settle(struct ring_tracker *tracker, uint64_t now)
 {
 	struct tracked_ring *oldest = NULL;
@@ -193,6 +202,7 @@ static void add(uint64_t *sum, uint64_t term)
 	*sum = *sum == UNKNOWN || term == UNKNOWN ? UNKNOWN : *sum + term;
 }
 
+/* `places` has each CPU's place in the list, from 1. */
 static struct ring_cpu *cpu_row(struct ring *ring, int cpu, struct map *places, struct arena *arena)
 {
 	size_t *place = map_get(places, &cpu);
@@ -204,6 +214,7 @@ static struct ring_cpu *cpu_row(struct ring *ring, int cpu, struct map *places, 
 	return &ring->cpus.v[*place - 1];
 }
 
+/* The ring's fill is that of its fullest buffer. */
 static void add_part(struct ring *ring, struct ring_cpu *cpu, const struct part *part)
 {
 	add(&ring->produced, part->change.produced);
@@ -243,6 +254,7 @@ static uint64_t zero_if_known(uint64_t count)
 	return count == UNKNOWN ? UNKNOWN : 0;
 }
 
+/* Makes the row, and starts the changes again from zero. */
 static void report_ring(struct tracked_ring *tracked, struct ring *ring, struct arena *arena)
 {
 	struct map places = MAP_OF(int, size_t);
@@ -291,6 +303,7 @@ void tracker_report(struct ring_tracker *tracker, struct frame *frame, struct ar
 		report_ring(tracked, list_add(arena, &frame->rings), arena);
 }
 
+/* From the most particular cause to the most general. */
 const char *ring_advice(const struct ring *ring, bool reader_stopped, struct arena *arena)
 {
 	bool dropping = real(ring->dropped) > 0, full = ring->fill_pct > 90;

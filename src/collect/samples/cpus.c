@@ -5,6 +5,7 @@
 #define PEEK(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
 #define IDLE_PATIENCE_NS NS_PER_SEC
 
+/* One CPU's counts part way through a long frame. */
 struct peek {
 	struct counts samples, tick;
 	uint64_t missed, throttled;
@@ -56,6 +57,7 @@ static uint64_t rise(uint64_t before, uint64_t after)
 	return after > before ? after - before : 0;
 }
 
+/* Unknown if the CPU had no line at either end. */
 static struct proc_stat stat_change(const struct proc_stat *before, const struct proc_stat *after)
 {
 	struct proc_stat change = { .known = before->known && after->known };
@@ -74,6 +76,7 @@ static struct counts counts_from(const __u64 *raw, bool known)
 	return counts;
 }
 
+/* The bank is in use, so these may be a sample apart from each other, which a verdict can bear. */
 void cpus_peek(struct cpu_marks *marks, const struct sampler *sampler)
 {
 	const struct kernel *kernel = sampler->kernel;
@@ -169,6 +172,10 @@ static void read_cpu(const struct cpu_marks *marks, struct sampler *sampler,
 		reading->scales[cpu->cpu] = shares_estimate(cpu, &seen);
 }
 
+/*
+ * Also sums what each CPU's bank has for the machine as a whole: exits, idle samples and full
+ * tables.
+ */
 void cpus_read(const struct cpu_marks *marks, struct sampler *sampler, struct reading *reading)
 {
 	const struct kernel *kernel = reading->kernel;

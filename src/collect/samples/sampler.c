@@ -47,6 +47,7 @@ static int explain(int source, int code, struct error *error)
 	return FEATURE_UNSUPPORTED;
 }
 
+/* By opening one event of each kind. */
 void sampler_probe(struct kernel *kernel)
 {
 	static const int sources[] = { SOURCE_JITTER, SOURCE_CLOCK, SOURCE_CYCLES };
@@ -68,6 +69,7 @@ static long kernel_rate_limit(void)
 	return file_number("/proc/sys/kernel/perf_event_max_sample_rate", TIMER_HZ_MAX);
 }
 
+/* Jitter's shortest period must be within the limit too. */
 int sampler_rate_limit(int source)
 {
 	double limit = (double)MIN(kernel_rate_limit(), TIMER_HZ_MAX);
@@ -91,6 +93,7 @@ static bool check_rate(struct source source, struct error *error)
 				      : "perf's timer needs 10 us a sample, so lower the rate");
 }
 
+/* Returns an errno. The tick needs no event, and neither does a CPU that is not sampled. */
 static int open_cpu(struct sampler *sampler, int cpu)
 {
 	struct sampled_cpu *slot = &sampler->cpus[cpu];
@@ -196,6 +199,10 @@ static void end_stretch(struct sampled_cpu *slot, const struct cpu_state *state,
 	slot->stretch_ns = now;
 }
 
+/*
+ * Begins a period of a new length on that CPU. While `restart_ns` is 0, the program takes no sample
+ * to be overdue, as it cannot know when one is due.
+ */
 static void restart(struct sampler *sampler, int cpu, bool first)
 {
 	struct kernel *kernel = sampler->kernel;
@@ -227,6 +234,10 @@ static void restart(struct sampler *sampler, int cpu, bool first)
 		__atomic_store_n(&state->restart_ns, now, __ATOMIC_SEQ_CST);
 }
 
+/*
+ * Tells the program after how many samples in one tick perf stops an event, so that it can name
+ * that loss.
+ */
 static void set_throttle(struct kernel *kernel)
 {
 	uint64_t per_tick =

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "collect/symbols/modules.h"
 
+/* Our tracefs is mounted nowhere, so its files are reached through its descriptor. */
 static FILE *open_traced(const struct catalog *catalog, const char *path)
 {
 	char full[PATH_MAX];
@@ -50,6 +51,7 @@ void catalog_close(struct catalog *catalog)
 	arena_free(&catalog->arena);
 }
 
+/* Whether it is installed, loaded or not. */
 static bool module_exists(const char *module)
 {
 	char line[4096], wanted[SPAN_NAME_SIZE + 8];
@@ -68,6 +70,10 @@ static bool module_exists(const char *module)
 	return found;
 }
 
+/*
+ * A tracepoint's group is often its module's name, which makes for a better remedy than a near
+ * name.
+ */
 const char *catalog_tracepoint(struct catalog *catalog, const char *name, struct error *error)
 {
 	const char *found = span_spec_find(&catalog->tracepoints, name);
@@ -114,6 +120,7 @@ long catalog_tracepoint_id(const struct catalog *catalog, const char *tracepoint
 	return id;
 }
 
+/* The number after a label such as "size:". */
 static unsigned attribute(const char *line, const char *label)
 {
 	const char *at = strstr(line, label);

@@ -47,6 +47,7 @@ static int open_counter(int which, int cpu, bool pinned)
 	return (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+/* Lists the counters that do work here, by opening each. */
 static bool explain(int which, int code, struct error *error)
 {
 	if (code != ENOENT && code != EOPNOTSUPP && code != ENODEV) {

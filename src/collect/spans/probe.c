@@ -75,6 +75,7 @@ static struct bpf_program *program_for(const struct probe *probe, const struct t
 	return pairs[target->way][exit];
 }
 
+/* The table has COUNTERS_MAX events for each CPU. */
 static void give_counters(const struct probe *probe, const struct target *target)
 {
 	const struct spans_bpf *skeleton = probe->skeleton;
@@ -133,6 +134,7 @@ static bool give_up(struct spans_bpf *skeleton)
 	return false;
 }
 
+/* Loads only the programs of one way. Returns false with errno. */
 static bool load(struct probe *probe, const struct target *target)
 {
 	struct spans_bpf *skeleton = probe->skeleton = spans_bpf__open();
@@ -321,6 +323,7 @@ static void note_module(struct probe *probe, const struct target *target, const 
 	text_copy(probe->module, sizeof(probe->module), module ? module : "");
 }
 
+/* A raw tracepoint is tried first, unless a field must be read. */
 static bool open_tracepoints(struct probe *probe, struct target *target,
 			     const struct span_spec *spec, struct error *error)
 {
@@ -373,6 +376,7 @@ static bool open_syscall(struct probe *probe, struct target *target, const struc
 	return true;
 }
 
+/* fentry is tried first, as it is the cheaper, and then a kprobe. */
 static bool open_function(struct probe *probe, struct target *target, const struct span_spec *spec,
 			  struct error *error)
 {

@@ -143,6 +143,7 @@ static void read_count(const struct probe *probe, struct span *span, const struc
 	span->tasks.unknown = span->slowest.unknown = true;
 }
 
+/* A span that was added during the frame is emptied like the others, but has no row yet. */
 static void read_bank(void *self, struct reading *reading)
 {
 	struct spans *spans = self;

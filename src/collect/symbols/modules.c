@@ -17,6 +17,7 @@ bool modules_parse_symbol(char *line, const char **name, const char **module)
 	return true;
 }
 
+/* Of the names alone, as the rest of each line changes with use. */
 static uint64_t hash_of_loaded(void)
 {
 	FILE *list = fopen("/proc/modules", "re");

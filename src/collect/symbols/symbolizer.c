@@ -64,6 +64,7 @@ static const struct symbols *symbols_of(struct map *cache, int pid, const struct
 	return *symbols;
 }
 
+/* Without a name, it is shown as its file and the offset in that. */
 static void name_address(struct map *cache, const struct process *process, uint64_t address,
 			 bool plain, struct place *place)
 {
@@ -109,6 +110,10 @@ static int by_pid(const void *a, const void *b, void *query)
 	return COMPARE(addresses[*(const int *)a].pid, addresses[*(const int *)b].pid);
 }
 
+/*
+ * Answers queries until its socket closes. Addresses go by process, so that each one's maps are
+ * read once.
+ */
 int symbolizer_main(void)
 {
 	struct map cache = MAP_OF(uint64_t[2], struct symbols *);

@@ -24,6 +24,7 @@ struct symbols {
 	struct arena names;
 };
 
+/* Only functions that have a size, since an address must lie inside one to get its name. */
 static void read_table(struct symbols *symbols, Elf *elf, Elf_Scn *section, size_t strings)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
@@ -157,6 +158,7 @@ void symbols_free(struct symbols *symbols)
 	free(symbols);
 }
 
+/* The last symbol that starts at or before it, if it reaches that far. */
 static const char *find_address(const struct symbols *symbols, uint64_t address)
 {
 	size_t low = 0, high = symbols->table.n;
@@ -177,6 +179,7 @@ static const char *find_address(const struct symbols *symbols, uint64_t address)
 	return address - symbol->address < symbol->size ? symbol->name : NULL;
 }
 
+/* The segments say at which address of the symbol table a part of the file is. */
 const char *symbols_find(const struct symbols *symbols, uint64_t file_offset)
 {
 	list_each(segment, &symbols->segments)

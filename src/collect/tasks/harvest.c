@@ -67,6 +67,7 @@ static void copy_name(char *to, const __u64 *from)
 	memcpy(to, from, COMM_SIZE - 1);
 }
 
+/* As ps has it, from the kernel's own bits. */
 static char state_letter(const struct task_row *row)
 {
 	enum { INTERRUPTIBLE = 1, UNINTERRUPTIBLE = 2, STOPPED = 4 | 8, NOLOAD = 0x400 };
@@ -151,6 +152,7 @@ static struct candidate *add_thread(struct harvest *harvest, const struct task_k
 	return row;
 }
 
+/* A row with START_RENUMBERED is only a mark, for end_renumbered(). */
 static void take_thread(void *context, const void *key, const void *value)
 {
 	const struct task_key *thread = key;
@@ -371,6 +373,9 @@ static void complete(struct harvest *harvest)
 	free(unnamed);
 }
 
+/*
+ * The order matters: rows are capped before they are named, so that no hidden row costs a look-up.
+ */
 void harvest_tasks(struct tasks *tasks, struct reading *reading)
 {
 	struct harvest harvest = { tasks, reading, .machine_scale = mean_scale(reading),

@@ -23,6 +23,7 @@ struct lookup_job {
 	int tid;
 };
 
+/* `name` is NULL until it has been found. */
 struct known_name {
 	char *name;
 	unsigned tries;
@@ -71,6 +72,7 @@ static void forget_answers(struct lookup *lookup)
 	map_clear(&lookup->answers);
 }
 
+/* The lock is let go during each look-up, so that asking and reading never wait for one. */
 static void *work(void *argument)
 {
 	struct lookup *lookup = argument;
@@ -138,6 +140,7 @@ void lookup_free(struct lookup *lookup)
 	free(lookup);
 }
 
+/* Whether asking again could not give another name. */
 static bool is_settled(const struct known_name *answer, enum lookup_kind kind)
 {
 	if (kind == LOOKUP_CMDLINE)
@@ -165,6 +168,7 @@ void lookup_ask(struct lookup *lookup, enum lookup_kind kind, uint64_t id, int t
 	pthread_mutex_unlock(&lookup->lock);
 }
 
+/* A thread that has missed one deadline is not waited for again until it has finished that job. */
 void lookup_wait(struct lookup *lookup, uint64_t deadline)
 {
 	struct timespec limit = clock_timespec(deadline);

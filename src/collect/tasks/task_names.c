@@ -73,6 +73,10 @@ static struct lineage lineage_of(const struct task_names *names, uint64_t id)
 	return lineage;
 }
 
+/*
+ * One that has been removed is named by its nearest living ancestor and the names that the kernel
+ * noted.
+ */
 static const char *name_cgroup(struct task_names *names, const struct unnamed_task *row,
 			       struct arena *arena)
 {

@@ -11,6 +11,7 @@
 #define INSTANT_MAX (INT64_C(1) << 61) /* 73 years, so that two can be added */
 #define REAL_MAX 1e10
 
+/* Takes over `value`, also where the object is null and so keeps nothing. */
 static void put(struct codec *c, const char *key, json *value)
 {
 	if (!c->node)
@@ -78,6 +79,7 @@ struct codec codec_array(struct codec *c, const char *key, size_t *count, bool *
 	return inner;
 }
 
+/* A number out of range fails the reading, so no arithmetic has to reckon with one. */
 static json *get_number(struct codec *c, const char *key, double least, double most,
 			const char *what)
 {
@@ -100,6 +102,7 @@ void codec_count(struct codec *c, const char *key, uint64_t *count)
 	}
 }
 
+/* For a count that has no unknown: null is read as 0. */
 static void codec_some_count(struct codec *c, const char *key, uint64_t *count)
 {
 	codec_count(c, key, count);
@@ -172,6 +175,7 @@ void codec_date(struct codec *c, const char *key, int64_t *time)
 	}
 }
 
+/* It is written from our own text, as json-c would give it 17 digits. */
 void codec_real(struct codec *c, const char *key, double *number, int decimals)
 {
 	char text[64];
@@ -194,6 +198,7 @@ void codec_bool(struct codec *c, const char *key, bool *value)
 		put(c, key, json_object_new_boolean(*value));
 }
 
+/* json-c must be given valid UTF-8. */
 json *codec_string(const char *text)
 {
 	char *valid = xcalloc(3 * strlen(text) + 1, 1);
@@ -245,6 +250,7 @@ void codec_chars(struct codec *c, const char *key, char *out, size_t size)
 	}
 }
 
+/* A name that a later release has added is read as NONE, except in a request. */
 void codec_name(struct codec *c, const char *key, int *index, const char *const *names)
 {
 	if (!c->in) {
@@ -289,6 +295,7 @@ void codec_counts(struct codec *c, const char *key, struct counts *counts)
 		codec_some_count(&o, class_names[i], &counts->n[i]);
 }
 
+/* Within shares that are known, one that is absent is 0. */
 static void codec_share(struct codec *c, const char *key, double *pct)
 {
 	codec_real(c, key, pct, 2);
@@ -318,6 +325,7 @@ static void codec_bucket(struct codec *c, const char *key, struct bucket *bucket
 		      "[low, high, count]");
 }
 
+/* An empty one has no maximum, which is written as null. */
 void codec_hist(struct codec *c, const char *key, struct hist *hist)
 {
 	uint64_t none = UNKNOWN;

@@ -35,6 +35,7 @@ static void codec_flow(struct codec *c, const char *key, struct flow *flow)
 	FIELD(count, flow, count);
 }
 
+/* A hit on an isolated CPU is a sender with an instant in place of its count. */
 static void codec_sender(struct codec *c, const char *key, struct sender *sender)
 {
 	OBJECT;

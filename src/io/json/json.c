@@ -22,6 +22,7 @@ static void write_frame(FILE *out, const struct frame *whole, const struct task_
 	arena_free(&arena);
 }
 
+/* A message that was read from lines is passed on as those, with any fields that we do not know. */
 void json_write(FILE *out, const struct message *message, const struct task_filter *filter)
 {
 	filter = message->type == MSG_FRAME && filter && filter_is_set(filter) ? filter : NULL;

@@ -150,6 +150,7 @@ static void codec_traffic(struct codec o, struct traffic *traffic)
 					     count_sum(traffic->events, 0) };
 }
 
+/* A request that could not even be read is refused with no data. */
 static void codec_reply(struct codec o, struct reply *reply)
 {
 	FIELD(count, reply, id);

@@ -21,6 +21,7 @@ static void codec_span_task(struct codec *c, const char *key, struct span_task *
 	FIELD(count, task, max_ns);
 }
 
+/* A call in flight and one that has ended differ only in the name of their length. */
 static void codec_call(struct codec o, struct span_task *call, const char *length)
 {
 	codec_caller(o, call);
@@ -36,6 +37,7 @@ static void codec_slow_call(struct codec *c, const char *key, struct span_task *
 	codec_call(codec_object(c, key, NULL), call, "duration_ns");
 }
 
+/* An object by the counters' names, so a reader must first find out which those are. */
 static void codec_counters(struct codec *c, const char *key, struct span *span)
 {
 	OBJECT;

@@ -12,6 +12,10 @@ static void codec_task_cpus(struct codec o, struct task *task)
 		codec_count(&o, "cpus_rest", &(uint64_t){ task->cpus.n - first.n });
 }
 
+/*
+ * Fields that most rows lack are left out where they say nothing, as these rows are most of a
+ * frame.
+ */
 static void codec_task(struct codec *c, const char *key, struct task *task)
 {
 	OBJECT;

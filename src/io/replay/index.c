@@ -115,6 +115,7 @@ void index_open(struct index *index, int fd)
 	index->stride = 1;
 }
 
+/* When the marks are full, every second one goes, so any length of file takes the same memory. */
 bool index_extend(struct index *index, uint64_t deadline)
 {
 	struct glance glance;
@@ -144,6 +145,7 @@ static uint64_t frame_near(const struct index *index, int64_t time)
 	return best->frames;
 }
 
+/* Starts at a mark far enough back that the frames to warm up with are passed on the way. */
 void search_start(struct search *search, const struct index *index)
 {
 	if (search->kind == GOAL_TIME)
@@ -186,6 +188,7 @@ bool search_continue(struct search *search, uint64_t deadline)
 	return search->found || search->skimmer.ended;
 }
 
+/* The trail is a ring of the last frames passed; 0 steps is the latest. */
 static const struct mark *trail_back(const struct search *search, uint64_t steps)
 {
 	return &search->trail[(search->passed - 1 - steps) % WARM_UP_FRAMES];
@@ -196,6 +199,7 @@ const struct mark *search_target(const struct search *search)
 	return trail_back(search, 0);
 }
 
+/* As far back as the trail goes, but within one run and within WARM_UP_BYTES. */
 const struct mark *search_warm_up(const struct search *search)
 {
 	const struct mark *target = search_target(search);

@@ -43,6 +43,7 @@ static void send_message(struct replay *replay, struct message *message)
 	replay->sink->send(replay->sink, message);
 }
 
+/* Not during a rush, when the screen waits for the one that says that it has arrived. */
 static void send_status(struct replay *replay)
 {
 	const struct skimmer *indexer = &replay->index.skimmer;
@@ -61,6 +62,7 @@ static void send_status(struct replay *replay)
 		send_message(replay, message_status(status));
 }
 
+/* When it happened, by the recording's own clock. */
 static int64_t instant_of(const struct replay *replay, const struct message *message)
 {
 	if (message->type == MSG_EVENTS && message->events.n)
@@ -93,6 +95,7 @@ static void take_frame(struct replay *replay, struct message *message)
 	replay->feed.finished = !message->frame.partial && !--replay->frames_left;
 }
 
+/* Sends the message that was due. */
 static void release(struct replay *replay, uint64_t due)
 {
 	struct message *message = replay->next;
@@ -115,6 +118,7 @@ static void release(struct replay *replay, uint64_t due)
 		send_status(replay);
 }
 
+/* A rush is the playing, at full speed, of the frames before the one that was sought. */
 static void end_rush(struct replay *replay)
 {
 	replay->rush_until = UNKNOWN;
@@ -122,6 +126,7 @@ static void end_rush(struct replay *replay)
 	send_status(replay);
 }
 
+/* A screen stays at the last frame. Plain output ends with the file. */
 static void reach_end(struct replay *replay)
 {
 	struct reader *reader = &replay->reader;
@@ -172,6 +177,7 @@ static uint64_t play(struct replay *replay, uint64_t deadline)
 	return 0;
 }
 
+/* Has the front end forget what it has seen, gives it the run's header, and starts the rush. */
 static void jump(struct replay *replay)
 {
 	const struct mark *start = search_warm_up(&replay->search);
@@ -211,6 +217,7 @@ static void continue_search(struct replay *replay, uint64_t deadline)
 	send_status(replay);
 }
 
+/* Works in slices, so that a key is never kept waiting by a search or by the index. */
 static uint64_t step(struct feed *feed)
 {
 	struct replay *replay = (struct replay *)feed;
@@ -238,6 +245,7 @@ static uint64_t position(const struct replay *replay)
 					     : replay->status.frame;
 }
 
+/* `frame` counts from 0. The search itself runs in step(). */
 static void seek(struct replay *replay, enum goal_kind kind, uint64_t frame, int64_t time)
 {
 	if (!replay->can_seek) {
@@ -254,6 +262,7 @@ static void seek(struct replay *replay, enum goal_kind kind, uint64_t frame, int
 	replay->searching = true;
 }
 
+/* The frame on the screen is played again, through the new filter. */
 static void narrow(struct replay *replay, const struct request *request)
 {
 	struct error error;

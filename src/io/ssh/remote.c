@@ -44,6 +44,7 @@ static void set_stale(struct remote *remote, bool stale)
 	remote->stale = stale;
 }
 
+/* In the other side's place. `needs_terminal` travels as `needs_force`. */
 static void answer(struct remote *remote, uint64_t id, const char *why, bool needs_terminal)
 {
 	struct message *message = message_reply(id, why, remote->source, &remote->setup.settings);
@@ -63,6 +64,7 @@ static bool write_request(struct remote *remote, const struct request *request)
 	return ok;
 }
 
+/* Tells the other side how much has arrived, so that it sends no more than the link carries. */
 static void acknowledge(struct remote *remote)
 {
 	if (write_request(remote, &(struct request){ .op = OP_ACK, .taken = remote->taken }))
@@ -92,6 +94,7 @@ static bool disconnect(struct remote *remote, int patience_ms, struct error *why
 	return !status && remote->reader.has_header && !remote->reader.failure.text[0];
 }
 
+/* Keeps what is in force there, so that a reconnection starts with it. Nonsense is not kept. */
 static void remember(struct remote *remote, struct message *holder, struct source source,
 		     const struct settings *settings)
 {
@@ -118,6 +121,9 @@ static void remember_spans(struct remote *remote, const struct frame *frame)
 				     span->kind == SPAN_COUNT ? "count:" : "", span->name);
 }
 
+/*
+ * A reply with no source is to a request that the other side could not read; we fill in the rest.
+ */
 static void take_message(struct remote *remote, struct message *message)
 {
 	struct reply *reply = &message->reply;
@@ -145,6 +151,7 @@ static void take_message(struct remote *remote, struct message *message)
 	send_message(remote, message);
 }
 
+/* A screen that has had a frame keeps its picture, marked as stale. Anything else ends. */
 static void lose_link(struct remote *remote)
 {
 	struct error why;

@@ -43,6 +43,7 @@ struct server {
 	bool slow;
 };
 
+/* Behind what is still waiting to be written. */
 static void append(struct server *server, const struct message *message)
 {
 	size_t size, rest = server->output_size - server->written;
@@ -71,6 +72,7 @@ static void report_skipped(struct server *server)
 	server->skipped = (struct traffic){ 0 };
 }
 
+/* When the oldest frame that has not been acknowledged was sent, or NEVER. */
 static uint64_t oldest_in_flight(const struct server *server)
 {
 	if (server->acknowledging && server->sent.frames > server->taken.frames)
@@ -84,6 +86,7 @@ static bool output_stalls(const struct server *server)
 	       clock_now() > server->output_since + PROMPT_NS;
 }
 
+/* A reader that is behind gets no frame until it has caught up, and then only the latest. */
 static void send_waiting(struct server *server)
 {
 	uint64_t in_flight = server->acknowledging ? server->sent.frames - server->taken.frames : 0;
@@ -145,6 +148,10 @@ static void take_message(struct server *server, struct message *message)
 	send_waiting(server);
 }
 
+/*
+ * The window for events doubles while it is in use and its probe comes back in time, and else
+ * halves.
+ */
 static void take_ack(struct server *server, struct traffic taken)
 {
 	bool full = event_room(server) < server->window / 2;
@@ -163,6 +170,7 @@ static void take_ack(struct server *server, struct traffic taken)
 	server->probe = 0;
 }
 
+/* A line that will not do gets a refusal, so that a script is never left waiting. */
 static void take_line(struct server *server, const struct text_line *line, bool too_long)
 {
 	struct message *message = message_new(MSG_REQUEST);
@@ -222,6 +230,7 @@ static bool flush(struct server *server)
 	return server->output_size - server->written < OUTPUT_BYTES_MAX;
 }
 
+/* One turn: messages, requests, output, and then a wait. False when there is to be no other. */
 static bool serve_once(struct server *server)
 {
 	for (struct message *message; (message = queue_pop(&server->port->messages));

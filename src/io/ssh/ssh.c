@@ -38,6 +38,7 @@ static void write_word(FILE *out, const char *start, const char *word)
 	}
 }
 
+/* Nothing if the value is NULL. */
 static void write_option(FILE *out, const char *name, const char *value)
 {
 	if (!value)
@@ -123,6 +124,10 @@ static void become_ssh(char *const *argv, int pipes[3][2], bool terminal)
 	_exit(127);
 }
 
+/*
+ * The user's ssh command is run by a shell. The host and the remote command are its arguments, so
+ * no shell here reads them.
+ */
 bool ssh_start(struct ssh *ssh, const struct ssh_target *target, const struct setup *setup,
 	       bool terminal, struct error *error)
 {
@@ -158,6 +163,10 @@ bool ssh_start(struct ssh *ssh, const struct ssh_target *target, const struct se
 	return true;
 }
 
+/*
+ * Our own program's lines are kept for ssh_explain(). The others are shown while they may be
+ * questions.
+ */
 void ssh_listen(struct ssh *ssh)
 {
 	struct text_line line;
@@ -199,6 +208,7 @@ int ssh_stop(struct ssh *ssh, int patience_ms)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 255;
 }
 
+/* Whether it failed for want of a terminal, on which to ask for a password or about a host key. */
 bool ssh_wanted_to_ask(const struct ssh *ssh)
 {
 	return strstr(ssh->said[SAID_LAST], "Permission denied") ||
@@ -206,6 +216,7 @@ bool ssh_wanted_to_ask(const struct ssh *ssh)
 	       strstr(ssh->said[SAID_LAST], "authentication failures");
 }
 
+/* ssh ends with 255 for a failure of its own, and otherwise with the remote command's status. */
 void ssh_explain(const struct ssh *ssh, const struct ssh_target *target, int status,
 		 bool was_connected, struct error *error)
 {

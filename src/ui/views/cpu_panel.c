@@ -8,6 +8,7 @@
 #define ROW_WIDTH_MIN 78
 #define SHORT_WIDTH_MIN 19
 
+/* A whole row: the bar, the shares and their margin, and where there is room the IPIs. */
 static void draw_cpu(struct pen pen, const struct frame *frame, const struct cpu *cpu, int bar,
 		     bool ipis, bool isolated)
 {
@@ -38,6 +39,7 @@ static void draw_cpu(struct pen pen, const struct frame *frame, const struct cpu
 			   brief_count(frame_rate(frame, ipi->exit)).s);
 }
 
+/* A bar and the busy share alone. */
 static void draw_short(struct pen pen, const struct cpu *cpu, bool isolated)
 {
 	int bar = pen.end - pen.x - 11;
@@ -139,6 +141,7 @@ static void draw_titles(struct pen pen, int bar, bool ipis)
 		   5 - text_width("±"), "", ipis ? " raise/s  entry/s   exit/s" : "");
 }
 
+/* Takes the richest form that fits: rows, in several columns if need be; short bars; or a grid. */
 void cpu_panel_draw(struct ui *ui, struct box *box, int lines)
 {
 	const struct frame *frame = &ui->frame;

@@ -44,6 +44,7 @@ static const char *classes_in_words(struct ui *ui, const struct shares *shares, 
 	return arena_printf(&ui->scratch, "%s±%s", text, brief_percent(margin).s);
 }
 
+/* `detail` is NULL until the feed has sent one. */
 static void draw_task(struct ui *ui, struct box *box, const struct detail *detail)
 {
 	struct arena *arena = &ui->scratch;
@@ -79,6 +80,7 @@ static void draw_task(struct ui *ui, struct box *box, const struct detail *detai
 	field(box, "compare", report_task_witnesses(&task, &ui->frame).s);
 }
 
+/* The tasks are those of the last frame, since totals do not say where a task ran. */
 static void draw_cpu(struct ui *ui, struct box *box)
 {
 	const struct cpu *cpu = frame_cpu(&ui->frame, ui->opened.cpu);

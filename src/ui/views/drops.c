@@ -45,6 +45,7 @@ static void draw_note(struct box *box, const struct ring *ring)
 		      ring_report_note(ring).s);
 }
 
+/* Both tables scroll with one position, which goes as far as the longer one allows. */
 static void draw_ring(struct drops_state *state, struct ui *ui, struct box box,
 		      const struct ring *ring)
 {
@@ -68,6 +69,7 @@ static void draw_ring(struct drops_state *state, struct ui *ui, struct box box,
 	state->parts.top = MAX(state->parts.top, events.rows ? follower.top : 0);
 }
 
+/* Below the table come the selected ring's note, and those of any others that are losing. */
 static void draw(void *self, struct ui *ui, struct box box)
 {
 	const struct frame *frame = &ui->frame;

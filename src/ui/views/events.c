@@ -38,6 +38,7 @@ static void event_row(const struct table *table, size_t index, struct cells *out
 	cell_tone(out, event->kind == EVENT_GAP ? TONE_WARNING : TONE_PLAIN);
 }
 
+/* While it follows, the table is scrolled to its end. */
 static void draw(void *self, struct ui *ui, struct box box)
 {
 	static const struct column columns[] = {

@@ -25,6 +25,7 @@ struct page {
 	int lines;
 };
 
+/* A line that has scrolled out of sight gets a pen that writes nothing. */
 static struct pen next_line(struct page *page)
 {
 	struct box none = { page->box.theme };
@@ -40,6 +41,7 @@ static void draw_title(struct page *page, const char *title)
 	pen_fill(&pen, ROLE_HEADING, pen.end);
 }
 
+/* A name that is too long for its column has a line to itself. */
 static void draw_term(struct page *page, const char *name, const char *meaning)
 {
 	struct pen pen = next_line(page);
@@ -62,6 +64,7 @@ static void draw_terms(struct page *page, const char *title, const struct term *
 		draw_term(page, terms->name, terms->meaning);
 }
 
+/* Those that work in this tab and with this feed, in as many columns as fit. */
 static void draw_keys(struct page *page, const struct presentation *show)
 {
 	const struct binding *listed[64];

@@ -105,6 +105,7 @@ static void draw_cell(struct pen *pen, const struct heat *heat, const struct fra
 			pen_text(pen, role, count || !i ? glyph_shade(level) : " ");
 }
 
+/* `width` is of one cell. Narrow cells share a title. */
 static void draw_heat(struct ipi_state *state, struct ui *ui, struct box box,
 		      const struct heat *heat, int width)
 {

@@ -56,6 +56,7 @@ static bool picking(const struct ui *ui)
 	return ui->prompt.question.lists;
 }
 
+/* Those of the catalog that have the typed text in them. */
 static name_list matches(const struct spans_state *state, const char *typed, struct arena *arena)
 {
 	name_list found = { 0 };
@@ -95,6 +96,7 @@ static void draw_picker(struct spans_state *state, struct ui *ui, struct box box
 			"count:TRACEPOINT");
 }
 
+/* The slowest calls are those of the last minute, unless we are paused. */
 static void draw_span(struct spans_state *state, struct ui *ui, struct box box,
 		      const struct span *span)
 {

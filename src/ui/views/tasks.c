@@ -33,6 +33,7 @@ static struct subject subject_of(const struct task *task)
 	return (struct subject){ task->pid, task->tid, NONE };
 }
 
+/* Empty if every task is listed. */
 static struct line filters_in_words(const struct listing *listing)
 {
 	const struct task_filter *filter = &listing->filter;
@@ -82,6 +83,7 @@ static void draw_verdict(struct ui *ui, struct box box)
 			      arena_printf(&ui->scratch, "listed:%s; = lists all", filters.s));
 }
 
+/* Rows change places, so the selection is found again by its task each time. */
 static void draw(void *self, struct ui *ui, struct box box)
 {
 	struct tasks_state *state = self;
@@ -108,6 +110,9 @@ static bool accept_name(void *self, struct ui *ui, const char *text, struct erro
 	return true;
 }
 
+/*
+ * The filter takes a name as it is, unless it can be had only by asking this machine for its uid.
+ */
 static bool accept_user(void *self, struct ui *ui, const char *text, struct error *error)
 {
 	struct task_filter *filter = &ui->show.listing.filter;

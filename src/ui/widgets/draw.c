@@ -79,6 +79,7 @@ void pen_printf(struct pen *pen, enum role role, const char *format, ...)
 	pen_text(pen, role, text);
 }
 
+/* With spaces, up to that column of the screen. */
 void pen_fill(struct pen *pen, enum role role, int until)
 {
 	until = MIN(until, pen->end);

@@ -36,6 +36,7 @@ static void kill_text(struct prompt *prompt, size_t from, size_t to)
 	cut(prompt, from, to);
 }
 
+/* As much as there is room for. */
 static void insert(struct prompt *prompt, const char *text)
 {
 	for (char *at; *text && strlen(prompt->text) + 1 < sizeof(prompt->text); *at = *text++) {
@@ -67,6 +68,7 @@ static struct past_input *past_input(struct prompt *prompt)
 	return past;
 }
 
+/* The keys are readline's. A character of several bytes comes as one key for each. */
 static void edit(struct prompt *prompt, int key)
 {
 	size_t length = strlen(prompt->text), cursor = prompt->cursor;
@@ -117,6 +119,7 @@ void prompt_key(struct prompt *prompt, struct ui *ui, int key)
 		*question = (struct question){ 0 };
 }
 
+/* A text that is too long scrolls, so that the cursor stays in sight. */
 void prompt_draw(const struct prompt *prompt, struct pen pen)
 {
 	int cursor = (int)prompt->cursor, after = (int)step(prompt, 1);

@@ -22,6 +22,7 @@ static void draw_cells(struct pen pen, const struct table *table, column_set sho
 		pen_fill(&pen, whole, pen.end);
 }
 
+/* Keeps the selection in sight, and sizes the columns by the rows that show. */
 int draw_table(struct box *box, const struct table *table, struct scroll *scroll)
 {
 	struct scroll fixed = { .selected = NONE };
