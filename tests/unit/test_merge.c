@@ -262,7 +262,7 @@ TEST(merging_is_associative_and_keeps_both_sums)
 		struct drawing d = { random_seeded(seed), .ids = 8 };
 		struct frame_sum in_turn = { 0 }, bracketed = { 0 };
 		struct message *frames[8];
-		int count = 3 + below(&d, COUNT_OF(frames) - 2);
+		int count = COUNT_OF(frames);
 		struct arena arena = { 0 };
 
 		for (int i = 0; i < count; i++) {
