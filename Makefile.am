@@ -87,6 +87,7 @@ libsampletop_a_SOURCES = \
 	src/feed/narrow.c src/feed/narrow.h \
 	src/feed/queue.c src/feed/queue.h \
 	src/feed/setup.c src/feed/setup.h \
+	src/feed/span_spec.c src/feed/span_spec.h \
 	src/io/instruments.c \
 	src/io/lines.c src/io/lines.h \
 	src/io/metrics.c src/io/metrics.h \
@@ -127,29 +128,27 @@ libsampletop_a_SOURCES = \
 	src/model/names.c src/model/names.h \
 	src/model/rings.c src/model/rings.h \
 	src/model/samples.c src/model/samples.h \
-	src/model/section.c src/model/section.h \
-	src/model/span_spec.c src/model/span_spec.h \
+	src/model/section.h \
 	src/model/spans.c src/model/spans.h \
-	src/model/subject.c src/model/subject.h \
 	src/model/sum.c src/model/sum.h \
 	src/model/summary.h \
 	src/model/tasks.c src/model/tasks.h \
 	src/model/values.h \
-	src/report/columns.c src/report/columns.h \
 	src/report/events.c src/report/events.h \
 	src/report/instruments.c \
 	src/report/ipis.c src/report/ipis.h \
-	src/report/listing.h \
 	src/report/presentation.h \
 	src/report/rings.c src/report/rings.h \
-	src/report/rows.c src/report/rows.h \
 	src/report/samples.c src/report/samples.h \
 	src/report/sheet.c src/report/sheet.h \
 	src/report/spans.c src/report/spans.h \
 	src/report/status.c src/report/status.h \
 	src/report/summary.c src/report/summary.h \
 	src/report/table.c src/report/table.h \
-	src/report/tasks.c src/report/tasks.h \
+	src/report/tasks/columns.c src/report/tasks/columns.h \
+	src/report/tasks/listing.h \
+	src/report/tasks/rows.c src/report/tasks/rows.h \
+	src/report/tasks/tasks.c src/report/tasks/tasks.h \
 	src/stats/command_totals.c src/stats/command_totals.h \
 	src/stats/event_log.c src/stats/event_log.h \
 	src/stats/history.c src/stats/history.h \
@@ -246,13 +245,13 @@ syscall_names.c: Makefile
 		echo '{ 0 } };'; } >$@.tmp && mv $@.tmp $@
 
 bpf_programs = bpf/samples.bpf.c bpf/ipi.bpf.c bpf/rings.bpf.c bpf/spans.bpf.c \
-	bpf/counts.bpf.c
+	bpf/span_counts.bpf.c
 bpf_includes = bpf/arch.bpf.h bpf/buckets.h bpf/histogram.bpf.h bpf/identity.bpf.h bpf/ipi.h \
-	bpf/ktypes.h bpf/lifecycle.bpf.h bpf/counters.h bpf/spans.h bpf/rings.h bpf/rows.bpf.h bpf/samples.h bpf/shared.bpf.h \
+	bpf/ktypes.h bpf/lifecycle.bpf.h bpf/span_counters.h bpf/spans.h bpf/rings.h bpf/rows.bpf.h bpf/samples.h bpf/shared.bpf.h \
 	bpf/shared.h bpf/stream.bpf.h bpf/filter.bpf.h bpf/ftrace.bpf.h bpf/locks.bpf.h \
-	bpf/no_locks.bpf.h bpf/slots.bpf.h bpf/slots.h bpf/hits.bpf.h
+	bpf/no_locks.bpf.h bpf/slots.bpf.h bpf/slots.h bpf/span_hits.bpf.h
 SKELETONS = skeletons/samples.skel.h skeletons/ipi.skel.h skeletons/rings.skel.h \
-	skeletons/spans.skel.h skeletons/counts.skel.h
+	skeletons/spans.skel.h skeletons/span_counts.skel.h
 BPF_FLAGS = -g -target bpf -mcpu=v3 -D__TARGET_ARCH_$(BPF_ARCH) -Wall -Wno-unused-function \
 	$(WERROR) $(LIBBPF_CFLAGS) $(BPF_CFLAGS)
 

@@ -108,6 +108,7 @@ struct cpu_state {
 	__u64 hotplug_steps;
 };
 
+/* One CPU's counts in one bank. The collector reads them for the frame, and then zeroes them. */
 struct cpu_bank {
 	__u64 samples[SAMPLE_CLASSES];
 	__u64 weight[SAMPLE_CLASSES]; /* nanoseconds, or cycles */
@@ -153,6 +154,7 @@ struct folded_key {
 	__u64 flags;
 };
 
+/* One task's counts in one bank. All are __u64, since row_merge() adds them as an array. */
 struct row_counts {
 	__u64 samples[SAMPLE_IDLE];
 	__u64 weight[SAMPLE_IDLE];

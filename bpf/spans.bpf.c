@@ -6,7 +6,7 @@
 #include "filter.bpf.h"
 #include "no_locks.bpf.h"
 #include "slots.bpf.h"
-#include "hits.bpf.h"
+#include "span_hits.bpf.h"
 
 #define ERRNO_MAX 4095
 

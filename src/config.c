@@ -7,7 +7,7 @@
 #include "base/ini_file.h"
 #include "base/owner.h"
 #include "model/names.h"
-#include "report/columns.h"
+#include "report/tasks/columns.h"
 
 struct loading {
 	config_handler *handler;

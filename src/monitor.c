@@ -72,7 +72,8 @@ bool monitor_start_files(struct loop *loop, const struct options *options, struc
 	return !options->record || recorder_start(&loop->recorder, options->record, error);
 }
 
-/* Waiting for a password or a pipe can be ended as in any program, so signals are taken after it.
+/*
+ * Waiting for a password or a pipe can be ended as in any program, so signals are taken after it.
  */
 static struct feed *open_feed(struct options *options, struct loop *loop, bool screen,
 			      struct error *error)
@@ -118,6 +119,7 @@ bool monitor_run(struct options *options, struct error *error)
 
 	if (screen && !live->first_delay)
 		live->first_delay = fmin(FIRST_PICTURE_SECONDS, live->settings.delay);
+	/* A screen starts the stream itself, so that it knows to end it when Events is left. */
 	live->settings.stream |= !screen && options->presentation.view == VIEW_EVENTS;
 	if ((!options->quiet && !has_output(error)) || !loop_init(&loop, error))
 		return false;

@@ -7,8 +7,8 @@
 #include "collect/cgroup.h"
 #include "config.h"
 #include "model/names.h"
-#include "report/columns.h"
 #include "report/sheet.h"
+#include "report/tasks/columns.h"
 #include "ui/ui.h"
 
 #define PIDS_MAX 1024
@@ -327,7 +327,8 @@ static bool settle(struct options *options, struct error *error)
 		presentation->view = VIEW_SPANS;
 	live->check = options->check;
 	live->rate_named = options->typed['F'];
-	live->settings.audit = presentation->view == VIEW_DROPS;
+	if (reports[presentation->view]->needs)
+		reports[presentation->view]->needs(&live->settings);
 	live->settings.cmdlines = presentation->listing.command_line;
 	live->settings.kinds = presentation->kinds ? presentation->kinds
 			       : presentation->view == VIEW_EVENTS && !live->settings.stream

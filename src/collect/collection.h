@@ -1,5 +1,7 @@
-/* What all instruments of the live feed share: the kernel, the plan in force, and the frame's
- * times. */
+/*
+ * What all instruments of the live feed share: the kernel, the plan in force, and the frame's
+ * times.
+ */
 #pragma once
 
 #include "collect/bpf/banks.h"

@@ -11,7 +11,9 @@ static bool is_wanted(const struct running *instrument, const struct settings *s
 
 bool frames_open_wanted(struct frames *frames, const struct settings *settings, struct error *error)
 {
-	list_each(each, &frames->instruments) {
+	for (size_t place = frames->instruments.n; place--;) {
+		struct running *each = &frames->instruments.v[place];
+
 		if (each->open || !is_wanted(each, settings))
 			continue;
 		each->open = true; /* also if it fails half way, as it must then be closed */

@@ -1,5 +1,7 @@
-/* The live feed from frame to frame: it flips the banks, and has each instrument read the quiet
- * one. */
+/*
+ * The live feed from frame to frame: it flips the banks, and has each instrument read the quiet
+ * one.
+ */
 #pragma once
 
 #include "collect/instrument.h"
@@ -30,7 +32,8 @@ bool frames_open_wanted(struct frames *frames, const struct settings *settings,
 /* Closes those that they do not want. */
 void frames_close_unwanted(struct frames *frames, const struct settings *settings);
 
-/* Begins the first frame, and throws away what was counted while the programs were being attached.
+/*
+ * Begins the first frame, and throws away what was counted while the programs were being attached.
  */
 void frames_begin(struct frames *frames);
 /* Ends the running frame and sends it. The next goes by the plan to switch to, if there is one. */

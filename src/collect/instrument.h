@@ -14,8 +14,9 @@ struct instrument {
 	uint64_t requests; /* an OP_BIT() for each that it takes */
 
 	/*
-	 * Only for one that is always on, and whose features show only by trying: loads and
-	 * attaches its programs. A hook that is missing costs a feature, and is no failure.
+	 * Loads and attaches the programs of an instrument that is always on. --check does this
+	 * too, to see which hooks there are. One that is missing costs a feature, and is no
+	 * failure.
 	 */
 	bool (*load)(void *self, struct collection *collection, struct error *error);
 	/*
@@ -29,12 +30,17 @@ struct instrument {
 	 * as the answer changes, so one that is off holds nothing.
 	 */
 	bool (*wanted)(const struct settings *settings);
-	/* Gets ready to count from the next flip. If it fails, it is closed. */
+	/*
+	 * Gets ready to count from the next flip. If it fails, it is closed. This alone goes from
+	 * the end of the table, so that the cost of a sample is measured with all other hooks in
+	 * place.
+	 */
 	bool (*open)(void *self, struct collection *collection, struct error *error);
 
+	/* The next five are called only while it is on. */
+
 	/*
-	 * From here to `step`, only while it is on. This is the last thing before each flip; before
-	 * the first, the collection's `origin` is still 0.
+	 * The last thing before each flip. Before the first, the collection's `origin` is still 0.
 	 */
 	void (*arm)(void *self, struct collection *collection);
 	/* Fills in its section and its losses, and empties its part of the quiet bank. */
@@ -53,14 +59,13 @@ struct instrument {
 	bool (*request)(void *self, struct collection *collection, const struct request *request,
 			struct message *reply, struct error *error);
 
-	/* At the end, before any is closed: removes the hooks that the kernel's loader does not
-	 * hold. */
+	/*
+	 * At the end, before any is closed: removes the hooks that the kernel's loader does not
+	 * hold.
+	 */
 	void (*detach)(void *self);
 	/* Frees all that it holds, however far it got, also if its state is still zeroed. */
 	void (*close)(void *self);
 };
-
-extern const struct instrument samples_instrument, tasks_instrument, ipis_instrument,
-	details_instrument, own_ring_instrument, other_rings_instrument, spans_instrument;
 
 extern const struct instrument *const instruments[]; /* in instruments.c; it ends with NULL */

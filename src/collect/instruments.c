@@ -1,10 +1,16 @@
-/* The collector's table of instruments. One may use what those above it have put into the frame. */
+/* The collector's table of instruments. Each may use what those above it put into the frame. */
 #include "collect/instrument.h"
 
+extern const struct instrument samples_instrument, tasks_instrument, ipis_instrument,
+	details_instrument, own_ring_instrument, other_rings_instrument, spans_instrument;
+
 const struct instrument *const instruments[] = {
-	&samples_instrument, /* first: the others need its CPU rows, and it must follow the flip at
-				once */
-	&tasks_instrument,	 &ipis_instrument,  &details_instrument,
-	&own_ring_instrument, /* before the others, as its row is the first of a frame's rings */
-	&other_rings_instrument, &spans_instrument, NULL,
+	&samples_instrument,  /* first, to be read straight after the flip; it makes the CPU rows */
+	&tasks_instrument,    /* the task rows */
+	&ipis_instrument,     /* raises, entries and exits */
+	&details_instrument,  /* the functions of one task or CPU */
+	&own_ring_instrument, /* the stream; its row must be the first of the rings */
+	&other_rings_instrument, /* perf's, ftrace's and BPF's */
+	&spans_instrument,	 /* calls that are timed or counted */
+	NULL,
 };

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "model/span_spec.h"
+#include "feed/span_spec.h"
 #include "model/summary.h"
 
 enum message_type {
@@ -63,9 +63,9 @@ enum op {
 	OP_PREFER,	/* preference */
 	OP_ACK,		/* taken: what a remote reader has had since the header. No reply */
 	OP_REMOTE_END,	/* only those above can go to another machine, and have names */
-	/* These are answered by a note or a status. */
+	/* Of these, only OP_RECONNECT has a reply. The others bring a note or a status. */
 	OP_RECORD,    /* start or stop */
-	OP_RECONNECT, /* force, if ssh may use the terminal. It has a reply */
+	OP_RECONNECT, /* force, if ssh may use the terminal */
 	OP_PLAY,      /* or pause */
 	OP_SPEED,     /* amount: so many doublings */
 	OP_STEP,      /* amount: so many frames */
@@ -139,7 +139,7 @@ struct message {
 	enum message_type type;
 	atomic_int holders;
 	struct arena arena; /* owns all that the body points to */
-	name_list lines;    /* that it was read from, if it is still true to them */
+	name_list lines;    /* that it was read from; emptied if it has been changed */
 	union {
 		struct header header;
 		struct frame frame;

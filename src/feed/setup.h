@@ -1,6 +1,7 @@
 /* What to measure from the start, here or on another machine. */
 #pragma once
 
+#include "feed/span_spec.h"
 #include "model/filter.h"
 
 #define DEFAULT_HZ 499

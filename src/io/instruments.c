@@ -1,7 +1,17 @@
 /* The table of instruments for input and output, in the order of their fields in a frame. */
-#include "io/json/sections.h"
+#include "io/section.h"
+
+extern const struct io_section samples_io, tasks_io, details_io, ipis_io, events_io, rings_io,
+	losses_io, spans_io;
 
 const struct io_section *const io_sections[] = {
-	&samples_io, &tasks_io,	 &details_io, &ipis_io, &events_io,
-	&rings_io,   &losses_io, &spans_io,   NULL,
+	&samples_io, /* cost, system, cpus */
+	&tasks_io,   /* tasks, filtered, unattributed, exits */
+	&details_io, /* none: it has lines of its own */
+	&ipis_io,    /* ipi */
+	&events_io,  /* none: the stream has lines of its own */
+	&rings_io,   /* rings */
+	&losses_io,  /* loss */
+	&spans_io,   /* spans */
+	NULL,
 };

@@ -28,10 +28,13 @@ void lines_free(struct lines *lines)
 
 void lines_seek(struct lines *lines, uint64_t offset, uint64_t number)
 {
-	*lines = (struct lines){
-		lines->fd,	    true, lines->limit, offset, number, .data = lines->data,
-		.room = lines->room
-	};
+	*lines = (struct lines){ .fd = lines->fd,
+				 .seekable = true,
+				 .limit = lines->limit,
+				 .offset = offset,
+				 .number = number,
+				 .data = lines->data,
+				 .room = lines->room };
 }
 
 /*

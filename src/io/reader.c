@@ -101,12 +101,12 @@ static void add_stand_in_header(struct reader *reader, uint64_t offset)
 	struct message *message = message_new(MSG_HEADER);
 
 	message->header = (struct header){
-		FORMAT,
-		"",
-		"?",
-		"",
-		"",
-		NONE,
+		.format = FORMAT,
+		.version = "",
+		.host = "?",
+		.kernel = "",
+		.arch = "",
+		.tick_hz = NONE,
 		.notice = "the header is missing, so the host and its tick rate are unknown"
 	};
 	for (int i = 0; i < FEATURE_COUNT; i++)

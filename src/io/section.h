@@ -11,7 +11,8 @@ struct io_section {
 	 * untrusted, so it must also require whatever the rest of the program relies on.
 	 */
 	void (*fields)(struct codec o, struct frame *frame);
-	/* The same for the "args" of a request. It does nothing for another instrument's request.
+	/*
+	 * The same for the "args" of a request. It does nothing for another instrument's request.
 	 */
 	void (*arguments)(struct codec o, struct request *request);
 	/* Adds one frame to its metrics. */

@@ -43,7 +43,7 @@ struct frame {
 	cpu_list recent; /* the end of a long frame, for the judge alone */
 	double recent_seconds;
 
-	/* The tasks' section. For each class, the first three add up to the CPUs' samples. */
+	/* The tasks' section. The rows' samples and the next two add up to those of the CPUs. */
 	task_list tasks;
 	struct counts filtered;	    /* of rows that a filter or a cap hides */
 	struct counts unattributed; /* of the idle task, and of tasks that found no row */

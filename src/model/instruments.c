@@ -1,7 +1,15 @@
 /* The model's table of instruments: the sections that a frame is made of, in any order. */
 #include "model/section.h"
 
+extern const struct section samples_section, tasks_section, ipis_section, rings_section,
+	spans_section, losses_section;
+
 const struct section *const sections[] = {
-	&samples_section, &tasks_section,  &ipis_section, &rings_section,
-	&spans_section,	  &losses_section, NULL,
+	&samples_section, /* the source and the CPU rows */
+	&tasks_section,	  /* the task rows, and the samples that have none */
+	&ipis_section,	  /* flows, senders and handlers */
+	&rings_section,	  /* our own ring and the others alike */
+	&spans_section,	  /* calls that are timed or counted */
+	&losses_section,  /* to which all instruments add */
+	NULL,
 };

@@ -1,4 +1,5 @@
-/* The IPIs' section of a frame: who interrupted whom, and why. Each CPU's row has its counts too.
+/*
+ * The IPIs' section of a frame: who interrupted whom, and why. Each CPU's row has its counts too.
  */
 #pragma once
 
@@ -66,8 +67,6 @@ struct ipi {
 	bool handlers_known;
 	struct hist handler_ns[REASON_COUNT];
 };
-
-extern const struct section ipis_section;
 
 /* "TLB flush" for flush_tlb_func; NULL for a function that has no plainer name. */
 const char *function_in_words(const char *function);

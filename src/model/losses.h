@@ -1,5 +1,7 @@
-/* The section of a frame that says what sampletop itself could not count. All instruments add to
- * it. */
+/*
+ * The section of a frame that says what sampletop itself could not count. All instruments add to
+ * it.
+ */
 #pragma once
 
 #include "model/values.h"
@@ -22,5 +24,3 @@ struct loss {
 	uint64_t unexplained; /* by how much our ring's gaps differ from its drops */
 	uint64_t unread;      /* programs and tables that could not be read */
 };
-
-extern const struct section losses_section;

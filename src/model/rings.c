@@ -124,13 +124,18 @@ static struct ring with_sums(const struct frame_sum *sum, const struct ring *tot
 static void finish(const struct frame_sum *sum, const struct frame *latest, struct frame *result,
 		   struct arena *arena)
 {
+	/* A paused screen's frame can be older than the sum. */
+	static const struct ring unsummed = { .produced = UNKNOWN,
+					      .delivered = UNKNOWN,
+					      .dropped = UNKNOWN,
+					      .overwritten = UNKNOWN,
+					      .bytes = UNKNOWN };
 	ring_list rings = { 0 };
 
 	list_each(ring, &latest->rings) {
 		const struct ring *total = sum_find(sum, &sum->frame.rings, ring_key(ring));
 
-		if (total)
-			*list_add(arena, &rings) = with_sums(sum, total, ring, arena);
+		*list_add(arena, &rings) = with_sums(sum, total ? total : &unsummed, ring, arena);
 	}
 	result->rings = rings;
 }

@@ -33,5 +33,3 @@ struct ring {
 };
 
 typedef LIST(struct ring) ring_list;
-
-extern const struct section rings_section;

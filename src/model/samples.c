@@ -185,6 +185,10 @@ static void finish(const struct frame_sum *sum, const struct frame *latest, stru
 
 		if (!now)
 			continue;
+		if (now->missed == UNKNOWN)
+			cpu->missed = UNKNOWN;
+		if (now->busy_ns == UNKNOWN)
+			cpu->busy_ns = UNKNOWN;
 		cpu->online = now->online;
 		cpu->unsampled = now->unsampled;
 		cpu->verdict = now->verdict;

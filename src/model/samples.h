@@ -106,8 +106,6 @@ static inline bool source_equal(struct source a, struct source b)
 
 struct frame;
 
-extern const struct section samples_section;
-
 const char *unsampled_in_words(int unsampled);
 void proc_stat_add(struct proc_stat *sum, const struct proc_stat *part);
 struct vmstat proc_stat_vmstat(const struct proc_stat *stat);

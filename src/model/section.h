@@ -1,10 +1,15 @@
 /* What an instrument gives the model, and the tools that it merges its section with. */
 #pragma once
 
+#include <assert.h>
+
 #include "base/text.h"
 #include "model/sum.h"
 
-/* Every operation but `merge` may be NULL. */
+/*
+ * Every operation but `merge` may be NULL. An instrument that is off leaves its section zeroed, so
+ * that must mean "not measured": give the section a member `known`, as struct counts has.
+ */
 struct section {
 	/*
 	 * Adds the part's section to that of `sum->frame`, whose `seconds` does not have the part's
@@ -22,8 +27,7 @@ struct section {
 	 */
 	void (*finish)(const struct frame_sum *sum, const struct frame *latest,
 		       struct frame *result, struct arena *arena);
-	/* Rounds the reals of a shallow copy to the decimals that JSON has. The same holds for
-	 * lists. */
+	/* Rounds the reals of a shallow copy to JSON's decimals. It too must detach lists first. */
 	void (*round)(struct frame *frame, struct arena *arena);
 };
 
@@ -58,9 +62,26 @@ static inline uint64_t key_pair(int a, int b)
 	})
 
 /* For sum_row(): the place of that row, or `next` if it is new. */
-size_t sum_place(struct frame_sum *sum, struct row_key key, size_t next);
+static inline size_t sum_place(struct frame_sum *sum, struct row_key key, size_t next)
+{
+	if (!sum->places.key_size)
+		sum->places = MAP_OF(struct row_key, size_t);
+
+	size_t known = sum->places.count, *place = map_get(&sum->places, &key);
+
+	if (sum->places.count > known)
+		*place = next;
+	else
+		assert(*place <
+		       next); /* or two lists share a name, or one was cut outside thin() */
+	return *place;
+}
+
 /* `text`, owned by the sum. It is `kept`, the sum's own from before, if that says the same. */
-const char *sum_text(struct frame_sum *sum, const char *kept, const char *text);
+static inline const char *sum_text(struct frame_sum *sum, const char *kept, const char *text)
+{
+	return kept && text && !strcmp(kept, text) ? kept : arena_strdup(&sum->arena, text);
+}
 
 /* For a count that a frame has only one of. The zero of an empty sum would hide an unknown. */
 static inline uint64_t sum_count(const struct frame_sum *sum, uint64_t so_far, uint64_t count)
@@ -69,4 +90,12 @@ static inline uint64_t sum_count(const struct frame_sum *sum, uint64_t so_far, u
 }
 
 /* For a rate or a percentage: its mean over time. Unknown counts as 0, unless all are unknown. */
-double sum_mean(const struct frame_sum *sum, double so_far, double value, const struct frame *part);
+static inline double sum_mean(const struct frame_sum *sum, double so_far, double value,
+			      const struct frame *part)
+{
+	if (!sum->has_parts || (isnan(so_far) && isnan(value)))
+		return value;
+	/* fmax() gives 0 for NaN. */
+	return (fmax(0, so_far) * sum->frame.seconds + fmax(0, value) * part->seconds) /
+	       (sum->frame.seconds + part->seconds);
+}

@@ -2,7 +2,12 @@
 #pragma once
 
 #include "base/hist.h"
-#include "model/span_spec.h"
+#include "model/values.h"
+
+#define COUNTERS_MAX 4 /* of one span */
+
+/* SPAN_COUNT is a kind too: one tracepoint, whose hits are only counted. */
+enum { SPAN_TRACEPOINTS, SPAN_SYSCALL, SPAN_FUNCTION, SPAN_COUNT, SPAN_KINDS };
 
 /* How an exit finds its entry. */
 enum { PAIRED_BY_THREAD, PAIRED_BY_CPU, PAIRED_BY_FIELD, PAIRINGS };
@@ -37,8 +42,6 @@ struct span {
 };
 
 typedef LIST(struct span) span_list;
-
-extern const struct section spans_section;
 
 /* Orders the tasks and the slowest calls, and cuts them to their limits. */
 void span_trim(struct span *span);

@@ -7,7 +7,8 @@
 /*
  * Zeroed, it is empty. In `frame`, counts are summed and shares are averaged over time. What is
  * neither, such as a name, a verdict or a ring's fill, is the latest part's. Rows are in the order
- * in which they first came, and no list has a cap. It can itself be a part of another sum.
+ * in which they first came, and only lists of the latest or the slowest are capped. It can itself
+ * be a part of another sum.
  */
 struct frame_sum {
 	struct frame frame;

@@ -1,4 +1,5 @@
-/* The whole run of a COMMAND and its descendants, as plain data. stats/command_totals.h makes it.
+/*
+ * The whole run of a COMMAND and its descendants, as plain data. stats/command_totals.h makes it.
  */
 #pragma once
 

@@ -81,7 +81,8 @@ static void merge_task(struct frame_sum *sum, const struct task *task, double se
 	struct average average = { 0 };
 
 	average_add(&average, &before.pct, before.margin, before.summed_seconds);
-	/* With no samples a margin is only an upper bound, which must not pile up frame by frame.
+	/*
+	 * With no samples a margin is only an upper bound, which must not pile up frame by frame.
 	 */
 	average_add(&average, &task->pct, counts_total(&task->samples) ? task->margin : 0,
 		    task->summed_seconds > 0 ? task->summed_seconds : seconds);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/classes.h"
-#include "model/subject.h"
 
 #define TASKS_MAX(cpus) ((cpus) > 512 ? 1400U : 2048U) /* keeps 1,024 CPUs within 2 MB of JSON */
 
@@ -42,9 +41,30 @@ struct task {
 
 typedef LIST(struct task) task_list;
 
-struct frame;
+/*
+ * What the user can select: a process, a thread with its pid, or a CPU. What does not apply is
+ * NONE.
+ */
+struct subject {
+	int pid, tid, cpu;
+};
 
-extern const struct section tasks_section;
+#define NO_SUBJECT ((struct subject){ NONE, NONE, NONE })
+
+static inline bool subject_equal(struct subject a, struct subject b)
+{
+	return a.pid == b.pid && a.tid == b.tid && a.cpu == b.cpu;
+}
+
+static inline bool subject_has_task(struct subject subject, const struct task *task)
+{
+	if (subject.tid != NONE)
+		return task->tid == subject.tid;
+	return subject.pid != NONE &&
+	       (task->pid == subject.pid || (task->threads && task->ppid == subject.pid));
+}
+
+struct frame;
 
 /* Adds another thread of the same frame. The margins add in squares. `cpus` stays the sum's own. */
 void task_add(struct task *sum, const struct task *part);

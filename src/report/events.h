@@ -3,6 +3,4 @@
 
 #include "report/sheet.h"
 
-extern const struct report events_report;
-
 struct line report_event(const struct event *event);

@@ -1,16 +1,17 @@
 /* The reports' table of instruments: each view as plain text. */
 #include "base/parse.h"
-#include "report/events.h"
-#include "report/ipis.h"
-#include "report/rings.h"
-#include "report/samples.h"
-#include "report/spans.h"
-#include "report/tasks.h"
+#include "report/sheet.h"
+
+extern const struct report tasks_report, compare_report, ipis_report, events_report, rings_report,
+	spans_report;
 
 const struct report *const reports[VIEW_COUNT] = {
-	[VIEW_TASKS] = &tasks_report, [VIEW_COMPARE] = &samples_report,
-	[VIEW_IPI] = &ipis_report,    [VIEW_EVENTS] = &events_report,
-	[VIEW_DROPS] = &rings_report, [VIEW_SPANS] = &spans_report,
+	[VIEW_TASKS] = &tasks_report,	  /* tasks/tasks.c */
+	[VIEW_COMPARE] = &compare_report, /* samples.c */
+	[VIEW_IPI] = &ipis_report,	  /* ipis.c */
+	[VIEW_EVENTS] = &events_report,	  /* events.c */
+	[VIEW_DROPS] = &rings_report,	  /* rings.c */
+	[VIEW_SPANS] = &spans_report,	  /* spans.c */
 };
 
 bool report_parse_view(const char *text, int *view, struct error *error)

@@ -1,7 +1,7 @@
 #include "report/ipis.h"
 
 #include "model/names.h"
-#include "report/rows.h"
+#include "report/tasks/rows.h"
 
 struct area heat_whole(const struct frame *frame)
 {

@@ -20,8 +20,6 @@ struct heat {
 	uint64_t count[HEAT_CELLS_MAX][HEAT_CELLS_MAX];
 };
 
-extern const struct report ipis_report;
-
 struct area heat_whole(const struct frame *frame);
 void heat_build(struct heat *heat, const struct frame *frame, struct area area, int cells_max);
 struct area heat_cell(const struct heat *heat, int row, int column);

@@ -1,7 +1,7 @@
 /* What the user wants to see, for any front end. */
 #pragma once
 
-#include "report/listing.h"
+#include "report/tasks/listing.h"
 
 /* In the order of their tabs and keys. */
 enum { VIEW_TASKS, VIEW_COMPARE, VIEW_IPI, VIEW_EVENTS, VIEW_DROPS, VIEW_SPANS, VIEW_COUNT };

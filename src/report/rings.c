@@ -316,4 +316,9 @@ static void write_frame(struct sheet *sheet, const struct frame *frame)
 		sheet_line(sheet, "", limits.s);
 }
 
-const struct report rings_report = { .name = "drops", .write = write_frame };
+static void needs(struct settings *settings)
+{
+	settings->audit = true;
+}
+
+const struct report rings_report = { .name = "drops", .needs = needs, .write = write_frame };

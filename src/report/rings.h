@@ -9,8 +9,6 @@ struct strips {
 	struct map by_name;
 };
 
-extern const struct report rings_report;
-
 void strips_add(struct strips *strips, const struct frame *frame);
 void strips_free(struct strips *strips);
 

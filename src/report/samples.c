@@ -1,8 +1,8 @@
 #include "report/samples.h"
 
 #include "model/names.h"
-#include "report/rows.h"
 #include "report/status.h"
+#include "report/tasks/rows.h"
 #include "stats/verdict.h"
 #include "stats/witnesses.h"
 
@@ -124,10 +124,14 @@ static void compare_row(const struct table *table, size_t index, struct cells *o
 struct table report_compare(const struct frame *frame, const struct header *header)
 {
 	static const struct column columns[] = {
-		{ "CPU", 4, 0 }, { "user", 5, 0 },  { "kern", 5, 0 },  { "idle", 4, 3 },
-		{ "±", 4, 0 },	 { "t.usr", 5, 0 }, { "t.krn", 5, 0 }, { "t.idl", 5, 4 },
-		{ "±", 4, 1 },	 { "us", 3, 0 },    { "sy", 3, 0 },    { "id", 3, 0 },
-		{ "wa", 3, 1 },	 { "st", 3, 1 },    { "run", 5, 2 },   { "verdict", -19, 0 },
+		{ "CPU", 4, 0 },   [COMPARE_SAMPLES] = { "user", 5, 0 },
+		{ "kern", 5, 0 },  { "idle", 4, 3 },
+		{ "±", 4, 0 },	   [COMPARE_TICK] = { "t.usr", 5, 0 },
+		{ "t.krn", 5, 0 }, { "t.idl", 5, 4 },
+		{ "±", 4, 1 },	   [COMPARE_PROC_STAT] = { "us", 3, 0 },
+		{ "sy", 3, 0 },	   { "id", 3, 0 },
+		{ "wa", 3, 1 },	   { "st", 3, 1 },
+		{ "run", 5, 2 },   { "verdict", -19, 0 },
 	};
 
 	return TABLE("Sampled, at the tick (t.), by /proc/stat as vmstat has it, and run time",
@@ -142,7 +146,8 @@ static void run_row(const struct table *table, size_t index, struct cells *out)
 	struct average sampled = { 0 };
 	struct proc_stat stat = { 0 };
 
-	/* /proc/stat is taken of the sampled CPUs, so that both witnesses speak of the same ones.
+	/*
+	 * /proc/stat is taken of the sampled CPUs, so that both witnesses speak of the same ones.
 	 */
 	list_each(cpu, &totals->cpus) {
 		average_add(&sampled, &cpu->pct, cpu->margin, cpu->summed_seconds);
@@ -198,4 +203,4 @@ static void write_frame(struct sheet *sheet, const struct frame *frame)
 					report_task_witnesses(&rows.v[i], frame).s));
 }
 
-const struct report samples_report = { .name = "compare", .write = write_frame };
+const struct report compare_report = { .name = "compare", .write = write_frame };

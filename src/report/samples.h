@@ -4,10 +4,11 @@
 #include "report/sheet.h"
 #include "stats/history.h"
 
-extern const struct report samples_report;
-
 struct line report_alarm(const struct frame *frame);	/* the worst verdict; empty if none */
 struct line report_verdicts(const struct frame *frame); /* how many CPUs have which */
+
+/* Where each witness's columns begin in report_compare(). */
+enum { COMPARE_SAMPLES = 1, COMPARE_TICK = 5, COMPARE_PROC_STAT = 9 };
 
 /* Row 0 of these two is the whole machine. */
 struct table report_cpus(const struct frame *frame);

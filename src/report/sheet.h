@@ -14,6 +14,8 @@ struct sheet {
 
 struct report {
 	const char *name; /* of its view, for --view */
+	/* Turns on what only this view needs measured, for a run that starts in it. May be NULL. */
+	void (*needs)(struct settings *settings);
 	/* Writes what the view shows of one frame, below the status line that all have. */
 	void (*write)(struct sheet *sheet, const struct frame *frame);
 };

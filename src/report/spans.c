@@ -1,7 +1,7 @@
 #include "report/spans.h"
 
+#include "feed/span_spec.h"
 #include "model/names.h"
-#include "model/span_spec.h"
 
 #define PROBE_COST_NS 1000 /* a generous bound for both probes; each counter adds as much again */
 #define BAR_WIDTH 20

@@ -3,8 +3,6 @@
 
 #include "report/sheet.h"
 
-extern const struct report spans_report;
-
 void span_report_write(struct sheet *sheet, const span_list *spans);
 
 struct table span_report_spans(const span_list *spans);

@@ -35,15 +35,18 @@ static struct frame_sum *switch_totals(struct history *history, struct source so
 	const struct frame_sum *known = find_totals(history, source);
 	struct frame_sum next = known ? take_totals(history, known) : (struct frame_sum){ 0 };
 
+	if (history->totals.n) {
+		struct frame_sum *resting = &history->totals.v[history->totals.n - 1];
+
+		frame_sum_thin(resting, &(struct thinning){ .latest = &resting->frame,
+							    .tasks_max = RESTING_TASKS_MAX,
+							    .wanted = filter });
+	}
 	if (history->totals.n == TOTALS_MAX) {
 		struct frame_sum oldest = take_totals(history, history->totals.v);
 
 		frame_sum_clear(&oldest);
 	}
-	list_each(sum, &history->totals)
-		frame_sum_thin(sum, &(struct thinning){ .latest = &sum->frame,
-							.tasks_max = RESTING_TASKS_MAX,
-							.wanted = filter });
 	*list_add(NULL, &history->totals) = next;
 	assert(history->totals.n <= TOTALS_MAX);
 	return &history->totals.v[history->totals.n - 1];
@@ -59,13 +62,16 @@ static void add_to_totals(struct history *history, const struct frame *frame,
 			  const struct task_filter *filter)
 {
 	struct frame_sum *sum = find_totals(history, frame->source);
+	struct frame part = *frame;
 
+	/* Spans do not depend on the source, so their view sums them apart from this. */
+	part.spans = (span_list){ 0 };
 	if (!sum || sum != &history->totals.v[history->totals.n - 1])
 		sum = switch_totals(history, frame->source, filter);
 	/* IPIs that were counted through different filters have no sum. */
 	if (!same_ipi_filter(&sum->frame.settings, &frame->settings))
 		frame_sum_clear(sum);
-	frame_merge(sum, frame);
+	frame_merge(sum, &part);
 	frame_sum_thin(sum, &(struct thinning){ .latest = frame,
 						.tasks_max = TOTAL_TASKS_MAX,
 						.wanted = filter });
@@ -198,6 +204,7 @@ struct frame history_totals(const struct history *history, const struct frame *l
 	/* Even a task that no sample has hit may have run for this much. */
 	double least_margin = wilson_margin(0, fmax(0, totals.source.achieved_hz * totals.seconds));
 
+	totals.spans = latest->spans;
 	list_each(task, &totals.tasks)
 		if (task->pct.known)
 			task->margin = fmax(task->margin, least_margin);

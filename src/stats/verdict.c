@@ -62,7 +62,10 @@ struct judge *judge_new(int cpu_limit, int tick_hz, bool foreign_proc_stat)
 	struct judge *judge =
 		xcalloc(1, sizeof(*judge) + (size_t)cpu_limit * sizeof(struct cpu_window));
 
-	*judge = (struct judge){ cpu_limit, tick_hz, foreign_proc_stat, { .name = NONE } };
+	*judge = (struct judge){ .cpu_limit = cpu_limit,
+				 .tick_hz = tick_hz,
+				 .foreign_proc_stat = foreign_proc_stat,
+				 .source.name = NONE };
 	return judge;
 }
 

@@ -1,8 +1,17 @@
 /* The screen's table of instruments: each one's view, and those that open on top of another. */
 #include "ui/view.h"
 
+extern const struct view tasks_view, compare_view, ipis_view, events_view, drops_view, spans_view,
+	details_view, columns_view, help_view;
+
 const struct view *const views[ALL_VIEWS] = {
-	[VIEW_TASKS] = &tasks_view,	[VIEW_COMPARE] = &compare_view, [VIEW_IPI] = &ipis_view,
-	[VIEW_EVENTS] = &events_view,	[VIEW_DROPS] = &drops_view,	[VIEW_SPANS] = &spans_view,
-	[VIEW_DETAILS] = &details_view, [VIEW_COLUMNS] = &columns_view, [VIEW_HELP] = &help_view,
+	[VIEW_TASKS] = &tasks_view,	/* of tasks */
+	[VIEW_COMPARE] = &compare_view, /* of samples */
+	[VIEW_IPI] = &ipis_view,	/* of IPIs */
+	[VIEW_EVENTS] = &events_view,	/* of the stream */
+	[VIEW_DROPS] = &drops_view,	/* of rings */
+	[VIEW_SPANS] = &spans_view,	/* of spans */
+	[VIEW_DETAILS] = &details_view, /* on top of Tasks or Compare */
+	[VIEW_COLUMNS] = &columns_view, /* on top of Tasks */
+	[VIEW_HELP] = &help_view,	/* on top of any */
 };

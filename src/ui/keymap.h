@@ -76,7 +76,7 @@ enum action_id {
 
 struct binding {
 	enum action_id action;
-	int keys[6];
+	int keys[9];		  /* as many as there are digits for views */
 	const char *label, *help; /* NULL where the entry before speaks for this one too */
 	unsigned views, origins;  /* where help lists it, as bit masks; 0 for all */
 };

@@ -135,7 +135,7 @@ bool measuring_act(struct ui *ui, enum action_id action)
 	int source = requests->source.name, refused = requests->refused;
 	struct error error;
 
-	/* Y, and an s that skips a refused source, hold only as the very next key. */
+	/* What Y would confirm, and what s would skip, lapse at any key that comes this far. */
 	requests->costly.hz = 0;
 	requests->refused = NONE;
 	switch (action) {

@@ -4,7 +4,10 @@
 #include "ui/requests.h"
 #include "ui/transport.h"
 
-/* A reply comes before the frames that it brings about, so this is the feed's own lowering. */
+/*
+ * A reply comes before the frames that it brings about. So a frame with a source that no reply has
+ * told of means that the feed has lowered the rate by itself.
+ */
 static void follow_source(struct requests *requests, const struct frame *frame)
 {
 	if (source_equal(frame->source, requests->actual))
@@ -56,8 +59,10 @@ static void tell(struct ui *ui, const struct reply *reply)
 		say(what, "The ring's size is now %s", brief_size(settings->ring_size).s);
 	else if (requests->op == OP_STREAM)
 		say(what, "The event stream is %s", settings->stream ? "on" : "off");
-	else
+	else if (requests->op == OP_IPI_FILTER)
 		say(what, "IPI filter: %s", filter.s[0] ? filter.s : "none");
+	else
+		say(what, "Done");
 	ui_note(ui, ROLE_NOTICE, "%s; %s", what.s, requests->undo);
 }
 

@@ -1,4 +1,5 @@
-/* What the feed says is in force, in its frames and its replies, and what the user is told of it.
+/*
+ * What the feed says is in force, in its frames and its replies, and what the user is told of it.
  */
 #pragma once
 

@@ -8,8 +8,10 @@ void requests_send(struct ui *ui, struct request request, const char *undo)
 {
 	struct message *message = message_new(MSG_REQUEST);
 
-	/* These three go on beside the keys, and must not take the place of one that awaits its
-	 * reply. */
+	/*
+	 * These three go on beside the keys, and must not take the place of one that awaits its
+	 * reply.
+	 */
 	if (request.op != OP_WATCH && request.op != OP_PREFER && request.op != OP_RECORD) {
 		request.id = ++ui->requests.sent;
 		ui->requests.undo = undo;

@@ -54,14 +54,25 @@ static struct line states_in_words(const struct ui *ui)
 	return state;
 }
 
+/* With every title, each in " 1 Tasks ". */
+static int tabs_width(void)
+{
+	int width = 0;
+
+	for (int i = 0; i < VIEW_COUNT; i++)
+		width += text_width(views[i]->title) + 4;
+	return width;
+}
+
 /* Where the states need the room, only the current tab has its title. */
 static void draw_tabs(struct ui *ui, struct pen pen)
 {
 	struct line state = states_in_words(ui), load = { "" };
 	const double *averages = ui->shown->frame.system.load;
+	bool roomy = tabs_width() + text_width(state.s) < pen.end;
 
 	for (int i = 0; i < VIEW_COUNT; i++) {
-		bool current = i == ui->show.view, roomy = text_width(state.s) + 56 <= pen.end;
+		bool current = i == ui->show.view;
 		int start = pen.x;
 
 		pen_printf(&pen, current ? ROLE_TAB : ROLE_PLAIN, " %d%s%s ", i + 1,

@@ -3,7 +3,7 @@
 
 #include <curses.h>
 
-#include "model/span_spec.h"
+#include "model/values.h"
 
 enum role {
 	ROLE_PLAIN,

@@ -1,4 +1,4 @@
-/* What a view gives the screen. Its state is its own: all others know of it is its size. */
+/* What a view gives the screen. Its state is private: other files know only the size of it. */
 #pragma once
 
 #include "ui/state.h"
@@ -30,7 +30,10 @@ struct view {
 	void (*take)(void *self, const struct ui *ui, struct message *message);
 	/* Starts its totals again, at `z`. */
 	void (*zero)(void *self);
-	/* Frees all that it has from the frames so far: at a jump in a replay, and at the end. */
+	/*
+	 * Frees all that it has from the feed: at a jump in a replay, for another machine, and at
+	 * the end.
+	 */
 	void (*forget)(void *self);
 	/*
 	 * Called for every view each time that a tab is chosen, and for the one `in_sight` last.
@@ -49,8 +52,5 @@ struct view {
 	/* How long its totals are, if they are not those of ui->frame. NaN if it has none. */
 	double (*totals_seconds)(const void *self, const struct ui *ui);
 };
-
-extern const struct view tasks_view, compare_view, ipis_view, events_view, drops_view, spans_view,
-	details_view, columns_view, help_view;
 
 extern const struct view *const views[ALL_VIEWS]; /* in instruments.c */

@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-#include "report/columns.h"
+#include "report/tasks/columns.h"
 #include "ui/intake.h"
 #include "ui/keys.h"
 #include "ui/screen.h"

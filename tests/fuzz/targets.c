@@ -19,7 +19,7 @@
 #include "io/replay/index.h"
 #include "io/text.h"
 #include "model/names.h"
-#include "report/columns.h"
+#include "report/tasks/columns.h"
 #include "screen.h"
 #include "ui/theme.h"
 

@@ -6,7 +6,7 @@
 #include "model/names.h"
 #include "report/events.h"
 #include "report/ipis.h"
-#include "report/rows.h"
+#include "report/tasks/rows.h"
 #include "stats/event_log.h"
 #include "stats/history.h"
 #include "unit.h"

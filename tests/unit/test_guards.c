@@ -3,7 +3,7 @@
 #include "collect/samples/cost.h"
 #include "unit.h"
 
-#include "bpf/counters.h"
+#include "bpf/span_counters.h"
 #include "bpf/spans.h"
 
 TEST(an_unknown_cost_counts_as_costly_above_the_cheap_rates)

@@ -1,8 +1,8 @@
 #include <linux/types.h>
 
-#include "bpf/counters.h"
+#include "bpf/span_counters.h"
 #include "collect/rings/tracker.h"
-#include "model/span_spec.h"
+#include "feed/span_spec.h"
 #include "unit.h"
 
 static int change(struct counter_reading before, __u64 value, __u64 enabled, __u64 running,

@@ -1,6 +1,6 @@
 /* Totals over frames keep every count, and the rows that were asked for. */
 #include "generate.h"
-#include "report/rows.h"
+#include "report/tasks/rows.h"
 #include "stats/history.h"
 #include "unit.h"
 

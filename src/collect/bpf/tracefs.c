@@ -25,7 +25,8 @@ static int detached_mount(void)
 
 int tracefs_open(struct error *error)
 {
-	/* Under lockdown ours would be its only mount, and the last unmount can crash Linux 6.12.
+	/*
+	 * Under lockdown ours would be its only mount, and the last unmount can crash Linux 6.12.
 	 */
 	if (access_locked_down()) {
 		fail(error, "kernel lockdown (confidentiality) closes tracefs; boot with "

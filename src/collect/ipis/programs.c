@@ -40,7 +40,8 @@ static void size_maps(struct ipi_bpf *skeleton, const struct constants *constant
 {
 	uint32_t cpus = constants->cpu_limit;
 
-	/* While a group of the grid is one CPU, the grid has every flow, and this table is unused.
+	/*
+	 * While a group of the grid is one CPU, the grid has every flow, and this table is unused.
 	 */
 	banks_size(BANKED_MAP(skeleton, flows), constants->group_size > 1 ? 8 * FLOWS_MAX : 1,
 		   sizeof(__u64));

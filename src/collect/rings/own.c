@@ -1,4 +1,5 @@
-/* The stream instrument: single events through our own ring, with each one that is dropped counted.
+/*
+ * The stream instrument: single events through our own ring, with each one that is dropped counted.
  */
 #include <unistd.h>
 

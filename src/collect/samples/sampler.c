@@ -142,8 +142,11 @@ struct sampler *sampler_open(struct kernel *kernel, struct source source,
 	struct sampler *sampler =
 		xcalloc(1, sizeof(*sampler) + (size_t)limit * sizeof(sampler->cpus[0]));
 
-	*sampler =
-		(struct sampler){ kernel, source, *chosen, random_seeded(clock_now()), 0, NEVER };
+	*sampler = (struct sampler){ .kernel = kernel,
+				     .source = source,
+				     .chosen = *chosen,
+				     .random = random_seeded(clock_now()),
+				     .next_redraw_ns = NEVER };
 	for (int cpu = 0; cpu < limit; cpu++)
 		sampler->cpus[cpu] =
 			(struct sampled_cpu){ .fd = -1,

@@ -1,4 +1,5 @@
-/* The samples instrument: one source at a time, the CPU rows that come of it, and their verdicts.
+/*
+ * The samples instrument: one source at a time, the CPU rows that come of it, and their verdicts.
  */
 #include "base/clock.h"
 #include "base/text.h"

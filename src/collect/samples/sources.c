@@ -48,7 +48,8 @@ void sources_check(struct kernel *kernel)
 	const struct samples_bpf *skeleton = kernel->samples;
 
 	check_tick(kernel);
-	/* Without these, no source could tell idle time from lost samples, or softirqs from tasks.
+	/*
+	 * Without these, no source could tell idle time from lost samples, or softirqs from tasks.
 	 */
 	for (int source = 0; source < SOURCE_NONE; source++)
 		features_require(kernel, source,

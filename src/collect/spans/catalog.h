@@ -1,7 +1,7 @@
 /* What this kernel offers to time: tracepoints and their fields, system calls and functions. */
 #pragma once
 
-#include "model/span_spec.h"
+#include "feed/span_spec.h"
 
 struct catalog {
 	int tracefs; /* -1 if it cannot be read */

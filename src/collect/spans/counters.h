@@ -2,12 +2,11 @@
 #pragma once
 
 #include "collect/machine.h"
-#include "model/span_spec.h"
+#include "feed/span_spec.h"
 
 struct counters {
 	size_t count;
-	bool pinned; /* BPF cannot read their times on this kernel, so they must not be multiplexed
-		      */
+	bool pinned; /* so never multiplexed, as BPF cannot read their times on this kernel */
 	const char *names[COUNTERS_MAX];
 	int_list fds; /* COUNTERS_MAX for each CPU; -1 where there is none */
 };

@@ -16,7 +16,7 @@
 
 #include <fnmatch.h>
 
-#include "model/span_spec.h"
+#include "feed/span_spec.h"
 
 /*
  * What the kernel itself calls on its way into or out of an fentry program, up to the point where

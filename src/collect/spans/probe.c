@@ -16,7 +16,7 @@
 #include "collect/spans/catalog.h"
 #include "collect/spans/hazards.h"
 
-#include "counts.skel.h"
+#include "span_counts.skel.h"
 #include "spans.skel.h"
 
 static_assert(SPAN_COUNTERS == COUNTERS_MAX, "counters");
@@ -24,7 +24,8 @@ static_assert((int)PAIR_BY_THREAD == PAIRED_BY_THREAD && (int)PAIR_BY_CPU == PAI
 		      (int)PAIR_BY_FIELD == PAIRED_BY_FIELD,
 	      "pairings");
 
-/* The ways to attach. WAY_FIELDS is a classic tracepoint, which is slower but can read its fields.
+/*
+ * The ways to attach. WAY_FIELDS is a classic tracepoint, which is slower but can read its fields.
  */
 enum way { WAY_RAW, WAY_FIELDS, WAY_SYSCALL, WAY_FENTRY, WAY_KPROBE };
 
@@ -41,7 +42,7 @@ static void unload(struct probe *probe)
 {
 	loader_free(&probe->hooks);
 	spans_bpf__destroy(probe->skeleton);
-	counts_bpf__destroy(probe->plain);
+	span_counts_bpf__destroy(probe->plain);
 	probe->hooks = (struct loader){ 0 };
 	probe->skeleton = NULL;
 	probe->plain = NULL;
@@ -103,7 +104,7 @@ static bool map_tables(struct probe *probe)
 /* These two return false with errno. */
 static bool load_plain_count(struct probe *probe, const struct target *target)
 {
-	struct counts_bpf *skeleton = probe->plain = counts_bpf__open();
+	struct span_counts_bpf *skeleton = probe->plain = span_counts_bpf__open();
 
 	if (!skeleton)
 		return false;

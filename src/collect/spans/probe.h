@@ -4,7 +4,7 @@
 #include "collect/bpf/kernel.h"
 #include "collect/spans/counters.h"
 
-#include "bpf/counters.h"
+#include "bpf/span_counters.h"
 #include "bpf/spans.h"
 
 struct probe {
@@ -13,7 +13,7 @@ struct probe {
 	char module[64];	       /* that it pins, or "" */
 	struct span_constants constants;
 	struct spans_bpf *skeleton;
-	struct counts_bpf *plain; /* in its place, for a count with no filter */
+	struct span_counts_bpf *plain; /* in its place, for a count with no filter */
 	struct loader hooks;
 	struct span_bank *banks;
 	struct slot_set *call_tags, *caller_tags;

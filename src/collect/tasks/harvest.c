@@ -210,8 +210,8 @@ static bool lingers(void *context, void *value)
 }
 
 /*
- * When a second thread calls exec, the leader exits and that thread lives on under its id. So it
- * is the thread's former id that has ended, and its row gets the exit.
+ * When a second thread calls exec, the leader exits and that thread lives on under its id. So it is
+ * the thread's former id that has ended, and its row gets the exit.
  */
 static void end_renumbered(struct harvest *harvest)
 {

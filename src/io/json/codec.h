@@ -1,6 +1,6 @@
 /*
- * Our kinds of value to json-c and back. One function describes a structure for both directions,
- * so the two cannot drift apart. Unknown is null, and what is absent is read as unknown.
+ * Our kinds of value to json-c and back. One function describes a structure for both directions, so
+ * the two cannot drift apart. Unknown is null, and what is absent is read as unknown.
  */
 #pragma once
 

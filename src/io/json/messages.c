@@ -61,7 +61,8 @@ static void codec_settings(struct codec *c, const char *key, struct settings *se
 	FIELD(bool, settings, cmdlines);
 }
 
-/* The index of a replay finds `time` and `source` as the first of their names, so they come early.
+/*
+ * The index of a replay finds `time` and `source` as the first of their names, so they come early.
  */
 void codec_frame(struct codec o, struct frame *frame)
 {

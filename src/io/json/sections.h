@@ -1,12 +1,9 @@
-/* What each instrument's file in this folder offers: its row of the table, and parts that recur. */
+/* The parts of instruments' JSON that are needed outside their own files. */
 #pragma once
 
 #include <stdio.h>
 
 #include "io/section.h"
-
-extern const struct io_section samples_io, tasks_io, details_io, ipis_io, events_io, rings_io,
-	losses_io, spans_io;
 
 void codec_source(struct codec *c, const char *key, struct source *source);
 void codec_cpu_ipi(struct codec *c, const char *key, struct cpu_ipi *ipi);

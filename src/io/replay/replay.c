@@ -364,7 +364,11 @@ struct feed *replay_open(const char *path, const struct setup *setup, bool paced
 
 	struct replay *replay = xcalloc(1, sizeof(*replay));
 
-	replay->feed = (struct feed){ step, take_request, finish, close_replay, { -1, -1 } };
+	replay->feed = (struct feed){ .step = step,
+				      .request = take_request,
+				      .finish = finish,
+				      .close = close_replay,
+				      .fds = { -1, -1 } };
 	replay->sink = sink;
 	replay->reader =
 		(struct reader){ lines_open(fd, LINE_BYTES_MAX), piped ? "standard input" : path };

@@ -283,12 +283,16 @@ struct feed *remote_open(const struct ssh_target *target, const struct setup *se
 {
 	struct remote *remote = xcalloc(1, sizeof(*remote));
 
-	*remote = (struct remote){ { step, take_request, finish, close_remote, { -1, -1 } },
-				   sink,
-				   *target,
-				   lasting,
-				   *setup,
-				   setup->source };
+	*remote = (struct remote){ .feed = { .step = step,
+					     .request = take_request,
+					     .finish = finish,
+					     .close = close_remote,
+					     .fds = { -1, -1 } },
+				   .sink = sink,
+				   .target = *target,
+				   .lasting = lasting,
+				   .setup = *setup,
+				   .source = setup->source };
 	if (connect_to(remote, true, error)) {
 		while (!(remote->header = reader_next(&remote->reader)) && !remote->reader.ended) {
 			wait_for_ssh(&remote->ssh, NEVER);

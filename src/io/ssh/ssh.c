@@ -158,8 +158,11 @@ bool ssh_start(struct ssh *ssh, const struct ssh_target *target, const struct se
 		return false;
 	signal(SIGCHLD, SIG_DFL); /* if it were ignored, there would be no status to wait for */
 	fcntl(pipes[0][1], F_SETFL, O_NONBLOCK);
-	*ssh = (struct ssh){ pid, pipes[0][1], pipes[1][0], lines_open(pipes[2][0], 4096),
-			     terminal };
+	*ssh = (struct ssh){ .pid = pid,
+			     .requests = pipes[0][1],
+			     .messages = pipes[1][0],
+			     .errors = lines_open(pipes[2][0], 4096),
+			     .echo = terminal };
 	return true;
 }
 

@@ -1,5 +1,5 @@
 /* Chooses the columns of the task table. */
-#include "report/tasks.h"
+#include "report/tasks/tasks.h"
 #include "ui/view.h"
 
 struct choices {

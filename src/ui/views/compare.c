@@ -1,8 +1,9 @@
-/* The Compare view: the samples beside the tick, /proc/stat and run time. Its state is its scroll.
+/*
+ * The Compare view: the samples beside the tick, /proc/stat and run time. Its state is its scroll.
  */
-#include "report/rows.h"
 #include "report/samples.h"
 #include "report/status.h"
+#include "report/tasks/rows.h"
 #include "stats/verdict.h"
 #include "ui/view.h"
 #include "ui/widgets/graph.h"
@@ -70,7 +71,9 @@ static void draw_witnesses(const struct ui *ui, struct pen pen, const struct tab
 {
 	column_set shown = table_fit(table, pen.end);
 	struct line source = report_source(ui->frame.source);
-	const char *labels[COLUMNS_MAX] = { [1] = source.s, [5] = "tick", [9] = "/proc/stat" };
+	const char *labels[COLUMNS_MAX] = { [COMPARE_SAMPLES] = source.s,
+					    [COMPARE_TICK] = "tick",
+					    [COMPARE_PROC_STAT] = "/proc/stat" };
 
 	for (int i = 0, x = 0; i < table->column_count; i++) {
 		if (labels[i]) {

@@ -1,6 +1,6 @@
 /* The help: the keys that work here, what each term means, and what this machine cannot measure. */
 #include "model/names.h"
-#include "report/tasks.h"
+#include "report/tasks/tasks.h"
 #include "ui/view.h"
 
 #define KEY_COLUMN 38

@@ -1,5 +1,6 @@
 /* The Spans view: a row for each span, the selected one in detail, and the list to add one from. */
 #include "base/clock.h"
+#include "feed/span_spec.h"
 #include "model/sum.h"
 #include "report/spans.h"
 #include "ui/requests.h"

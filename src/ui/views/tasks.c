@@ -2,7 +2,7 @@
 #include "feed/setup.h"
 #include "report/rings.h"
 #include "report/samples.h"
-#include "report/tasks.h"
+#include "report/tasks/tasks.h"
 #include "stats/verdict.h"
 #include "ui/view.h"
 #include "ui/views/cpu_panel.h"

@@ -7,7 +7,7 @@
 struct scroll {
 	int top, page;
 	int selected; /* NONE where rows cannot be selected; then keys move `top` */
-	int pointed;  /* rows from the selection to the mouse */
+	int pointed;  /* how far DO_POINT moves: to the row that was clicked */
 	/* Where it was last drawn, titles included. */
 	struct box drawn;
 	int rows, column_ends[COLUMNS_MAX];

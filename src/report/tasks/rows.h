@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "report/columns.h"
+#include "report/tasks/columns.h"
 
 /*
  * Without `threads`, a process is one row with no tid. Folded rows of one name, user and cgroup are

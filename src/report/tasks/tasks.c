@@ -1,4 +1,4 @@
-#include "report/tasks.h"
+#include "report/tasks/tasks.h"
 
 #include "report/rings.h"
 #include "report/samples.h"

@@ -1,4 +1,4 @@
-#include "report/rows.h"
+#include "report/tasks/rows.h"
 #include "stats/shares.h"
 
 #define STEADY_ROWS 256
@@ -147,7 +147,8 @@ void rows_steady(task_list *rows, const struct listing *listing, struct map *ord
 
 		ranks[i] = (struct ranked){ before ? *before : SIZE_MAX, i };
 	}
-	/* An insertion sort from the old order, in which a row overtakes only if it clearly leads.
+	/*
+	 * An insertion sort from the old order, in which a row overtakes only if it clearly leads.
 	 */
 	qsort(ranks, count, sizeof(ranks[0]), as_before);
 	for (size_t i = 0; i < count; i++) {

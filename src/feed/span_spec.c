@@ -1,4 +1,4 @@
-#include "model/span_spec.h"
+#include "feed/span_spec.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -6,7 +6,8 @@
 #include "base/parse.h"
 #include "base/text.h"
 
-/* What follows `word` and `mark`, with spaces allowed around the mark; NULL if they are not there.
+/*
+ * What follows `word` and `mark`, with spaces allowed around the mark; NULL if they are not there.
  */
 static const char *after(const char *text, const char *word, char mark)
 {

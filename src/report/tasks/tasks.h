@@ -1,10 +1,8 @@
 /* The table of tasks, with the columns that the user has chosen. */
 #pragma once
 
-#include "report/rows.h"
 #include "report/sheet.h"
-
-extern const struct report tasks_report;
+#include "report/tasks/rows.h"
 
 /* With no `screen`, whose width would choose, the extra columns show only if they are wanted. */
 struct table task_table(const task_list *rows, const struct frame *frame,

@@ -1,14 +1,10 @@
 /* What the user may type for a span, and how to find the names in it. */
 #pragma once
 
-#include "model/values.h"
+#include "model/spans.h"
 
 #define SPANS_MAX 16
-#define COUNTERS_MAX 4
 #define SPAN_NAME_SIZE 128
-
-/* SPAN_COUNT is a kind too: one tracepoint, whose hits are only counted. */
-enum { SPAN_TRACEPOINTS, SPAN_SYSCALL, SPAN_FUNCTION, SPAN_COUNT, SPAN_KINDS };
 
 struct span_spec {
 	int kind;

@@ -1,4 +1,4 @@
-#include "report/columns.h"
+#include "report/tasks/columns.h"
 
 #include <assert.h>
 

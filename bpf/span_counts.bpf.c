@@ -10,4 +10,4 @@ static __always_inline bool passes_filters(void)
 	return true;
 }
 
-#include "hits.bpf.h"
+#include "span_hits.bpf.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "histogram.bpf.h"
-#include "counters.h"
+#include "span_counters.h"
 #include "spans.h"
 
 __u64 last_hit_ns;

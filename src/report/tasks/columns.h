@@ -1,8 +1,9 @@
-/* The columns of the task table. Each is one row of task_columns, and is known by its place there.
+/*
+ * The columns of the task table. Each is one row of task_columns, and is known by its place there.
  */
 #pragma once
 
-#include "report/listing.h"
+#include "report/tasks/listing.h"
 
 /* Only a column that a key or another table picks out needs one of these. */
 enum column_id {
@@ -28,11 +29,12 @@ struct task_column {
 	enum column_id id;
 	struct column layout;
 	const char *meaning; /* for the help and the column chooser */
-	bool extra;	     /* plain text has it only if it is asked for */
+	bool extra;	     /* -b has it only if it is asked for; the screen goes by `drop` */
 	bool rising;	     /* it sorts from the least up, as ids and names do */
 	bool sampled;	     /* its values have noise, which must not make rows change places */
 
-	/* One of these two orders the rows. A value is NaN where it is unknown, which sorts last.
+	/*
+	 * One of these two orders the rows. A value is NaN where it is unknown, which sorts last.
 	 */
 	double (*value)(const struct task *task);
 	int (*compare)(const struct task *a, const struct task *b);
