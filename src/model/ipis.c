@@ -205,6 +205,7 @@ static void merge(struct frame_sum *sum, const struct frame *frame)
 	const struct ipi *part = &frame->ipi;
 	struct ipi *total = &sum->frame.ipi;
 
+	sum_expect(sum, &total->flows, part->flows.n);
 	list_each(flow, &part->flows)
 		merge_flow(sum, flow);
 	list_each(sender, &part->senders)

@@ -170,6 +170,7 @@ static void merge(struct frame_sum *sum, const struct frame *part)
 		sum_mean(sum, total->cost.monitor_pct, part->cost.monitor_pct, part);
 	total->cost.sampling_pct =
 		sum_mean(sum, total->cost.sampling_pct, part->cost.sampling_pct, part);
+	sum_expect(sum, &total->cpus, part->cpus.n);
 	list_each(cpu, &part->cpus)
 		merge_cpu(sum, cpu, part->seconds);
 }

@@ -54,7 +54,14 @@ static inline uint64_t key_pair(int a, int b)
 						  : &(list)->v[place_];           \
 	})
 
-/* The same, but NULL if there is no such row. */
+/* Before a long list is merged: an arena would keep each size that the list grows through. */
+#define sum_expect(sum, list, rows)                                                                \
+	do {                                                                                       \
+		if (!(list)->room && ((list)->room = (rows)))                                      \
+			(list)->v = arena_alloc(&(sum)->arena, (list)->room * sizeof(*(list)->v)); \
+	} while (0)
+
+/* The row with that key, or NULL. */
 #define sum_find(sum, list, key)                                                            \
 	({                                                                                  \
 		const size_t *place_ = map_find(&(sum)->places, (struct row_key[]){ key }); \

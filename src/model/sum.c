@@ -4,7 +4,7 @@
 
 #include "model/section.h"
 
-#define WASTE_BYTES (256 << 10) /* that a small sum may hold in texts and lists that it outgrew */
+#define WASTE_BYTES (64 << 10) /* that a small sum may hold in texts and lists that it outgrew */
 
 void frame_merge(struct frame_sum *sum, const struct frame *part)
 {
@@ -16,8 +16,10 @@ void frame_merge(struct frame_sum *sum, const struct frame *part)
 		(*section)->merge(sum, part);
 
 	/* The extent comes last, since the sections weigh their means by it. */
-	if (!sum->has_parts)
+	if (!sum->has_parts) {
 		total->start_ns = part->start_ns;
+		sum->fresh_size = sum->arena.size;
+	}
 	total->end_ns = part->end_ns;
 	total->seconds += part->seconds;
 	total->seq = part->seq;
@@ -38,7 +40,6 @@ static void rebuild(struct frame_sum *sum)
 	frame_merge(&fresh, &sum->frame);
 	frame_sum_clear(sum);
 	*sum = fresh;
-	sum->fresh_size = sum->arena.size;
 }
 
 void frame_sum_thin(struct frame_sum *sum, const struct thinning *thinning)

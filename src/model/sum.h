@@ -15,7 +15,7 @@ struct frame_sum {
 	bool has_parts;
 	struct arena arena; /* owns all that `frame` points to */
 	struct map places;  /* of the rows in their lists, so that a merge never scans the sum */
-	size_t fresh_size;  /* of the arena, when it last held nothing outdated */
+	size_t fresh_size;  /* of the arena after the first part, when nothing was outdated */
 };
 
 /* What a sum may forget. */

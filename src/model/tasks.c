@@ -100,6 +100,7 @@ static void merge_task(struct frame_sum *sum, const struct task *task, double se
 
 static void merge(struct frame_sum *sum, const struct frame *part)
 {
+	sum_expect(sum, &sum->frame.tasks, part->tasks.n);
 	list_each(task, &part->tasks)
 		merge_task(sum, task, part->seconds);
 	counts_add(&sum->frame.filtered, &part->filtered);
