@@ -17,8 +17,9 @@ static bool is_set(const struct cpuset *set)
 	return cpuset_next(set, 0) >= 0;
 }
 
-void narrowing_describe(const struct narrowing *narrowing, struct settings *settings,
-			struct arena *arena)
+/* So that a frame says which filters it has been through, as a live one does. */
+static void describe(const struct narrowing *narrowing, struct settings *settings,
+		     struct arena *arena)
 {
 	char list[CPUSET_TEXT_MAX];
 
@@ -81,7 +82,7 @@ void narrowing_apply(const struct narrowing *narrowing, struct message *message)
 		return;
 	if (message->type == MSG_FRAME) {
 		narrow_frame(narrowing, &message->frame.ipi);
-		narrowing_describe(narrowing, &message->frame.settings, &message->arena);
+		describe(narrowing, &message->frame.settings, &message->arena);
 		message->lines.n = 0;
 	} else if (message->type == MSG_EVENTS) {
 		list_keep(event, &message->events, event_passes(narrowing, event));

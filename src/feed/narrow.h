@@ -12,7 +12,5 @@ struct narrowing {
 
 bool narrowing_set(struct narrowing *narrowing, const struct settings *settings,
 		   struct error *error);
-void narrowing_describe(const struct narrowing *narrowing, struct settings *settings,
-			struct arena *arena);
 /* Changes a frame or a batch of events that has not been sent yet. */
 void narrowing_apply(const struct narrowing *narrowing, struct message *message);

@@ -76,11 +76,11 @@ static inline size_t sum_place(struct frame_sum *sum, struct row_key key, size_t
 
 	size_t known = sum->places.count, *place = map_get(&sum->places, &key);
 
+	/* The assert fails if two lists share a name, or if one was cut outside thin(). */
 	if (sum->places.count > known)
 		*place = next;
 	else
-		assert(*place <
-		       next); /* or two lists share a name, or one was cut outside thin() */
+		assert(*place < next);
 	return *place;
 }
 

@@ -70,7 +70,8 @@ static void write_number(FILE *out, const char *name, bool given, long number)
 	write_option(out, name, given ? brief_id(number).s : NULL);
 }
 
-char *ssh_remote_command(const struct ssh_target *target, const struct setup *setup)
+/* For the remote user's shell, be it sh, csh or fish. The caller frees it. */
+static char *remote_command(const struct ssh_target *target, const struct setup *setup)
 {
 	const struct task_filter *filter = &setup->filter;
 	bool at_home = !strncmp(target->path, "~/", 2);
@@ -132,7 +133,7 @@ bool ssh_start(struct ssh *ssh, const struct ssh_target *target, const struct se
 	       bool terminal, struct error *error)
 {
 	int pipes[3][2] = { { -1, -1 }, { -1, -1 }, { -1, -1 } };
-	char *remote = ssh_remote_command(target, setup), script[4096];
+	char *remote = remote_command(target, setup), script[4096];
 	const char *argv[] = {
 		"/bin/sh", "-c", script, "--ssh-command", target->host, remote, NULL
 	};

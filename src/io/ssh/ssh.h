@@ -22,8 +22,6 @@ struct ssh {
 };
 
 bool ssh_check_host(const char *host, struct error *error);
-/* For the remote user's shell, be it sh, csh or fish. The caller frees it. */
-char *ssh_remote_command(const struct ssh_target *target, const struct setup *setup);
 /* Without `terminal` it cannot ask for anything, and fails where it would have to. */
 bool ssh_start(struct ssh *ssh, const struct ssh_target *target, const struct setup *setup,
 	       bool terminal, struct error *error);
