@@ -5,9 +5,10 @@ WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 # Skeletons are generated code, so they count as system headers.
 AM_CPPFLAGS = -D_GNU_SOURCE -DTHEMES_DIR='"$(themesdir)"' -I$(srcdir)/src -I$(srcdir) \
 	-isystem skeletons \
-	$(LIBBPF_CFLAGS) $(LIBELF_CFLAGS) $(NCURSES_CFLAGS) $(JSON_CFLAGS) $(INIH_CFLAGS)
+	$(LIBBPF_CFLAGS) $(LIBELF_CFLAGS) $(LIBDW_CFLAGS) $(NCURSES_CFLAGS) $(JSON_CFLAGS) $(INIH_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
-LDADD = libsampletop.a $(LIBBPF_LIBS) $(LIBELF_LIBS) $(NCURSES_LIBS) $(JSON_LIBS) $(INIH_LIBS) -lm
+LDADD = libsampletop.a $(LIBBPF_LIBS) $(LIBDW_LIBS) $(LIBELF_LIBS) $(NCURSES_LIBS) $(JSON_LIBS) \
+	$(INIH_LIBS) -liberty -lm
 
 bin_PROGRAMS = sampletop
 sampletop_SOURCES = src/main.c
@@ -72,11 +73,26 @@ libsampletop_a_SOURCES = \
 	src/collect/spans/hazards.c src/collect/spans/hazards.h \
 	src/collect/spans/probe.c src/collect/spans/probe.h \
 	src/collect/spans/spans.c \
+	src/collect/stacks/files.c src/collect/stacks/files.h \
+	src/collect/stacks/naming.c src/collect/stacks/naming.h \
+	src/collect/stacks/profiler.c src/collect/stacks/profiler.h \
+	src/collect/stacks/stacks.c \
+	src/collect/stacks/user_memory.c src/collect/stacks/user_memory.h \
+	src/collect/stacks/walker.c src/collect/stacks/walker.h \
+	src/collect/symbols/demangle.c src/collect/symbols/demangle.h \
+	src/collect/symbols/digest.c src/collect/symbols/digest.h \
+	src/collect/symbols/elf_file.c src/collect/symbols/elf_file.h \
+	src/collect/symbols/fdes.c src/collect/symbols/fdes.h \
+	src/collect/symbols/finder.c src/collect/symbols/finder.h \
+	src/collect/symbols/helper.c src/collect/symbols/helper.h \
 	src/collect/symbols/kernel_symbols.c src/collect/symbols/kernel_symbols.h \
+	src/collect/symbols/librarian.c src/collect/symbols/librarian.h \
 	src/collect/symbols/modules.c src/collect/symbols/modules.h \
-	src/collect/symbols/regions.c src/collect/symbols/regions.h \
+	src/collect/symbols/perf_map.c src/collect/symbols/perf_map.h \
+	src/collect/symbols/sandbox.c src/collect/symbols/sandbox.h \
 	src/collect/symbols/symbolizer.c src/collect/symbols/symbolizer.h \
 	src/collect/symbols/symbols.c src/collect/symbols/symbols.h \
+	src/collect/symbols/unwind_table.c src/collect/symbols/unwind_table.h \
 	src/collect/tasks/harvest.c src/collect/tasks/harvest.h \
 	src/collect/tasks/known.c src/collect/tasks/known.h \
 	src/collect/tasks/lookup.c src/collect/tasks/lookup.h \
@@ -100,6 +116,10 @@ libsampletop_a_SOURCES = \
 	src/io/spool.c src/io/spool.h \
 	src/io/text.c src/io/text.h \
 	src/io/textfile.c src/io/textfile.h \
+	src/io/export/export.c src/io/export/export.h \
+	src/io/export/folded.c \
+	src/io/export/formats.h \
+	src/io/export/pprof.c \
 	src/io/json/codec.c src/io/json/codec.h \
 	src/io/json/details.c \
 	src/io/json/events.c \
@@ -111,6 +131,7 @@ libsampletop_a_SOURCES = \
 	src/io/json/samples.c \
 	src/io/json/sections.h \
 	src/io/json/spans.c \
+	src/io/json/stacks.c \
 	src/io/json/tasks.c \
 	src/io/replay/index.c src/io/replay/index.h \
 	src/io/replay/replay.c src/io/replay/replay.h \
@@ -134,6 +155,9 @@ libsampletop_a_SOURCES = \
 	src/model/summary.h \
 	src/model/tasks.c src/model/tasks.h \
 	src/model/values.h \
+	src/model/stacks/functions.c src/model/stacks/functions.h \
+	src/model/stacks/section.c src/model/stacks/section.h \
+	src/model/stacks/stacks.c src/model/stacks/stacks.h \
 	src/report/events.c src/report/events.h \
 	src/report/instruments.c \
 	src/report/ipis.c src/report/ipis.h \
@@ -191,7 +215,7 @@ EXTRA_PROGRAMS = sampletop-static
 sampletop_static_SOURCES = src/main.c src/static.c
 nodist_sampletop_static_SOURCES = builtin_terminals.c
 sampletop_static_LDFLAGS = -static -s
-sampletop_static_LDADD = libsampletop.a $(STATIC_LIBS) -lm
+sampletop_static_LDADD = libsampletop.a $(STATIC_LIBS) -liberty -lm
 
 static: sampletop-static
 
@@ -245,13 +269,15 @@ syscall_names.c: Makefile
 		echo '{ 0 } };'; } >$@.tmp && mv $@.tmp $@
 
 bpf_programs = bpf/samples.bpf.c bpf/ipi.bpf.c bpf/rings.bpf.c bpf/spans.bpf.c \
-	bpf/span_counts.bpf.c
+	bpf/span_counts.bpf.c bpf/stacks.bpf.c
 bpf_includes = bpf/arch.bpf.h bpf/buckets.h bpf/histogram.bpf.h bpf/identity.bpf.h bpf/ipi.h \
 	bpf/ktypes.h bpf/lifecycle.bpf.h bpf/span_counters.h bpf/spans.h bpf/rings.h bpf/rows.bpf.h bpf/samples.h bpf/shared.bpf.h \
 	bpf/shared.h bpf/stream.bpf.h bpf/filter.bpf.h bpf/ftrace.bpf.h bpf/locks.bpf.h \
-	bpf/no_locks.bpf.h bpf/slots.bpf.h bpf/slots.h bpf/span_hits.bpf.h
+	bpf/no_locks.bpf.h bpf/slots.bpf.h bpf/slots.h bpf/span_hits.bpf.h bpf/handover.bpf.h \
+	bpf/raises.bpf.h bpf/stacks.h bpf/mappings.bpf.h bpf/unwind.h bpf/unwind.bpf.h \
+	bpf/frame_pointers.bpf.h
 SKELETONS = skeletons/samples.skel.h skeletons/ipi.skel.h skeletons/rings.skel.h \
-	skeletons/spans.skel.h skeletons/span_counts.skel.h
+	skeletons/spans.skel.h skeletons/span_counts.skel.h skeletons/stacks.skel.h
 BPF_FLAGS = -g -target bpf -mcpu=v3 -D__TARGET_ARCH_$(BPF_ARCH) -Wall -Wno-unused-function \
 	$(WERROR) $(LIBBPF_CFLAGS) $(BPF_CFLAGS)
 
@@ -274,8 +300,9 @@ check_PROGRAMS = tests/workloads/load
 tests_workloads_load_SOURCES = tests/workloads/load.c tests/workloads/load.h \
 	tests/workloads/timing.c tests/workloads/tasks.c tests/workloads/ipis.c \
 	tests/workloads/guest.c tests/workloads/confine.c tests/workloads/rings.c \
-	tests/workloads/calls.c tests/workloads/terminal.c tests/workloads/execs.c
-tests_workloads_load_CFLAGS = -std=gnu11 -pthread -Wall
+	tests/workloads/calls.c tests/workloads/terminal.c tests/workloads/execs.c \
+	tests/workloads/routes.c
+tests_workloads_load_CFLAGS = -std=gnu11 -pthread -Wall -fomit-frame-pointer
 tests_workloads_load_LDADD =
 
 check_PROGRAMS += tests/screens/recording

@@ -33,6 +33,9 @@ PKG_PROG_PKG_CONFIG
 test -n "$PKG_CONFIG" || MISSING([pkg-config], [pkg-config])
 PKG_CHECK_MODULES([LIBBPF], [libbpf >= 1.1], [], [MISSING([libbpf 1.1 or later], [libbpf-dev])])
 PKG_CHECK_MODULES([LIBELF], [libelf], [], [MISSING([libelf], [libelf-dev])])
+PKG_CHECK_MODULES([LIBDW], [libdw liblzma zlib], [],
+	[MISSING([libdw, with liblzma and zlib], [libdw-dev])])
+AC_CHECK_HEADER([libiberty/demangle.h], [], [MISSING([libiberty], [libiberty-dev])])
 PKG_CHECK_MODULES([NCURSES], [ncursesw], [], [MISSING([ncursesw], [libncurses-dev])])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.15], [], [MISSING([json-c 0.15 or later], [libjson-c-dev])])
 PKG_CHECK_MODULES([INIH], [inih], [], [MISSING([inih], [libinih-dev])])
@@ -41,7 +44,7 @@ AS_IF([test -n "$missing"], [AC_MSG_ERROR([these are missing:$missing])])
 AC_ARG_VAR([unitdir], [where the systemd unit goes, in place of PREFIX/lib/systemd/system])
 test -n "$unitdir" || unitdir='${prefix}/lib/systemd/system'
 
-STATIC_LIBS=`$PKG_CONFIG --static --libs libbpf libelf ncursesw json-c inih`
+STATIC_LIBS=`$PKG_CONFIG --static --libs libbpf libdw libelf ncursesw json-c inih liblzma zlib`
 AC_SUBST([STATIC_LIBS])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ktypes.h"
+#include "unwind.h"
 
 #if defined(__TARGET_ARCH_x86)
 
@@ -15,12 +16,42 @@ static __always_inline bool regs_in_user(const volatile struct saved_regs *regs)
 	return regs->cs & 3;
 }
 
+static __always_inline bool regs_are_native(const struct saved_regs *regs)
+{
+	return (__u16)regs->cs != 0x23; /* the segment of 32-bit code */
+}
+
+/* The next two put registers in DWARF's order, from that of pt_regs and of a signal's frame. */
+static __always_inline void registers_of_entry(__u64 *to, const struct saved_regs *regs)
+{
+	const __u8 numbers[] = { 15, 14, 13, 12, 6, 3, 11, 10, 9, 8, 0, 2, 1, 4, 5 };
+
+#pragma unroll
+	for (__u32 i = 0; i < sizeof(numbers); i++)
+		to[numbers[i]] = regs->general[i];
+	to[DWARF_SP] = regs->sp;
+}
+
+#define SIGNAL_REGISTERS_AT 40
+#define SIGNAL_REGISTERS_SIZE (17 * 8)
+
+/* Returns the pc. */
+static __always_inline __u64 registers_of_signal(__u64 *to, const __u64 *saved)
+{
+	const __u8 numbers[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7 };
+
+#pragma unroll
+	for (__u32 i = 0; i < sizeof(numbers); i++)
+		to[numbers[i]] = saved[i];
+	return saved[sizeof(numbers)];
+}
+
+#define is_clone_child(registers) (!(registers)[DWARF_AX])
+
 struct pt_regs {
-	unsigned long ip;
 	unsigned long orig_ax;
 } __attribute__((preserve_access_index));
 
-#define USER_PC(regs) ((regs)->ip)
 #define SYSCALL_NUMBER(regs) ((regs)->orig_ax)
 
 /* A 32-bit system call has another table of numbers. */
@@ -30,12 +61,7 @@ struct pt_regs {
  * The send tracepoints came in 6.4. The functions stand in for them on older kernels; the loader
  * uses one group or the other. From 6.4 to 6.16 ipi_raise and its kin exist here and never fire.
  */
-#define ARCH_IPI_PROGRAMS                                                                      \
-	IPI_VECTOR(reschedule, IPI_RESCHED)                                                    \
-	IPI_VECTOR(call_function, IPI_CALL)                                                    \
-	IPI_VECTOR(call_function_single, IPI_CALL)                                             \
-	IPI_VECTOR(irq_work, IPI_IRQ_WORK)                                                     \
-	IRQ_HANDLER(local_timer)                                                               \
+#define ARCH_IPI_SENDS                                                                         \
 	PROGRAM("raw_tp/ipi_send_cpu", send_cpu,                                               \
 		raise_to_cpu(ctx[0], reason_of_callback(ctx[0], ctx[2]), ctx[1], ctx[2]))      \
 	PROGRAM("tp_btf/ipi_send_cpumask", send_mask, raise_to_mask(ctx[0], IPI_CALL, ctx[1])) \
@@ -48,6 +74,14 @@ struct pt_regs {
 	PROGRAM("fentry/arch_irq_work_raise", fsend_work,                                      \
 		raise_to_cpu(bpf_get_smp_processor_id(), IPI_IRQ_WORK, 0, 0))
 
+#define ARCH_IPI_PROGRAMS                          \
+	IPI_VECTOR(reschedule, IPI_RESCHED)        \
+	IPI_VECTOR(call_function, IPI_CALL)        \
+	IPI_VECTOR(call_function_single, IPI_CALL) \
+	IPI_VECTOR(irq_work, IPI_IRQ_WORK)         \
+	IRQ_HANDLER(local_timer)                   \
+	ARCH_IPI_SENDS
+
 #elif defined(__TARGET_ARCH_arm64)
 
 struct saved_regs {
@@ -59,21 +93,45 @@ static __always_inline bool regs_in_user(const volatile struct saved_regs *regs)
 	return !(regs->pstate & 0xf);
 }
 
+static __always_inline bool regs_are_native(const struct saved_regs *regs)
+{
+	return !(regs->pstate & 0x10);
+}
+
+#define SIGNAL_REGISTERS_AT 312
+#define SIGNAL_REGISTERS_SIZE (33 * 8)
+
+/* Both pt_regs and a signal's frame have the registers in DWARF's order, and then the pc. */
+static __always_inline __u64 registers_of_signal(__u64 *to, const __u64 *saved)
+{
+	for (int i = 0; i < DWARF_REGISTERS; i++)
+		to[i] = saved[i];
+	return saved[DWARF_REGISTERS];
+}
+
+static __always_inline void registers_of_entry(__u64 *to, const struct saved_regs *regs)
+{
+	registers_of_signal(to, (const __u64 *)regs);
+}
+
+#define is_clone_child(registers) (!(registers)[0])
+
 struct pt_regs {
-	__u64 pc;
 	__s32 syscallno;
 } __attribute__((preserve_access_index));
 
-#define USER_PC(regs) ((regs)->pc)
 #define SYSCALL_NUMBER(regs) ((regs)->syscallno)
 #define in_compat_syscall(task) ((task)->thread_info.flags & 1 << 22 /* TIF_32BIT */)
 
+#define ARCH_IPI_SENDS \
+	PROGRAM("tp_btf/ipi_raise", send_raise, raise_to_mask(ctx[0], reason_of_label(ctx[1]), 0))
+
 /* From 6.4 a send fires ipi_send_* and then ipi_raise. The first only notes where it came from. */
-#define ARCH_IPI_PROGRAMS                                                                          \
-	PROGRAM("tp_btf/ipi_raise", send_raise, raise_to_mask(ctx[0], reason_of_label(ctx[1]), 0)) \
-	PROGRAM("raw_tp/ipi_entry", entry_any, handler_enter(reason_of_label(ctx[0])))             \
-	PROGRAM("raw_tp/ipi_exit", exit_any, handler_leave(reason_of_label(ctx[0])))               \
-	PROGRAM("raw_tp/ipi_send_cpu", note_cpu, note_origin(ctx[1], ctx[2], false))               \
+#define ARCH_IPI_PROGRAMS                                                              \
+	ARCH_IPI_SENDS                                                                 \
+	PROGRAM("raw_tp/ipi_entry", entry_any, handler_enter(reason_of_label(ctx[0]))) \
+	PROGRAM("raw_tp/ipi_exit", exit_any, handler_leave(reason_of_label(ctx[0])))   \
+	PROGRAM("raw_tp/ipi_send_cpu", note_cpu, note_origin(ctx[1], ctx[2], false))   \
 	PROGRAM("raw_tp/ipi_send_cpumask", note_mask, note_origin(ctx[1], ctx[2], false))
 
 #else

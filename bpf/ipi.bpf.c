@@ -1,6 +1,7 @@
 /* IPIs: raises with their senders, entries and exits with the time between them. */
 #include "arch.bpf.h"
 #include "histogram.bpf.h"
+#include "raises.bpf.h"
 #include "rows.bpf.h"
 #include "stream.bpf.h"
 #include "ipi.h"
@@ -9,38 +10,6 @@ BANKED_HASH(flows, struct flow_key, __u64);
 BANKED_HASH(senders, struct sender_key, __u64);
 MAPPED_ARRAY(handler_hists, struct raw_hist);	 /* by shard, bank and reason */
 MAPPED_ARRAY(isolated_log, struct isolated_hit); /* by bank, the last ISOLATED_HITS */
-
-static __always_inline __u32 reason_of_callback(__u32 target, __u64 callback)
-{
-	if (!callback)
-		return IPI_RESCHED;
-	return target == bpf_get_smp_processor_id() ? IPI_IRQ_WORK : IPI_CALL;
-}
-
-/* The labels of /proc/interrupts. The rest begin with "CPU" or "KGDB". */
-static __always_inline __u32 reason_of_label(__u64 label)
-{
-	char initial = 0;
-
-	bpf_probe_read_kernel(&initial, 1, (void *)label);
-	switch (initial) {
-	case 'R':
-		return IPI_RESCHED;
-	case 'F':
-		return IPI_CALL;
-	case 'I':
-		return IPI_IRQ_WORK;
-	case 'T':
-		return IPI_TIMER;
-	default:
-		return IPI_OTHER;
-	}
-}
-
-static __always_inline bool in_interrupt(const struct cpu_state *state)
-{
-	return state->in_irq || in_softirq(state);
-}
 
 /* An NMI can raise irq_work, and on arm64 some of the other IPIs are NMIs themselves. */
 static __always_inline __u32 nesting_of(__u32 reason)

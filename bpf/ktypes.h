@@ -18,6 +18,7 @@ typedef _Bool bool;
 enum {
 	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_ARRAY = 2,
+	BPF_MAP_TYPE_PROG_ARRAY = 3,
 	BPF_MAP_TYPE_PERF_EVENT_ARRAY = 4,
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_ARRAY_OF_MAPS = 12,
@@ -32,6 +33,7 @@ enum {
 
 #define PF_VCPU 0x00000001
 #define PF_EXITING 0x00000004
+#define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -121,6 +123,11 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct files_struct *files;
 	struct list_head perf_event_list;
+	struct mm_struct *mm;
+	struct fs_struct *fs;
+	__u64 start_boottime;
+	__u64 self_exec_id;
+	unsigned int in_execve : 1;
 };
 
 struct hrtimer {

@@ -5,8 +5,10 @@
 #pragma GCC poison bpf_ringbuf_reserve bpf_ringbuf_reserve_dynptr bpf_ringbuf_output
 #pragma GCC poison bpf_spin_lock bpf_task_storage_get bpf_get_stackid bpf_trace_printk
 
-/*
- * No program needs these. In an interrupt, the first can deadlock with hardened usercopy before
- * Linux 6.1.36, and the second unlocks through an IPI of our own making.
- */
-#pragma GCC poison bpf_probe_read_user bpf_find_vma
+/* In an interrupt, this unlocks through an IPI of our own making. */
+#pragma GCC poison bpf_find_vma
+
+/* And this can deadlock there, so a program that asks for it must be told whether it is safe. */
+#ifndef READS_USER_MEMORY
+#pragma GCC poison bpf_probe_read_user
+#endif

@@ -1,12 +1,12 @@
 /* Samples by CPU and by task, and the scheduler's own account to hold them against. */
 #include "arch.bpf.h"
+#include "handover.bpf.h"
 #include "rows.bpf.h"
 #include "slots.bpf.h"
 #include "stream.bpf.h"
 #include "samples.h"
 #include "lifecycle.bpf.h"
 
-BANKED_HASH(addresses, struct address_key, __u64);
 MAPPED_ARRAY(perf_owners, struct slot_set); /* their tags are their pids */
 
 static __always_inline __u32 classify(const struct cpu_state *state, struct task_struct *task,
@@ -108,24 +108,8 @@ static __always_inline void sample_arrived(struct scope *scope, struct task_stru
 		state->due_ns = now + state->period_ns;
 }
 
-static __always_inline void gather_address(struct scope *scope, const struct task_row *row,
-					   __u32 class, __u64 address)
-{
-	const struct control *shared = scope->control;
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct address_key key = { address, 0, class == SAMPLE_USER };
-
-	if (shared->subject_cpu != (__s32)scope->cpu &&
-	    !(row && (row->pid == shared->subject_pid || row->tid == shared->subject_tid)))
-		return;
-	if (key.user)
-		key.pid = viewer_pid(shared, task);
-	hash_count(BOTH(addresses), scope->bank, &key, scope->nesting,
-		   &scope->counts->full[FULL_ADDRESSES]);
-}
-
 static __always_inline void count_sample(struct scope *scope, struct task_struct *task, __u64 class,
-					 __u64 weight, __u64 address)
+					 __u64 weight)
 {
 	struct task_row *row = NULL;
 
@@ -142,8 +126,6 @@ static __always_inline void count_sample(struct scope *scope, struct task_struct
 	} else {
 		scope->counts->unattributed[class]++;
 	}
-	if (class != SAMPLE_IDLE && scope->control->has_subject)
-		gather_address(scope, row, class, address);
 	if (streaming(scope, RECORD_SAMPLE)) {
 		struct record *record = record_begin(scope, RECORD_SAMPLE, class, 0);
 
@@ -155,7 +137,7 @@ static __always_inline void count_sample(struct scope *scope, struct task_struct
 SEC("perf_event") int on_perf_sample(struct bpf_perf_event_data *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 weight = ctx->sample_period, address = ctx->regs.pc;
+	__u64 weight = ctx->sample_period;
 	bool user = regs_in_user(&ctx->regs);
 	struct scope scope;
 
@@ -174,7 +156,11 @@ SEC("perf_event") int on_perf_sample(struct bpf_perf_event_data *ctx)
 			sample_arrived(&scope, task);
 			scope.state->since_tick++;
 		}
-		count_sample(&scope, task, classify(scope.state, task, user), weight, address);
+
+		__u32 class = classify(scope.state, task, user);
+
+		count_sample(&scope, task, class, weight);
+		hand_over(ctx, &scope, false, class);
 	}
 	scope_leave(&scope);
 	return 0;
@@ -277,25 +263,27 @@ SEC("tp_btf/hrtimer_expire_entry") int tick_begin(__u64 *ctx)
 	return 0;
 }
 
-/* The tick has now charged the task, and which of its times moved gives the interrupted mode. */
-static __always_inline void count_tick(struct scope *scope, struct task_struct *task)
+/*
+ * The tick has now charged the task, and which of its times moved gives the interrupted mode.
+ * Returns the class of the sample, or SAMPLE_CLASSES if it is none.
+ */
+static __always_inline __u32 count_tick(struct scope *scope, struct task_struct *task)
 {
 	struct cpu_state *state = scope->state;
 	bool user = task->utime != state->tick_utime && task->gtime == state->tick_gtime;
-	__u64 class = classify(state, task, user), address = 0;
+	__u64 class = classify(state, task, user);
 
 	/* A tick that went wholly to steal charges nobody. It will be counted as missed. */
 	if (task->pid && task->utime == state->tick_utime && task->stime == state->tick_stime)
-		return;
+		return SAMPLE_CLASSES;
 	barrier_var(class);
 	if (class < SAMPLE_CLASSES)
 		scope->counts->ticks[class]++;
 	if (scope->settings->sampler != SAMPLER_TICK || !(scope->flags & CPU_SAMPLED))
-		return;
-	if (user)
-		address = USER_PC((struct pt_regs *)bpf_task_pt_regs(task));
+		return SAMPLE_CLASSES;
 	sample_arrived(scope, task);
-	count_sample(scope, task, class, constants.tick_ns, address);
+	count_sample(scope, task, class, constants.tick_ns);
+	return class;
 }
 
 SEC("raw_tp/hrtimer_expire_exit") int tick_end(__u64 *ctx)
@@ -316,10 +304,13 @@ SEC("raw_tp/hrtimer_expire_exit") int tick_end(__u64 *ctx)
 	state->since_tick = 0;
 	learn_idle(state, task);
 	mend_idle(state, task);
-	count_tick(&scope, task);
+
+	__u32 class = count_tick(&scope, task);
+
 	charge(&scope, task);
 	set_base(state, task);
 	note_perf_owner();
+	hand_over(ctx, &scope, true, class);
 	scope_leave(&scope);
 	return 0;
 }

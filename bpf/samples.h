@@ -1,13 +1,7 @@
 /* What samples.bpf.c shares with the collector, beyond shared.h. */
 #pragma once
 
-struct address_key {
-	__u64 address; /* 0 where the source gives none */
-	__s32 pid;     /* 0 for a kernel address */
-	__u32 user;
-};
-
-#define SYMBOL_MAX 128
+#define SYMBOL_MAX 640 /* the kernel's longest name, with an offset and a module */
 
 /* What the task iterator writes for each thread. */
 struct described_task {

@@ -10,6 +10,9 @@ enum { FROM_TASK, FROM_IRQ, FROM_OWN };
 enum { SAMPLER_OFF, SAMPLER_TICK, SAMPLER_TIMER, SAMPLER_CYCLES };
 enum { FULL_TASKS, FULL_FOLDED, FULL_ADDRESSES, FULL_TAGS, FULL_RINGS, FULL_KINDS };
 
+/* What a sample's frames can be wanted for: its whole stack, or its function for two lists. */
+enum { USE_STACK, USE_COMMAND, USE_SUBJECT, USE_KINDS };
+
 #define MASK_WORDS_MAX 128 /* 8,192 CPUs, the kernel's own ceiling */
 #define GRID_GROUPS 64
 #define CPUS_PER_RING 32
@@ -38,19 +41,24 @@ struct bank_settings {
 	__u32 record_kinds; /* bit mask of what is streamed */
 	__u32 reasons;	    /* bit mask of the IPI filter */
 	__u32 hide_entries;
+	__u32 sample_uses; /* a bit for USE_STACK, and one for USE_COMMAND */
+	__u32 raise_stacks;
+	__u32 stack_buffer; /* which of each CPU's two; this alone changes in a bank that is in use
+			     */
 };
 
 struct control {
 	__u32 epoch;	      /* its lowest bit is the bank in use */
 	__u32 throttle_after; /* samples between two ticks at which perf stops an event */
-	__u32 has_subject;    /* somebody's addresses are gathered */
+	__u32 has_subject;    /* somebody's functions are gathered */
+	__u32 zero;	      /* which the verifier does not know */
 	struct bank_settings bank[2];
 	__u64 switch_ns; /* a period set before this is the old source's */
 	__u64 tick_function;
 	__u64 pid_namespace;
 	__u32 pid_level;
 	__u32 own_tgid;
-	/* Whose addresses are gathered, in the viewer's pids; -1 for nobody. */
+	/* Whose functions are gathered, in the viewer's pids; -1 for nobody. */
 	__s32 subject_pid, subject_tid, subject_cpu;
 	__u32 folded_rows[2] CACHE_ALIGNED;
 	__u32 task_rows[2]; /* counted only while there is a filter */
@@ -69,6 +77,11 @@ enum {
 /* Where the next IPI sent from this CPU comes from. */
 struct origin {
 	__u64 callsite, function;
+};
+
+/* What handover.bpf.h passes on of a sample. */
+struct handover {
+	__u32 bank, in_kernel;
 };
 
 /* One CPU's state across banks, in cache lines by writer. */
@@ -101,6 +114,7 @@ struct cpu_state {
 	__u64 records_dropped;
 	__u32 merge_credit[IPI_REASONS];
 	struct origin queued[2], sent[2]; /* each from a task, and from an interrupt */
+	struct handover handed[2];	  /* from perf, and from the tick */
 
 	/* Other CPUs'. */
 	__u64 raised[IPI_REASONS] CACHE_ALIGNED; /* since the last entry */

@@ -55,6 +55,8 @@ static bool take(void *self, struct message *message)
 		child->totals.tick_hz = message->header.tick_hz;
 		child->started = clock_now();
 		send(child->gate, "", 1, MSG_NOSIGNAL);
+		if (message->header.notice)
+			text_write_note(message->header.notice);
 	} else if (message->type == MSG_FRAME) {
 		child->ended = clock_now();
 		command_totals_add(&child->totals, &message->frame);
@@ -157,6 +159,8 @@ int command_run(struct options *options, struct error *error)
 
 	int status = run(&child, options, out, error);
 
+	if (!exports_finish(&child.loop.exports, error) && !status)
+		status = EXIT_CANNOT_MONITOR;
 	loop_finish_files(&child.loop, EXIT_CANNOT_MONITOR);
 	loop_free(&child.loop);
 	command_totals_free(&child.totals);

@@ -21,6 +21,9 @@ enum {
 	OPT_SPAN,
 	OPT_COUNTER,
 	OPT_COUNT,
+	OPT_STACKS_OF,
+	OPT_FOLDED,
+	OPT_PPROF,
 	OPT_RECORD,
 	OPT_OVERWRITE,
 	OPT_RECORD_MAX,
@@ -58,7 +61,7 @@ struct flag {
 	const char *help;
 };
 
-#define FLAGS_MAX 64
+#define FLAGS_MAX 96
 
 extern const struct flag flags[]; /* the last has no name */
 

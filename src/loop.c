@@ -124,6 +124,7 @@ static void send_message(struct sink *sink, struct message *message)
 	if (message->type == MSG_FRAME)
 		loop->source = message->frame.source.name;
 	recorder_take(&loop->recorder, message);
+	exports_take(&loop->exports, message);
 	if (loop->textfile)
 		textfile_take(loop->textfile, message);
 	show(loop, message);

@@ -3,6 +3,7 @@
 
 #include "feed/feed.h"
 #include "feed/queue.h"
+#include "io/export/export.h"
 #include "io/recorder.h"
 #include "io/textfile.h"
 
@@ -23,8 +24,9 @@ struct loop {
 	struct recorder recorder;
 	struct textfile *textfile; /* NULL for none */
 	struct queue news;	   /* from the threads that write those two */
-	bool only_files;	   /* nothing else is written, so their failure is the run's */
-	bool suspends;		   /* at Ctrl-Z, as the front end does not */
+	struct exports exports;
+	bool only_files; /* nothing else is written, so their failure is the run's */
+	bool suspends;	 /* at Ctrl-Z, as the front end does not */
 
 	int source; /* of the last frame */
 	struct traffic skipped;

@@ -62,14 +62,22 @@ bool monitor_prepare_files(struct loop *loop, const struct options *options, str
 	file->overwrite = options->overwrite;
 	file->size_max = options->record_max;
 	loop->only_files = options->quiet && !options->command;
-	return (!options->record || record_file_check(file, options->record, error)) &&
+	loop->exports = (struct exports){
+		.paths = { [EXPORT_FOLDED] = options->folded, [EXPORT_PPROF] = options->pprof },
+		.of = options->live.settings.stacks_of,
+		.filter = &options->live.filter,
+		.overwrite = options->overwrite
+	};
+	return exports_check(&loop->exports, error) &&
+	       (!options->record || record_file_check(file, options->record, error)) &&
 	       (!options->prometheus ||
 		(loop->textfile = textfile_open(options->prometheus, &loop->news, error)));
 }
 
 bool monitor_start_files(struct loop *loop, const struct options *options, struct error *error)
 {
-	return !options->record || recorder_start(&loop->recorder, options->record, error);
+	return (!options->record || recorder_start(&loop->recorder, options->record, error)) &&
+	       exports_open(&loop->exports, error);
 }
 
 /*
@@ -102,7 +110,7 @@ static bool has_output(struct error *error)
 {
 	return (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) != O_RDONLY ||
 	       fail(error, "standard output is closed; redirect it to a file or to /dev/null, or "
-			   "use -q with --record or --prometheus");
+			   "use -q with a file such as --record's");
 }
 
 bool monitor_run(struct options *options, struct error *error)
@@ -137,6 +145,7 @@ bool monitor_run(struct options *options, struct error *error)
 	ui_close(ui);
 	if (feed)
 		feed->close(feed);
+	ok = exports_finish(&loop.exports, error) && ok;
 	ok = loop_finish_files(&loop, 1) && ok;
 	loop_free(&loop);
 	return printer_finish(&printer, error) && ok;

@@ -64,6 +64,7 @@ static bool *switch_of(struct options *o, int key)
 		['q'] = &o->quiet,
 		['h'] = &o->help,
 		['V'] = &o->version,
+		['g'] = &o->live.settings.stacks,
 		['H'] = &listing->threads,
 		['c'] = &listing->command_line,
 		[OPT_HIDE_KTHREADS] = &listing->hide_kthreads,
@@ -92,6 +93,8 @@ static const char **text_of(struct options *o, int key)
 		['u'] = &o->user,
 		[OPT_CGROUP] = &o->cgroup,
 		[OPT_RECORD] = &o->record,
+		[OPT_FOLDED] = &o->folded,
+		[OPT_PPROF] = &o->pprof,
 		[OPT_REPLAY] = &o->replay,
 		[OPT_PROMETHEUS] = &o->prometheus,
 		[OPT_SUMMARY] = &o->summary_path,
@@ -162,6 +165,9 @@ static bool apply(struct options *options, int key, const char *value, struct er
 		return true;
 	case OPT_VIEW:
 		return report_parse_view(value, &options->presentation.view, error);
+	case OPT_STACKS_OF:
+		return parse_choice(value, stack_kind_names, "kind of stacks",
+				    &live->settings.stacks_of, error);
 	case 'p':
 		return parse_pids(options, value, error);
 	case 'o':
@@ -259,9 +265,16 @@ static bool read_command_line(struct options *options, int argc, char **argv, st
 					    argv[optind]);
 }
 
+static bool same_file(const char *a, const char *b)
+{
+	return a && b && !strcmp(a, b);
+}
+
 /* The combinations that make no sense, each with what to do about it. */
 static bool check_together(const struct options *o, struct error *error)
 {
+	bool exports = o->folded || o->pprof,
+	     piped = same_file(o->folded, "-") || same_file(o->pprof, "-");
 	const struct {
 		bool wrong;
 		const char *why;
@@ -275,9 +288,18 @@ static bool check_together(const struct options *o, struct error *error)
 		  "--check" },
 		{ o->serve && (o->ssh.host || o->check || o->quiet),
 		  "--serve measures this machine for another; leave out --ssh, --check and -q" },
-		{ o->quiet && !o->record && !o->prometheus,
-		  "-q would leave nothing; add --record or --prometheus" },
-		{ o->overwrite && !o->record, "--overwrite is for --record FILE; add that" },
+		{ o->quiet && !o->record && !o->prometheus && !exports,
+		  "-q would leave nothing; add --record or --prometheus, or --folded or --pprof" },
+		{ o->overwrite && !o->record && !exports,
+		  "--overwrite is for --record FILE, --folded or --pprof; add that" },
+		{ same_file(o->folded, o->pprof) || same_file(o->folded, o->record) ||
+			  same_file(o->pprof, o->record) ||
+			  same_file(o->folded, o->replay && !piped ? o->replay : NULL) ||
+			  same_file(o->pprof, o->replay && !piped ? o->replay : NULL),
+		  "two options name the same file; give each its own" },
+		{ piped && !o->quiet && !o->command,
+		  "the stacks would be mixed with the other output; add -q, or name a file" },
+		{ exports && o->check, "--check measures nothing; leave out --folded and --pprof" },
 		{ o->record && !strcmp(o->record, "-"),
 		  "--record needs a file; -J writes to standard output" },
 		{ !o->ssh.host && (o->typed[OPT_SSH_COMMAND] || o->typed[OPT_SSH_PATH] ||
@@ -327,6 +349,13 @@ static bool settle(struct options *options, struct error *error)
 		presentation->view = VIEW_SPANS;
 	live->check = options->check;
 	live->rate_named = options->typed['F'];
+	if (options->folded || options->pprof ||
+	    (options->typed[OPT_STACKS_OF] && !options->typed['g']))
+		live->settings.stacks = true;
+	/* A screen could be left before the recording's end, or play a part of it twice. */
+	if (options->replay && (options->folded || options->pprof) && !options->typed['b'] &&
+	    !options->typed['J'])
+		options->quiet = true;
 	if (reports[presentation->view]->needs)
 		reports[presentation->view]->needs(&live->settings);
 	live->settings.cmdlines = presentation->listing.command_line;

@@ -13,6 +13,7 @@ struct options {
 	bool help, version, check, serve;
 	bool batch, json, quiet, ascii, overwrite, no_config;
 	const char *record, *replay, *prometheus, *summary_path, *config;
+	const char *folded, *pprof;
 	uint64_t record_max;
 	struct ssh_target ssh; /* with no host unless --ssh */
 	char **command;	       /* NULL for none */

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -40,9 +41,27 @@ long file_number(const char *path, long otherwise)
 	return file_read(text, sizeof(text), "%s", path) > 0 ? strtol(text, NULL, 10) : otherwise;
 }
 
-bool file_read_cmdline(char *out, size_t size, int pid)
+/* A leader that has exited has no memory, but the threads that run on still do. */
+static long read_arguments(char *out, size_t size, int pid)
 {
 	long length = file_read(out, size, "/proc/%d/cmdline", pid);
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+
+	DIR *threads = length ? NULL : opendir(path);
+
+	for (struct dirent *thread; threads && length <= 0 && (thread = readdir(threads));)
+		if (thread->d_name[0] != '.')
+			length = file_read(out, size, "%s/%s/cmdline", path, thread->d_name);
+	if (threads)
+		closedir(threads);
+	return length;
+}
+
+bool file_read_cmdline(char *out, size_t size, int pid)
+{
+	long length = read_arguments(out, size, pid);
 	bool fills = length == (long)size - 1;
 
 	while (length > 0 && !out[length - 1])

@@ -15,7 +15,8 @@ struct collection {
 	struct sink *sink;
 	struct kernel kernel;
 	struct error notice; /* for the header: a default that could not be had */
-	int wake_fd;	     /* the instruments' steps also run when it is readable; or -1 */
+	struct profiler
+		*profiler; /* the stacks instrument's, which names functions for others too */
 
 	struct plan plan;
 	struct plan next; /* only while `switching` */
@@ -35,6 +36,7 @@ struct reading {
 	uint64_t origin, start, end;
 	const struct plan *next; /* what the frame that has now begun goes by */
 	bool discarded;		 /* it is what was counted during the start, and is not sent */
+	bool last;		 /* no frame follows */
 	struct frame *frame;
 	struct arena *arena;  /* the frame's */
 	struct scale *scales; /* by CPU, once the samples are read */

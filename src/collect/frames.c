@@ -103,6 +103,7 @@ static struct message *read_frame(struct frames *frames, const struct plan *next
 		.end = end,
 		.next = next,
 		.discarded = !collection->frame_start,
+		.last = collection->ending,
 		.frame = &message->frame,
 		.arena = &message->arena,
 		.scales = xcalloc((size_t)kernel->machine.cpu_limit, sizeof(struct scale)),

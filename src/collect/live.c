@@ -113,7 +113,6 @@ static uint64_t step(struct feed *feed)
 		if (collection->switching)
 			end_frame_early(&live->frames, &collection->kernel.trouble);
 	}
-	feed->fds[0] = collection->wake_fd;
 	return MIN(next, collection->frame_end);
 }
 
@@ -252,7 +251,7 @@ static struct live *live_new(const struct setup *setup, struct sink *sink)
 				    .fds = { -1, -1 } };
 	collection->setup = *setup;
 	collection->sink = sink;
-	collection->wake_fd = collection->kernel.tracefs = -1;
+	collection->kernel.tracefs = -1;
 	for (const struct instrument *const *row = instruments; *row; row++) {
 		assert(!(*row)->load || !(*row)->wanted); /* or it would load while it is off */
 		assert(!(*row)->requests == !(*row)->request);

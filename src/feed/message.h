@@ -31,19 +31,13 @@ extern const struct message_form {
 	bool recorded;
 } message_forms[MSG_TYPES];
 
-struct hot_function {
-	const char *name, *file;
-	bool kernel;
-	uint64_t samples;
-};
-
 /* What is known of the subject being watched, since the watch began. */
 struct detail {
 	struct subject subject;
 	const char *cmdline;
 	int threads;
 	uint64_t samples;
-	LIST(struct hot_function) functions;
+	hot_list functions;
 };
 
 /* What a request asks for. Beside each are the members of the request that it uses. */
@@ -61,6 +55,7 @@ enum op {
 	OP_WATCH,	/* subject, addresses */
 	OP_CMDLINES,	/* settings.cmdlines */
 	OP_PREFER,	/* preference */
+	OP_STACKS,	/* settings.stacks */
 	OP_ACK,		/* taken: what a remote reader has had since the header. No reply */
 	OP_REMOTE_END,	/* only those above can go to another machine, and have names */
 	/* Of these, only OP_RECONNECT has a reply. The others bring a note or a status. */

@@ -2,7 +2,7 @@
 #include "io/section.h"
 
 extern const struct io_section samples_io, tasks_io, details_io, ipis_io, events_io, rings_io,
-	losses_io, spans_io;
+	losses_io, spans_io, stacks_io;
 
 const struct io_section *const io_sections[] = {
 	&samples_io, /* cost, system, cpus */
@@ -13,5 +13,6 @@ const struct io_section *const io_sections[] = {
 	&rings_io,   /* rings */
 	&losses_io,  /* loss */
 	&spans_io,   /* spans */
+	&stacks_io,  /* stacks */
 	NULL,
 };

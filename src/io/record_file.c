@@ -104,7 +104,9 @@ bool record_file_open(struct record_file *file, const char *path, struct error *
 	text_copy(file->base, sizeof(file->base), path ? path : name.s);
 	text_copy(file->path, sizeof(file->path), file->base);
 	file->part = 0;
-	if (path && is_stream(path))
+	if (path && !strcmp(path, "-"))
+		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	else if (path && is_stream(path))
 		file->fd = open_stream(path);
 	else if (!create(file, path && file->overwrite) && !path && errno == EEXIST)
 		return next_file(file, false, error);

@@ -20,7 +20,8 @@ struct record_file {
 
 /* Says early what record_file_open() would refuse, and changes nothing. */
 bool record_file_check(const struct record_file *file, const char *path, struct error *error);
-/* With no `path`, it makes up a new name in the current directory. */
+/* With no `path`, it makes up a new name in the current directory. With -, it is standard output.
+ */
 bool record_file_open(struct record_file *file, const char *path, struct error *error);
 /* Whole lines, at once, so that kill -9 loses none. If this fails, the file has been closed. */
 bool record_file_write(struct record_file *file, const char *lines, bool is_header,

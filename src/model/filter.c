@@ -1,5 +1,8 @@
 #include "model/filter.h"
 
+#include "base/map.h"
+#include "base/text.h"
+
 const char *filter_plain_cgroup(const char *path, struct arena *arena)
 {
 	static const char mount[] = "/sys/fs/cgroup";
@@ -38,11 +41,53 @@ bool filter_keeps(const struct task_filter *filter, const struct task *task)
 	       (!filter->cgroup || within_cgroup(task->cgroup, filter->cgroup));
 }
 
+static bool names_stack(const struct task_filter *filter, const struct stack *stack)
+{
+	bool named = !filter->pids.n;
+
+	list_each(pid, &filter->pids)
+		named |= stack->pid == *pid || stack->tid == *pid;
+	return named;
+}
+
+/* A stack has no user or cgroup, so those are its task's. A short-lived one is found by its name.
+ */
+struct stacks filter_stacks(const struct task_filter *filter, const struct frame *frame,
+			    struct arena *arena)
+{
+	struct map passes = MAP_OF(uint64_t, bool);
+	struct task_filter owners = *filter;
+	struct stacks stacks = frame->stacks;
+
+	if (!stacks.rows.n || !filter_is_set(filter))
+		return stacks;
+	owners.pids.n = 0;
+	list_each(task, &frame->tasks) {
+		uint64_t key = task->tid == NONE ? text_hash(task->comm) : (uint64_t)task->tid;
+
+		*(bool *)map_get(&passes, &key) |= filter_keeps(&owners, task);
+	}
+	list_detach(arena, &stacks.rows);
+	list_each(row, &stacks.rows) {
+		const bool *known = map_find(&passes, &(uint64_t){ (uint64_t)row->tid });
+
+		known = known ? known : map_find(&passes, &(uint64_t){ text_hash(row->comm) });
+		/* What there was no room for has passed the kernel's filter, if there was one. */
+		if (row->comm[0] && (!names_stack(filter, row) || (known && !*known)))
+			row->count = 0;
+	}
+	list_keep(row, &stacks.rows, row->count);
+	stacks_recount(&stacks);
+	map_clear(&passes);
+	return stacks;
+}
+
 struct frame filter_frame(const struct task_filter *filter, const struct frame *frame,
 			  struct arena *arena)
 {
 	struct frame copy = *frame;
 
+	copy.stacks = filter_stacks(filter, frame, arena);
 	memset(&copy.tasks, 0, sizeof(copy.tasks));
 	list_each(task, &frame->tasks) {
 		if (filter_keeps(filter, task))

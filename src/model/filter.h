@@ -14,6 +14,9 @@ struct task_filter {
 const char *filter_plain_cgroup(const char *path, struct arena *arena);
 bool filter_is_set(const struct task_filter *filter);
 bool filter_keeps(const struct task_filter *filter, const struct task *task);
-/* A copy that shares all but the task list, with hidden rows moved to `filtered`. */
+/* Its stacks, without those that are known to fail the filter. It shares all but their rows. */
+struct stacks filter_stacks(const struct task_filter *filter, const struct frame *frame,
+			    struct arena *arena);
+/* A copy that shares all but the rows of tasks and stacks. Hidden tasks are moved to `filtered`. */
 struct frame filter_frame(const struct task_filter *filter, const struct frame *frame,
 			  struct arena *arena);

@@ -11,6 +11,7 @@
 #include "model/rings.h"
 #include "model/samples.h"
 #include "model/spans.h"
+#include "model/stacks/stacks.h"
 #include "model/tasks.h"
 
 /* What is being measured. A list of CPUs is NULL where there is no restriction. */
@@ -22,6 +23,8 @@ struct settings {
 	bool stream;
 	bool audit;    /* IPI entries are checked against /proc/interrupts */
 	bool cmdlines; /* task rows have command lines */
+	bool stacks;
+	int stacks_of;
 	uint64_t ring_size;
 };
 
@@ -54,6 +57,8 @@ struct frame {
 	ring_list rings;
 	struct loss loss;
 	span_list spans;
+	struct stacks stacks;
+	hot_list functions; /* a COMMAND's, for its summary alone */
 };
 
 /* A count of this frame as so many a second. */

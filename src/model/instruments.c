@@ -2,14 +2,16 @@
 #include "model/section.h"
 
 extern const struct section samples_section, tasks_section, ipis_section, rings_section,
-	spans_section, losses_section;
+	spans_section, stacks_section, functions_section, losses_section;
 
 const struct section *const sections[] = {
-	&samples_section, /* the source and the CPU rows */
-	&tasks_section,	  /* the task rows, and the samples that have none */
-	&ipis_section,	  /* flows, senders and handlers */
-	&rings_section,	  /* our own ring and the others alike */
-	&spans_section,	  /* calls that are timed or counted */
-	&losses_section,  /* to which all instruments add */
+	&samples_section,   /* the source and the CPU rows */
+	&tasks_section,	    /* the task rows, and the samples that have none */
+	&ipis_section,	    /* flows, senders and handlers */
+	&rings_section,	    /* our own ring and the others alike */
+	&spans_section,	    /* calls that are timed or counted */
+	&stacks_section,    /* call stacks */
+	&functions_section, /* where a COMMAND's samples fell */
+	&losses_section,    /* to which all instruments add */
 	NULL,
 };

@@ -27,6 +27,8 @@ const char *const feature_names[FEATURE_COUNT + 1] = {
 	[FEATURE_BPF_RINGS] = "bpf_rings",
 	[FEATURE_BPF_DROPS] = "bpf_drops",
 	[FEATURE_FUNC_SPANS] = "func_spans",
+	[FEATURE_STACKS] = "stacks",
+	[FEATURE_USER_STACKS] = "user_stacks",
 };
 
 const char *const feature_state_names[FEATURE_STATES + 1] = {

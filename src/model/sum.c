@@ -32,8 +32,7 @@ void frame_merge(struct frame_sum *sum, const struct frame *part)
 	sum->has_parts = true;
 }
 
-/* A merge into an empty sum leaves behind all that is outdated, and finds the rows' places anew. */
-static void rebuild(struct frame_sum *sum)
+void frame_sum_rebuild(struct frame_sum *sum)
 {
 	struct frame_sum fresh = { 0 };
 
@@ -49,7 +48,7 @@ void frame_sum_thin(struct frame_sum *sum, const struct thinning *thinning)
 	for (const struct section *const *section = sections; *section; section++)
 		thinned |= (*section)->thin && (*section)->thin(sum, thinning);
 	if (thinned || sum->arena.size > 2 * sum->fresh_size + WASTE_BYTES)
-		rebuild(sum);
+		frame_sum_rebuild(sum);
 }
 
 struct frame frame_sum_result(const struct frame_sum *sum, const struct frame *latest,
@@ -67,5 +66,6 @@ void frame_sum_clear(struct frame_sum *sum)
 {
 	arena_free(&sum->arena);
 	map_clear(&sum->places);
+	map_clear(&sum->stack_places);
 	*sum = (struct frame_sum){ 0 };
 }

@@ -15,7 +15,8 @@ struct frame_sum {
 	bool has_parts;
 	struct arena arena; /* owns all that `frame` points to */
 	struct map places;  /* of the rows in their lists, so that a merge never scans the sum */
-	size_t fresh_size;  /* of the arena after the first part, when nothing was outdated */
+	struct map stack_places; /* the same for the lists of stacks */
+	size_t fresh_size;	 /* of the arena after the first part, when nothing was outdated */
 };
 
 /* What a sum may forget. */
@@ -29,6 +30,8 @@ struct thinning {
 void frame_merge(struct frame_sum *sum, const struct frame *part);
 /* Keeps a lasting sum within bounded memory: call it after each merge. Rows may move. */
 void frame_sum_thin(struct frame_sum *sum, const struct thinning *thinning);
+/* Leaves behind all that is outdated, and finds the rows' places anew. */
+void frame_sum_rebuild(struct frame_sum *sum);
 /*
  * The sum as a frame that any view can show: shares are of its whole time, and lists are ordered
  * and capped. Its verdicts, and which rings there are and how they stand, are those of `latest`,

@@ -24,4 +24,7 @@ struct summary {
 	uint64_t senders_rest; /* the rest of ipi_raised */
 	ring_list rings;       /* that dropped events while it ran, with how many */
 	span_list spans;
+	hot_list functions;	 /* the hottest */
+	uint64_t functions_rest; /* the samples in all others */
+	struct stack_counts stacks;
 };

@@ -10,6 +10,8 @@
 #include "stats/shares.h"
 #include "stats/verdict.h"
 
+#define FUNCTIONS_LISTED 1000
+
 /* These stand in for the rows' tids. */
 enum { TIME_USER, TIME_KERNEL, TIME_GUEST, TIME_KINDS };
 
@@ -79,8 +81,10 @@ void command_totals_add(struct command_totals *totals, const struct frame *frame
 			      .source = frame->source,
 			      .loss = frame->loss,
 			      .spans = frame->spans,
+			      .functions = frame->functions,
 			      .ipi.senders_rest = frame->ipi.command_rest };
 
+	stack_counts_add(&totals->stacks, &frame->stacks.counts);
 	list_each(task, &frame->tasks) {
 		if (!task->command)
 			continue;
@@ -211,11 +215,14 @@ struct summary command_totals_finish(const struct command_totals *totals,
 		.ipi_raised = sum->ipi.senders_rest,
 		.rings = whole.rings,
 		.spans = whole.spans,
+		.stacks = totals->stacks,
 	};
 
 	memcpy(summary.full, whole.loss.full, sizeof(summary.full));
 	list_each(sender, &summary.senders)
 		summary.ipi_raised = count_sum_strict(summary.ipi_raised, sender->count);
+	summary.functions_rest =
+		functions_hottest(&sum->functions, FUNCTIONS_LISTED, &summary.functions, arena);
 	take_times(&summary, &whole);
 	if (totals->runtime_unknown || whole.source.name == SOURCE_NONE)
 		summary.runtime = NAN;

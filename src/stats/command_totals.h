@@ -9,6 +9,7 @@
 /* Zeroed, it is empty. */
 struct command_totals {
 	struct frame_sum sum; /* of the command's part of each frame */
+	struct stack_counts stacks;
 	int tick_hz;
 	bool unsampled;	      /* it ran where nothing was sampled */
 	bool runtime_unknown; /* or where its run time was not measured */

@@ -49,7 +49,8 @@ KERNELS = {
 }
 
 SYSROOT = ["libbpf-dev", "libelf-dev", "libncurses-dev", "libjson-c-dev", "libinih-dev",
-           "libc6-dev", "libgcc-12-dev", "busybox-static"]
+           "libdw-dev", "libiberty-dev", "libbz2-dev", "libc6-dev", "libgcc-12-dev",
+           "busybox-static"]
 
 
 @contextlib.contextmanager

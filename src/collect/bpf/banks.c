@@ -28,6 +28,19 @@ static uint64_t await_programs(const __u64 *in_flight, uint64_t deadline)
 	return running;
 }
 
+void banks_await(struct kernel *kernel, unsigned bank)
+{
+	uint64_t deadline = clock_now() + FLIP_PATIENCE_NS, stuck = 0;
+
+	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++)
+		stuck += await_programs(&kernel->states[cpu].in_flight[bank], deadline);
+	kernel->unread += stuck;
+	if (stuck)
+		fail(&kernel->trouble,
+		     "a task was kept from its CPU for over a second in the middle of being "
+		     "counted, so that count may be lost or come in a later frame");
+}
+
 /*
  * A program counts itself into a bank and then checks the epoch again, so none can slip in behind
  * the wait.
@@ -36,20 +49,11 @@ uint64_t banks_flip(struct kernel *kernel)
 {
 	struct control *control = kernel->control;
 	unsigned ending = kernel_bank(kernel);
-	uint64_t now = clock_now(), stuck = 0;
+	uint64_t now = clock_now();
 
 	control->bank[!ending].start_ns = now;
 	__atomic_fetch_add(&control->epoch, 1, __ATOMIC_SEQ_CST);
-
-	uint64_t deadline = clock_now() + FLIP_PATIENCE_NS;
-
-	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++)
-		stuck += await_programs(&kernel->states[cpu].in_flight[ending], deadline);
-	kernel->unread += stuck;
-	if (stuck)
-		fail(&kernel->trouble,
-		     "a task was kept from its CPU for over a second in the middle of being "
-		     "counted, so that count may be lost or come in a later frame");
+	banks_await(kernel, ending);
 	return now;
 }
 

@@ -5,6 +5,8 @@
 
 /* Sends the programs to the other bank, waits for those in flight, and returns when it did so. */
 uint64_t banks_flip(struct kernel *kernel);
+/* Waits until each program that is in that bank now has left it. */
+void banks_await(struct kernel *kernel, unsigned bank);
 /* Zeroes the per-CPU counters of a quiet bank. */
 void banks_clear(struct kernel *kernel, unsigned bank);
 

@@ -36,7 +36,6 @@ static_assert(SAME(FULL_TASKS, TABLE_TASKS) && SAME(FULL_FOLDED, TABLE_FOLDED) &
 static_assert(MASK_WORDS_MAX * 64 == CPU_LIMIT, "CPUs");
 
 #define FOLDED_ROWS 4096
-#define ADDRESSES 8192
 #define TAGGED_TASKS 65536
 
 /* What the programs are compiled against at load, and so cannot change while they run. */
@@ -81,7 +80,6 @@ static void size_maps(struct samples_bpf *skeleton, const struct constants *cons
 	bpf_map__set_max_entries(skeleton->maps.removed_cgroups, REMOVED_CGROUPS);
 	banks_size(BANKED_MAP(skeleton, tasks), halves * constants->task_rows, row);
 	banks_size(BANKED_MAP(skeleton, folded), halves * FOLDED_ROWS, row);
-	banks_size(BANKED_MAP(skeleton, addresses), ADDRESSES, sizeof(__u64));
 }
 
 static bool map_memory(struct kernel *kernel)
@@ -143,7 +141,6 @@ static bool introduce_ourselves(struct kernel *kernel, struct error *error)
 
 bool kernel_open(struct kernel *kernel, const struct setup *setup, struct error *error)
 {
-	kernel->symbols = MAP_OF(uint64_t[2], char[SYMBOL_MAX]);
 	kernel->constants = constants_for(&kernel->machine, setup);
 	if (!loader_init(&kernel->loader, setup->verbose, error) || !access_check_bpf(error))
 		return false;

@@ -27,6 +27,7 @@ struct kernel {
 	int tracefs; /* -1 if it cannot be read, and then `no_tracefs` says why */
 	struct error no_tracefs;
 	bool rcu_unlock_can_loop; /* see spans/hazards.c */
+	bool raises_by_fentry;	  /* as this kernel has no tracepoints for them */
 
 	/* Of the frame that is being read. */
 	uint64_t unread;      /* programs that outlasted the flip, and tables that failed to read */

@@ -241,6 +241,11 @@ uint64_t loader_recursion_misses(const struct loader *loader)
 	return misses;
 }
 
+bool loader_has_function(const struct loader *loader, const char *name)
+{
+	return btf__find_by_name_kind(loader->btf, name, BTF_KIND_FUNC) > 0;
+}
+
 const char *loader_member_type(const struct loader *loader, const char *type, const char *member)
 {
 	const struct btf *btf = loader->btf;

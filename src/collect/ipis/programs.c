@@ -92,7 +92,8 @@ static void attach(const struct ipi_bpf *skeleton, struct kernel *kernel)
 	struct ipi_hooks hooks = hooks_of(skeleton);
 
 	loader_attach(&kernel->loader, skeleton->obj);
-	if (!hooks.fentry_sends[0] || loader_missing(hooks.fentry_sends))
+	kernel->raises_by_fentry = hooks.fentry_sends[0] && !loader_missing(hooks.fentry_sends);
+	if (!kernel->raises_by_fentry)
 		features_require(kernel, FEATURE_IPI_RAISE, hooks.sends,
 				 "raises need Linux 6.4, or a kernel that allows fentry");
 	features_require(kernel, FEATURE_IPI_ENTRY, hooks.handlers,

@@ -1,154 +1,106 @@
 #include "collect/symbols/symbolizer.h"
 
-#include <inttypes.h>
-#include <limits.h>
+#include <malloc.h>
 #include <sched.h>
-#include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/map.h"
-#include "base/text.h"
-#include "collect/symbols/regions.h"
+#include "collect/symbols/perf_map.h"
+#include "collect/symbols/sandbox.h"
 #include "collect/symbols/symbols.h"
+#include "collect/symbols/unwind_table.h"
 
-#define MEMORY_LIMIT (1024UL << 20)
-
-/* The executable mappings of the process last asked about. */
-struct process {
-	int pid;
-	region_list regions;
-	struct arena arena;
-};
-
-static void read_regions(struct process *process, int pid)
+void symbolizer_digest(struct digest *digest, int fd, bool table, const int *debug_fds,
+		       size_t debug_count)
 {
-	char path[32];
+	struct elf_file file;
 
-	arena_free(&process->arena);
-	*process = (struct process){ .pid = pid };
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+	if (!elf_file_open(&file, fd))
+		return;
 
-	FILE *maps = fopen(path, "re");
+	fde_list fdes = fdes_read(&file);
 
-	if (maps) {
-		process->regions = regions_parse(maps, &process->arena);
-		fclose(maps);
+	symbols_read(digest, &file, &fdes, debug_fds, debug_count);
+	if (table)
+		unwind_table_make(digest, &file, &fdes);
+	free(fdes.v);
+	elf_file_close(&file);
+}
+
+static struct elf_identity identify(int fd)
+{
+	struct elf_identity identity = { 0 };
+	struct elf_file file;
+
+	if (elf_file_open(&file, fd)) {
+		identity = elf_file_identity(&file);
+		elf_file_close(&file);
 	}
+	return identity;
 }
 
-/* map_files reaches a deleted file too, but takes CAP_SYS_ADMIN; root reaches into containers. */
-static const struct symbols *symbols_of(struct map *cache, int pid, const struct region *region)
+static void write_digest(int job, const int *fds, size_t count)
 {
-	char root[32], path[PATH_MAX + 64];
-	struct stat file;
+	struct digest digest = { 0 };
 
-	snprintf(root, sizeof(root), "/proc/%d/root", pid);
-	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, region->start,
-		 region->end);
-	if (stat(path, &file)) {
-		snprintf(path, sizeof(path), "%s%s", root, region->path);
-		if (stat(path, &file))
-			return NULL;
-	}
-
-	struct symbols **symbols = map_get(cache, (uint64_t[2]){ file.st_dev, file.st_ino });
-
-	if (!*symbols)
-		*symbols = symbols_load(path, root);
-	return *symbols;
+	if (job == JOB_PERF_MAP)
+		perf_map_read(&digest, fds[0]);
+	else
+		symbolizer_digest(&digest, fds[0], job == JOB_FUNCTIONS_AND_TABLE, fds + 2,
+				  count - 2);
+	digest_write(&digest, fds[1]);
+	digest_free(&digest);
+	malloc_trim(0);
 }
 
-/* Without a name, it is shown as its file and the offset in that. */
-static void name_address(struct map *cache, const struct process *process, uint64_t address,
-			 bool plain, struct place *place)
+/* Returns how many descriptors came with it; 0 once the socket has closed. */
+static size_t receive_job(int *job, int *fds)
 {
-	text_copy(place->name, sizeof(place->name), process->regions.n ? "(unmapped)" : "(exited)");
-	list_each(region, &process->regions) {
-		if (address < region->start || address >= region->end)
-			continue;
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(JOB_DESCRIPTORS_MAX * sizeof(int))];
+	} rights;
+	struct msghdr message = { .msg_iov = &(struct iovec){ job, sizeof(*job) },
+				  .msg_iovlen = 1,
+				  .msg_control = &rights,
+				  .msg_controllen = sizeof(rights) };
 
-		bool file = region->path[0] == '/';
-		uint64_t offset = address - region->start + region->offset;
-		const struct symbols *symbols =
-			file && !plain ? symbols_of(cache, process->pid, region) : NULL;
-		const char *name = symbols ? symbols_find(symbols, offset) : NULL;
-		const char *base = file		     ? basename(region->path)
-				   : region->path[0] ? region->path
-						     : "[anon]";
+	if (recvmsg(STDIN_FILENO, &message, 0) != sizeof(*job) || !CMSG_FIRSTHDR(&message))
+		return 0;
 
-		char shown[sizeof(place->file)] = "";
+	size_t size = rights.header.cmsg_len - CMSG_LEN(0);
 
-		text_append(shown, sizeof(shown), "%s", base);
-		text_copy(place->file, sizeof(place->file), shown);
-		if (name)
-			text_copy(place->name, sizeof(place->name), name);
-		else
-			snprintf(place->name, sizeof(place->name), "%s+0x%" PRIx64, shown, offset);
-	}
+	memcpy(fds, CMSG_DATA(&rights.header), size);
+	return size / sizeof(int);
 }
 
-static void describe(int pid, struct symbol_reply *reply)
-{
-	char status[4096], *threads;
-
-	file_read_cmdline(reply->cmdline, sizeof(reply->cmdline), pid);
-	file_read(status, sizeof(status), "/proc/%d/status", pid);
-	threads = strstr(status, "\nThreads:");
-	reply->threads = threads ? (int)strtol(threads + 9, NULL, 10) : -1;
-}
-
-static int by_pid(const void *a, const void *b, void *query)
-{
-	const struct user_address *addresses = ((struct symbol_query *)query)->addresses;
-
-	return COMPARE(addresses[*(const int *)a].pid, addresses[*(const int *)b].pid);
-}
-
-/*
- * Answers queries until its socket closes. Addresses go by process, so that each one's maps are
- * read once.
- */
 int symbolizer_main(void)
 {
-	struct map cache = MAP_OF(uint64_t[2], struct symbols *);
-	struct process process = { 0 };
-	struct symbol_query query;
+	int job, fds[JOB_DESCRIPTORS_MAX];
 
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_NAME, SYMBOLIZER_NAME);
 	/* Reading large files is no reason to go ahead of other tasks, as the monitor does. */
 	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
 	setpriority(PRIO_PROCESS, 0, MAX(0, getpriority(PRIO_PROCESS, 0)));
-	close(STDOUT_FILENO);
-	close(STDERR_FILENO);
-	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-#if !defined(__SANITIZE_ADDRESS__) && \
-	!defined(__SANITIZE_THREAD__) /* their shadows count as data */
-	setrlimit(RLIMIT_DATA, &(struct rlimit){ MEMORY_LIMIT, MEMORY_LIMIT });
-#endif
-	while (recv(STDIN_FILENO, &query, sizeof(query), 0) == sizeof(query)) {
-		int order[QUERY_MAX], count = CLAMP(query.count, 0, QUERY_MAX);
-		struct symbol_reply reply = { 0 };
+	closefrom(STDERR_FILENO + 1);
+	/* What a library prints must reach neither the terminal nor a file that takes its number.
+	 */
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+		dup2(STDIN_FILENO, fd);
+	if (chdir("/") || !sandbox_enter())
+		_exit(1);
+	for (size_t count; (count = receive_job(&job, fds));) {
+		struct elf_identity answer = { 0 };
 
-		for (int i = 0; i < count; i++)
-			order[i] = i;
-		qsort_r(order, (size_t)count, sizeof(order[0]), by_pid, &query);
-		for (int i = 0; i < count; i++) {
-			const struct user_address *asked = &query.addresses[order[i]];
-
-			if (!i || asked->pid != process.pid)
-				read_regions(&process, asked->pid);
-			name_address(&cache, &process, asked->address, query.plain,
-				     &reply.places[order[i]]);
-		}
-		describe(query.pid, &reply);
-		send(STDIN_FILENO, &reply, sizeof(reply), MSG_NOSIGNAL);
+		if (job == JOB_IDENTIFY)
+			answer = identify(fds[0]);
+		else if (count >= 2)
+			write_digest(job, fds, count);
+		while (count)
+			close(fds[--count]);
+		send(STDIN_FILENO, &answer, sizeof(answer), MSG_NOSIGNAL);
 	}
 	_exit(0);
 }

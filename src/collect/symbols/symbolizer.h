@@ -1,35 +1,26 @@
 /*
- * A child process for what can block or be hostile: other processes' maps, command lines and ELF
- * files. It is this program again, under another name, with a socket for standard input.
+ * The child process that reads other people's ELF files and perf maps, with no privilege. It is
+ * this program again, under another name, with a socket for standard input. It is handed
+ * descriptors, and keeps nothing from one job to the next, so to lose it costs only the file that
+ * it was reading.
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "collect/symbols/digest.h"
+#include "collect/symbols/elf_file.h"
 
 #define SYMBOLIZER_NAME "sampletop-helper"
-#define QUERY_MAX 128
+#define DEBUG_FILES_MAX 8
 
-struct user_address {
-	uint64_t address;
-	int pid;
-};
+/*
+ * A job is one of these as an int, with descriptors: the file; then, but for the first, an empty
+ * one for the digest; and then any debug files. Its answer is a struct elf_identity.
+ */
+enum { JOB_IDENTIFY, JOB_FUNCTIONS, JOB_FUNCTIONS_AND_TABLE, JOB_PERF_MAP };
 
-struct symbol_query {
-	int pid; /* whose command line is wanted, or -1 */
-	int count;
-	bool plain; /* open no ELF file */
-	struct user_address addresses[QUERY_MAX];
-};
-
-struct place {
-	char name[128], file[64];
-};
-
-struct symbol_reply {
-	char cmdline[1024];
-	int threads;
-	struct place places[QUERY_MAX];
-};
+#define JOB_DESCRIPTORS_MAX (2 + DEBUG_FILES_MAX)
 
 int symbolizer_main(void);
+/* What it does for an ELF file. One that is none leaves the digest empty. */
+void symbolizer_digest(struct digest *digest, int fd, bool table, const int *debug_fds,
+		       size_t debug_count);

@@ -1,190 +1,208 @@
 #include "collect/symbols/symbols.h"
 
-#include <fcntl.h>
-#include <gelf.h>
-#include <limits.h>
-#include <stdio.h>
+#include <lzma.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
-#include "base/text.h"
+#include "model/stacks/functions.h"
 
-#define BUILD_ID_MAX 64
-#define NAME_MAX_BYTES 127
+#define MINI_DEBUG_MAX (64 << 20) /* unpacked */
+#define CHECKED_BYTES_MAX (8LL << 30)
 
+/* The name is its Elf's. */
 struct symbol {
 	uint64_t address, size;
 	const char *name;
+	bool local;
 };
 
-struct symbols {
-	LIST(GElf_Phdr) segments;
-	LIST(struct symbol) table;
-	char build_id[2 * BUILD_ID_MAX + 1];
-	struct arena names;
-};
+typedef LIST(struct symbol) symbol_list;
 
-/* Only functions that have a size, since an address must lie inside one to get its name. */
-static void read_table(struct symbols *symbols, Elf *elf, Elf_Scn *section, size_t strings)
+static void read_table(symbol_list *symbols, Elf *elf, Elf_Scn *section, size_t strings)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
 	GElf_Sym symbol;
 
-	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+	for (int i = 0;
+	     data && symbols->n < DIGEST_FUNCTIONS_MAX / 2 && gelf_getsym(data, i, &symbol); i++) {
 		int type = GELF_ST_TYPE(symbol.st_info);
-		const char *name = elf_strptr(elf, strings, symbol.st_name);
+		/* Code that is written by hand often has no type, and no size. */
+		bool code = type == STT_FUNC || type == STT_GNU_IFUNC ||
+			    (type == STT_NOTYPE && GELF_ST_BIND(symbol.st_info) == STB_GLOBAL);
+		const char *name = code && symbol.st_shndx != SHN_UNDEF
+					   ? elf_strptr(elf, strings, symbol.st_name)
+					   : NULL;
 
-		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || !symbol.st_size || !name ||
-		    !*name)
-			continue;
-
-		size_t whole = strcspn(name, "@"); /* less its version */
-		size_t length = MIN(whole, NAME_MAX_BYTES);
-		char *copy = memcpy(arena_alloc(&symbols->names, length + 1), name, length);
-
-		if (length < whole)
-			text_mark_cut(copy, length + 1);
-		*list_add(NULL, &symbols->table) =
-			(struct symbol){ symbol.st_value, symbol.st_size, copy };
+		if (name && *name && symbol.st_size <= UINT32_MAX)
+			*list_add(NULL, symbols) =
+				(struct symbol){ symbol.st_value, symbol.st_size, name,
+						 GELF_ST_BIND(symbol.st_info) == STB_LOCAL };
 	}
 }
 
-static void read_build_id(struct symbols *symbols, Elf_Scn *section)
+static void read_tables(symbol_list *symbols, Elf *elf)
 {
-	Elf_Data *data = elf_getdata(section, NULL);
-	size_t at = 0, name, description;
-	GElf_Nhdr note;
-
-	while (data && (at = gelf_getnote(data, at, &note, &name, &description))) {
-		const unsigned char *bytes = data->d_buf;
-
-		if (note.n_type != NT_GNU_BUILD_ID || note.n_descsz > BUILD_ID_MAX ||
-		    note.n_namesz != 4 || memcmp(bytes + name, "GNU", 4) != 0)
-			continue;
-		symbols->build_id[0] = 0;
-		for (size_t i = 0; i < note.n_descsz; i++)
-			text_append(symbols->build_id, sizeof(symbols->build_id), "%02x",
-				    bytes[description + i]);
-	}
-}
-
-/* Returns whether the file has a full symbol table. */
-static bool read_elf(struct symbols *symbols, Elf *elf, bool debug_file)
-{
-	bool full = false;
-	GElf_Phdr segment;
 	GElf_Shdr header;
 
-	for (int i = 0; !debug_file && gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD)
-			*list_add(NULL, &symbols->segments) = segment;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header))
-			continue;
-		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
+	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) &&
+		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
 			read_table(symbols, elf, section, header.sh_link);
-		else if (header.sh_type == SHT_NOTE && !debug_file)
-			read_build_id(symbols, section);
-		full |= header.sh_type == SHT_SYMTAB;
-	}
-	return full;
 }
 
-/* Opening a device or a FIFO can have effects, so the path is held and checked first. */
-static int open_regular(const char *path)
+static bool has_crc(int fd, uint32_t wanted)
 {
-	int held = open(path, O_PATH | O_CLOEXEC), fd = -1;
+	unsigned char block[65536];
+	uLong crc = 0;
 	struct stat file;
-	char self[32];
+	ssize_t got;
 
-	if (held < 0)
-		return -1;
-	snprintf(self, sizeof(self), "/proc/self/fd/%d", held);
-	if (!fstat(held, &file) && S_ISREG(file.st_mode))
-		fd = open(self, O_RDONLY | O_CLOEXEC);
-	close(held);
-	return fd;
+	if (fstat(fd, &file) || file.st_size > CHECKED_BYTES_MAX)
+		return false;
+	for (off_t at = 0; (got = pread(fd, block, sizeof(block), at)) > 0; at += got)
+		crc = crc32(crc, block, (uInt)got);
+	return crc == wanted;
 }
 
-static bool read_file(struct symbols *symbols, const char *path, bool debug_file)
+static bool open_debug_file(struct elf_file *debug, int fd, const struct elf_identity *wanted)
 {
-	int fd = open_regular(path);
-
-	if (fd < 0)
+	if (!elf_file_open(debug, fd))
 		return false;
 
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	bool full = elf && read_elf(symbols, elf, debug_file);
+	struct elf_identity found = elf_file_identity(debug);
 
-	elf_end(elf);
-	close(fd);
-	return full;
+	if (!found.stripped && (wanted->build_id[0] && found.build_id[0]
+					? !strcmp(found.build_id, wanted->build_id)
+					: wanted->link[0] && has_crc(fd, wanted->crc)))
+		return true;
+	elf_file_close(debug);
+	return false;
 }
 
-/* Of aliases, the one with the fewest leading underscores comes last, and is the one found. */
+/* Fedora and its kin pack the local symbols into the file itself. The caller frees `image`. */
+static Elf *open_mini_debug(const struct elf_file *file, uint8_t **image)
+{
+	Elf_Data *packed = elf_file_section(file, ".gnu_debugdata", &(GElf_Shdr){ 0 });
+	size_t read = 0, size = 0;
+
+	if (!packed)
+		return NULL;
+	*image = xcalloc(MINI_DEBUG_MAX, 1);
+	if (lzma_stream_buffer_decode(&(uint64_t){ 256 << 20 }, 0, NULL, packed->d_buf, &read,
+				      packed->d_size, *image, &size, MINI_DEBUG_MAX) != LZMA_OK)
+		return NULL;
+	return elf_memory((char *)*image, size);
+}
+
+/* On x86 an entry of the vDSO can be one jump to a function that has no symbol of its own. */
+static void name_jump_targets(symbol_list *symbols, const struct elf_file *file)
+{
+	enum { JUMP = 0xe9, JUMP_SIZE = 5, ENDBR_SIZE = 4 };
+
+	for (size_t i = 0, count = symbols->n; i < count; i++) {
+		struct symbol entry = symbols->v[i];
+		uint64_t end = entry.address + entry.size;
+		uint8_t code[JUMP_SIZE];
+		int32_t distance;
+
+		if (strncmp(entry.name, "__vdso_", 7) != 0 ||
+		    (entry.size != JUMP_SIZE && entry.size != ENDBR_SIZE + JUMP_SIZE) ||
+		    !elf_file_read_code(file, end - JUMP_SIZE, code, JUMP_SIZE) || code[0] != JUMP)
+			continue;
+		memcpy(&distance, code + 1, sizeof(distance));
+		*list_add(NULL, symbols) =
+			(struct symbol){ end + (uint64_t)distance, 0, entry.name + 7, true };
+	}
+}
+
+/* Of aliases, the one that programs would call comes first. */
 static int by_address(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
 
 	if (a->address != b->address)
 		return COMPARE(a->address, b->address);
-	return COMPARE(strspn(b->name, "_"), strspn(a->name, "_"));
+	if (!a->size != !b->size || a->local != b->local)
+		return !a->size != !b->size ? COMPARE(b->size, a->size)
+					    : COMPARE(a->local, b->local);
+	if (strspn(a->name, "_") != strspn(b->name, "_"))
+		return COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+	return strlen(a->name) != strlen(b->name) ? COMPARE(strlen(a->name), strlen(b->name))
+						  : strcmp(a->name, b->name);
 }
 
-struct symbols *symbols_load(const char *path, const char *root)
+/* One that begins inside the function before it is a label, an alias or a part of that. */
+static void add_function(struct digest *digest, const struct elf_file *file, struct symbol symbol)
 {
-	struct symbols *symbols = xcalloc(1, sizeof(*symbols));
-	const char *roots[] = { root, "" };
-	char debug[PATH_MAX];
+	struct function_extent *last =
+		digest->functions.n ? &digest->functions.v[digest->functions.n - 1] : NULL;
+	uint64_t offset;
 
-	elf_version(EV_CURRENT);
-
-	bool full = read_file(symbols, path, false);
-
-	for (size_t i = 0; !full && symbols->build_id[0] && i < COUNT_OF(roots); i++) {
-		snprintf(debug, sizeof(debug), "%s/usr/lib/debug/.build-id/%.2s/%s.debug", roots[i],
-			 symbols->build_id, symbols->build_id + 2);
-		full = read_file(symbols, debug, true);
+	if (!symbol.size || !elf_file_offset(file, symbol.address, &offset))
+		return;
+	if (last && offset < last->start + last->size) {
+		if (last->name || !symbol.name || offset <= last->start)
+			return;
+		last->size = (uint32_t)(offset - last->start);
 	}
-	list_sort(&symbols->table, by_address);
-	return symbols;
+
+	/* What follows an @ is its version. */
+	size_t length = symbol.name ? strnlen(symbol.name, FUNCTION_NAME_MAX + 1) : 0;
+	const char *version = length ? memchr(symbol.name + 1, '@', length - 1) : NULL;
+	uint32_t name = digest_add_name(digest, symbol.name,
+					version ? (size_t)(version - symbol.name) : length);
+
+	*list_add(NULL, &digest->functions) =
+		(struct function_extent){ offset, symbol.address, (uint32_t)symbol.size, name };
 }
 
-void symbols_free(struct symbols *symbols)
+/* Goes through both in order. A symbol with no size takes that of the entry that it lies in. */
+static void add_functions(struct digest *digest, const struct elf_file *file,
+			  const symbol_list *symbols, const fde_list *fdes)
 {
-	free(symbols->segments.v);
-	free(symbols->table.v);
-	arena_free(&symbols->names);
-	free(symbols);
-}
+	size_t next = 0;
 
-/* The last symbol that starts at or before it, if it reaches that far. */
-static const char *find_address(const struct symbols *symbols, uint64_t address)
-{
-	size_t low = 0, high = symbols->table.n;
+	list_each(fde, fdes) {
+		uint64_t end = fde->address + fde->size;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
+		for (; next < symbols->n && symbols->v[next].address <= fde->address + 1; next++) {
+			struct symbol symbol = symbols->v[next];
 
-		if (symbols->table.v[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
+			/* The entry of sigreturn begins a byte early. */
+			if (!symbol.size && symbol.address >= fde->address)
+				symbol.size = end - symbol.address;
+			add_function(digest, file, symbol);
+		}
+		add_function(digest, file, (struct symbol){ fde->address, fde->size });
 	}
-	if (!low)
-		return NULL;
-
-	const struct symbol *symbol = &symbols->table.v[low - 1];
-
-	return address - symbol->address < symbol->size ? symbol->name : NULL;
+	for (; next < symbols->n; next++)
+		add_function(digest, file, symbols->v[next]);
 }
 
-/* The segments say at which address of the symbol table a part of the file is. */
-const char *symbols_find(const struct symbols *symbols, uint64_t file_offset)
+void symbols_read(struct digest *digest, const struct elf_file *file, const fde_list *fdes,
+		  const int *debug_fds, size_t debug_count)
 {
-	list_each(segment, &symbols->segments)
-		if (file_offset - segment->p_offset < segment->p_filesz)
-			return find_address(symbols,
-					    file_offset - segment->p_offset + segment->p_vaddr);
-	return NULL;
+	struct elf_identity identity = elf_file_identity(file);
+	symbol_list symbols = { 0 };
+	struct elf_file debug;
+	uint8_t *image = NULL;
+	bool has_debug = false;
+
+	for (size_t i = 0; i < debug_count && !has_debug; i++)
+		has_debug = open_debug_file(&debug, debug_fds[i], &identity);
+
+	Elf *mini = has_debug ? NULL : open_mini_debug(file, &image);
+
+	read_tables(&symbols, file->elf);
+	read_tables(&symbols, has_debug ? debug.elf : mini);
+	if (file->header.e_machine == EM_X86_64)
+		name_jump_targets(&symbols, file);
+	list_sort(&symbols, by_address);
+	add_functions(digest, file, &symbols, fdes);
+	if (has_debug)
+		elf_file_close(&debug);
+	elf_end(mini);
+	free(image);
+	free(symbols.v);
 }

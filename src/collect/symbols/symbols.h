@@ -1,11 +1,9 @@
-/* The function names of one ELF file. The file is untrusted: use this only in the symbolizer. */
+/* The functions of an ELF file, with names from wherever distributions put them. */
 #pragma once
 
-#include <stdint.h>
+#include "collect/symbols/digest.h"
+#include "collect/symbols/fdes.h"
 
-#include "base/memory.h"
-
-/* Never NULL: a file that cannot be read has no names. Debug files are sought under `root` too. */
-struct symbols *symbols_load(const char *path, const char *root);
-void symbols_free(struct symbols *symbols);
-const char *symbols_find(const struct symbols *symbols, uint64_t file_offset);
+/* `debug_fds` are files that may be its debug file; one is used only if it proves to be. */
+void symbols_read(struct digest *digest, const struct elf_file *file, const fde_list *fdes,
+		  const int *debug_fds, size_t debug_count);

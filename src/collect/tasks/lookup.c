@@ -12,6 +12,7 @@
 
 #define NAMES_KEPT 65536
 #define CMDLINE_SIZE 256
+#define LONG_CMDLINE_SIZE 1024
 #define CGROUP_TRIES 3 /* the task that was to name it may have gone, and the next may not */
 
 struct lookup_key {
@@ -59,6 +60,8 @@ static bool find(struct lookup *lookup, struct lookup_job job, char *name)
 		return find_user((uid_t)job.key.id, name);
 	if (job.key.kind == LOOKUP_CMDLINE)
 		return file_read_cmdline(name, CMDLINE_SIZE, job.tid);
+	if (job.key.kind == LOOKUP_LONG_CMDLINE)
+		return file_read_cmdline(name, LONG_CMDLINE_SIZE, job.tid);
 	return (lookup->mount[0] || cgroup_mount(lookup->mount, sizeof(lookup->mount))) &&
 	       cgroup_path(lookup->mount, job.key.id, job.tid, name);
 }
@@ -143,7 +146,7 @@ void lookup_free(struct lookup *lookup)
 /* Whether asking again could not give another name. */
 static bool is_settled(const struct known_name *answer, enum lookup_kind kind)
 {
-	if (kind == LOOKUP_CMDLINE)
+	if (kind == LOOKUP_CMDLINE || kind == LOOKUP_LONG_CMDLINE)
 		return false;
 	return answer->name || answer->tries >= (kind == LOOKUP_CGROUP ? CGROUP_TRIES : 1);
 }

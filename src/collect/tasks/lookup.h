@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-enum lookup_kind { LOOKUP_USER, LOOKUP_CGROUP, LOOKUP_CMDLINE };
+enum lookup_kind { LOOKUP_USER, LOOKUP_CGROUP, LOOKUP_CMDLINE, LOOKUP_LONG_CMDLINE };
 
 struct lookup *lookup_new(void);
 void lookup_free(struct lookup *lookup);

@@ -232,6 +232,22 @@ void codec_some_text(struct codec *c, const char *key, const char **text)
 		*text = "";
 }
 
+/* Each bad byte of it may have become the three of U+FFFD. */
+void codec_long_text(struct codec *c, const char *key, const char **text)
+{
+	if (!c->in) {
+		codec_text(c, key, text);
+		return;
+	}
+
+	json *value = get(c, key, json_type_string, "text");
+
+	codec_require(c, key, json_object_get_string_len(value) <= 3 * FUNCTION_NAME_MAX,
+		      "text of at most 192 kB");
+	*text = value && !c->in->failed ? arena_strdup(c->in->arena, json_object_get_string(value))
+					: "";
+}
+
 /* U+FFFD stood for one bad byte, and becomes one again, so that a name of 15 bytes still fits. */
 void codec_chars(struct codec *c, const char *key, char *out, size_t size)
 {

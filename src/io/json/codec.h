@@ -47,6 +47,7 @@ void codec_real(struct codec *c, const char *key, double *value, int decimals);
 void codec_bool(struct codec *c, const char *key, bool *value);
 void codec_text(struct codec *c, const char *key, const char **text);
 void codec_some_text(struct codec *c, const char *key, const char **text); /* never read as NULL */
+void codec_long_text(struct codec *c, const char *key, const char **text); /* a function's name */
 void codec_chars(struct codec *c, const char *key, char *text, size_t size);
 void codec_name(struct codec *c, const char *key, int *index, const char *const *names);
 void codec_mask(struct codec *c, const char *key, unsigned *mask, const char *const *names);

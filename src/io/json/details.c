@@ -8,23 +8,13 @@ static void codec_subject(struct codec o, struct subject *subject)
 	FIELD(cpu, subject, cpu);
 }
 
-static void codec_function(struct codec *c, const char *key, struct hot_function *function)
-{
-	OBJECT;
-
-	FIELD(some_text, function, name);
-	FIELD(text, function, file);
-	FIELD(bool, function, kernel);
-	FIELD(count, function, samples);
-}
-
 void codec_detail(struct codec o, struct detail *detail)
 {
 	codec_subject(o, &detail->subject);
 	FIELD(text, detail, cmdline);
 	FIELD(id, detail, threads);
 	FIELD(count, detail, samples);
-	FIELD_LIST(detail, functions, codec_function);
+	FIELD(hot_functions, detail, functions);
 }
 
 static void arguments(struct codec o, struct request *request)

@@ -59,6 +59,10 @@ static void codec_settings(struct codec *c, const char *key, struct settings *se
 	FIELD(count, settings, ring_size);
 	FIELD(bool, settings, audit);
 	FIELD(bool, settings, cmdlines);
+	FIELD(bool, settings, stacks);
+	FIELD(name, settings, stacks_of, stack_kind_names);
+	if (o.in && settings->stacks_of == NONE)
+		settings->stacks_of = STACKS_OF_CPU;
 }
 
 /*
@@ -140,6 +144,9 @@ static void codec_summary(struct codec o, struct summary *summary)
 	codec_count(&o, "ipis_rest", &summary->senders_rest);
 	FIELD_LIST(summary, rings, codec_dropped);
 	FIELD_LIST(summary, spans, codec_span);
+	FIELD(hot_functions, summary, functions);
+	FIELD(count, summary, functions_rest);
+	FIELD(stack_counts, summary, stacks);
 }
 
 static void codec_traffic(struct codec o, struct traffic *traffic)

@@ -9,6 +9,9 @@ void codec_source(struct codec *c, const char *key, struct source *source);
 void codec_cpu_ipi(struct codec *c, const char *key, struct cpu_ipi *ipi);
 void codec_span(struct codec *c, const char *key, struct span *span);
 void codec_full_tables(struct codec o, uint64_t *full); /* as fields of `o` itself */
+void codec_hot_functions(struct codec *c, const char *key, hot_list *functions);
+/* Returns the object, for more fields. */
+struct codec codec_stack_counts(struct codec *c, const char *key, struct stack_counts *counts);
 void codec_detail(struct codec o, struct detail *detail);
 
 /* An event is a line of its own, and so is a gap. */

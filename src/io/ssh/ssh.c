@@ -61,6 +61,10 @@ static void write_settings(FILE *out, const struct settings *settings)
 	write_option(out, "kind",
 		     names_of_mask(event_names, settings->kinds, names, sizeof(names)));
 	write_option(out, "view", settings->audit ? "drops" : NULL);
+	/* Only where it is needed, as an earlier release there does not know these. */
+	write_option(out, "stacks-of",
+		     settings->stacks_of ? stack_kind_names[settings->stacks_of] : NULL);
+	fputs(settings->stacks ? " --stacks" : settings->stacks_of ? " --stacks=no" : "", out);
 	fputs(settings->stream ? " --stream" : "", out);
 	fputs(settings->cmdlines ? " --command-line" : "", out);
 }

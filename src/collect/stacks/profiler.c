@@ -1,0 +1,262 @@
+#include "collect/stacks/profiler.h"
+
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "collect/bpf/banks.h"
+#include "model/stacks/section.h"
+
+/* The programs do not wake us, which would take an IPI. New files come in bursts. */
+#define LOOK_NS (20 * NS_PER_MS)
+#define BURST_LOOK_NS (3 * NS_PER_MS)
+#define BURST_NS (300 * NS_PER_MS)
+#define DRAIN_NS (250 * NS_PER_MS)
+#define PATIENCE_NS (3 * NS_PER_SEC) /* for files, at the start and at the end */
+#define WAITING_WORDS_MAX (1 << 20)
+
+/* In the list of those that wait, each is followed by its frames. */
+struct waiting_record {
+	uint64_t drained_at;
+	int64_t cpu;
+	struct stack_record record;
+};
+
+#define WAITING_HEAD_WORDS (offsetof(struct waiting_record, record) / 8)
+
+/* One pass over records. */
+struct pass {
+	struct profiler *profiler;
+	unsigned due; /* the uses that cannot wait for names */
+	bool urgent;
+	uint64_t now;
+};
+
+static void close_walker(struct profiler *profiler)
+{
+	if (profiler->walker.reach == REACH_NONE)
+		return;
+	walker_close(&profiler->walker);
+	files_close(&profiler->files);
+	namer_free(&profiler->namer);
+	profiler->waiting.n = profiler->recursion = 0;
+}
+
+/* Our own C library, dynamic linker and vDSO are most other processes' too. */
+static bool sight_common_files(struct walker *walker)
+{
+	const Elf64_Ehdr *linker = (const void *)getauxval(AT_BASE);
+
+	walker_sight(walker, getauxval(AT_SYSINFO_EHDR));
+	if (linker)
+		walker_sight(walker, (uint64_t)linker + linker->e_entry);
+	return walker_sight(walker, (uint64_t)getpid);
+}
+
+bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum walker_reach reach,
+		    struct error *error)
+{
+	if (profiler->walker.reach == reach)
+		return true;
+	close_walker(profiler);
+	if (reach == REACH_NONE)
+		return true;
+	if (!kernel_has(kernel, FEATURE_STACKS))
+		return fail(error, "%s", kernel->features[FEATURE_STACKS].why);
+	if (!walker_open(&profiler->walker, kernel, reach, &(int){ 0 }, error))
+		return false;
+	files_open(&profiler->files, &profiler->walker);
+	profiler->namer = namer_make(kernel, &profiler->files);
+	if (!sight_common_files(&profiler->walker))
+		fail(&kernel->trouble,
+		     "this kernel keeps a process's mappings in a way that sampletop "
+		     "does not know, so stacks have no user frames; try a later release");
+	return true;
+}
+
+void profiler_free(struct profiler *profiler)
+{
+	close_walker(profiler);
+	frame_sum_clear(&profiler->frame);
+	frame_sum_clear(&profiler->subject);
+	free(profiler->waiting.v);
+}
+
+void profiler_warm_up(struct profiler *profiler)
+{
+	uint64_t deadline = clock_now() + PATIENCE_NS;
+
+	for (files_step(&profiler->files); profiler->files.reading && clock_now() < deadline;
+	     files_step(&profiler->files))
+		usleep(1000);
+}
+
+/* The uses that would have better names later. The two lists need only the innermost frame's. */
+static unsigned uses_to_put_off(const struct pass *pass, const struct stack_record *record,
+				uint64_t when)
+{
+	struct code_files *files = &pass->profiler->files;
+	const __u64 *frames = record_frames(record) + record->kernel_frames;
+	unsigned later = 0;
+
+	for (int i = 0; i < record->user_frames; i++) {
+		uint32_t slot = frame_slot(frames[i]);
+
+		if (files->slots[slot] && files->slots[slot]->retired)
+			return 0;
+		if (!files_are_named(files, slot, when, pass->urgent))
+			later |= i || record->kernel_frames ? 1U << USE_STACK : ~0U;
+	}
+	return later & record->uses & ~pass->due;
+}
+
+static void put_off(struct profiler *profiler, const struct stack_record *record, int cpu,
+		    uint64_t when, unsigned uses)
+{
+	struct waiting_record head = { when, cpu, *record };
+
+	head.record.uses = (uint16_t)uses;
+	for (size_t i = 0; i < sizeof(head) / 8; i++)
+		memcpy(list_add(NULL, &profiler->waiting), (const char *)&head + 8 * i, 8);
+	for (size_t i = 0; i < record_words(record) - RECORD_WORDS; i++)
+		*list_add(NULL, &profiler->waiting) = record_frames(record)[i];
+}
+
+static void take_record(const struct pass *pass, const struct stack_record *record, int cpu,
+			uint64_t when)
+{
+	struct profiler *profiler = pass->profiler;
+	unsigned later =
+		profiler->waiting.n < WAITING_WORDS_MAX ? uses_to_put_off(pass, record, when) : 0;
+	unsigned uses = record->uses & ~later;
+
+	if (later)
+		put_off(profiler, record, cpu, when, later);
+	if (uses & 1 << USE_STACK)
+		namer_add_stack(&profiler->namer, record, cpu, &profiler->frame);
+	if (!(uses & ~(1U << USE_STACK)))
+		return;
+
+	struct function leaf = namer_leaf(&profiler->namer, record);
+
+	if (uses & 1 << USE_COMMAND)
+		functions_count(&profiler->frame, &leaf, record->count);
+	if (uses & 1 << USE_SUBJECT)
+		functions_count(&profiler->subject, &leaf, record->count);
+}
+
+static void take_fresh(void *context, const struct stack_record *record, int cpu)
+{
+	const struct pass *pass = context;
+
+	take_record(pass, record, cpu, pass->now);
+}
+
+#define waiting_each(item, list)                               \
+	for (struct waiting_record *item = (void *)(list)->v;  \
+	     item && (uint64_t *)item < (list)->v + (list)->n; \
+	     item = (void *)((uint64_t *)item + WAITING_HEAD_WORDS + record_words(&item->record)))
+
+static void retake_waiting(const struct pass *pass)
+{
+	struct profiler *profiler = pass->profiler;
+	count_list before = profiler->waiting;
+
+	profiler->waiting = (count_list){ 0 };
+	namer_begin(&profiler->namer);
+	waiting_each(waiting, &before)
+		take_record(pass, &waiting->record, (int)waiting->cpu, waiting->drained_at);
+	free(before.v);
+}
+
+/* What found no room in the kernel is in the sums too, with no name. */
+static void count_lost(struct profiler *profiler, const uint64_t *lost)
+{
+	static const struct function no_room = { "(no room in the table)", "" };
+
+	if (lost[USE_STACK])
+		stacks_count(&profiler->frame, &(struct stack){ NONE, NONE, NONE, CUT_TABLE_FULL,
+								NONE, .count = lost[USE_STACK] });
+	if (lost[USE_COMMAND])
+		functions_count(&profiler->frame, &no_room, lost[USE_COMMAND]);
+	if (lost[USE_SUBJECT])
+		functions_count(&profiler->subject, &no_room, lost[USE_SUBJECT]);
+}
+
+/* Takes in the buffer that the programs have just left. */
+static void drain(struct pass pass)
+{
+	struct profiler *profiler = pass.profiler;
+	struct walker_tally before = profiler->tally;
+	uint64_t lost[USE_KINDS];
+
+	pass.now = clock_now();
+	profiler->walker.control->hurry = false;
+	files_step(&profiler->files);
+	retake_waiting(&pass);
+	walker_drain(&profiler->walker, profiler->buffer, take_fresh, &pass, &profiler->tally);
+	profiler->buffer ^= 1;
+	for (int use = 0; use < USE_KINDS; use++)
+		lost[use] = profiler->tally.lost[use] - before.lost[use];
+	count_lost(profiler, lost);
+}
+
+/* A frame can be long, so the buffers also change places within one bank. */
+static void drain_within_frame(struct profiler *profiler)
+{
+	struct kernel *kernel = profiler->walker.kernel;
+	unsigned bank = kernel_bank(kernel);
+
+	files_retire_unused(&profiler->files);
+	__atomic_store_n(&kernel->control->bank[bank].stack_buffer, profiler_next_buffer(profiler),
+			 __ATOMIC_SEQ_CST);
+	banks_await(kernel, bank);
+	drain((struct pass){ profiler });
+	files_release_retired(&profiler->files);
+	stacks_fit(&profiler->frame, FRAME_STACK_BOUNDS);
+	profiler->next_drain = clock_now() + DRAIN_NS;
+}
+
+uint64_t profiler_step(struct profiler *profiler)
+{
+	const struct code_files *files = &profiler->files;
+
+	files_step(&profiler->files);
+	if (profiler->walker.control->hurry || files->crowded ||
+	    clock_now() >= profiler->next_drain)
+		drain_within_frame(profiler);
+
+	uint64_t now = clock_now();
+
+	return now +
+	       (files->reading || now < files->last_sighting + BURST_NS ? BURST_LOOK_NS : LOOK_NS);
+}
+
+unsigned profiler_next_buffer(const struct profiler *profiler)
+{
+	return profiler->buffer ^ 1;
+}
+
+void profiler_end_frame(struct profiler *profiler, bool last)
+{
+	struct pass pass = { profiler, .due = last ? 0 : 1U << USE_STACK, .urgent = last };
+	uint64_t deadline = clock_now() + PATIENCE_NS;
+
+	drain(pass);
+	while (last && profiler->waiting.n) {
+		usleep(2000);
+		files_step(&profiler->files);
+		pass.due = clock_now() < deadline ? 0 : ~0U;
+		retake_waiting(&pass);
+	}
+	stacks_fit(&profiler->frame, FRAME_STACK_BOUNDS);
+}
+
+void profiler_forget_subject(struct profiler *profiler)
+{
+	if (profiler->walker.reach != REACH_NONE)
+		drain_within_frame(profiler);
+	waiting_each(waiting, &profiler->waiting) waiting->record.uses &=
+		(uint16_t) ~(1U << USE_SUBJECT);
+	frame_sum_clear(&profiler->subject);
+}

@@ -1,0 +1,37 @@
+/*
+ * Takes the kernel's records of stacks as they come, names them, and sums them for their uses: a
+ * frame's stacks, a COMMAND's functions, and the functions of the subject whose details are open.
+ */
+#pragma once
+
+#include "collect/stacks/naming.h"
+
+struct profiler {
+	struct walker walker; /* its reach is REACH_NONE while all this is closed */
+	struct code_files files;
+	struct namer namer;
+	unsigned buffer;    /* that the programs are writing to */
+	count_list waiting; /* records whose files are still being read */
+	uint64_t next_drain;
+	uint64_t recursion; /* of the walker's hooks, so far */
+
+	struct frame_sum frame;	   /* the running frame's `stacks` and `functions` */
+	struct frame_sum subject;  /* its `functions`, since the subject was chosen */
+	struct walker_tally tally; /* of the running frame */
+};
+
+/* Loads it anew unless it has just that reach. After a failure it is closed. */
+bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum walker_reach reach,
+		    struct error *error);
+void profiler_free(struct profiler *profiler);
+/* Waits a moment for the files that nearly every process has. */
+void profiler_warm_up(struct profiler *profiler);
+
+/* Does what is due, and returns when it next wants to be called. */
+uint64_t profiler_step(struct profiler *profiler);
+/* Before a flip: returns the buffer for the next bank. */
+unsigned profiler_next_buffer(const struct profiler *profiler);
+/* After it: every stack of the quiet bank goes into `frame`. At the last, names are waited for. */
+void profiler_end_frame(struct profiler *profiler, bool last);
+/* Once the kernel has been told to gather for nobody. */
+void profiler_forget_subject(struct profiler *profiler);

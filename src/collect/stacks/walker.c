@@ -1,0 +1,203 @@
+#include "collect/stacks/walker.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "collect/bpf/access.h"
+
+#include "samples.skel.h"
+#include "stacks.skel.h"
+
+#define TABLE_BYTES (32 << 20)	 /* for all files' unwind tables: four million rows */
+#define BUFFERS_BYTES (32 << 20) /* shared among the CPUs' buffers, as far as the next two allow \
+				  */
+#define BUFFER_BYTES_MIN (32 << 10)
+#define BUFFER_BYTES_MAX (512 << 10)
+
+static size_t buffer_size(const struct walker *walker)
+{
+	return sizeof(struct stack_buffer) +
+	       8 * (walker->buffer_words + RECORD_WORDS + KERNEL_FRAMES_MAX + USER_FRAMES_MAX);
+}
+
+/* Small tables let a test fill them. */
+static void choose_sizes(struct walker *walker)
+{
+	const char *forced = getenv("SAMPLETOP_STACK_ROOM");
+	long room =
+		forced ? CLAMP(strtol(forced, NULL, 10), 1, TABLE_BYTES >> 10) << 10 : TABLE_BYTES;
+	long buffer = CLAMP(BUFFERS_BYTES / 2 / walker->kernel->machine.cpu_limit, BUFFER_BYTES_MIN,
+			    BUFFER_BYTES_MAX);
+
+	walker->buffer_words = (uint32_t)MIN(buffer, room) / 8;
+	walker->pages = walker->reach == REACH_FUNCTIONS
+				? 1
+				: (uint32_t)howmany((size_t)room, sizeof(union unwind_page));
+}
+
+/* No code lies higher than the stack that the kernel gives a process, in a power of two. */
+static uint64_t address_mask(void)
+{
+#ifdef __aarch64__
+	return UINT64_MAX >> __builtin_clzl(getauxval(AT_RANDOM));
+#else
+	return UINT64_MAX;
+#endif
+}
+
+static void configure(struct walker *walker)
+{
+	const struct kernel *kernel = walker->kernel;
+	struct stacks_bpf *skeleton = walker->skeleton;
+	long kernel_frames = file_number("/proc/sys/kernel/perf_event_max_stack", 127);
+	struct bpf_program *program;
+
+	skeleton->rodata->constants = kernel->constants;
+	skeleton->rodata->limits = (struct stack_limits){
+		.buffer_words = walker->buffer_words,
+		.kernel_frames = (uint32_t)CLAMP(kernel_frames, 1, KERNEL_FRAMES_MAX),
+		.page_shift = (uint32_t)__builtin_ctz((unsigned)getpagesize()),
+		.reads_user_memory = kernel_has(kernel, FEATURE_USER_STACKS),
+		.address_mask = address_mask(),
+	};
+	kernel_share(kernel, skeleton->obj);
+	bpf_map__set_max_entries(skeleton->maps.file_tags, FILE_SETS);
+	bpf_map__set_max_entries(skeleton->maps.mapped_files, FILE_SLOTS);
+	bpf_map__set_max_entries(skeleton->maps.unwind_pages, walker->pages);
+	bpf_map__set_max_entries(skeleton->maps.stack_buffers, 2 * kernel->constants.cpu_limit);
+	bpf_map__set_value_size(skeleton->maps.stack_buffers, (uint32_t)buffer_size(walker));
+	/* Those with a hook are for raises, and must see them as the IPIs' own programs do. */
+	bpf_object__for_each_program(program, skeleton->obj) {
+		const char *section = bpf_program__section_name(program);
+
+		if (strchr(section, '/'))
+			bpf_program__set_autoload(program,
+						  walker->reach == REACH_RAISES &&
+							  !strncmp(section, "fentry/", 7) ==
+								  kernel->raises_by_fentry);
+	}
+}
+
+static bool map_memory(struct walker *walker)
+{
+	const struct stacks_bpf *skeleton = walker->skeleton;
+
+	walker->control = loader_map_memory(&walker->loader, skeleton->maps.stack_control);
+	walker->file_tags = loader_map_memory(&walker->loader, skeleton->maps.file_tags);
+	walker->files = loader_map_memory(&walker->loader, skeleton->maps.mapped_files);
+	walker->buffers = loader_map_memory(&walker->loader, skeleton->maps.stack_buffers);
+	return walker->control && walker->file_tags && walker->files && walker->buffers;
+}
+
+static bool hand_samples_to(const struct bpf_map *taker, const struct bpf_program *program)
+{
+	return !bpf_map_update_elem(bpf_map__fd(taker), &(int){ 0 },
+				    &(int){ bpf_program__fd(program) }, BPF_ANY);
+}
+
+/* Returns an errno. */
+static int load(struct walker *walker)
+{
+	const struct samples_bpf *samples = walker->kernel->samples;
+	struct stacks_bpf *skeleton = walker->skeleton = stacks_bpf__open();
+	struct bpf_program *program;
+
+	if (!skeleton)
+		return errno;
+	configure(walker);
+
+	int code = loader_load(skeleton->skeleton);
+
+	if (code)
+		return code;
+	if (!map_memory(walker))
+		return ENOMEM;
+	bpf_object__for_each_program(program, skeleton->obj)
+		if (strchr(bpf_program__section_name(program), '/') &&
+		    bpf_program__autoload(program) &&
+		    !loader_keep(&walker->loader, program, bpf_program__attach(program)))
+			return errno;
+	return hand_samples_to(samples->maps.perf_taker, skeleton->progs.take_perf_sample) &&
+			       hand_samples_to(samples->maps.tick_taker,
+					       skeleton->progs.take_tick_sample)
+		       ? 0
+		       : errno;
+}
+
+bool walker_open(struct walker *walker, struct kernel *kernel, enum walker_reach reach, int *state,
+		 struct error *error)
+{
+	*walker = (struct walker){ .kernel = kernel, .reach = reach };
+	choose_sizes(walker);
+
+	int code = load(walker);
+
+	if (code) {
+		*state = access_explain_bpf(code, error);
+		walker_close(walker);
+	}
+	return !code;
+}
+
+void walker_close(struct walker *walker)
+{
+	if (!walker->kernel)
+		return;
+
+	const struct samples_bpf *samples = walker->kernel->samples;
+
+	bpf_map_delete_elem(bpf_map__fd(samples->maps.perf_taker), &(int){ 0 });
+	bpf_map_delete_elem(bpf_map__fd(samples->maps.tick_taker), &(int){ 0 });
+	loader_free(&walker->loader);
+	stacks_bpf__destroy(walker->skeleton);
+	*walker = (struct walker){ 0 };
+}
+
+bool walker_sight(struct walker *walker, uint64_t address)
+{
+	bool ran = loader_run(walker->skeleton->progs.ask_mapping, address, 0);
+
+	walker->our_root = walker->skeleton->bss->viewer_root;
+	return ran && walker->skeleton->bss->mapping_found;
+}
+
+bool walker_write_page(struct walker *walker, uint32_t place, const union unwind_page *page)
+{
+	return !bpf_map_update_elem(bpf_map__fd(walker->skeleton->maps.unwind_pages), &place, page,
+				    BPF_ANY);
+}
+
+static void drain_buffer(const struct walker *walker, struct stack_buffer *buffer, int cpu,
+			 stack_visitor *visit, void *context)
+{
+	for (size_t at = 0; at < MIN(buffer->used, walker->buffer_words);) {
+		const struct stack_record *record = (const void *)&buffer->words[at];
+
+		/* Only a program that outlasted the flip could have left such a one. */
+		if (record->kernel_frames > KERNEL_FRAMES_MAX ||
+		    record->user_frames > USER_FRAMES_MAX || record->outcome > WALK_WHOLE)
+			return;
+		at += record_words(record);
+		visit(context, record, cpu);
+	}
+}
+
+void walker_drain(struct walker *walker, unsigned which, stack_visitor *visit, void *context,
+		  struct walker_tally *tally)
+{
+	for (int cpu = 0; cpu < walker->kernel->machine.cpu_limit; cpu++) {
+		struct stack_buffer *buffer =
+			(void *)(walker->buffers + ((size_t)cpu * 2 + which) * buffer_size(walker));
+
+		drain_buffer(walker, buffer, cpu, visit, context);
+		for (int use = 0; use < USE_KINDS; use++)
+			tally->lost[use] += buffer->lost[use];
+		tally->spent_ns += buffer->spent_ns;
+		tally->over_budget += buffer->over_budget;
+		memset(buffer, 0,
+		       buffer->used ? sizeof(*buffer) : offsetof(struct stack_buffer, recent));
+	}
+}

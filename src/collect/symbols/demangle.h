@@ -1,0 +1,5 @@
+/* The names of C++, Rust and D as their authors wrote them, less the parameters. */
+#pragma once
+
+/* NULL for a name that is not mangled. The caller frees it. */
+char *demangle_name(const char *name);

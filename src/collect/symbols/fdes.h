@@ -1,0 +1,17 @@
+/* Which code the entries of .eh_frame describe. Each is a function, whether or not it has a name.
+ */
+#pragma once
+
+#include "collect/symbols/elf_file.h"
+
+struct fde {
+	uint64_t address;
+	uint32_t size;
+	uint32_t program_bytes; /* that libdw runs through to answer for one address */
+	uint32_t clone_tail;	/* bytes at its end that the entry itself leaves out */
+};
+
+typedef LIST(struct fde) fde_list;
+
+/* In rising order, with none that overlaps the one before. The caller frees it. */
+fde_list fdes_read(const struct elf_file *file);

@@ -1,0 +1,220 @@
+#include "collect/symbols/finder.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define DEBUG_TOP "/usr/lib/debug"
+
+static void close_if_open(int fd)
+{
+	if (fd >= 0)
+		close(fd);
+}
+
+/* Of a task, or with 0 our own. */
+static int open_root(int tid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), tid ? "/proc/%d/root" : "/", tid);
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Holds a path without opening what it leads to. No link leads out of the root. */
+static int hold_in(int root, const char *path, unsigned flags)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+
+	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+}
+
+static long file_system_of(int fd)
+{
+	struct statfs system;
+
+	return fstatfs(fd, &system) ? 0 : system.f_type;
+}
+
+/*
+ * Opens what is held, if it is a regular file, and lets go of it. To open or read a device, a FIFO
+ * or one of the kernel's own files can have effects; those of /proc and tracefs have no size.
+ */
+static int open_regular(int held, struct stat *file)
+{
+	char self[32];
+	int fd = -1;
+
+	if (held < 0)
+		return -1;
+	snprintf(self, sizeof(self), "/proc/self/fd/%d", held);
+	/* With O_NONBLOCK, a lease on it is not waited for. */
+	if (!fstat(held, file) && S_ISREG(file->st_mode) && file->st_size &&
+	    file_system_of(held) != SYSFS_MAGIC && file_system_of(held) != PROC_SUPER_MAGIC)
+		fd = open(self, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	close(held);
+	return fd;
+}
+
+/* The kernel maps the file beneath an overlay, which may have another number there. */
+static int open_sighted(int held, const struct sighting *sighting)
+{
+	struct stat file;
+	int fd = open_regular(held, &file);
+
+	if (fd >= 0 && (uint64_t)file.st_size == sighting->size &&
+	    (uint64_t)file.st_mtim.tv_sec == sighting->modified_seconds &&
+	    (uint64_t)file.st_mtim.tv_nsec == sighting->modified_ns &&
+	    (file.st_ino == sighting->inode || file_system_of(fd) == OVERLAYFS_SUPER_MAGIC ||
+	     file_system_of(fd) == FUSE_SUPER_MAGIC || file_system_of(fd) == NFS_SUPER_MAGIC))
+		return fd;
+	close_if_open(fd);
+	return -1;
+}
+
+/* From the first `length` bytes of its names, which begin with the file's own. */
+static void make_path(char *path, const struct sighting *sighting, size_t length)
+{
+	length = MIN(length, sizeof(sighting->names) - 1);
+	path[length] = 0;
+	for (size_t at = 0, size; at < length; at += size + 1) {
+		size = strnlen(sighting->names + at, length - at - 1);
+		path[length - at - size - 1] = '/';
+		memcpy(path + length - at - size, sighting->names + at, size);
+	}
+}
+
+/* A process that has gone has no root, but its parent's may be the same, or lie around it. */
+static void open_by_path(struct found_file *found, const struct sighting *sighting)
+{
+	const int tasks[] = { sighting->tid, sighting->ppid, 0 };
+	const size_t lengths[] = { sighting->inner_length, sighting->length };
+
+	for (size_t i = 0; i < COUNT_OF(tasks) && found->fd < 0; i++) {
+		int root = open_root(tasks[i]);
+
+		for (size_t k = 0; root >= 0 && k < COUNT_OF(lengths) && found->fd < 0; k++) {
+			make_path(found->path, sighting, lengths[k]);
+			found->fd = open_sighted(hold_in(root, found->path, 0), sighting);
+		}
+		if (found->fd >= 0)
+			found->root = root;
+		else
+			close_if_open(root);
+	}
+}
+
+/* Every 64-bit process has the one that we have. Its section headers are at its end. */
+static int copy_vdso(void)
+{
+	const Elf64_Ehdr *image = (const void *)getauxval(AT_SYSINFO_EHDR);
+	int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+
+	if (fd >= 0)
+		file_write_all(fd, (const char *)image,
+			       image->e_shoff + (size_t)image->e_shnum * image->e_shentsize);
+	return fd;
+}
+
+bool finder_open(struct found_file *found, const struct sighting *sighting)
+{
+	char mapping[80];
+
+	*found = (struct found_file){ .fd = -1, .root = -1 };
+	if (sighting->kind == CODE_VDSO)
+		return (found->fd = copy_vdso()) >= 0;
+	open_by_path(found, sighting);
+	/* This reaches a deleted file too, but only while it is mapped, and takes CAP_SYS_ADMIN. */
+	snprintf(mapping, sizeof(mapping), "/proc/%d/map_files/%llx-%llx", sighting->tid,
+		 sighting->start, sighting->end);
+	if (found->fd < 0)
+		found->fd = open_sighted(open(mapping, O_PATH | O_CLOEXEC), sighting);
+	return found->fd >= 0;
+}
+
+void finder_close(struct found_file *found)
+{
+	close_if_open(found->fd);
+	close_if_open(found->root);
+}
+
+static PRINTF_LIKE(4) void try_debug_file(int *fds, size_t *count, int root, const char *format,
+					  ...)
+{
+	char path[PATH_MAX];
+	va_list args;
+
+	va_start(args, format);
+	text_format(path, sizeof(path), format, args);
+	va_end(args);
+	if (root >= 0 && *count < DEBUG_FILES_MAX &&
+	    (fds[*count] = open_regular(hold_in(root, path, 0), &(struct stat){ 0 })) >= 0)
+		++*count;
+}
+
+/* The places that gdb knows. A container's debug files may be installed outside it. */
+size_t finder_debug_files(const struct found_file *found, const struct elf_identity *identity,
+			  int *fds)
+{
+	const char *id = identity->build_id, *link = identity->link, *path = found->path;
+	int roots[] = { found->root, open_root(0) };
+	size_t count = 0;
+
+	for (size_t i = 0; strlen(id) > 2 && i < COUNT_OF(roots); i++)
+		try_debug_file(fds, &count, roots[i], DEBUG_TOP "/.build-id/%.2s/%s.debug", id,
+			       id + 2);
+	close_if_open(roots[1]);
+	if (found->root < 0 || !*link)
+		return count;
+
+	int folder = (int)(strrchr(path, '/') - path);
+
+	try_debug_file(fds, &count, found->root, "%.*s/%s", folder, path, link);
+	try_debug_file(fds, &count, found->root, "%.*s/.debug/%s", folder, path, link);
+	try_debug_file(fds, &count, found->root, DEBUG_TOP "%.*s/%s", folder, path, link);
+	/* A package may know /usr/lib by its old name, /lib. */
+	if (!strncmp(path, "/usr/", 5))
+		try_debug_file(fds, &count, found->root, DEBUG_TOP "%.*s/%s", folder - 4, path + 4,
+			       link);
+	return count;
+}
+
+/* One that was last written before the process began is that of an earlier holder of its pid. */
+static bool is_older_than_process(const struct stat *file, const struct sighting *sighting)
+{
+	uint64_t born = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + sighting->born_ns;
+
+	return file->st_mtim.tv_sec + 2 < (time_t)(born / NS_PER_SEC);
+}
+
+int finder_perf_map(const struct sighting *sighting, bool our_root, struct stat *file)
+{
+	int root = our_root || sighting->tid ? open_root(our_root ? 0 : sighting->tid) : -1;
+	char path[32];
+
+	/* The thread that was sighted may have ended before its process. */
+	if (root < 0 && sighting->pid)
+		root = open_root(sighting->pid);
+	if (root < 0)
+		return -1;
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", sighting->inner_pid);
+
+	int fd = open_regular(hold_in(root, path, O_NOFOLLOW), file);
+
+	close(root);
+	if (fd >= 0 && file->st_nlink == 1 && (!file->st_uid || file->st_uid == sighting->uid) &&
+	    !is_older_than_process(file, sighting))
+		return fd;
+	close_if_open(fd);
+	return -1;
+}

@@ -1,0 +1,32 @@
+/*
+ * Opens the files that samples have met, and those that name their code. Other users choose these
+ * paths, so each is resolved inside one root, and only regular files are opened. All of it can
+ * block.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "collect/symbols/symbolizer.h"
+
+#include "bpf/shared.h"
+#include "bpf/slots.h"
+#include "bpf/stacks.h"
+
+#define FOUND_PATH_MAX (SIGHTED_PATH_MAX + SIGHTED_NAME_MAX + 1)
+
+struct found_file {
+	int fd;
+	int root; /* in which `path` leads to it; -1 if it has no path any more */
+	char path[FOUND_PATH_MAX];
+};
+
+/* The very file that was sighted, or a copy of the vDSO. Close it also if this fails. */
+bool finder_open(struct found_file *found, const struct sighting *sighting);
+void finder_close(struct found_file *found);
+/* Opens up to DEBUG_FILES_MAX that may be its debug file, and returns how many. */
+size_t finder_debug_files(const struct found_file *found, const struct elf_identity *identity,
+			  int *fds);
+/* -1 unless it is that process's own. `our_root` says that the process has the root that we have.
+ */
+int finder_perf_map(const struct sighting *sighting, bool our_root, struct stat *file);

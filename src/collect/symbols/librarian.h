@@ -1,0 +1,34 @@
+/*
+ * Gets the digests of sighted files, on a thread of its own since that can block. The thread opens
+ * each file and hands it to the symbolizer. While one file holds it up, another thread is started.
+ */
+#pragma once
+
+#include "collect/symbols/finder.h"
+
+enum errand_result {
+	ERRAND_READ,
+	ERRAND_UNCHANGED, /* a perf map is as it was */
+	ERRAND_NOT_FOUND,
+	ERRAND_FAILED, /* the symbolizer did not survive it */
+};
+
+struct errand {
+	/* The question. */
+	uint32_t slot;
+	struct sighting sighting;
+	bool table, our_root;
+	uint64_t version; /* of the perf map that was last read; the answer has the new one */
+
+	/* The answer. */
+	enum errand_result result;
+	struct digest digest;
+	uint64_t began_ns, took_ns;
+	uint64_t spent_ns; /* of the symbolizer's CPU */
+};
+
+struct librarian *librarian_new(void);
+void librarian_free(struct librarian *librarian);
+void librarian_ask(struct librarian *librarian, const struct errand *errand);
+/* Takes one that is done, if there is one, with its digest. It never waits. */
+bool librarian_take(struct librarian *librarian, struct errand *errand);

@@ -1,0 +1,84 @@
+#include "collect/symbols/perf_map.h"
+
+#include <ctype.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The name is in the file's text, so of two lines the later has the higher address there. */
+struct jitted {
+	uint64_t start, size;
+	const char *name;
+};
+
+typedef LIST(struct jitted) jitted_list;
+
+/* START SIZE NAME, with both numbers in hexadecimal. */
+static void parse_line(jitted_list *list, char *line, char *end)
+{
+	struct jitted code;
+	char *size, *name;
+
+	while (end > line && isspace((unsigned char)end[-1]))
+		end--;
+	*end = 0;
+	code.start = strtoull(line, &size, 16);
+	code.size = strtoull(size, &name, 16);
+	code.name = name + strspn(name, " \t");
+	if (code.name > name && code.size && code.size <= UINT32_MAX &&
+	    code.start + code.size > code.start)
+		*list_add(NULL, list) = code;
+}
+
+static int lowest_first(const void *left, const void *right)
+{
+	const struct jitted *a = left, *b = right;
+
+	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->name, b->name);
+}
+
+/* Where two overlap, the later has been compiled over the earlier, which is gone. */
+static void drop_overwritten(jitted_list *list)
+{
+	size_t kept = 0;
+
+	list_sort(list, lowest_first);
+	list_each(code, list) {
+		const struct jitted *last = kept ? &list->v[kept - 1] : NULL;
+
+		if (!last || code->start - last->start >= last->size)
+			list->v[kept++] = *code;
+		else if (code->name > last->name)
+			list->v[kept - 1] = *code;
+	}
+	list->n = kept;
+}
+
+void perf_map_read(struct digest *digest, int fd)
+{
+	jitted_list list = { 0 };
+	struct stat file;
+
+	if (fstat(fd, &file))
+		return;
+
+	off_t size = MIN(file.st_size, PERF_MAP_BYTES_MAX);
+	char *text = xcalloc((size_t)size + 1, 1), *line = text;
+	ssize_t got = pread(fd, text, (size_t)size, file.st_size - size);
+
+	/* A last line with no end is still being written. */
+	for (char *end; got > 0 && list.n < DIGEST_FUNCTIONS_MAX &&
+			(end = memchr(line, '\n', (size_t)(text + got - line)));
+	     line = end + 1)
+		if (line > text || size == file.st_size)
+			parse_line(&list, line, end);
+	drop_overwritten(&list);
+	list_each(code, &list) {
+		uint32_t name = digest_add_name(digest, code->name, strlen(code->name));
+
+		*list_add(NULL, &digest->functions) =
+			(struct function_extent){ code->start, code->start, (uint32_t)code->size,
+						  name };
+	}
+	free(list.v);
+	free(text);
+}

@@ -1,0 +1,9 @@
+/* The functions that a JIT has listed in perf-PID.map. It is untrusted, so for the symbolizer
+ * alone. */
+#pragma once
+
+#include "collect/symbols/digest.h"
+
+#define PERF_MAP_BYTES_MAX (256 << 20) /* of a longer one, only the end is read */
+
+void perf_map_read(struct digest *digest, int fd);

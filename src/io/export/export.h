@@ -1,0 +1,33 @@
+/* --folded and --pprof: the stacks of a whole run, summed as it goes and written at its end. */
+#pragma once
+
+#include "feed/message.h"
+#include "io/record_file.h"
+#include "model/filter.h"
+#include "model/sum.h"
+
+enum { EXPORT_FOLDED, EXPORT_PPROF, EXPORT_FORMATS };
+
+/* With no paths it does nothing. */
+struct exports {
+	const char
+		*paths[EXPORT_FORMATS]; /* NULL for one that is not wanted; - is standard output */
+	int of;				/* which stacks */
+	const struct task_filter *filter;
+	bool overwrite;
+
+	struct record_file files[EXPORT_FORMATS];
+	struct frame_sum sum;
+	double cpu_seconds; /* that the samples stand for */
+	int64_t began;	    /* nanoseconds since 1970 */
+	bool other_kind;    /* there were stacks, but of something else */
+	uint64_t skipped;   /* frames that never came */
+};
+
+/* Says early what exports_open() would refuse, and changes nothing. */
+bool exports_check(struct exports *exports, struct error *error);
+bool exports_open(struct exports *exports, struct error *error);
+void exports_take(struct exports *exports, const struct message *message);
+/* Writes what has been opened, and frees all. With no stacks at all it fails, and leaves no file.
+ */
+bool exports_finish(struct exports *exports, struct error *error);

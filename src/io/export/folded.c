@@ -1,0 +1,114 @@
+/* Folded stacks, as flamegraph.pl reads them. */
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/map.h"
+#include "base/text.h"
+#include "io/export/formats.h"
+
+/* What could end a line, or be obeyed by a terminal. */
+static bool is_control(uint32_t code)
+{
+	return code < ' ' || (code >= 0x7f && code < 0xa0) || code == 0x2028 || code == 0x2029 ||
+	       (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
+/* Whether it ends in a space and a number, which flamegraph.pl would take for a second count. */
+static bool ends_like_a_count(const char *name, const char *at)
+{
+	return *at == ' ' && at > name && !at[1 + strspn(at + 1, "0123456789. ")];
+}
+
+/* A name can neither become two frames, nor pass for a kernel frame or for the mark of a cut. */
+static const char *as_frame(const char *name, bool kernel, struct arena *arena)
+{
+	char *text = arena_alloc(arena, 3 * strlen(name) + sizeof("?_[k]")), *out = text;
+
+	for (const char *at = name; *at;) {
+		const char *start = at;
+		uint32_t code = text_next(&at);
+
+		if (code == ';')
+			*out++ = ':';
+		else if (is_control(code) || code == 0xfffd)
+			*out++ = '?';
+		else if (ends_like_a_count(name, start))
+			*out++ = '_';
+		else
+			out = mempcpy(out, start, (size_t)(at - start));
+	}
+	if (out == text)
+		*out++ = '?';
+	if (!strncmp(text, "[cut:", 5))
+		text[0] = '(';
+	if (out - text >= 4 && out[-4] == '_' && out[-3] == '[' && out[-1] == ']')
+		out[-4] = '-';
+	if (kernel)
+		memcpy(out, "_[k]", sizeof("_[k]"));
+	return text;
+}
+
+/* Functions of two files can have one name, so lines are summed by their text's hash. */
+struct folded_line {
+	const struct stack *row;
+	const char *comm;
+	uint64_t count;
+};
+
+static struct map sum_lines(const struct stacks *stacks, const char *const *frames,
+			    struct arena *arena)
+{
+	struct map lines = MAP_OF(uint64_t[3], struct folded_line);
+	uint64_t *hashes = arena_alloc(arena, stacks->calls.n * sizeof(*hashes) + 1);
+
+	for (size_t i = 0; i < stacks->calls.n; i++) {
+		const struct stack_call *call = &stacks->calls.v[i];
+		uint64_t outer = call->caller == NONE ? 1 : hashes[call->caller];
+
+		hashes[i] = (outer ^ outer >> 29) * 0x9e3779b97f4a7c15 +
+			    text_hash(frames[call->function]);
+	}
+	list_each(row, &stacks->rows) {
+		const char *comm = as_frame(row->comm[0] ? row->comm : NO_COMM, false, arena);
+		struct folded_line *line =
+			map_get(&lines, (uint64_t[3]){ text_hash(comm), (uint64_t)row->cut,
+						       row->call == NONE ? 0 : hashes[row->call] });
+
+		*line = (struct folded_line){ row, comm, line->count + row->count };
+	}
+	return lines;
+}
+
+bool folded_write(int fd, const struct stacks *stacks)
+{
+	FILE *out = fdopen(dup(fd), "w");
+	struct arena arena = { 0 };
+	int path[STACK_DEPTH_MAX];
+	size_t cursor = 0;
+
+	if (!out)
+		return false;
+
+	const char **frames = arena_alloc(&arena, stacks->functions.n * sizeof(*frames) + 1);
+
+	for (size_t i = 0; i < stacks->functions.n; i++)
+		frames[i] = as_frame(stacks->functions.v[i].name, stacks->functions.v[i].kernel,
+				     &arena);
+
+	struct map lines = sum_lines(stacks, frames, &arena);
+
+	for (const struct folded_line *line; !ferror(out) && (line = map_next(&lines, &cursor));) {
+		fputs(line->comm, out);
+		if (line->row->cut != NONE)
+			fprintf(out, ";[cut:%s]", cut_names[line->row->cut]);
+		for (int depth = stacks_path(stacks, line->row->call, path); depth--;)
+			fprintf(out, ";%s", frames[path[depth]]);
+		fprintf(out, " %" PRIu64 "\n", line->count);
+	}
+	map_clear(&lines);
+	arena_free(&arena);
+
+	bool ok = !ferror(out);
+
+	return !fclose(out) && ok;
+}

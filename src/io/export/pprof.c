@@ -1,0 +1,176 @@
+/* A profile for `go tool pprof`. The numbers of the fields are those of its profile.proto. */
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/text.h"
+#include "io/export/formats.h"
+
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE,
+	PROFILE_MAPPING,
+	PROFILE_LOCATION,
+	PROFILE_FUNCTION,
+	PROFILE_STRING,
+	PROFILE_TIME = 9,
+	PROFILE_DURATION,
+	PROFILE_PERIOD_TYPE,
+	PROFILE_PERIOD,
+};
+enum { SAMPLE_LOCATION = 1, SAMPLE_VALUE, SAMPLE_LABEL };
+enum { MAPPING_ID = 1, MAPPING_HAS_FUNCTIONS = 7 };
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
+enum { LINE_FUNCTION = 1 };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
+enum { WIRE_NUMBER = 0, WIRE_BYTES = 2 };
+
+/* The bytes of one message. Each is freed as it is put into the one around it. */
+typedef LIST(uint8_t) proto;
+
+struct profile {
+	proto bytes;
+	uint64_t strings; /* so far; others refer to them by number */
+};
+
+static void put_varint(proto *out, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*list_add(NULL, out) = (uint8_t)(value | 0x80);
+	*list_add(NULL, out) = (uint8_t)value;
+}
+
+static void put_number(proto *out, unsigned field, uint64_t value)
+{
+	put_varint(out, field << 3 | WIRE_NUMBER);
+	put_varint(out, value);
+}
+
+static void put_bytes(proto *out, unsigned field, const void *bytes, size_t size)
+{
+	put_varint(out, field << 3 | WIRE_BYTES);
+	put_varint(out, size);
+	for (size_t i = 0; i < size; i++)
+		*list_add(NULL, out) = ((const uint8_t *)bytes)[i];
+}
+
+static void put_message(proto *out, unsigned field, proto *inner)
+{
+	put_bytes(out, field, inner->v, inner->n);
+	free(inner->v);
+}
+
+/* A type's name and unit, or a label's key and text. */
+static void put_pair(proto *out, unsigned field, uint64_t first, uint64_t second)
+{
+	proto pair = { 0 };
+
+	put_number(&pair, 1, first);
+	put_number(&pair, 2, second);
+	put_message(out, field, &pair);
+}
+
+/* The format takes valid UTF-8 only, and pprof prints names as they are. */
+static uint64_t add_string(struct profile *profile, const char *text)
+{
+	char *valid = text_repair(xcalloc(3 * strlen(text) + 1, 1), text);
+
+	for (unsigned char *at = (unsigned char *)valid; *at; at++) {
+		if (at[0] == 0xc2 && at[1] < 0xa0)
+			at[0] = at[1] = '?';
+		else if (*at < ' ' || *at == 0x7f)
+			*at = '?';
+	}
+	put_bytes(&profile->bytes, PROFILE_STRING, valid, strlen(valid));
+	free(valid);
+	return profile->strings++;
+}
+
+static void add_type(struct profile *profile, unsigned field, const char *name, const char *unit)
+{
+	uint64_t first = add_string(profile, name);
+
+	put_pair(&profile->bytes, field, first, add_string(profile, unit));
+}
+
+/* We have no addresses, so a function is also its one location. */
+static void add_function(struct profile *profile, uint64_t id, const char *name, const char *file)
+{
+	proto function = { 0 }, location = { 0 }, line = { 0 };
+
+	put_number(&function, FUNCTION_ID, id);
+	put_number(&function, FUNCTION_NAME, add_string(profile, name));
+	put_number(&function, FUNCTION_FILE, add_string(profile, file));
+	put_message(&profile->bytes, PROFILE_FUNCTION, &function);
+	put_number(&line, LINE_FUNCTION, id);
+	put_number(&location, LOCATION_ID, id);
+	put_number(&location, LOCATION_MAPPING, 1);
+	put_message(&location, LOCATION_LINE, &line);
+	put_message(&profile->bytes, PROFILE_LOCATION, &location);
+}
+
+/* The first ids are the marks of the cuts. The one mapping tells pprof to look for no binary. */
+static void add_functions(struct profile *profile, const struct stacks *stacks)
+{
+	proto mapping = { 0 };
+	uint64_t id = 0;
+	char mark[32];
+
+	put_number(&mapping, MAPPING_ID, 1);
+	put_number(&mapping, MAPPING_HAS_FUNCTIONS, true);
+	put_message(&profile->bytes, PROFILE_MAPPING, &mapping);
+	for (int cause = 0; cause < CUT_CAUSES; cause++) {
+		snprintf(mark, sizeof(mark), "[cut:%s]", cut_names[cause]);
+		add_function(profile, ++id, mark, "");
+	}
+	list_each(function, &stacks->functions)
+		add_function(profile, ++id, function->name, function->file);
+}
+
+static void add_sample(struct profile *profile, const struct stacks *stacks,
+		       const struct stack *row, uint64_t comm_key, double period_ns)
+{
+	int path[STACK_DEPTH_MAX], depth = stacks_path(stacks, row->call, path);
+	proto sample = { 0 };
+
+	for (int i = 0; i < depth; i++)
+		put_number(&sample, SAMPLE_LOCATION, (uint64_t)path[i] + CUT_CAUSES + 1);
+	if (row->cut != NONE)
+		put_number(&sample, SAMPLE_LOCATION, (uint64_t)row->cut + 1);
+	put_number(&sample, SAMPLE_VALUE, row->count);
+	if (stacks->counts.of == STACKS_OF_CPU)
+		put_number(&sample, SAMPLE_VALUE,
+			   (uint64_t)fmin((double)row->count * period_ns, 0x1p62));
+	put_pair(&sample, SAMPLE_LABEL, comm_key,
+		 add_string(profile, row->comm[0] ? row->comm : NO_COMM));
+	put_message(&profile->bytes, PROFILE_SAMPLE, &sample);
+}
+
+bool pprof_write(int fd, const struct stacks *stacks, int64_t began, double cpu_seconds)
+{
+	double period_ns = round(1e9 * cpu_seconds / (double)MAX(stacks->counts.samples, 1));
+	struct profile profile = { 0 };
+
+	add_string(&profile, "");
+	if (stacks->counts.of == STACKS_OF_CPU) {
+		add_type(&profile, PROFILE_SAMPLE_TYPE, "samples", "count");
+		add_type(&profile, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
+		add_type(&profile, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
+		put_number(&profile.bytes, PROFILE_PERIOD, (uint64_t)period_ns);
+	} else {
+		add_type(&profile, PROFILE_SAMPLE_TYPE, "raises", "count");
+	}
+	put_number(&profile.bytes, PROFILE_TIME, (uint64_t)began);
+	put_number(&profile.bytes, PROFILE_DURATION, (uint64_t)fmin(stacks->seconds * 1e9, 0x1p62));
+	add_functions(&profile, stacks);
+
+	uint64_t comm_key = add_string(&profile, "comm");
+
+	list_each(row, &stacks->rows)
+		add_sample(&profile, stacks, row, comm_key, period_ns);
+
+	gzFile out = gzdopen(dup(fd), "w");
+	bool ok = out && gzfwrite(profile.bytes.v, profile.bytes.n, 1, out) == 1;
+
+	free(profile.bytes.v);
+	return gzclose(out) == Z_OK && ok;
+}

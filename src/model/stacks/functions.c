@@ -1,0 +1,72 @@
+#include "model/stacks/functions.h"
+
+#include "model/section.h"
+
+#define FUNCTIONS_KEPT 100000	    /* in a sum */
+#define HOTTEST_BYTES_MAX (1 << 20) /* of names in one list, which must fit in a line of JSON */
+
+static const struct function others = { "(other functions)", "" };
+
+void functions_count(struct frame_sum *sum, const struct function *function, uint64_t samples)
+{
+	struct row_key key = ROW_KEY("functions", text_hash(function->name),
+				     text_hash(function->file), function->kernel);
+	bool is_new;
+
+	/* Past the limit, new functions share one row, so the samples still add up. */
+	if (sum->frame.functions.n >= FUNCTIONS_KEPT && function != &others &&
+	    !map_find(&sum->places, &key)) {
+		functions_count(sum, &others, samples);
+		return;
+	}
+
+	struct hot_function *row = sum_row(sum, &sum->frame.functions, key, &is_new);
+
+	if (is_new)
+		*row = (struct hot_function){ arena_strdup(&sum->arena, function->name),
+					      arena_strdup(&sum->arena, function->file),
+					      function->kernel };
+	row->samples += samples;
+}
+
+static int hottest_first(const void *left, const void *right)
+{
+	const struct hot_function *a = left, *b = right;
+
+	return a->samples != b->samples ? COMPARE(b->samples, a->samples)
+					: strcmp(a->name, b->name);
+}
+
+uint64_t functions_hottest(const hot_list *all, size_t most, hot_list *hottest, struct arena *arena)
+{
+	struct arena scratch = { 0 };
+	hot_list sorted = *all;
+	uint64_t rest = 0;
+	size_t bytes = 0;
+
+	*hottest = (hot_list){ .unknown = all->unknown };
+	list_detach(&scratch, &sorted);
+	list_sort(&sorted, hottest_first);
+	list_each(function, &sorted) {
+		bytes += strlen(function->name);
+		if (hottest->n == most || bytes > HOTTEST_BYTES_MAX)
+			rest += function->samples;
+		else
+			*list_add(arena, hottest) =
+				(struct hot_function){ arena_strdup(arena, function->name),
+						       arena_strdup(arena, function->file),
+						       function->kernel, function->samples };
+	}
+	arena_free(&scratch);
+	return rest;
+}
+
+static void merge(struct frame_sum *sum, const struct frame *part)
+{
+	sum->frame.functions.unknown |= part->functions.unknown;
+	list_each(row, &part->functions)
+		functions_count(sum, &(struct function){ row->name, row->file, row->kernel },
+				row->samples);
+}
+
+const struct section functions_section = { .merge = merge };

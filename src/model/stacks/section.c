@@ -1,0 +1,104 @@
+#include "model/stacks/section.h"
+
+#include "model/section.h"
+
+#define SUM_STACK_BOUNDS ((struct stack_bounds){ 150000, 400000, 100000, 16 << 20 })
+
+/* What a row can give up, from the least loss to the greatest. */
+enum { SHED_THREAD, SHED_PROCESS, SHED_CALLERS, SHED_FUNCTION, SHED_ALL };
+
+static bool can_shed(const struct stacks *stacks, const struct stack *row, int what)
+{
+	switch (what) {
+	case SHED_THREAD:
+		return row->tid != NONE || row->cpu != NONE;
+	case SHED_PROCESS:
+		return row->pid != NONE;
+	case SHED_CALLERS:
+		return row->call != NONE && stacks->calls.v[row->call].caller != NONE;
+	case SHED_FUNCTION:
+		return row->call != NONE;
+	default:
+		return true;
+	}
+}
+
+static void shed(struct frame_sum *sum, struct stack *row, int what)
+{
+	if (what == SHED_THREAD) {
+		row->tid = row->cpu = NONE;
+	} else if (what == SHED_PROCESS) {
+		row->pid = row->tid = row->cpu = NONE;
+	} else if (what == SHED_ALL) {
+		*row = (struct stack){
+			NONE, NONE, NONE, CUT_TABLE_FULL, NONE, .count = row->count
+		};
+	} else {
+		row->cut = CUT_TABLE_FULL;
+		row->call = what == SHED_FUNCTION
+				    ? NONE
+				    : stacks_call(sum, NONE,
+						  sum->frame.stacks.calls.v[row->call].function);
+	}
+}
+
+static bool has_too_many_frames(const struct stacks *stacks, struct stack_bounds bounds)
+{
+	size_t bytes = 0;
+
+	list_each(function, &stacks->functions)
+		bytes += strlen(function->name) + strlen(function->file);
+	return stacks->calls.n > bounds.calls || stacks->functions.n > bounds.functions ||
+	       bytes > bounds.name_bytes;
+}
+
+static int lightest_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct stack *)a)->count, ((const struct stack *)b)->count);
+}
+
+/* The lighter half of the rows that can do so give up one thing. Returns whether any had to. */
+static bool shed_once(struct frame_sum *sum, struct stack_bounds bounds)
+{
+	struct stacks *stacks = &sum->frame.stacks;
+	bool frames = has_too_many_frames(stacks, bounds);
+	/* To make rows fewer, a step is worth its loss only if many can take it. */
+	size_t able = 0, least = frames ? 1 : stacks->rows.n / 8 + 1;
+	int what = frames ? SHED_CALLERS : SHED_THREAD;
+
+	if (!frames && stacks->rows.n <= bounds.rows)
+		return false;
+	for (;; what++, able = 0) {
+		list_each(row, &stacks->rows)
+			able += can_shed(stacks, row, what);
+		if (able >= least || what == SHED_ALL)
+			break;
+	}
+	list_sort(&stacks->rows, lightest_first);
+	able = able / 2 + 1;
+	list_each(row, &stacks->rows) {
+		if (able && can_shed(stacks, row, what)) {
+			shed(sum, row, what);
+			able--;
+		}
+	}
+	return true;
+}
+
+void stacks_fit(struct frame_sum *sum, struct stack_bounds bounds)
+{
+	while (shed_once(sum, bounds))
+		frame_sum_rebuild(sum);
+}
+
+static void merge(struct frame_sum *sum, const struct frame *part)
+{
+	stacks_merge(sum, &part->stacks);
+}
+
+static bool thin(struct frame_sum *sum, const struct thinning *thinning)
+{
+	return shed_once(sum, SUM_STACK_BOUNDS);
+}
+
+const struct section stacks_section = { .merge = merge, .thin = thin };

@@ -1,0 +1,14 @@
+/* Keeps the stacks of a sum within bounds, by saying less of the lightest. No count is lost. */
+#pragma once
+
+#include "model/sum.h"
+
+struct stack_bounds {
+	size_t rows, calls, functions, name_bytes;
+};
+
+/* One frame's, which keep its line of JSON within what a reader takes. */
+#define FRAME_STACK_BOUNDS ((struct stack_bounds){ 20000, 60000, 30000, 2 << 20 })
+
+/* Makes the sum anew as often as that takes, so places in its lists change. */
+void stacks_fit(struct frame_sum *sum, struct stack_bounds bounds);

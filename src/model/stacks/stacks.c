@@ -1,0 +1,169 @@
+#include "model/stacks/stacks.h"
+
+#include "model/section.h"
+
+const char *const stack_kind_names[STACKS_KINDS + 1] = {
+	[STACKS_OF_CPU] = "cpu",
+	[STACKS_OF_IPI] = "ipi",
+};
+
+const char *const cut_names[CUT_CAUSES + 1] = {
+	[CUT_NOT_READ] = "not_read",	 [CUT_NO_TABLE] = "no_table",
+	[CUT_TOO_DEEP] = "too_deep",	 [CUT_NOT_PRESENT] = "not_present",
+	[CUT_TABLE_FULL] = "table_full",
+};
+
+enum { AMONG_FUNCTIONS, AMONG_CALLS, AMONG_ROWS, AMONG_BITS = 2 };
+
+/* As sum_place(), with a key a third of the size, since these lists are the longest by far. */
+static size_t place_among(struct frame_sum *sum, unsigned list, uint64_t first, uint64_t second,
+			  size_t next)
+{
+	struct map *places = &sum->stack_places;
+
+	if (!places->key_size)
+		*places = MAP_OF(uint64_t[2], size_t);
+
+	size_t known = places->count,
+	       *place = map_get(places, (uint64_t[2]){ first, second << AMONG_BITS | list });
+
+	return places->count > known ? (*place = next) : *place;
+}
+
+int stacks_function(struct frame_sum *sum, const struct function *function)
+{
+	struct stacks *stacks = &sum->frame.stacks;
+	size_t place =
+		place_among(sum, AMONG_FUNCTIONS, text_hash(function->name),
+			    text_hash(function->file) * 2 + function->kernel, stacks->functions.n);
+
+	if (place == stacks->functions.n)
+		*list_add(&sum->arena, &stacks->functions) =
+			(struct function){ arena_strdup(&sum->arena, function->name),
+					   arena_strdup(&sum->arena, function->file),
+					   function->kernel };
+	return (int)place;
+}
+
+int stacks_call(struct frame_sum *sum, int caller, int function)
+{
+	struct stacks *stacks = &sum->frame.stacks;
+	size_t place =
+		place_among(sum, AMONG_CALLS, key_pair(caller, function), 0, stacks->calls.n);
+
+	if (place == stacks->calls.n)
+		*list_add(&sum->arena, &stacks->calls) = (struct stack_call){ caller, function };
+	return (int)place;
+}
+
+static void add_to_counts(struct stack_counts *counts, const struct stack *stack)
+{
+	counts->samples += stack->count;
+	*(stack->cut == NONE ? &counts->whole : &counts->cut[stack->cut]) += stack->count;
+}
+
+void stacks_count(struct frame_sum *sum, const struct stack *stack)
+{
+	struct stacks *stacks = &sum->frame.stacks;
+	uint64_t who =
+		text_hash(stack->comm) + key_pair(stack->pid, stack->tid) * 0x9e3779b97f4a7c15;
+	uint64_t what = key_pair((stack->cpu + 1) * 8 + stack->cut + 1, stack->call);
+	size_t place = place_among(sum, AMONG_ROWS, who, what, stacks->rows.n);
+
+	if (place == stacks->rows.n)
+		*list_add(&sum->arena, &stacks->rows) = *stack;
+	else
+		stacks->rows.v[place].count += stack->count;
+	add_to_counts(&stacks->counts, stack);
+}
+
+/* For each call of the part that a row needs, its place in the sum. The caller frees it. */
+static int *merge_calls(struct frame_sum *sum, const struct stacks *part)
+{
+	int *calls = xcalloc(part->calls.n, sizeof(int));
+	int *functions = xcalloc(part->functions.n, sizeof(int)); /* each 1 more, or 0 */
+
+	list_each(row, &part->rows)
+		for (int call = row->call; call != NONE && !calls[call];
+		     call = part->calls.v[call].caller)
+			calls[call] = true;
+	for (size_t i = 0; i < part->calls.n; i++) {
+		const struct stack_call *call = &part->calls.v[i];
+
+		if (!calls[i])
+			continue;
+		if (!functions[call->function])
+			functions[call->function] =
+				stacks_function(sum, &part->functions.v[call->function]) + 1;
+		calls[i] = stacks_call(sum, call->caller == NONE ? NONE : calls[call->caller],
+				       functions[call->function] - 1);
+	}
+	free(functions);
+	return calls;
+}
+
+void stacks_merge(struct frame_sum *sum, const struct stacks *part)
+{
+	struct stacks *total = &sum->frame.stacks;
+
+	if (!part->counts.known)
+		return;
+	/* Samples and raises have no sum. */
+	if (!total->counts.known || total->counts.of != part->counts.of) {
+		*total = (struct stacks){ .counts = { .known = true, .of = part->counts.of } };
+		map_clear(&sum->stack_places);
+	}
+
+	int *calls = merge_calls(sum, part);
+
+	list_each(row, &part->rows) {
+		struct stack moved = *row;
+
+		moved.call = row->call == NONE ? NONE : calls[row->call];
+		stacks_count(sum, &moved);
+	}
+	total->seconds += part->seconds;
+	free(calls);
+}
+
+void stack_counts_add(struct stack_counts *sum, const struct stack_counts *part)
+{
+	if (!part->known)
+		return;
+	sum->known = true;
+	sum->of = part->of;
+	sum->samples += part->samples;
+	sum->whole += part->whole;
+	for (int cause = 0; cause < CUT_CAUSES; cause++)
+		sum->cut[cause] += part->cut[cause];
+}
+
+void stacks_recount(struct stacks *stacks)
+{
+	stacks->counts = (struct stack_counts){ stacks->counts.known, stacks->counts.of };
+	list_each(row, &stacks->rows)
+		add_to_counts(&stacks->counts, row);
+}
+
+int stacks_path(const struct stacks *stacks, int call, int functions[STACK_DEPTH_MAX])
+{
+	int depth = 0;
+
+	for (; call != NONE && depth < STACK_DEPTH_MAX; call = stacks->calls.v[call].caller)
+		functions[depth++] = stacks->calls.v[call].function;
+	return depth;
+}
+
+struct stacks stacks_copy(const struct stacks *stacks, struct arena *arena)
+{
+	struct stacks copy = *stacks;
+
+	list_detach(arena, &copy.functions);
+	list_detach(arena, &copy.calls);
+	list_detach(arena, &copy.rows);
+	list_each(function, &copy.functions) {
+		function->name = arena_strdup(arena, function->name);
+		function->file = arena_strdup(arena, function->file);
+	}
+	return copy;
+}
