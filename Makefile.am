@@ -166,6 +166,7 @@ libsampletop_a_SOURCES = \
 	src/report/samples.c src/report/samples.h \
 	src/report/sheet.c src/report/sheet.h \
 	src/report/spans.c src/report/spans.h \
+	src/report/stacks.c src/report/stacks.h \
 	src/report/status.c src/report/status.h \
 	src/report/summary.c src/report/summary.h \
 	src/report/table.c src/report/table.h \
@@ -175,6 +176,8 @@ libsampletop_a_SOURCES = \
 	src/report/tasks/tasks.c src/report/tasks/tasks.h \
 	src/stats/command_totals.c src/stats/command_totals.h \
 	src/stats/event_log.c src/stats/event_log.h \
+	src/stats/flame.c src/stats/flame.h \
+	src/stats/function_counts.c src/stats/function_counts.h \
 	src/stats/history.c src/stats/history.h \
 	src/stats/shares.c src/stats/shares.h \
 	src/stats/verdict.c src/stats/verdict.h \
@@ -203,8 +206,10 @@ libsampletop_a_SOURCES = \
 	src/ui/views/help.c \
 	src/ui/views/ipis.c \
 	src/ui/views/spans.c \
+	src/ui/views/stacks.c \
 	src/ui/views/tasks.c \
 	src/ui/widgets/draw.c src/ui/widgets/draw.h \
+	src/ui/widgets/flame_graph.c src/ui/widgets/flame_graph.h \
 	src/ui/widgets/graph.c src/ui/widgets/graph.h \
 	src/ui/widgets/mouse.c src/ui/widgets/mouse.h \
 	src/ui/widgets/prompt.c src/ui/widgets/prompt.h \

@@ -4,7 +4,16 @@
 #include "report/tasks/listing.h"
 
 /* In the order of their tabs and keys. */
-enum { VIEW_TASKS, VIEW_COMPARE, VIEW_IPI, VIEW_EVENTS, VIEW_DROPS, VIEW_SPANS, VIEW_COUNT };
+enum {
+	VIEW_TASKS,
+	VIEW_COMPARE,
+	VIEW_IPI,
+	VIEW_EVENTS,
+	VIEW_DROPS,
+	VIEW_SPANS,
+	VIEW_STACKS,
+	VIEW_COUNT
+};
 
 /* Where the frames come from. */
 enum frame_origin { ORIGIN_LIVE, ORIGIN_SSH, ORIGIN_REPLAY };

@@ -42,6 +42,8 @@ struct line report_settings(const struct settings *settings)
 
 	if (settings->stream)
 		say(line, "  stream on");
+	if (settings->stacks)
+		say(line, "  stacks on");
 	if (settings->cpus)
 		say(line, "  cpus %s", settings->cpus);
 	if (settings->from)

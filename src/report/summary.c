@@ -4,6 +4,7 @@
 
 #include "model/names.h"
 #include "report/spans.h"
+#include "report/stacks.h"
 #include "report/status.h"
 
 static void write_seconds(FILE *out, double seconds)
@@ -77,6 +78,7 @@ void report_summary(struct sheet *sheet, const struct summary *summary)
 		sheet_line(sheet, "  ", report_full_tables(summary->table_full, summary->full).s);
 	fprintf(out, "  verdict: %s", name_in(verdict_names, summary->verdict));
 	sheet_line(sheet, summary->why ? ". " : "", summary->why ? summary->why : "");
+	stack_report_summary(sheet, summary);
 	if (summary->spans.n)
 		span_report_write(sheet, &summary->spans);
 }

@@ -144,6 +144,13 @@ void history_add(struct history *history, const struct frame *frame,
 		add_point(history, frame);
 }
 
+const struct frame *history_sum(const struct history *history, struct source source)
+{
+	const struct frame_sum *sum = find_totals(history, source);
+
+	return sum ? &sum->frame : NULL;
+}
+
 void history_zero_totals(struct history *history)
 {
 	list_each(sum, &history->totals)

@@ -36,6 +36,8 @@ struct history {
 /* When tasks must be forgotten, those that pass `filter`, which may be NULL, go last. */
 void history_add(struct history *history, const struct frame *frame,
 		 const struct task_filter *filter);
+/* The sum as it stands, for what needs no finishing; NULL if that source has none. */
+const struct frame *history_sum(const struct history *history, struct source source);
 void history_zero_totals(struct history *history);
 void history_free(struct history *history);
 

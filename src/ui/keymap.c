@@ -9,10 +9,10 @@
 #define REPLAYING (1U << ORIGIN_REPLAY)
 
 const struct binding bindings[] = {
-	{ DO_VIEW, { '1', '2', '3', '4', '5', '6' }, "1-6 Tab", "choose a view" },
+	{ DO_VIEW, { '1', '2', '3', '4', '5', '6', '7' }, "1-7 Tab", "choose a view" },
 	{ DO_NEXT_VIEW, { '\t' } },
 	{ DO_PREVIOUS_VIEW, { KEY_BTAB } },
-	{ DO_ENTER, { '\r', '\n', KEY_ENTER }, "Enter Esc", "details, and back" },
+	{ DO_ENTER, { '\r', '\n', KEY_ENTER }, "Enter Esc", "details, and back", ~IN(STACKS) },
 	{ DO_BACK, { CONTROL('[') } },
 	{ DO_HELP, { '?', 'h', KEY_F(1) }, "? h F1", "this help" },
 	{ DO_QUIT, { 'q', KEY_F(10) }, "q F10", "quit" },
@@ -63,6 +63,13 @@ const struct binding bindings[] = {
 	{ DO_PANE, { 'v' }, "v", "next table or histogram", IN(IPI) | IN(SPANS) },
 	{ DO_ADD_SPAN, { 'A' }, "A D", "add, delete a span", IN(SPANS), MEASURING },
 	{ DO_DELETE_SPAN, { 'D' } },
+	{ DO_STACKS, { 'S' }, "S", "stacks of the selection", IN(TASKS) | IN(COMPARE) },
+	{ DO_ENTER, { '\r' }, "Enter Esc", "zoom in, and back", IN(STACKS) },
+	{ DO_FILTER, { '/' }, "/ n", "search; next match", IN(STACKS) },
+	{ DO_REVERSE, { 'R' }, "R =", "reverse; show all again", IN(STACKS) },
+	{ DO_COLUMNS, { 'f' }, "f < >", "functions; their order", IN(STACKS) },
+	{ DO_COMMAND_LINE, { 'c' }, "c", "callers and callees", IN(STACKS) },
+	{ DO_GATHER, { 'X' }, "X", "stop gathering; go on", IN(STACKS), MEASURING },
 	{ DO_UP, { KEY_UP }, "Arrows", "also PgUp PgDn Home End" },
 	{ DO_DOWN, { KEY_DOWN } },
 	{ DO_LEFT, { KEY_LEFT } },

@@ -43,6 +43,9 @@ static void act(struct ui *ui, enum action_id action, int key)
 	case DO_VIEW:
 		views_choose_tab(ui, key - '1');
 		break;
+	case DO_STACKS:
+		views_choose_tab(ui, VIEW_STACKS);
+		break;
 	case DO_NEXT_VIEW:
 	case DO_PREVIOUS_VIEW:
 		views_choose_tab(ui,

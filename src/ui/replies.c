@@ -59,6 +59,8 @@ static void tell(struct ui *ui, const struct reply *reply)
 		say(what, "The ring's size is now %s", brief_size(settings->ring_size).s);
 	else if (requests->op == OP_STREAM)
 		say(what, "The event stream is %s", settings->stream ? "on" : "off");
+	else if (requests->op == OP_STACKS)
+		say(what, "Stacks are %s gathered", settings->stacks ? "now" : "no longer");
 	else if (requests->op == OP_IPI_FILTER)
 		say(what, "IPI filter: %s", filter.s[0] ? filter.s : "none");
 	else

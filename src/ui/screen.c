@@ -82,6 +82,8 @@ static void draw_tabs(struct ui *ui, struct pen pen)
 	pen_text(&pen, ROLE_NOTICE, state.s);
 	if (!isnan(averages[0]))
 		say(load, "load %.2f %.2f %.2f", averages[0], averages[1], averages[2]);
+	if (load.s[0] && pen.x + text_width(load.s) + 1 >= pen.end)
+		load.s[strlen("load ") + strcspn(load.s + strlen("load "), " ")] = 0;
 	pen_right(&pen, ROLE_PLAIN, load.s);
 }
 
@@ -122,8 +124,13 @@ static const char *keys_of(struct ui *ui, const struct view *view)
 	if (view->modal)
 		return view->keys;
 	if (ui_is_replay(ui))
-		return "F1 Help  Z Play  ,/. Step  [/] Speed  g Go to  n Switch  m Drop  q Quit  "
-		       "Enter Details  y Theme  ";
+		return view->keys_in_replay
+			       ? arena_printf(&ui->scratch,
+					      "%sZ Play  ,/. Step  [/] Speed  g Go to  q Quit  ",
+					      view->keys)
+			       : "F1 Help  Z Play  ,/. Step  [/] Speed  g Go to  n Switch  m Drop  "
+				 "q Quit  "
+				 "Enter Details  y Theme  ";
 	return arena_printf(&ui->scratch, "%s%sd Delay  w Record  y Theme  W Save  ", view->keys,
 			    view->more_keys ? view->more_keys : "");
 }

@@ -66,6 +66,9 @@ struct ui {
 	bool help;
 	struct subject selected; /* in the table of tasks; other views may speak of it too */
 	bool follow;		 /* the selection stays with its task */
+	bool brings_subject; /* the view that was last left has subjects, and then this is its own
+			      */
+	struct subject brought;
 	void *view_states[ALL_VIEWS];
 
 	/* For one drawing. */

@@ -196,6 +196,11 @@ static short for_terminal(struct colour colour)
 			       : colour.plain);
 }
 
+bool theme_has_colour(const struct theme *theme, enum role role)
+{
+	return theme->applied[role] & A_COLOR && theme->looks[role].foreground.rich >= 0;
+}
+
 /* Without colours, a role that has a background is shown in reverse. */
 void theme_apply(struct theme *theme, bool no_color)
 {

@@ -51,5 +51,6 @@ extern const struct builtin_theme builtin_themes[]; /* made from themes/; the la
 bool theme_parse(struct theme *theme, const char *path, const char *text, struct error *error);
 /* A file, or by name the user's own, a built-in or an installed one. */
 bool theme_load(struct theme *theme, const char *name, struct error *error);
-name_list theme_names(struct arena *arena);	      /* with a NULL past the end */
-void theme_apply(struct theme *theme, bool no_color); /* once curses has started */
+name_list theme_names(struct arena *arena);			  /* with a NULL past the end */
+void theme_apply(struct theme *theme, bool no_color);		  /* once curses has started */
+bool theme_has_colour(const struct theme *theme, enum role role); /* of its own, as it is applied */

@@ -17,6 +17,7 @@ struct view {
 		*more_keys;	  /* the second, which may be NULL, comes after a few common ones */
 	const struct term *terms; /* they end with no name */
 	bool modal;		  /* the function bar has its keys alone */
+	bool keys_in_replay;	  /* it has `keys` there too, before those that play */
 	bool has_task_columns;	  /* which the help explains too */
 	bool shows_events;	  /* it is drawn again as they come */
 	size_t size;		  /* of its state, `self`, which starts zeroed */
@@ -47,6 +48,8 @@ struct view {
 	bool (*act)(void *self, struct ui *ui, enum action_id action);
 	/* Says what action a click within its last drawing is, or DO_NOTHING. */
 	enum action_id (*click)(void *self, struct ui *ui, int y, int x);
+	/* What the user has picked in it, if anything, for the next view to speak of. */
+	struct subject (*subject)(const void *self, const struct ui *ui);
 	/* Adds a few words on something that the user should come and look at. */
 	void (*alert)(const void *self, struct line *alerts);
 	/* How long its totals are, if they are not those of ui->frame. NaN if it has none. */

@@ -40,9 +40,20 @@ void views_forget(struct ui *ui)
 			views[i]->forget(ui->view_states[i]);
 }
 
+/* What is beneath the help and the column chooser. */
+static int underneath(const struct ui *ui)
+{
+	return subject_equal(ui->opened, NO_SUBJECT) ? ui->show.view : VIEW_DETAILS;
+}
+
 void views_choose_tab(struct ui *ui, int tab)
 {
+	const struct view *left = views[underneath(ui)];
+
 	assert(tab >= 0 && tab < VIEW_COUNT);
+	ui->brings_subject = left->subject;
+	if (left->subject)
+		ui->brought = left->subject(ui->view_states[underneath(ui)], ui);
 	ui->show.view = tab;
 	ui->opened = NO_SUBJECT;
 	ui->help = ui->choosing = false;
@@ -51,12 +62,6 @@ void views_choose_tab(struct ui *ui, int tab)
 			views[i]->show(ui->view_states[i], ui, false);
 	if (views[tab]->show)
 		views[tab]->show(ui->view_states[tab], ui, true);
-}
-
-/* What is beneath the help and the column chooser. */
-static int underneath(const struct ui *ui)
-{
-	return subject_equal(ui->opened, NO_SUBJECT) ? ui->show.view : VIEW_DETAILS;
 }
 
 static int front(const struct ui *ui)

@@ -202,6 +202,10 @@ FRAME void load_jit(struct job *job)
 		fclose(map);
 	}
 	turns = 10000;
+#ifdef __aarch64__
+	/* There, a step by frame pointer can go on only in a caller that keeps one too. */
+	sink = (unsigned long)__builtin_frame_address(0);
+#endif
 	while (running(job))
 		((void (*)(void (*)(void)))code)(inner);
 	report(job, "%s", "");

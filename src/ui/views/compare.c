@@ -124,6 +124,13 @@ static enum action_id click(void *self, struct ui *ui, int y, int x)
 	return scroll_click(self, y, x);
 }
 
+static struct subject subject(const void *self, const struct ui *ui)
+{
+	const struct cpu *cpu = ui->shown ? selected_cpu(self, &ui->shown->frame) : NULL;
+
+	return (struct subject){ NONE, NONE, cpu ? cpu->cpu : NONE };
+}
+
 const struct view compare_view = {
 	.title = "Compare",
 	.keys = "F1 Help  s Source  t Tick  +/- Hz  a Totals  z Zero  Enter Details  q Quit  ",
@@ -132,4 +139,5 @@ const struct view compare_view = {
 	.draw = draw,
 	.act = act,
 	.click = click,
+	.subject = subject,
 };

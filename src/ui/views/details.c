@@ -18,11 +18,10 @@ static const struct term terms[] = {
 	{ "classes", "percent of one CPU, by what the samples interrupted" },
 	{ "compare",
 	  "the samples, the tick's utime and stime, and the scheduler's exact run time" },
-	{ "SAMPLES", "since these details were opened: addresses are gathered only then. The tick "
-		     "sees none in the kernel" },
+	{ "SAMPLES", "since these details were opened: functions are gathered only then" },
 	{ "% ±", "the share of those samples, and half its 95% interval" },
 	{ "MODE FILE FUNCTION",
-	  "from kallsyms or ELF symbols; an address with no name is file+offset" },
+	  "from kallsyms, ELF symbols or a JIT's map; a function with no name is FILE+0xSTART" },
 	{ 0 },
 };
 
@@ -195,9 +194,14 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	return true;
 }
 
+static struct subject subject(const void *self, const struct ui *ui)
+{
+	return ui->opened;
+}
+
 const struct view details_view = {
 	.title = "Details",
-	.keys = "F1 Help  Esc Back  s Source  t Tick  +/- Hz  a Totals  q Quit  ",
+	.keys = "F1 Help  Esc Back  S Stacks  s Source  t Tick  +/- Hz  a Totals  q Quit  ",
 	.terms = terms,
 	.size = sizeof(struct details_state),
 	.open = open_view,
@@ -206,4 +210,5 @@ const struct view details_view = {
 	.show = show,
 	.draw = draw,
 	.act = act,
+	.subject = subject,
 };

@@ -204,6 +204,13 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		ui->opened = ui->selected.pid == NONE ? NO_SUBJECT : ui->selected;
 		ui->follow = true;
 		break;
+	case DO_STACKS:
+		if (ui->selected.pid == NONE)
+			ui_note(ui, ROLE_NOTICE,
+				"That row is no one task, so these are the stacks of all; / finds "
+				"its name");
+		ui->follow = true;
+		return false;
 	case DO_BACK:
 		ui->follow = false;
 		listing->name[0] = 0;
@@ -263,6 +270,12 @@ static enum action_id click(void *self, struct ui *ui, int y, int x)
 	return action == DO_ENTER && !was_following ? DO_NOTHING : action;
 }
 
+/* The top row is marked from the start, but nobody has picked it. */
+static struct subject subject(const void *self, const struct ui *ui)
+{
+	return ui->follow ? ui->selected : NO_SUBJECT;
+}
+
 static void forget(void *self)
 {
 	map_clear(&((struct tasks_state *)self)->order);
@@ -271,7 +284,7 @@ static void forget(void *self)
 const struct view tasks_view = {
 	.title = "Tasks",
 	.keys = "F1 Help  s Source  t Tick  +/- Hz  / Filter  H Threads  Enter Details  q Quit  ",
-	.more_keys = "f Columns  c Command line  u User  a Totals  Z Pause  ",
+	.more_keys = "S Stacks  f Columns  c Command line  u User  a Totals  Z Pause  ",
 	.terms = terms,
 	.has_task_columns = true,
 	.size = sizeof(struct tasks_state),
@@ -279,4 +292,5 @@ const struct view tasks_view = {
 	.draw = draw,
 	.act = act,
 	.click = click,
+	.subject = subject,
 };

@@ -1,0 +1,193 @@
+#include "report/stacks.h"
+
+#include <inttypes.h>
+
+#include "stats/flame.h"
+#include "stats/shares.h"
+
+#define TREE_LEAST_SHARE 0.005
+#define SUMMARY_FUNCTIONS 10
+
+static const char *const cuts_in_words[CUT_CAUSES] = {
+	[CUT_NOT_READ] = "file not read yet", [CUT_NO_TABLE] = "no table",
+	[CUT_TOO_DEEP] = "too deep",	      [CUT_NOT_PRESENT] = "memory not present",
+	[CUT_TABLE_FULL] = "table full",
+};
+
+static double percent_of(const struct stack_counts *counts, uint64_t count)
+{
+	return 100 * real(count) / real(counts->samples);
+}
+
+static double margin_of(const struct stack_counts *counts, uint64_t count)
+{
+	return counts->of == STACKS_OF_CPU
+		       ? wilson_margin(percent_of(counts, count) / 100, real(counts->samples))
+		       : NAN;
+}
+
+struct line stack_report_whole(const struct stack_counts *counts)
+{
+	struct line line = { "" };
+
+	if (counts->samples)
+		say(line, "%s%% whole",
+		    brief_percent(floor(1000 * real(counts->whole) / real(counts->samples)) / 10)
+			    .s);
+	else
+		say(line, "no stacks");
+	return line;
+}
+
+struct line stack_report_count(const struct stack_counts *counts, uint64_t count)
+{
+	struct line line = { "" };
+
+	say(line, "%" PRIu64 " %s%s", count, counts->of == STACKS_OF_IPI ? "raise" : "sample",
+	    count == 1 ? "" : "s");
+	return line;
+}
+
+struct line stack_report_cuts(const struct stack_counts *counts)
+{
+	struct line line = { "" };
+
+	for (int cause = 0; cause < CUT_CAUSES; cause++)
+		if (counts->cut[cause])
+			say(line, "%s %s %" PRIu64, line.s[0] ? "," : "cut:", cuts_in_words[cause],
+			    counts->cut[cause]);
+	return line;
+}
+
+struct line stack_report_share(const struct stack_counts *counts, uint64_t count)
+{
+	struct line line = { "" };
+
+	say(line, "%s%%", brief_percent(percent_of(counts, count)).s);
+	if (counts->of == STACKS_OF_CPU)
+		say(line, " ±%s", brief_percent(margin_of(counts, count)).s);
+	return line;
+}
+
+static void cells_of_share(struct cells *out, const struct stack_counts *counts, uint64_t count)
+{
+	cell_share(out, percent_of(counts, count), margin_of(counts, count));
+	cell_percent(out, margin_of(counts, count));
+	cell_tone(out, TONE_FAINT);
+}
+
+static void function_row(const struct table *table, size_t index, struct cells *out)
+{
+	static const char *const relations[RELATIONS] = { [RELATION_CALLER] = "caller",
+							  [RELATION_ITSELF] = "ITSELF",
+							  [RELATION_CALLEE] = "callee" };
+	const struct function_listing *listing = table->data;
+	const struct function_count *count = &listing->functions.v[index];
+
+	cell_text(out, relations[count->relation]);
+	cells_of_share(out, listing->counts, count->total);
+	cells_of_share(out, listing->counts, count->own);
+	cell_text(out, count->function->kernel ? "kernel" : "user");
+	cell_text(out, count->function->file);
+	cell_text(out, count->function->name);
+}
+
+struct table stack_report_functions(const struct function_listing *listing, bool relatives)
+{
+	static const struct column columns[] = { { "IS", -6, 0 },    { "TOTAL%", 6, 0 },
+						 { "±", 4, 1 },	     { "OWN%", 5, 0 },
+						 { "±", 4, 2 },	     { "MODE", -6, 3 },
+						 { "FILE", -12, 4 }, { "FUNCTION", -26, 0 } };
+	struct table table =
+		TABLE("Functions", columns, listing->functions.n, function_row, NULL, listing);
+
+	table.hidden = relatives ? 0 : COLUMN_BIT(0);
+	return table;
+}
+
+static void write_counts(struct sheet *sheet, const char *lead, const struct stack_counts *counts)
+{
+	struct line cuts = stack_report_cuts(counts);
+
+	fprintf(sheet->out, "%s%s, %s%s%s\n", lead, stack_report_count(counts, counts->samples).s,
+		stack_report_whole(counts).s, cuts.s[0] ? "; " : "", cuts.s);
+}
+
+void stack_report_summary(struct sheet *sheet, const struct summary *summary)
+{
+	struct stack_counts all = { .samples = count_sum(summary->functions_rest, 0) };
+
+	list_each(function, &summary->functions)
+		all.samples = count_sum(all.samples, function->samples);
+	if (summary->functions.n)
+		fprintf(sheet->out,
+			"  hottest functions, by their own samples, with the 95%% margin:\n");
+	for (size_t i = 0; i < MIN(summary->functions.n, SUMMARY_FUNCTIONS); i++) {
+		const struct hot_function *function = &summary->functions.v[i];
+
+		fprintf(sheet->out, "    %5s%% %4s  ",
+			brief_percent(percent_of(&all, function->samples)).s,
+			brief_percent(margin_of(&all, function->samples)).s);
+		sheet_text(sheet, function->name);
+		sheet_line(sheet, "",
+			   arena_printf(&sheet->arena, " (%s)",
+					function->file ? function->file : "-"));
+	}
+	if (summary->stacks.known)
+		write_counts(sheet, "  stacks: ", &summary->stacks);
+}
+
+static void write_branch(struct sheet *sheet, const struct stack_counts *counts, uint64_t total,
+			 uint64_t own, int depth)
+{
+	fprintf(sheet->out, " %6s %4s %5s %8" PRIu64 " %*s",
+		brief_percent(percent_of(counts, total)).s,
+		brief_percent(margin_of(counts, total)).s,
+		brief_percent(100 * real(own) / real(counts->samples)).s, total, depth, "");
+}
+
+/* Light branches are summed into one line, so that the children of each line still add up. */
+static void write_children(struct sheet *sheet, const struct stack_counts *counts,
+			   const struct flame *flame, const struct flame_node *node)
+{
+	uint64_t rest = node->total - node->own;
+	int nth = 0;
+
+	for (; nth < node->children; nth++) {
+		const struct flame_node *child = flame_child(flame, node, nth);
+
+		if (real(child->total) < TREE_LEAST_SHARE * real(counts->samples))
+			break;
+		write_branch(sheet, counts, child->total, child->own, node->depth);
+		sheet_text(sheet, child->name);
+		fputs(child->kind == FLAME_KERNEL ? " [k]\n" : "\n", sheet->out);
+		write_children(sheet, counts, flame, child);
+		rest -= child->total;
+	}
+	if (!rest)
+		return;
+	write_branch(sheet, counts, rest, UNKNOWN, node->depth);
+	fprintf(sheet->out, "(%d more, each under %g%%)\n", node->children - nth,
+		100 * TREE_LEAST_SHARE);
+}
+
+static void write_tree(struct sheet *sheet, const struct frame *frame)
+{
+	struct stacks stacks = filter_stacks(&sheet->listing->filter, frame, &sheet->arena);
+	struct flame flame = flame_build(&stacks, false, &sheet->arena);
+
+	if (!stacks.counts.known) {
+		sheet_line(sheet, "", "This frame has no stacks; they are recorded only with -g");
+		return;
+	}
+	write_counts(sheet, "Stacks: ", &stacks.counts);
+	sheet_line(sheet, "", " TOTAL%    ±  OWN%    COUNT PROGRAM AND CALLS");
+	write_children(sheet, &stacks.counts, &flame, flame.nodes.v);
+}
+
+static void needs(struct settings *settings)
+{
+	settings->stacks = true;
+}
+
+const struct report stacks_report = { .name = "stacks", .needs = needs, .write = write_tree };

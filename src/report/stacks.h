@@ -1,0 +1,24 @@
+/* Stacks in words and tables: how many are whole, the share of a box, and lists of functions. */
+#pragma once
+
+#include "model/summary.h"
+#include "report/sheet.h"
+#include "stats/function_counts.h"
+
+/* "99.7% whole", which is 100% only if none is cut. */
+struct line stack_report_whole(const struct stack_counts *counts);
+/* "5921 samples", or raises. */
+struct line stack_report_count(const struct stack_counts *counts, uint64_t count);
+/* "cut: no table 18, too deep 2"; or nothing. */
+struct line stack_report_cuts(const struct stack_counts *counts);
+/* "43.1% ±1.3". Raises are counted and not sampled, so their shares have no margin. */
+struct line stack_report_share(const struct stack_counts *counts, uint64_t count);
+
+struct function_listing {
+	const struct stack_counts *counts;
+	function_count_list functions;
+};
+
+struct table stack_report_functions(const struct function_listing *listing, bool relatives);
+/* The hottest functions of a COMMAND, and how many of its stacks are whole. */
+void stack_report_summary(struct sheet *sheet, const struct summary *summary);

@@ -1,0 +1,177 @@
+#include "stats/flame.h"
+
+#include "base/map.h"
+#include "base/text.h"
+
+struct stacks stacks_of_subject(const struct stacks *stacks, struct subject subject,
+				uint64_t *untold, struct arena *arena)
+{
+	struct stacks part = *stacks;
+
+	*untold = 0;
+	if (subject_equal(subject, NO_SUBJECT))
+		return part;
+	memset(&part.rows, 0, sizeof(part.rows));
+	list_each(row, &stacks->rows) {
+		if (subject.cpu != NONE	  ? row->cpu == subject.cpu
+		    : subject.tid != NONE ? row->tid == subject.tid
+					  : row->pid == subject.pid)
+			*list_add(arena, &part.rows) = *row;
+		else if (row->cpu == NONE &&
+			 (subject.cpu != NONE || row->pid == NONE || row->pid == subject.pid))
+			*untold += row->count;
+	}
+	stacks_recount(&part);
+	return part;
+}
+
+/* One box of a stack. `id` tells it from its siblings. */
+struct flame_step {
+	const char *name, *file;
+	int kind;
+	uint64_t id;
+};
+
+struct flame_builder {
+	struct map nodes; /* by path; the values are in their order */
+	struct flame_step *functions;
+	const char *cuts[CUT_CAUSES];
+};
+
+static struct flame_step step_of(const char *name, const char *file, int kind)
+{
+	return (struct flame_step){
+		name, file, kind, (text_hash(name) * 31 + text_hash(file)) * 31 + (uint64_t)kind
+	};
+}
+
+static struct flame_node *node_at(const struct map *nodes, int place)
+{
+	return map_next(nodes, &(size_t){ (size_t)place });
+}
+
+/* Returns the child's place. Until the tree is whole, that is kept in its `first_child`. */
+static int add_below(struct map *nodes, int parent, const struct flame_step *step, uint64_t count)
+{
+	struct flame_node above = *node_at(nodes, parent);
+	uint64_t path = (above.path ^ above.path >> 29) * 0x9e3779b97f4a7c15 + step->id;
+	struct flame_node *node = map_get(nodes, &path);
+
+	if (!node->name)
+		*node = (struct flame_node){ step->name,      step->file,
+					     step->kind,      parent,
+					     above.depth + 1, .first_child = (int)nodes->count - 1,
+					     .path = path };
+	node->total += count;
+	return node->first_child;
+}
+
+static void add_row(struct flame_builder *builder, const struct stacks *stacks,
+		    const struct stack *row, bool reversed)
+{
+	struct flame_step steps[STACK_DEPTH_MAX + 2];
+	int path[STACK_DEPTH_MAX], depth = stacks_path(stacks, row->call, path), count = 0,
+				   node = 0;
+
+	steps[count++] = step_of(row->comm[0] ? row->comm : "[unknown]", NULL, FLAME_PROGRAM);
+	if (row->cut != NONE)
+		steps[count++] = step_of(builder->cuts[row->cut], NULL, FLAME_CUT);
+	while (depth)
+		steps[count++] = builder->functions[path[--depth]];
+	node_at(&builder->nodes, 0)->total += row->count;
+	for (int i = 0; i < count; i++) {
+		int place = reversed ? count - 1 - i : i;
+
+		node = add_below(&builder->nodes, node, &steps[place], row->count);
+		if (place == count - 1)
+			node_at(&builder->nodes, node)->own += row->count;
+	}
+}
+
+static int by_parent_and_weight(const void *left, const void *right, void *nodes)
+{
+	const struct flame_node *a = (struct flame_node *)nodes + *(const int *)left;
+	const struct flame_node *b = (struct flame_node *)nodes + *(const int *)right;
+
+	if (a->parent != b->parent)
+		return COMPARE(a->parent, b->parent);
+	return a->total != b->total ? COMPARE(b->total, a->total) : strcmp(a->name, b->name);
+}
+
+/* Parents come first, so each has its start by the time that its children get theirs. */
+static void arrange(struct flame *flame, struct arena *arena)
+{
+	struct flame_node *nodes = flame->nodes.v;
+	int count = (int)flame->nodes.n - 1;
+
+	flame->order = arena_alloc(arena, flame->nodes.n * sizeof(int));
+	for (int i = 0; i < count; i++)
+		flame->order[i] = i + 1;
+	qsort_r(flame->order, (size_t)count, sizeof(int), by_parent_and_weight, nodes);
+	for (int i = 0; i < count; i++) {
+		struct flame_node *node = &nodes[flame->order[i]], *parent = &nodes[node->parent];
+		const struct flame_node *before =
+			parent->children++ ? &nodes[flame->order[i - 1]] : NULL;
+
+		node->start = before ? before->start + before->total : parent->start;
+		if (!before)
+			parent->first_child = i;
+	}
+}
+
+struct flame flame_build(const struct stacks *stacks, bool reversed, struct arena *arena)
+{
+	struct flame_builder builder = { MAP_OF(uint64_t, struct flame_node),
+					 xcalloc(stacks->functions.n, sizeof(struct flame_step)) };
+	struct flame flame = { 0 };
+
+	for (size_t i = 0; i < stacks->functions.n; i++) {
+		const struct function *function = &stacks->functions.v[i];
+
+		builder.functions[i] = step_of(function->name, function->file,
+					       function->kernel ? FLAME_KERNEL : FLAME_USER);
+	}
+	for (int cause = 0; cause < CUT_CAUSES; cause++)
+		builder.cuts[cause] = arena_printf(arena, "[cut:%s]", cut_names[cause]);
+	*(struct flame_node *)map_get(&builder.nodes, &(uint64_t){ 0 }) =
+		(struct flame_node){ "all", .parent = NONE };
+	list_each(row, &stacks->rows)
+		add_row(&builder, stacks, row, reversed);
+	flame.nodes.n = flame.nodes.room = builder.nodes.count;
+	flame.nodes.v = arena_alloc(arena, flame.nodes.n * sizeof(*flame.nodes.v));
+	for (size_t i = 0; i < flame.nodes.n; i++)
+		flame.nodes.v[i] = *node_at(&builder.nodes, (int)i);
+	map_clear(&builder.nodes);
+	free(builder.functions);
+	arrange(&flame, arena);
+	return flame;
+}
+
+int flame_find(const struct flame *flame, uint64_t path)
+{
+	list_each(node, &flame->nodes)
+		if (node->path == path)
+			return (int)(node - flame->nodes.v);
+	return 0;
+}
+
+bool flame_matches(const char *name, const char *search)
+{
+	return *search && strcasestr(name, search);
+}
+
+uint64_t flame_sum_matches(const struct flame *flame, const char *search)
+{
+	bool *counted = xcalloc(flame->nodes.n, sizeof(bool));
+	uint64_t sum = 0;
+
+	for (size_t i = 1; i < flame->nodes.n; i++) {
+		const struct flame_node *node = &flame->nodes.v[i];
+
+		counted[i] = counted[node->parent] || flame_matches(node->name, search);
+		if (counted[i] && !counted[node->parent])
+			sum += node->total;
+	}
+	free(counted);
+	return sum;
+}
