@@ -1,6 +1,7 @@
 #include "options.h"
 
 #include <getopt.h>
+#include <sys/stat.h>
 
 #include "base/cpuset.h"
 #include "base/parse.h"
@@ -267,7 +268,11 @@ static bool read_command_line(struct options *options, int argc, char **argv, st
 
 static bool same_file(const char *a, const char *b)
 {
-	return a && b && !strcmp(a, b);
+	struct stat first, second;
+
+	return a && b &&
+	       (!strcmp(a, b) || (!stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
+				  first.st_dev == second.st_dev && first.st_ino == second.st_ino));
 }
 
 /* The combinations that make no sense, each with what to do about it. */

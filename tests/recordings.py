@@ -25,6 +25,23 @@ def frame(seq, source="jitter", cpus=(0, 1), **fields):
                       "pct": classes(50, 50), "margin": 1} for cpu in cpus], **fields}
 
 
+def stack_section(*stacks):
+    """Each is (comm, cut, frames, count). Programs get pids from 100, and CPUs from 0."""
+    functions, calls, rows, comms = {}, {}, [], {}
+    for comm, cut, names, count in stacks:
+        call, number = None, comms.setdefault(comm, len(comms))
+        for name in names:
+            kernel = name.endswith("_[k]") and not name.startswith("fake")
+            key = (name[:-4], "kernel", True) if kernel else (name, comm, False)
+            call = calls.setdefault((call, functions.setdefault(key, len(functions))), len(calls))
+        rows.append({"pid": 100 + number, "tid": 100 + number, "comm": comm, "cpu": number,
+                     "cut": cut, "call": call, "count": count})
+    return {"of": "cpu", "samples": sum(row["count"] for row in rows),
+            "whole": sum(row["count"] for row in rows if not row["cut"]),
+            "functions": [dict(zip(("name", "file", "kernel"), key)) for key in functions],
+            "calls": list(calls), "rows": rows}
+
+
 def write(path, *lines):
     """A line that is text is written as it is."""
     with open(path, "w") as file:

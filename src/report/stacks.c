@@ -9,8 +9,8 @@
 #define SUMMARY_FUNCTIONS 10
 
 static const char *const cuts_in_words[CUT_CAUSES] = {
-	[CUT_NOT_READ] = "file not read yet", [CUT_NO_TABLE] = "no table",
-	[CUT_TOO_DEEP] = "too deep",	      [CUT_NOT_PRESENT] = "memory not present",
+	[CUT_NOT_READ] = "not read yet", [CUT_NO_TABLE] = "no table",
+	[CUT_TOO_DEEP] = "too deep",	 [CUT_NOT_PRESENT] = "memory not present",
 	[CUT_TABLE_FULL] = "table full",
 };
 

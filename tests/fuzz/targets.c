@@ -10,9 +10,10 @@
 #include "collect/ipis/audit.h"
 #include "collect/machine.h"
 #include "collect/symbols/modules.h"
-#include "collect/symbols/regions.h"
-#include "collect/symbols/symbols.h"
+#include "collect/symbols/perf_map.h"
+#include "collect/symbols/symbolizer.h"
 #include "feed/narrow.h"
+#include "io/export/export.h"
 #include "io/json/json.h"
 #include "io/metrics.h"
 #include "io/reader.h"
@@ -88,7 +89,12 @@ static void recording(const char *data, size_t size)
 	struct narrowing narrowing = { .reasons = size % 2 ? ALL_REASONS : 1 << REASON_CALL };
 	struct ui *ui = screen_begin(size);
 	struct metrics *metrics = metrics_new();
+	struct exports exports = { { "/dev/null", "/dev/null" },
+				   .filter = &(struct task_filter){ .uid = size % 3 ? NONE : 0 } };
+	struct error error = { "" };
 	struct message *header = NULL;
+
+	exports_open(&exports, &error);
 
 	for (struct message *message; (message = reader_next(&reader)) || !reader.ended;
 	     message_drop(message)) {
@@ -99,8 +105,11 @@ static void recording(const char *data, size_t size)
 		narrowing_apply(&narrowing, message);
 		print(message, header ? &header->header : NULL);
 		metrics_take(metrics, message);
+		exports_take(&exports, message);
 		screen_take(ui, message);
 	}
+	exports.skipped = 0; /* which would be told on standard error */
+	exports_finish(&exports, &error);
 	screen_end(ui);
 	seek_in(fd);
 	free(metrics_text(metrics, &size));
@@ -167,40 +176,68 @@ static void proc(const char *data, size_t size)
 	struct proc_stat *stats = xcalloc(CPUS, sizeof(*stats));
 	FILE *file = fdopen(file_with(data, size), "r");
 	struct audit *audit = audit_new(CPUS);
-	struct arena arena = { 0 };
 
 	machine_parse_stat(&machine, file, stats);
 	rewind(file);
 	audit_parse(audit, file);
-	rewind(file);
-	regions_parse(file, &arena);
 
 	char *line = xstrdup(data);
 	const char *name, *module;
 
 	assert(!modules_parse_symbol(line, &name, &module) || !strpbrk(name, "\t\n"));
 	free(line);
-	arena_free(&arena);
 	audit_free(audit);
 	fclose(file);
 	free(stats);
 }
 
+/* What the symbolizer makes must be taken from it, and be in the order that searches rely on. */
+static void check_digest(struct digest *digest)
+{
+	int fd = file_with("", 0);
+
+	assert(digest_write(digest, fd));
+	digest_free(digest);
+	assert(digest_read(digest, fd));
+	for (size_t i = 1; i < digest->rows.n; i++)
+		assert(digest->rows.v[i - 1].offset < digest->rows.v[i].offset);
+	list_each(function, &digest->functions)
+		assert(digest_find(digest, function->start) == function);
+	digest_free(digest);
+	close(fd);
+}
+
+/* It is offered as its own debug file too. */
 static void elf(const char *data, size_t size)
 {
 	int fd = file_with(data, size);
-	char path[32];
+	struct digest digest = { 0 };
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	symbolizer_digest(&digest, fd, true, &fd, size % 2);
+	check_digest(&digest);
+	close(fd);
+}
 
-	struct symbols *symbols = symbols_load(path, "");
+static void perf_map(const char *data, size_t size)
+{
+	int fd = file_with(data, size);
+	struct digest digest = { 0 };
 
-	for (uint64_t offset = 0; offset < size; offset += 64) {
-		const char *name = symbols_find(symbols, offset);
+	perf_map_read(&digest, fd);
+	check_digest(&digest);
+	close(fd);
+}
 
-		assert(!name || strlen(name) < 128);
-	}
-	symbols_free(symbols);
+static void digest(const char *data, size_t size)
+{
+	int fd = file_with(data, size);
+	struct digest read = { 0 };
+
+	if (digest_read(&read, fd))
+		list_each(function, &read.functions)
+			assert(!function->name ||
+			       strlen(read.names.v + function->name) <= FUNCTION_NAME_MAX);
+	digest_free(&read);
 	close(fd);
 }
 
@@ -210,6 +247,9 @@ static void theme(const char *data, size_t size)
 }
 
 const struct fuzz_target fuzz_targets[] = {
-	{ "recording", recording }, { "request", request }, { "cpus", cpus },	{ "value", value },
-	{ "proc", proc },	    { "elf", elf },	    { "theme", theme }, { 0 },
+	{ "recording", recording }, { "request", request },
+	{ "cpus", cpus },	    { "value", value },
+	{ "proc", proc },	    { "elf", elf },
+	{ "perf-map", perf_map },   { "digest", digest },
+	{ "theme", theme },	    { 0 },
 };

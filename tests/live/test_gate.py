@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from frames import check_sums, count, samples, tasks
+from frames import check_sums, count, ipi_list, samples, tasks
+from stacks import check_stack_sums, heaviest, stacks, total
 
 pytestmark = pytest.mark.gate
 
@@ -14,7 +15,7 @@ def test_every_program_loads_and_counts(guest):
     # The other kernels have their unlocking inline.
     locked = "update_rq_clock" if re.search("arm64|rt", guest.name) else "_raw_spin_unlock"
     result = guest.run(f"""
-        sampletop -F 99 -d 0.5 --record file --stream --kind sample --watch-bpf-rings \\
+        sampletop -F 99 -d 0.5 --record file --stream --kind sample --watch-bpf-rings -g \\
             --span syscall:getsid --span syscalls:sys_enter_getsid --span func:{function} \\
             --span hrtimer_expire_entry --span func:{locked} --counter cpu-clock \\
             --count sys_enter_getsid --count sched_process_fork -- sh -c '
@@ -31,3 +32,12 @@ def test_every_program_loads_and_counts(guest):
     assert samples(tasks(result.frames, comm="spin")) > 99 * spinner["seconds"] / 4
     assert count([frame["rings"][0] for frame in result.frames], "produced") == samples(
         [cpu for frame in result.frames for cpu in frame["cpus"]])
+    assert total(stacks(result.frames)) == sum(summary["samples"].values())
+    assert "load_spin" in heaviest(stacks(result.frames, comm="spin", cut=None))[1]
+
+
+def test_the_stacks_of_raises_load_and_count(guest):
+    result = guest.run("start --stacks-of ipi -S none; load membarrier 0,1 60 100; stop")
+    check_stack_sums(result.frames)
+    assert total(stacks(result.frames, tid=result.truth["pid"])) == count(
+        ipi_list(result.frames, "senders", tid=result.truth["pid"])) > 0

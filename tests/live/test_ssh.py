@@ -74,6 +74,15 @@ def test_frames_arrive_through_the_noise_and_are_recorded_here(host, remote):
     assert "jitter" in host.run(f"sampletop {remote.options} --check").out
 
 
+def test_stacks_come_with_their_names(tmp_path, remote, load):
+    deep = load("descend", "1", "120", "3")
+    with Terminal(tmp_path, f"sampletop {remote.options} -d 0.3 -p {deep.pid} --folded file") as t:
+        t.expect(r"whole[\s\S]*_start[\s\S]*burn", "7")
+        t.quit()
+    assert ";descend;descend;descend;burn " in (tmp_path / "file").read_text()
+    assert "--stacks" in (remote.folder / "said").read_text().split()
+
+
 def test_keys_work_and_a_dropped_link_leaves_a_stale_picture(tmp_path, remote):
     with Terminal(tmp_path, f"sampletop {with_pid_file(remote)} -d 0.3", 100, 30) as terminal:
         terminal.expect("source jitter 499")

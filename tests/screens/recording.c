@@ -115,6 +115,28 @@ static void add_span(struct message *message)
 	*list_add(&message->arena, &span->slowest) = caller;
 }
 
+static void add_stacks(struct message *message)
+{
+	static const struct {
+		struct stack stack;
+		const char *frames;
+	} rows[] = {
+		{ { 5001, 5001, 1, NONE, .comm = "worker", 240 }, "_start;main;mix;resample" },
+		{ { 5001, 5001, 1, NONE, .comm = "worker", 90 },
+		  "_start;main;mix;write;ksys_write;kernel_write" },
+		{ { 5001, 5001, 1, NONE, .comm = "worker", 40 }, "_start;main;mix" },
+		{ { 5001, 5001, 1, NONE, .comm = "worker", 3 }, "_start;main;\033[2Jlog" },
+		{ { 5001, 5001, 1, CUT_NOT_READ, .comm = "worker", 20 }, "resample" },
+		{ { 17, 17, 0, NONE, .comm = "kswapd0", 60 }, "kthread;kswapd" },
+	};
+	struct frame_sum sum = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(rows); i++)
+		generate_stack(&sum, rows[i].stack, rows[i].frames);
+	message->frame.stacks = stacks_copy(&sum.frame.stacks, &message->arena);
+	frame_sum_clear(&sum);
+}
+
 static struct message *make_events(int64_t start)
 {
 	struct message *message = message_new(MSG_EVENTS);
@@ -173,6 +195,7 @@ int main(int argc, char **argv)
 			add_hits(message);
 		add_ring(message, number);
 		add_span(message);
+		add_stacks(message);
 		judge_frame(judge, &message->frame, &message->arena);
 		put(make_events(message->frame.start_ns));
 		put(message);

@@ -10,7 +10,7 @@ from machines import TESTS
 from recordings import frame, header, task, write
 from terminal import Terminal
 
-SCRIPT = ["1", "Enter", "Escape 2", "3", "4", "5", "Enter", "6"]
+SCRIPT = ["1", "Enter", "Escape 2", "3", "4", "5", "Enter", "6", "7", "f"]
 
 
 class Paused(Terminal):
@@ -75,7 +75,7 @@ def test_a_hostile_name_stays_text_in_any_locale(tmp_path, generated, locale, op
         terminal.expect(rf"5000 builder .* {name}$")
         terminal.expect(r"mixer --rate 48000 \?\]0;title\?$", "c")
         assert terminal.tmux("display", "-p", "#{pane_title}") != "title\n"
-        for view in "123456":
+        for view in "1234567":
             terminal.expect(rf" {view} \w+", view)
             assert terminal.screen().isascii() or "日" in name
 

@@ -126,6 +126,21 @@ struct task *generate_task(struct message *message, const struct cpu *cpu, int p
 	return task;
 }
 
+void generate_stack(struct frame_sum *sum, struct stack stack, const char *frames)
+{
+	char *copy = xstrdup(frames), *rest = *frames ? copy : NULL;
+
+	sum->frame.stacks.counts.known = true;
+	stack.call = NONE;
+	for (const char *name; (name = strsep(&rest, ";"));) {
+		struct function function = { name, *name == 'k' ? "kernel" : "app", *name == 'k' };
+
+		stack.call = stacks_call(sum, stack.call, stacks_function(sum, &function));
+	}
+	stacks_count(sum, &stack);
+	free(copy);
+}
+
 void generate_all_to_all(struct message *message, uint64_t count)
 {
 	struct frame *frame = &message->frame;

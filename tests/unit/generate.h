@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "feed/message.h"
+#include "model/sum.h"
 
 #define GENERATED_TICK_HZ 250
 
@@ -13,5 +14,8 @@ struct message *generate_frame(int cpus, uint64_t seq);
 void generate_load(struct cpu *cpu, struct random *random, double user, double kernel);
 struct task *generate_task(struct message *message, const struct cpu *cpu, int pid,
 			   const char *comm);
+/* Adds one stack to a sum. Its frames are "outer;inner", and a kernel function's name begins with
+ * k. */
+void generate_stack(struct frame_sum *sum, struct stack stack, const char *frames);
 /* Every CPU interrupts every other `count` times. */
 void generate_all_to_all(struct message *message, uint64_t count);

@@ -1,11 +1,4 @@
-/* Themes and ELF files. */
-#include <stdio.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "base/file.h"
-#include "collect/symbols/symbols.h"
+/* Themes. */
 #include "ui/theme.h"
 #include "unit.h"
 
@@ -48,46 +41,4 @@ TEST(numbered_colours_degrade_to_eight)
 		assert_true(theme_parse(&theme, each->name, each->text, &error));
 		assert_int_equal(theme.looks[ROLE_PLAIN].background.rich, -1);
 	}
-}
-
-/* Writes a copy of the workload program with some bytes changed, and counts the names in it. */
-static int names_in_copy(const char *original, long size, struct random *random, int changes)
-{
-	int fd = memfd_create("elf", 0), found = 0;
-	char path[32];
-
-	assert_int_equal(write(fd, original, (size_t)size), size);
-	while (changes--) {
-		/* The headers are at the two ends. */
-		long at = changes % 2 ? random_below(random, 800)
-				      : size - 1 - random_below(random, 2500);
-
-		assert_int_equal(pwrite(fd, &(char){ (char)random_below(random, 256) }, 1, at), 1);
-	}
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-
-	struct symbols *symbols = symbols_load(path, "");
-
-	for (uint64_t offset = 0; offset < 65536; offset += 8) {
-		const char *name = symbols_find(symbols, offset);
-
-		found += name && !strcmp(name, "seventy");
-	}
-	symbols_free(symbols);
-	close(fd);
-	return found;
-}
-
-TEST(damaged_elf_files_do_no_harm)
-{
-	char *original = xcalloc(4 << 20, 1);
-	long size = file_read(original, 4 << 20, "tests/workloads/load");
-	struct random random = random_seeded(9);
-	int still_named = 0;
-
-	assert_true(names_in_copy(original, size, &random, 0) > 0);
-	for (int round = 0; round < 200; round++)
-		still_named += names_in_copy(original, size, &random, 40) > 0;
-	assert_in_range(still_named, 1, 199); /* so the damage reached what is read */
-	free(original);
 }

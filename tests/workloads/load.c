@@ -22,6 +22,8 @@ static const struct {
 	{ "functions", load_functions, "70% in seventy(), 30% in thirty()" },
 	{ "routes", load_routes, "known call stacks; with a NUMBER, in a second thread" },
 	{ "descend", load_descend, "spins NUMBER calls deep, or 300" },
+	{ "deep-holes", load_deep_holes, "is holes, NUMBER calls deep" },
+	{ "cut-off", load_cut_off, "spins beneath a page of stack that cannot be read" },
 	{ "jit", load_jit, "spins beneath code that it has written, and names that REST" },
 	{ "holes", load_holes, "measures the time that interrupts take from it" },
 	{ "forks", load_forks, "children that live 0.5 ms; NUMBER of them, if given" },

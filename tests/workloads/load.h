@@ -30,6 +30,8 @@ void load_clock_sync(struct job *job);
 void load_functions(struct job *job);
 void load_routes(struct job *job);
 void load_descend(struct job *job);
+void load_deep_holes(struct job *job);
+void load_cut_off(struct job *job);
 void load_jit(struct job *job);
 void load_holes(struct job *job);
 void load_forks(struct job *job);

@@ -74,6 +74,8 @@ static FRAME void route_signal(void)
 	raise(SIGUSR1);
 }
 
+static void (*at_bottom)(void) = burn;
+
 static FRAME void descend(int depth)
 {
 	volatile char room[128]; /* 200 of these are over three times what perf copies */
@@ -82,7 +84,7 @@ static FRAME void descend(int depth)
 	if (depth > 1)
 		descend(depth - 1);
 	else
-		burn();
+		at_bottom();
 	room[1] = room[0];
 }
 
@@ -129,20 +131,27 @@ static const struct {
 
 #define ROUTES (sizeof(routes) / sizeof(routes[0]))
 
-/* Each turn has a length of its own, so that no sampler can fall into step with it. */
+/*
+ * Each turn has a length of its own, so that no sampler can fall into step with it. A route's pace
+ * is learned, as under emulation some are a hundred times slower than others.
+ */
 static FRAME void *take_routes(void *argument)
 {
 	const struct job *job = argument;
-	double seconds[ROUTES] = { 0 }, before = thread_seconds();
+	double seconds[ROUTES] = { 0 }, all_turns[ROUTES] = { 0 }, before = thread_seconds();
 	char text[512] = "";
 
 	while (running(job)) {
 		for (size_t i = 0; i < ROUTES; i++) {
-			turns = routes[i].weight * (1000 + (int)(random() % 2000));
+			double wanted = routes[i].weight * (0.5 + drand48()) / 500;
+
+			turns = 1 +
+				(seconds[i] > 0 ? (int)(wanted * all_turns[i] / seconds[i]) : 10);
 			routes[i].run();
 
 			double after = thread_seconds();
 
+			all_turns[i] += turns;
 			seconds[i] += after - before;
 			before = after;
 		}
@@ -172,6 +181,40 @@ void load_descend(struct job *job)
 	turns = 10000;
 	while (running(job))
 		descend(job->number ? (int)job->number : TOO_DEEP);
+	report(job, "%s", "");
+}
+
+static struct job *deep_job;
+
+static void measure_holes(void)
+{
+	load_holes(deep_job);
+}
+
+void load_deep_holes(struct job *job)
+{
+	deep_job = job;
+	at_bottom = measure_holes;
+	descend((int)job->number);
+}
+
+/* The frames of its callers are on pages that cannot be read. */
+static FRAME void burn_cut_off(void)
+{
+	size_t page = getpagesize();
+	char here, *above = (char *)(((uintptr_t)&here / page + 2) * page);
+
+	must(!mprotect(above, page, PROT_NONE), "mprotect");
+	burn();
+	mprotect(above, page, PROT_READ | PROT_WRITE);
+}
+
+void load_cut_off(struct job *job)
+{
+	at_bottom = burn_cut_off;
+	turns = 100000;
+	while (running(job))
+		descend(DEEP);
 	report(job, "%s", "");
 }
 

@@ -1,5 +1,6 @@
 #include "collect/symbols/digest.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -126,11 +127,23 @@ static bool is_in_bounds(const struct digest *digest)
 	return !since_end;
 }
 
+/* So that a few bytes cannot make us allocate hundreds of megabytes. */
+static bool is_all_there(const struct digest_head *head, int fd)
+{
+	struct stat file;
+
+	return !fstat(fd, &file) &&
+	       (size_t)file.st_size == sizeof(*head) + head->rows * sizeof(struct unwind_row) +
+					       head->rules * sizeof(struct unwind_rule) +
+					       head->functions * sizeof(struct function_extent) +
+					       head->names;
+}
+
 bool digest_read(struct digest *digest, int fd)
 {
 	struct digest_head head = { 0 };
 	off_t at = 0;
-	bool ok = read_next(fd, &at, &head, sizeof(head)) &&
+	bool ok = read_next(fd, &at, &head, sizeof(head)) && is_all_there(&head, fd) &&
 		  READ_LIST(fd, &at, digest->rows, head.rows, DIGEST_ROWS_MAX) &&
 		  READ_LIST(fd, &at, digest->rules, head.rules, DIGEST_RULES_MAX) &&
 		  READ_LIST(fd, &at, digest->functions, head.functions, DIGEST_FUNCTIONS_MAX) &&

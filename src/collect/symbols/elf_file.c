@@ -7,12 +7,13 @@
 
 #define SEGMENTS_MAX 256
 
+/* A file that is cut short while it is mapped ends the symbolizer, which costs only that file. */
 bool elf_file_open(struct elf_file *file, int fd)
 {
 	GElf_Phdr segment;
 
 	elf_version(EV_CURRENT);
-	*file = (struct elf_file){ .elf = elf_begin(fd, ELF_C_READ, NULL), .fd = fd };
+	*file = (struct elf_file){ .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL), .fd = fd };
 	if (!gelf_getehdr(file->elf, &file->header) ||
 	    file->header.e_ident[EI_DATA] != ELFDATA2LSB) {
 		elf_end(file->elf);

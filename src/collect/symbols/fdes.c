@@ -17,6 +17,7 @@ struct frame_section {
 struct common_entry {
 	uint8_t encoding;
 	uint32_t program_bytes;
+	bool has_data; /* their instructions come after a length, and so many bytes of data */
 };
 
 /* 0 for the encodings that no linker uses here. */
@@ -100,6 +101,17 @@ static struct frame_section find_section(const struct elf_file *file)
 	return found.data ? found : find_by_segment(file, found);
 }
 
+static uint64_t hash_program(const Dwarf_FDE *fde, const uint8_t *at, bool has_data)
+{
+	uint64_t hash = fde->CIE_pointer + 1;
+
+	if (has_data && at < fde->end && *at < 0x80)
+		at += MIN(1 + *at, fde->end - at);
+	for (; at < fde->end; at++)
+		hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15 + *at;
+	return hash;
+}
+
 static void add_fde(fde_list *fdes, const struct frame_section *section, const Dwarf_FDE *fde,
 		    const struct common_entry *common)
 {
@@ -113,6 +125,7 @@ static void add_fde(fde_list *fdes, const struct frame_section *section, const D
 	if (length && length <= INT32_MAX)
 		*list_add(NULL, fdes) = (struct fde){
 			.address = decode(section, fde->start, common->encoding),
+			.program = hash_program(fde, fde->start + 2 * size, common->has_data),
 			.size = (uint32_t)length,
 			.program_bytes = common->program_bytes + (uint32_t)(fde->end - fde->start),
 		};
@@ -160,7 +173,8 @@ fde_list fdes_read(const struct elf_file *file)
 		if (dwarf_cfi_cie_p(&entry))
 			*(struct common_entry *)map_get(&commons, &at) =
 				(struct common_entry){ encoding_of(&section, &entry.cie),
-						       (uint32_t)(next - at) };
+						       (uint32_t)(next - at),
+						       entry.cie.augmentation[0] == 'z' };
 		else
 			add_fde(&fdes, &section, &entry.fde,
 				map_find(&commons, &entry.fde.CIE_pointer));

@@ -6,6 +6,7 @@
 
 struct fde {
 	uint64_t address;
+	uint64_t program; /* a hash of its instructions, which many functions have in common */
 	uint32_t size;
 	uint32_t program_bytes; /* that libdw runs through to answer for one address */
 	uint32_t clone_tail;	/* bytes at its end that the entry itself leaves out */

@@ -8,7 +8,8 @@
 #include "collect/symbols/helper.h"
 
 #define THREADS_MAX 4
-#define HELD_UP_NS NS_PER_SEC
+/* A program often needs two large files at once. More than that is for files that hang. */
+#define HELD_UP_NS(threads) ((threads) == 1 ? 100 * NS_PER_MS : 2 * NS_PER_SEC)
 #define LEAVING_NS (500 * NS_PER_MS)
 
 typedef LIST(struct errand) errand_list;
@@ -135,7 +136,8 @@ static void add_thread_if_needed(struct librarian *librarian)
 	pthread_t thread;
 
 	if (!librarian->waiting.n || librarian->idle || librarian->threads == THREADS_MAX ||
-	    (librarian->threads && clock_now() < librarian->last_begun + HELD_UP_NS) ||
+	    (librarian->threads &&
+	     clock_now() < librarian->last_begun + HELD_UP_NS(librarian->threads)) ||
 	    pthread_create(&thread, NULL, work, librarian))
 		return;
 	pthread_detach(thread);

@@ -19,7 +19,7 @@
 
 /*
  * libdw runs an entry from its start for each row, so a long one costs its length squared. Past
- * this many bytes run, long entries are left out. The largest real files take a third of it.
+ * this many bytes run, long entries are left out. The compiler cc1 takes a fifth of it.
  */
 #define WORK_MAX 1000000000
 #define SHORT_ENTRY 256
@@ -31,11 +31,18 @@ struct bare_code {
 	struct unwind_rule rule;
 };
 
+/* The rows of one program of instructions, among the maker's `steps`. */
+struct known_program {
+	uint32_t first, count;
+};
+
 struct table_maker {
 	struct digest *digest;
 	const struct elf_file *file;
-	struct map rules;	     /* their places */
-	LIST(struct bare_code) bare; /* in rising order */
+	struct map rules;	       /* their places */
+	LIST(struct bare_code) bare;   /* in rising order */
+	struct map programs;	       /* that libdw has run, by their hashes */
+	LIST(struct unwind_row) steps; /* with offsets from the function's start */
 	uint64_t work;
 };
 
@@ -149,7 +156,7 @@ static struct unwind_rule read_rule(Dwarf_Frame *frame, Dwarf_Addr *end)
 	return rule;
 }
 
-/* The first two rules are those for no table and for one that is beyond us. */
+/* RULE_NONE and RULE_BEYOND come first, so each has its kind for its place. */
 static uint32_t place_of_rule(struct table_maker *maker, struct unwind_rule rule)
 {
 	struct digest *digest = maker->digest;
@@ -162,11 +169,10 @@ static uint32_t place_of_rule(struct table_maker *maker, struct unwind_rule rule
 }
 
 /* The rule holds from that offset on. It replaces one that begins at the same place. */
-static void add_row(struct table_maker *maker, uint64_t offset, struct unwind_rule rule)
+static void add_row(struct table_maker *maker, uint64_t offset, uint32_t place)
 {
 	struct digest *digest = maker->digest;
 	struct unwind_row *last = &digest->rows.v[digest->rows.n - 1];
-	uint32_t place = place_of_rule(maker, rule);
 
 	if (offset < last->offset)
 		return;
@@ -188,34 +194,55 @@ static bool is_bare(const struct table_maker *maker, uint64_t address)
 	return false;
 }
 
-static void add_entry(struct table_maker *maker, Dwarf_CFI *cfi, const struct fde *fde)
+static struct known_program run_program(struct table_maker *maker, Dwarf_CFI *cfi,
+					const struct fde *fde, bool stub)
 {
-	uint64_t offset = 0, stop = fde->address + fde->size - fde->clone_tail;
-	struct unwind_rule rule = beyond;
-	bool stub = is_bare(maker, fde->address);
+	struct known_program program = { .first = (uint32_t)maker->steps.n };
+	uint64_t stop = fde->address + fde->size - fde->clone_tail;
 
-	elf_file_offset(maker->file, fde->address, &offset);
 	for (Dwarf_Addr at = fde->address, end; at<stop; at = end> at ? end : stop) {
+		struct unwind_rule rule = beyond;
 		Dwarf_Frame *frame = NULL;
 
 		end = stop;
 		maker->work += fde->program_bytes;
-		if ((maker->work > WORK_MAX && fde->program_bytes > SHORT_ENTRY) ||
-		    dwarf_cfi_addrframe(cfi, at, &frame))
-			rule = beyond;
-		else
+		if ((maker->work <= WORK_MAX || fde->program_bytes <= SHORT_ENTRY) &&
+		    maker->steps.n < DIGEST_ROWS_MAX && !dwarf_cfi_addrframe(cfi, at, &frame))
 			rule = read_rule(frame, &end);
 		free(frame);
 		if (stub && rule.kind == RULE_PLAIN)
 			rule.extra = true;
-		add_row(maker, offset + at - fde->address, rule);
+		*list_add(NULL, &maker->steps) = (struct unwind_row){ (uint32_t)(at - fde->address),
+								      place_of_rule(maker, rule) };
+		program.count++;
 	}
-	if (fde->clone_tail && rule.kind == RULE_PLAIN) {
-		rule.kind = RULE_CLONE;
-		add_row(maker, offset + stop - fde->address, rule);
+	return program;
+}
+
+static void add_entry(struct table_maker *maker, Dwarf_CFI *cfi, const struct fde *fde)
+{
+	bool stub = is_bare(maker, fde->address);
+	struct known_program *program =
+		map_get(&maker->programs, &(uint64_t){ fde->program + stub });
+	struct unwind_rule last = beyond;
+	uint64_t offset = 0;
+
+	if (!program->count)
+		*program = run_program(maker, cfi, fde, stub);
+	elf_file_offset(maker->file, fde->address, &offset);
+	for (uint32_t i = 0;
+	     i < program->count && maker->steps.v[program->first + i].offset < fde->size; i++) {
+		const struct unwind_row *step = &maker->steps.v[program->first + i];
+
+		add_row(maker, offset + step->offset, step->rule);
+		last = maker->digest->rules.v[step->rule];
+	}
+	if (fde->clone_tail && last.kind == RULE_PLAIN) {
+		last.kind = RULE_CLONE;
+		add_row(maker, offset + fde->size - fde->clone_tail, place_of_rule(maker, last));
 	}
 	/* A thread that is in sigreturn has its pc just behind the entry. */
-	add_row(maker, offset + fde->size + (rule.kind == RULE_SIGNAL), (struct unwind_rule){ 0 });
+	add_row(maker, offset + fde->size + (last.kind == RULE_SIGNAL), RULE_NONE);
 }
 
 /* A lazy PLT begins with code that pushes, and on x86 its stubs push too. The others only jump. */
@@ -278,14 +305,15 @@ static void add_bare_code(struct table_maker *maker, uint64_t from, uint64_t to)
 		if (code->address < from || code->address > to || code->size > to - code->address ||
 		    !elf_file_offset(maker->file, code->address, &offset))
 			continue;
-		add_row(maker, offset, code->rule);
-		add_row(maker, offset + code->size, (struct unwind_rule){ 0 });
+		add_row(maker, offset, place_of_rule(maker, code->rule));
+		add_row(maker, offset + code->size, RULE_NONE);
 	}
 }
 
 void unwind_table_make(struct digest *digest, const struct elf_file *file, const fde_list *fdes)
 {
-	struct table_maker maker = { digest, file, MAP_OF(struct unwind_rule, uint32_t) };
+	struct table_maker maker = { digest, file, MAP_OF(struct unwind_rule, uint32_t),
+				     .programs = MAP_OF(uint64_t, struct known_program) };
 	uint64_t covered = 0;
 
 	if (file->header.e_machine != OUR_MACHINE || gelf_getclass(file->elf) != ELFCLASS64)
@@ -306,5 +334,7 @@ void unwind_table_make(struct digest *digest, const struct elf_file *file, const
 	add_bare_code(&maker, covered, UINT64_MAX);
 	dwarf_cfi_end(cfi);
 	map_clear(&maker.rules);
+	map_clear(&maker.programs);
+	free(maker.steps.v);
 	free(maker.bare.v);
 }

@@ -32,6 +32,7 @@ struct stacks_state {
 	uint64_t untold, matched;
 	struct flame flame;
 	struct function_listing listing;
+	bool cuts_in_foot; /* as the top line has no room for them */
 };
 
 static const struct term terms[] = {
@@ -112,7 +113,7 @@ static struct line subject_in_words(const struct stacks_state *state, const stru
 }
 
 /* The share that is whole comes first, so that no screen is too narrow for it. */
-static void draw_status(const struct stacks_state *state, const struct ui *ui, struct pen pen)
+static void draw_status(struct stacks_state *state, const struct ui *ui, struct pen pen)
 {
 	const struct stack_counts *counts = &state->shown.counts;
 
@@ -126,7 +127,12 @@ static void draw_status(const struct stacks_state *state, const struct ui *ui, s
 	if (state->untold)
 		pen_printf(&pen, ROLE_NOTICE, ", and up to %s more",
 			   brief_count(real(state->untold)).s);
-	pen_printf(&pen, ROLE_PLAIN, "  %s", stack_report_cuts(counts).s);
+
+	struct line cuts = stack_report_cuts(counts);
+
+	state->cuts_in_foot = !state->search[0] && text_width(cuts.s) + 2 > pen.end - pen.x;
+	if (!state->cuts_in_foot)
+		pen_printf(&pen, ROLE_PLAIN, "  %s", cuts.s);
 }
 
 static const char *why_empty(const struct stacks_state *state, const struct ui *ui)
@@ -157,6 +163,8 @@ static void draw_hints(const struct stacks_state *state, struct pen pen)
 	if (state->search[0])
 		pen_printf(&pen, ROLE_NOTICE, " \"%s\" is in %s of the stacks", state->search,
 			   stack_report_share(&state->shown.counts, state->matched).s);
+	if (state->cuts_in_foot)
+		pen_printf(&pen, ROLE_PLAIN, " %s", stack_report_cuts(&state->shown.counts).s);
 	if (state->pane != PANE_FLAME)
 		return;
 	if (state->reversed)

@@ -1,6 +1,6 @@
 #include "ui/widgets/flame_graph.h"
 
-#define BOX_COLUMNS_MIN 2
+#define BOX_COLUMNS_MIN 3
 #define TRUNK_SHARE 0.9
 #define WHEEL_LINES 3
 

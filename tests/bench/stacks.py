@@ -1,0 +1,135 @@
+"""Call stacks beside those of perf record --call-graph dwarf, both at 499 Hz."""
+import contextlib
+import json
+import os
+import pathlib
+import re
+import resource
+import subprocess
+import time
+
+from overhead import ALONE, sampletop, under
+from rig import (ROUNDS, beyond_alone, bpf_objects, interleaved, judge, part, resident_mib, running,
+                 show)
+
+TOP = pathlib.Path(__file__).resolve().parents[2]
+PERF = "perf record -qN -o perf.data -e cpu-clock -F 499 --call-graph dwarf"
+QUERY = ("with recursive n(i) as (select 1 union all select i + 1 from n) "
+         "select count(distinct hex(randomblob(2))) from n")
+PYTHON = ("import json, re\nwhile True: "
+          "re.findall('[0-9]+', json.dumps(sorted(map(str, range(9999)))))")
+
+
+def shell(command):
+    return subprocess.run(command, shell=True, check=True, text=True, errors="replace",
+                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout
+
+
+@contextlib.contextmanager
+def redis():
+    with running("redis-server --port 0 --unixsocket redis.sock --save ''", "ready") as server:
+        with running("redis-benchmark -s redis.sock -t set,get -q -l"):
+            yield server
+
+
+PROGRAMS = {"xz": lambda: running("xz -T1 </dev/urandom >/dev/null"),
+            "python3": lambda: running(f'/usr/bin/python3 -c "{PYTHON}"'),
+            "sqlite3": lambda: running(f"sqlite3 :memory: '{QUERY}'"), "redis-server": redis}
+
+
+def whole_of_ours():
+    counts = {False: 0, True: 0}
+    for line in pathlib.Path("folded").read_text().splitlines():
+        counts[";[cut:" in line] += int(line.rsplit(" ", 1)[1])
+    return 100 * counts[False] / sum(counts.values())
+
+
+def whole_of_perf():
+    """Those that reach where a process or a thread starts, or that have no user side."""
+    stacks = shell("perf script -i perf.data --no-inline -F ip,sym,dso").strip().split("\n\n")
+    return 100 * sum(bool(
+        re.search(r"__libc_start_|start_thread|clone3|_dl_start|do_exit|execve", stack)
+        or stack.endswith("ld-linux-x86-64.so.2)")) for stack in stacks) / len(stacks)
+
+
+def whole_stacks():
+    """Of the first 20 s, so with the time that reading its files takes."""
+    for name, program in PROGRAMS.items():
+        def measure(tool):
+            with program() as process:
+                time.sleep(0.5)
+                shell(tool[0].format(process.pid))
+            return tool[1]()
+
+        show(f"Whole stacks in {name}; the goal is 99", "%", interleaved(measure, {
+            "sampletop": ("sampletop -q -n 20 --overwrite --folded folded -p {}", whole_of_ours),
+            "perf": (PERF + " -p {} -- sleep 3", whole_of_perf)}, max(1, ROUNDS // 2)))
+
+
+def memory_mib(pid):
+    """With its symbolizers and its maps. What it has mapped of those is counted twice."""
+    helpers = [child for path in pathlib.Path(f"/proc/{pid}/task").glob("*/children")
+               for child in path.read_text().split()
+               if pathlib.Path(f"/proc/{child}/comm").read_text().startswith("sampletop")]
+    return sum(map(resident_mib, [pid, *helpers])) + sum(
+        int(fields["memlock"]) for kind in ("map", "prog") for fields in bpf_objects(pid, kind)
+    ) / 2 ** 20
+
+
+def build_stacks():
+    shell(f"git clone {TOP} project && cd project && autoreconf -i && ./configure")
+
+    def measure(tool):
+        shell("make -C project clean")
+        process = subprocess.Popen(f"exec {tool[0]} -- make -C project -j{os.cpu_count()}",
+                                   shell=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        peak = 0
+        while process.poll() is None:
+            with contextlib.suppress(OSError, TypeError):
+                peak = max(peak, memory_mib(process.pid))
+            time.sleep(0.1)
+        assert not process.returncode
+        return {"whole": tool[1](), "memory": peak}
+
+    results = interleaved(measure, {"sampletop": ("sampletop --overwrite --folded folded", whole_of_ours),
+                                    "perf": (PERF, whole_of_perf)}, max(1, ROUNDS // 2))
+    show("Whole stacks in a build of this project; the goal is 95", "%", part(results, "whole"))
+    show("The peak of memory during it; the goal is under 150", "MiB",
+         {"sampletop": part(results, "memory")["sampletop"]})
+
+
+def stack_cost():
+    """The tools' own processes. What both take from the program is stack_slowdown's."""
+    def children_seconds():
+        used = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return used.ru_utime + used.ru_stime
+
+    def measure(tool):
+        with PROGRAMS["python3"]() as process:
+            before = children_seconds()
+            shell(tool[0].format(process.pid))
+            seconds = children_seconds() - before
+        if tool[1] == "run.jsonl":  # and the walks, which run on the program's own time
+            frames = map(json.loads, pathlib.Path(tool[1]).read_text().splitlines()[1:])
+            seconds += sum(f["cost"]["sampling_pct"] * f["seconds"] / 100 for f in frames)
+        return {"cpu": seconds, "bytes": os.path.getsize(tool[1]) / 1e6}
+
+    results = interleaved(measure, {
+        "sampletop": ("sampletop -q -n 60 --overwrite --folded folded --record run.jsonl -p {}",
+                      "run.jsonl"),
+        "perf": (PERF + " -p {} -- sleep 60 && perf report -i perf.data --no-inline --stdio "
+                 "--no-children -g folded,0,caller,count -s comm >folded", "perf.data")},
+        max(1, ROUNDS // 2))
+    for key, title, unit, most in (("cpu", "All CPU for 60 s of python3", "s", 1 / 2),
+                                   ("bytes", "Recorded in that time", "MB", 1 / 20)):
+        show(title, unit, part(results, key))
+        judge(part(results, key), "sampletop", "perf", most)
+
+
+def stack_slowdown():
+    results = beyond_alone(interleaved(
+        under("deep-holes 1 0.2 30", lambda said: said["lost_pct"], 5),
+        {"alone": ALONE, "sampletop": sampletop(""), "sampletop -g": sampletop("-g"),
+         "perf": lambda: running(f"taskset -c 0 {PERF} -C 1 -- sh -c 'echo on; exec sleep 99'", "on")
+         }, 3 * ROUNDS))
+    show("What a program 35 calls deep loses; the goal is 1 more with -g", "%", results)

@@ -1,0 +1,74 @@
+"""Stacks out of frames, and small programs to take them of."""
+import collections
+import subprocess
+
+from frames import BUSY, samples
+
+Stack = collections.namedtuple("Stack", "comm pid tid cpu cut user kernel count")
+
+SPINNER = """
+    #include <unistd.h>
+    static volatile unsigned long sink;
+    __attribute__((noipa)) static void leaf(void) { for (int i = 0; i < 999; i++) sink++; }
+    __attribute__((noipa)) static void middle(void) { for (;;) leaf(); }
+    int main(void) { alarm(100); middle(); }"""
+
+
+def stacks(frames, **fields):
+    """With the names of their frames, the outermost first."""
+    found = []
+    for section in (frame["stacks"] for frame in frames if frame["stacks"]):
+        for row in section["rows"]:
+            path, call = [], row["call"]
+            while call is not None:
+                call, function = section["calls"][call]
+                path.insert(0, section["functions"][function])
+            user, kernel = (tuple(f["name"] for f in path if f["kernel"] == side)
+                            for side in (False, True))
+            assert user + kernel == tuple(f["name"] for f in path)
+            if all(row[name] == value for name, value in fields.items()):
+                found.append(Stack(*(row[name] for name in Stack._fields[:5]), user, kernel,
+                                   row["count"]))
+    return found
+
+
+def total(some):
+    return sum(stack.count for stack in some)
+
+
+def heaviest(some):
+    """The cause and the user frames that most of them have."""
+    sums = collections.Counter()
+    for stack in some:
+        sums[stack.cut, stack.user] += stack.count
+    return sums.most_common(1)[0][0]
+
+
+def check_stack_sums(frames, whose=None):
+    """`whose` picks the task rows that they are limited to."""
+    for frame in frames:
+        section = frame["stacks"]
+        assert section["samples"] == section["whole"] + sum(section["cut"].values())
+        for cause, count in [(None, section["whole"]), *section["cut"].items()]:
+            assert total(stacks([frame], cut=cause)) == count
+        rows = [task for task in frame["tasks"] if whose(task)] if whose else frame["cpus"]
+        assert section["of"] != "cpu" or section["samples"] == samples(rows, *BUSY)
+
+
+def compile_c(path, source, *options):
+    subprocess.run(["gcc", "-O2", "-xc", "-", "-o", path, *options], input=source, text=True,
+                   check=True)
+    return path
+
+
+def until_read(*names):
+    """For a script: waits for a frame that has stacks with those functions, and none unread."""
+    having = "".join(f" | grep -F '\"name\":\"{name}\"'" for name in names)
+    return f"""until grep '"samples":[1-9][0-9][0-9]*,"whole":[0-9]*,"cut":{{"not_read":0,' \\
+        out.jsonl {having} | grep -q .; do kill -0 $monitor || exit 98; sleep ${{POLL:-0.05}}; done
+        """
+
+
+def settled(frames):
+    """Those in which no file was still being read."""
+    return [frame for frame in frames if not frame["stacks"]["cut"]["not_read"]]

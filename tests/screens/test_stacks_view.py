@@ -1,0 +1,111 @@
+"""The Stacks view: on a recording whose every figure is known, and live."""
+import re
+
+import pytest
+
+from recordings import frame, header, stack_section, task, write
+from terminal import Terminal
+
+LONG = "templated<" + "argument, " * 20 + "last>"
+STACKS = [("server", None, ["main", "serve", "write", "vfs_write_[k]", "tcp_sendmsg_[k]"], 400),
+          ("server", None, ["main", "serve", "parse", "parse", "memcpy"], 200),
+          ("server", None, ["main", "log", "write", "vfs_write_[k]"], 100),
+          ("server", None, ["main", "log", LONG], 1),
+          ("server", "no_table", ["memcpy"], 49),
+          ("backup", None, ["main", "\033[2Jcopy", "memcpy"], 250)]
+
+
+@pytest.fixture
+def terminal(tmp_path, request):
+    write(tmp_path / "file", header(), frame(
+        0, tasks=[task(100, "server", 400), task(101, "backup")], stacks=stack_section(*STACKS)))
+    options = getattr(request, "param", "")
+    with Terminal(tmp_path, f"TERM=xterm-256color sampletop --replay file {options}") as terminal:
+        terminal.expect("END")
+        yield terminal
+
+
+@pytest.mark.parametrize("terminal", ["--ascii --no-color"], indirect=True)
+def test_boxes_are_as_wide_as_their_shares_and_tell_user_from_kernel(terminal):
+    terminal.expect(r"95.1% whole  all tasks  1000 samples in 1 s  cut: no table 49", "7")
+    assert terminal.screen().split("\n")[4:11] == [
+        "[all" + "-" * 75 + "]",
+        "[server" + "-" * 52 + "][backup------------]",
+        "[main" + "-" * 50 + "][[cu[main--------------]",
+        "[serve" + "-" * 41 + "][log---][mem[?[2Jcopy----------]",
+        "[write" + "-" * 25 + "][parse---------][write-]    [memcpy------------]",
+        "{vfs_write" + "=" * 21 + "}[parse---------]{vfs_wri",
+        "{tcp_sendmsg" + "=" * 19 + "}[memcpy--------]"]
+
+
+def test_arrows_and_the_mouse_move_and_enter_zooms(terminal):
+    terminal.expect(r"^ server  75.0% ±2.7, of which its own 0.0%", "7", "Down")
+    terminal.expect(r"^ tcp_sendmsg  kernel  40.0% ±3.0, of which its own 40.0%", "End")
+    terminal.expect(r"^ parse  server  20.0%", "Up", "Right")
+    terminal.click("log")
+    terminal.expect(r"^ log  server  10.1%")
+    terminal.click("log")
+    terminal.expect(r"zoomed")
+    assert "serve\n" not in terminal.screen() and "parse" not in terminal.screen()
+    # One that is too narrow to draw can still be reached, and its name is shown whole.
+    terminal.expect(r"^ templated<argument[\s\S]*last>\n +server  0.1%", "Down", "Right")
+    terminal.expect("parse", "Escape")
+
+
+def test_a_search_counts_each_stack_once(terminal):
+    terminal.expect(r'"PARSE" is in 20.0% ±2.5 of', "7", "/", "PARSE", "Enter")
+    terminal.expect(r'^ memcpy  backup  25.0%.*\n "mem" is in 49.9%', "/", "C-u", "mem", "Enter")
+    terminal.expect(r"^ memcpy  server  20.0%", "n")
+    terminal.expect_gone("is in", "Escape")
+
+
+def test_the_reversed_graph_the_functions_and_their_callers(terminal):
+    terminal.expect(r"^ tcp_sendmsg  kernel  40.0%[\s\S]*reversed", "7", "R", "Down")
+    terminal.expect(r"^ vfs_write  kernel  40.0%", "Down")
+    terminal.expect(r"^ caller +50.0 .* write\n ITSELF +50.0 +3.1 +10.0 .* vfs_write\n"
+                    r" callee +40.0 .* tcp_sendmsg$", "c")
+    terminal.expect(r"^ caller +40.0 .* serve\n caller +10.0 .* log\n ITSELF +50.0 .* write$",
+                    "Up", "Enter")
+    terminal.expect(r"FUNCTION\n +40.0 +3.0 +40.0 .* tcp_sendmsg$", "f")
+    terminal.expect(r"^ +20.0 +2.5 +0.0 .* parse$")
+    terminal.expect(r"FUNCTION\n +70.1 .* server +main$", ">")
+
+
+def test_a_task_or_a_cpu_is_one_key_away(terminal):
+    terminal.expect(r"93.4% whole  server \(100\)  750 samples", "S")
+    terminal.expect("all tasks  1000 samples", "=")
+    terminal.expect("COMMAND", "1", "Down")
+    terminal.expect(r"100% whole  backup \(101\)  250 samples", "7")
+    terminal.expect("verdict", "2", "Down", "Down")
+    terminal.expect(r"cpu1  250 samples", "7")
+    terminal.expect("no stacks", "z")
+
+
+def test_a_recording_with_no_stacks_says_so(tmp_path):
+    write(tmp_path / "file", header(), frame(0))
+    with Terminal(tmp_path, "sampletop --replay file --view stacks") as terminal:
+        terminal.expect("has no stacks. They are recorded with -g")
+
+
+def samples_on(screen):
+    found = re.search(r"(\d+) samples in", screen)
+    return int(found[1]) if found else 0
+
+
+def test_live_stacks_need_no_flag_and_add_up_for_each_source(tmp_path, load):
+    routes = load("routes", "1", "120")
+    with Terminal(tmp_path, f"sampletop -d 0.3 -p {routes.pid}", 120, 40) as terminal:
+        terminal.expect("routes")
+        terminal.expect(rf"stacks on[\s\S]*whole  routes \({routes.pid}\)[\s\S]*route_plain", "S")
+        terminal.until(lambda screen: samples_on(screen) > 600)
+        terminal.expect("PAUSED", "Z")
+        paused = samples_on(terminal.screen())
+        terminal.expect("reversed", "R")
+        assert samples_on(terminal.screen()) == paused
+        terminal.expect("source tick", "Z", "R", "t")
+        terminal.until(lambda screen: 0 < samples_on(screen) < paused)
+        terminal.expect("source jitter", "t")
+        terminal.until(lambda screen: samples_on(screen) > paused)
+        terminal.expect_gone("stacks on", "X")
+        terminal.expect("not being gathered", "z")
+        terminal.quit()

@@ -1,0 +1,234 @@
+/* Stacks through sums, bounds, JSON and the flame graph: no count may be lost or made. */
+#include "base/text.h"
+#include "generate.h"
+#include "io/json/json.h"
+#include "model/stacks/section.h"
+#include "report/stacks.h"
+#include "stats/flame.h"
+#include "unit.h"
+
+static struct frame_sum draw_stacks(struct random *random, int rows)
+{
+	struct frame_sum sum = { .frame.seconds = 1 };
+
+	while (rows--) {
+		int task = random_below(random, 6);
+		struct stack stack = { 100 + task / 2, 100 + task, random_below(random, 4),
+				       random_below(random, 3)
+					       ? NONE
+					       : random_below(random, CUT_TABLE_FULL),
+				       .count = 1 + random_below(random, 9) };
+		char frames[256] = "";
+
+		snprintf(stack.comm, sizeof(stack.comm), "p%d", task / 2);
+		for (int depth = random_below(random, 8); depth; depth--)
+			text_append(frames, sizeof(frames), "%s%c", frames[0] ? ";" : "",
+				    'g' + random_below(random, 6));
+		generate_stack(&sum, stack, frames);
+	}
+	return sum;
+}
+
+/* The same for any order of the lists, and for rows that are split or joined. */
+static uint64_t fingerprint(const struct stacks *stacks)
+{
+	int path[STACK_DEPTH_MAX];
+	uint64_t sum = 0;
+
+	list_each(row, &stacks->rows) {
+		char text[512] = "";
+
+		text_append(text, sizeof(text), "%s %d %d %d %d", row->comm, row->pid, row->tid,
+			    row->cpu, row->cut);
+		for (int i = stacks_path(stacks, row->call, path); i--;)
+			text_append(text, sizeof(text), ";%s", stacks->functions.v[path[i]].name);
+		sum += text_hash(text) * row->count;
+	}
+	return sum;
+}
+
+static void assert_counts_hold(const struct stacks *stacks, uint64_t samples)
+{
+	struct stacks counted = *stacks;
+
+	stacks_recount(&counted);
+	assert_int_equal(stacks->counts.samples, samples);
+	assert_int_equal(counted.counts.samples, samples);
+	assert_int_equal(counted.counts.whole, stacks->counts.whole);
+	assert_memory_equal(counted.counts.cut, stacks->counts.cut, sizeof(counted.counts.cut));
+}
+
+TEST(merged_stacks_are_the_sum_of_their_parts_however_they_are_bracketed)
+{
+	struct random random = random_seeded(16);
+
+	for (int round = 0; round < 20; round++) {
+		struct frame_sum flat = { 0 }, inner = { 0 }, outer = { 0 };
+		uint64_t print = 0, samples = 0;
+
+		for (int i = 0; i < 4; i++) {
+			struct frame_sum part = draw_stacks(&random, 200);
+
+			print += fingerprint(&part.frame.stacks);
+			samples += part.frame.stacks.counts.samples;
+			frame_merge(&flat, &part.frame);
+			frame_merge(i > round % 3 ? &inner : &outer, &part.frame);
+			frame_merge(&flat, &(struct frame){ 0 }); /* in which stacks were off */
+			frame_sum_clear(&part);
+		}
+		frame_merge(&outer, &inner.frame);
+		assert_int_equal(fingerprint(&flat.frame.stacks), print);
+		assert_int_equal(fingerprint(&outer.frame.stacks), print);
+		assert_int_equal(outer.frame.stacks.rows.n, flat.frame.stacks.rows.n);
+		assert_counts_hold(&outer.frame.stacks, samples);
+		frame_sum_clear(&flat);
+		frame_sum_clear(&inner);
+		frame_sum_clear(&outer);
+	}
+}
+
+TEST(stacks_fit_any_bounds_and_the_heaviest_goes_last)
+{
+	struct random random = random_seeded(17);
+
+	for (int round = 0; round < 60; round++) {
+		struct frame_sum sum = draw_stacks(&random, 1000);
+		struct stack_bounds bounds = { 2 + random_below(&random, 1200),
+					       3 + random_below(&random, 2500),
+					       3 + random_below(&random, 8),
+					       20 + random_below(&random, 40) };
+		struct stacks *stacks = &sum.frame.stacks;
+		struct arena arena = { 0 };
+
+		generate_stack(&sum, (struct stack){ 1, 1, 1, NONE, .comm = "heavy", 100000 },
+			       "g;h;i");
+
+		uint64_t samples = stacks->counts.samples, whole = stacks->counts.whole;
+
+		stacks_fit(&sum, bounds);
+		assert_true(stacks->rows.n <= bounds.rows && stacks->calls.n <= bounds.calls &&
+			    stacks->functions.n <= bounds.functions);
+		assert_counts_hold(stacks, samples);
+		assert_true(stacks->counts.whole <= whole &&
+			    stacks->counts.whole + stacks->counts.cut[CUT_TABLE_FULL] >= whole);
+
+		struct flame flame = flame_build(stacks, false, &arena);
+
+		if (bounds.functions >= 6 && bounds.name_bytes >= 27 && bounds.rows > 200)
+			assert_true(flame_sum_matches(&flame, "heavy") == 100000 &&
+				    stacks->counts.whole >= 100000);
+		arena_free(&arena);
+		frame_sum_clear(&sum);
+	}
+}
+
+static void assert_boxes_tile(const struct flame *flame, bool reversed)
+{
+	list_each(node, &flame->nodes) {
+		uint64_t end = node->start;
+
+		for (int nth = 0; nth < node->children; nth++) {
+			const struct flame_node *child = flame_child(flame, node, nth);
+
+			assert_true(child->start == end && child->depth == node->depth + 1);
+			assert_true(!nth ||
+				    child->total <= flame_child(flame, node, nth - 1)->total);
+			end += child->total;
+		}
+		assert_true(end <= node->start + node->total);
+		assert_true(reversed || end + node->own == node->start + node->total);
+	}
+}
+
+TEST(both_flame_graphs_and_both_tables_agree_on_every_function)
+{
+	struct random random = random_seeded(18);
+	struct frame_sum sum = draw_stacks(&random, 3000);
+	const struct stacks *stacks = &sum.frame.stacks;
+	struct arena arena = { 0 };
+	struct flame down = flame_build(stacks, false, &arena),
+		     up = flame_build(stacks, true, &arena);
+	function_count_list counts = function_counts(stacks, "", false, &arena);
+
+	assert_boxes_tile(&down, false);
+	assert_boxes_tile(&up, true);
+	assert_true(down.nodes.v->total == stacks->counts.samples && counts.n == 6);
+	list_each(count, &counts) {
+		function_count_list relatives =
+			function_relatives(stacks, function_identity(count->function), &arena);
+		uint64_t own = 0;
+
+		list_each(node, &up.nodes)
+			own += node->file && !strcmp(node->name, count->function->name) ? node->own
+											: 0;
+		assert_int_equal(own, count->own);
+		/* The names of the cuts have none of these letters. */
+		if (strchr("gjk", *count->function->name))
+			assert_int_equal(flame_sum_matches(&down, count->function->name),
+					 count->total);
+		list_each(relative, &relatives)
+			assert_true(relative->relation == RELATION_ITSELF
+					    ? relative->total == count->total
+					    : relative->total <= count->total);
+	}
+	arena_free(&arena);
+	frame_sum_clear(&sum);
+}
+
+TEST(one_cut_stack_in_a_million_is_not_shown_as_all_whole)
+{
+	assert_string_equal(
+		stack_report_whole(&(struct stack_counts){ .samples = 1000000, .whole = 999999 }).s,
+		"99.9% whole");
+	assert_string_equal(
+		stack_report_whole(&(struct stack_counts){ .samples = 7, .whole = 7 }).s,
+		"100% whole");
+}
+
+TEST(stacks_come_back_from_json_as_they_were)
+{
+	struct random random = random_seeded(19);
+	struct frame_sum sum = draw_stacks(&random, 500);
+	struct message *frame = generate_frame(2, 0);
+	struct error error;
+	size_t size;
+
+	frame->frame.stacks = sum.frame.stacks;
+
+	char *line = json_text(frame, NULL, &size);
+	struct message *again = json_read(line, size - 1, &error);
+
+	assert_non_null(again);
+	assert_int_equal(fingerprint(&again->frame.stacks), fingerprint(&sum.frame.stacks));
+	assert_counts_hold(&again->frame.stacks, sum.frame.stacks.counts.samples);
+	free(line);
+	message_drop(again);
+	message_drop(frame);
+	frame_sum_clear(&sum);
+}
+
+TEST(stacks_that_point_outside_their_frame_are_refused)
+{
+	static const char *const faults[][2] = {
+		{ "\"calls\":[[0,0]]", "stacks.calls" },
+		{ "\"calls\":[[null,1]]", "stacks.calls" },
+		{ "\"calls\":[null]", "stacks.calls" },
+		{ "\"rows\":[{\"call\":0,\"count\":1}]", "stacks.rows" },
+		{ "\"rows\":[{\"count\":9999999999999}]", "stacks.rows" },
+		{ "\"rows\":[{\"count\":2}]", "the sums of the rows" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(faults); i++) {
+		char line[512] = "";
+		struct error error;
+
+		text_append(line, sizeof(line),
+			    "{\"type\":\"frame\",\"seconds\":1,\"start_ns\":0,\"end_ns\":1,"
+			    "\"cpus\":[{\"cpu\":0}],\"stacks\":{\"of\":\"cpu\",\"samples\":1,"
+			    "\"whole\":1,"
+			    "\"functions\":[{\"name\":\"f\"}],%s}}",
+			    faults[i][0]);
+		assert_null(json_read(line, strlen(line), &error));
+		assert_contains(error.text, faults[i][1]);
+	}
+}
