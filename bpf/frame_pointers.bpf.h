@@ -30,6 +30,9 @@ static __always_inline bool leave_bare_frame(struct walk *walk)
 	return true;
 }
 
+/* Of a function that has not touched the stack. */
+#define BARE_RETURN_ADDRESS(walk) read_word(walk, (walk)->registers[DWARF_SP])
+
 /* What the call before a return address has called; 0 if it went through a pointer. */
 static __always_inline __u64 callee_of(__u64 return_address)
 {
@@ -43,6 +46,7 @@ static __always_inline __u64 callee_of(__u64 return_address)
 
 #define SP_FOLLOWS_FROM_FP false /* a frame record can be anywhere in its frame */
 #define BRANCH_WITH_LINK 0x25
+#define BARE_RETURN_ADDRESS(walk) ((walk)->registers[DWARF_LR] & limits.address_mask)
 
 /*
  * A function that has made no call yet has its caller in the link register. That is certain when it
@@ -86,6 +90,24 @@ static __always_inline bool passes_over_callers(struct walk *walk, __u64 return_
 	return walk->rule.kind == RULE_PLAIN && !walk->rule.extra;
 }
 
+/*
+ * Go gives a small function that calls nothing no frame. It shows where the frame record is that of
+ * a call to some other function, and the bare return address that of a call to this one.
+ */
+static __always_inline bool leave_frameless(struct walk *walk, __u64 recorded)
+{
+	__u64 bare = BARE_RETURN_ADDRESS(walk), called = callee_of(bare),
+	      framed = callee_of(recorded);
+
+	if (!framed || called < walk->code.start || called > walk->pc ||
+	    (called <= framed && framed <= walk->pc))
+		return false;
+	arrive(walk, bare, walk->registers[DWARF_SP] + 8);
+	if (!SP_FOLLOWS_FROM_FP)
+		walk->known &= ~BIT(DWARF_SP);
+	return true;
+}
+
 /* The dynamic linker's entry has no table. Its frame is where the kernel began the stack. */
 static __always_inline bool is_first_frame(const struct walk *walk)
 {
@@ -113,8 +135,11 @@ __noinline int follow_frame_pointer(struct walk *walk)
 		return stop(walk, WALK_WHOLE);
 	if (!fp || fp % 8 || (!trusted && walk->registers[DWARF_SP] && above > FRAME_BYTES_MAX))
 		return stop(walk, WALK_NO_TABLE);
-	if (bpf_probe_read_user(record, sizeof(record), (void *)fp) ||
-	    passes_over_callers(walk, record[1] & limits.address_mask))
+	if (bpf_probe_read_user(record, sizeof(record), (void *)fp))
+		return stop(walk, WALK_NO_TABLE);
+	if (trusted && walk->interrupted && leave_frameless(walk, record[1] & limits.address_mask))
+		return 0;
+	if (passes_over_callers(walk, record[1] & limits.address_mask))
 		return stop(walk, WALK_NO_TABLE);
 	walk->registers[DWARF_FP] = record[0];
 	walk->known = BIT(DWARF_FP);

@@ -124,6 +124,7 @@ MAPPED_ARRAY(mapped_files, struct mapped_file);
 struct code_mapping {
 	__u64 start, end;
 	__u64 bias; /* an address less its offset in the file */
+	__u64 tag;
 	__s64 slot; /* of its file, or NO_SLOT if the table of files is full */
 	union file_table table;
 };
@@ -293,6 +294,7 @@ static __always_inline void meet_file(struct mapping_search *search, __u64 tag)
 {
 	struct stack_control *told = element(&stack_control, 0);
 
+	search->found.tag = tag;
 	search->found.slot = slot_of(&file_tags, 0, FILE_SETS, tag | 1, true);
 
 	struct mapped_file *mapped = element(&mapped_files, search->found.slot);

@@ -12,6 +12,7 @@
 
 #define WALK_GOING 0xff
 #define KNOWN_MAPPINGS 4
+#define KNOWN_RULE_BITS 8
 #define ROW_BITS 24		   /* more rows than all tables have room for */
 #define FRAME_BYTES_MAX (16 << 20) /* a frame pointer that is further off is none */
 #define BIT(number) (1ULL << (number))
@@ -22,6 +23,12 @@ struct {
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(union unwind_page));
 } unwind_pages SEC(".maps");
+
+/* Most return addresses come again and again, and a search of a large table misses the cache. */
+struct known_rule {
+	__u64 key; /* of a file's tag and an offset in it */
+	struct unwind_rule rule;
+};
 
 struct walk {
 	struct stack_record record;
@@ -45,6 +52,7 @@ struct walk {
 	/* These outlast a walk. */
 	__u64 busy;
 	__u64 debt_ns, last_ns;
+	struct known_rule rules[1 << KNOWN_RULE_BITS];
 };
 
 static __always_inline bool going(const struct walk *walk)
@@ -122,8 +130,14 @@ __noinline int find_rule(struct walk *walk, __u64 offset)
 		return 0;
 
 	volatile __u32 *low = &walk->low, *span = &walk->span;
+	__u64 key = slot_mix(walk->code.tag, offset);
+	struct known_rule *known = &walk->rules[key >> (64 - KNOWN_RULE_BITS)];
 	const struct unwind_row *row;
 
+	if (known->key == key) {
+		walk->rule = known->rule;
+		return 0;
+	}
 	walk->rule.kind = RULE_NONE;
 	*low = 0;
 	*span = walk->code.table.rows;
@@ -145,8 +159,10 @@ __noinline int find_rule(struct walk *walk, __u64 offset)
 	const union unwind_page *page =
 		element(&unwind_pages, walk->code.table.first_page + pages + rule / RULES_PER_PAGE);
 
-	if (page)
-		walk->rule = page->rules[rule % RULES_PER_PAGE];
+	if (!page)
+		return 0;
+	walk->rule = known->rule = page->rules[rule % RULES_PER_PAGE];
+	known->key = key;
 	return 0;
 }
 

@@ -280,6 +280,7 @@ static bool check_together(const struct options *o, struct error *error)
 {
 	bool exports = o->folded || o->pprof,
 	     piped = same_file(o->folded, "-") || same_file(o->pprof, "-");
+	const char *played = same_file(o->replay, "-") ? NULL : o->replay;
 	const struct {
 		bool wrong;
 		const char *why;
@@ -298,9 +299,8 @@ static bool check_together(const struct options *o, struct error *error)
 		{ o->overwrite && !o->record && !exports,
 		  "--overwrite is for --record FILE, --folded or --pprof; add that" },
 		{ same_file(o->folded, o->pprof) || same_file(o->folded, o->record) ||
-			  same_file(o->pprof, o->record) ||
-			  same_file(o->folded, o->replay && !piped ? o->replay : NULL) ||
-			  same_file(o->pprof, o->replay && !piped ? o->replay : NULL),
+			  same_file(o->pprof, o->record) || same_file(o->folded, played) ||
+			  same_file(o->pprof, played),
 		  "two options name the same file; give each its own" },
 		{ piped && !o->quiet && !o->command,
 		  "the stacks would be mixed with the other output; add -q, or name a file" },

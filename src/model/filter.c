@@ -43,40 +43,48 @@ bool filter_keeps(const struct task_filter *filter, const struct task *task)
 
 static bool names_stack(const struct task_filter *filter, const struct stack *stack)
 {
-	bool named = !filter->pids.n;
+	bool named = false;
 
 	list_each(pid, &filter->pids)
 		named |= stack->pid == *pid || stack->tid == *pid;
 	return named;
 }
 
-/* A stack has no user or cgroup, so those are its task's. A short-lived one is found by its name.
+/*
+ * A stack has no user or cgroup, so those are its task's. Where that was short-lived, or the row
+ * has had to give up its ids, the tasks of that name speak for it.
  */
+static bool fails(const struct task_filter *filter, const struct map *passes,
+		  const struct stack *row)
+{
+	const bool *known = map_find(passes, &(uint64_t){ (uint64_t)row->tid });
+	bool has_ids = row->cpu != NONE;
+
+	if (has_ids && filter->pids.n && !names_stack(filter, row))
+		return true;
+	if (has_ids && filter->uid == NONE && !filter->user[0] && !filter->cgroup)
+		return false;
+	known = known ? known : map_find(passes, &(uint64_t){ text_hash(row->comm) });
+	return known && !*known;
+}
+
 struct stacks filter_stacks(const struct task_filter *filter, const struct frame *frame,
 			    struct arena *arena)
 {
 	struct map passes = MAP_OF(uint64_t, bool);
-	struct task_filter owners = *filter;
 	struct stacks stacks = frame->stacks;
 
 	if (!stacks.rows.n || !filter_is_set(filter))
 		return stacks;
-	owners.pids.n = 0;
 	list_each(task, &frame->tasks) {
-		uint64_t key = task->tid == NONE ? text_hash(task->comm) : (uint64_t)task->tid;
+		bool keeps = filter_keeps(filter, task);
 
-		*(bool *)map_get(&passes, &key) |= filter_keeps(&owners, task);
+		*(bool *)map_get(&passes, &(uint64_t){ text_hash(task->comm) }) |= keeps;
+		if (task->tid != NONE)
+			*(bool *)map_get(&passes, &(uint64_t){ (uint64_t)task->tid }) |= keeps;
 	}
 	list_detach(arena, &stacks.rows);
-	list_each(row, &stacks.rows) {
-		const bool *known = map_find(&passes, &(uint64_t){ (uint64_t)row->tid });
-
-		known = known ? known : map_find(&passes, &(uint64_t){ text_hash(row->comm) });
-		/* What there was no room for has passed the kernel's filter, if there was one. */
-		if (row->comm[0] && (!names_stack(filter, row) || (known && !*known)))
-			row->count = 0;
-	}
-	list_keep(row, &stacks.rows, row->count);
+	list_keep(row, &stacks.rows, !fails(filter, &passes, row));
 	stacks_recount(&stacks);
 	map_clear(&passes);
 	return stacks;

@@ -53,8 +53,13 @@ static struct flame_node *node_at(const struct map *nodes, int place)
 /* Returns the child's place. Until the tree is whole, that is kept in its `first_child`. */
 static int add_below(struct map *nodes, int parent, const struct flame_step *step, uint64_t count)
 {
+	static const struct flame_step rest = { "(too many to lay out)", NULL, FLAME_REST, 1 };
 	struct flame_node above = *node_at(nodes, parent);
 	uint64_t path = (above.path ^ above.path >> 29) * 0x9e3779b97f4a7c15 + step->id;
+
+	if (nodes->count >= FLAME_NODES_MAX && step != &rest && !map_find(nodes, &path))
+		return add_below(nodes, parent, &rest, count);
+
 	struct flame_node *node = map_get(nodes, &path);
 
 	if (!node->name)
@@ -83,8 +88,13 @@ static void add_row(struct flame_builder *builder, const struct stacks *stacks,
 		int place = reversed ? count - 1 - i : i;
 
 		node = add_below(&builder->nodes, node, &steps[place], row->count);
-		if (place == count - 1)
-			node_at(&builder->nodes, node)->own += row->count;
+
+		struct flame_node *added = node_at(&builder->nodes, node);
+
+		if (place == count - 1 || added->kind == FLAME_REST)
+			added->own += row->count;
+		if (added->kind == FLAME_REST)
+			return;
 	}
 }
 
@@ -119,11 +129,17 @@ static void arrange(struct flame *flame, struct arena *arena)
 	}
 }
 
+static int heaviest_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct stack *)b)->count, ((const struct stack *)a)->count);
+}
+
 struct flame flame_build(const struct stacks *stacks, bool reversed, struct arena *arena)
 {
 	struct flame_builder builder = { MAP_OF(uint64_t, struct flame_node),
 					 xcalloc(stacks->functions.n, sizeof(struct flame_step)) };
 	struct flame flame = { 0 };
+	struct stacks sorted = *stacks;
 
 	for (size_t i = 0; i < stacks->functions.n; i++) {
 		const struct function *function = &stacks->functions.v[i];
@@ -135,7 +151,9 @@ struct flame flame_build(const struct stacks *stacks, bool reversed, struct aren
 		builder.cuts[cause] = arena_printf(arena, "[cut:%s]", cut_names[cause]);
 	*(struct flame_node *)map_get(&builder.nodes, &(uint64_t){ 0 }) =
 		(struct flame_node){ "all", .parent = NONE };
-	list_each(row, &stacks->rows)
+	list_detach(arena, &sorted.rows);
+	list_sort(&sorted.rows, heaviest_first);
+	list_each(row, &sorted.rows)
 		add_row(&builder, stacks, row, reversed);
 	flame.nodes.n = flame.nodes.room = builder.nodes.count;
 	flame.nodes.v = arena_alloc(arena, flame.nodes.n * sizeof(*flame.nodes.v));
@@ -160,18 +178,32 @@ bool flame_matches(const char *name, const char *search)
 	return *search && strcasestr(name, search);
 }
 
-uint64_t flame_sum_matches(const struct flame *flame, const char *search)
+uint64_t stacks_matching(const struct stacks *stacks, const char *search)
 {
-	bool *counted = xcalloc(flame->nodes.n, sizeof(bool));
+	if (!*search)
+		return 0;
+
+	bool *functions = xcalloc(stacks->functions.n + stacks->calls.n, sizeof(bool));
+	bool *calls = functions + stacks->functions.n, cuts[CUT_CAUSES];
+	struct arena arena = { 0 };
 	uint64_t sum = 0;
 
-	for (size_t i = 1; i < flame->nodes.n; i++) {
-		const struct flame_node *node = &flame->nodes.v[i];
+	for (int cause = 0; cause < CUT_CAUSES; cause++)
+		cuts[cause] =
+			flame_matches(arena_printf(&arena, "[cut:%s]", cut_names[cause]), search);
+	for (size_t i = 0; i < stacks->functions.n; i++)
+		functions[i] = flame_matches(stacks->functions.v[i].name, search);
+	for (size_t i = 0; i < stacks->calls.n; i++) {
+		const struct stack_call *call = &stacks->calls.v[i];
 
-		counted[i] = counted[node->parent] || flame_matches(node->name, search);
-		if (counted[i] && !counted[node->parent])
-			sum += node->total;
+		calls[i] =
+			functions[call->function] || (call->caller != NONE && calls[call->caller]);
 	}
-	free(counted);
+	list_each(row, &stacks->rows)
+		if ((row->call != NONE && calls[row->call]) ||
+		    (row->cut != NONE && cuts[row->cut]) || flame_matches(row->comm, search))
+			sum += row->count;
+	arena_free(&arena);
+	free(functions);
 	return sum;
 }

@@ -4,7 +4,10 @@
 
 #include "model/frame.h"
 
-enum { FLAME_ALL, FLAME_PROGRAM, FLAME_CUT, FLAME_USER, FLAME_KERNEL };
+/* Beyond so many boxes, the lightest stacks end in one that stands for the rest of them. */
+#define FLAME_NODES_MAX 200000
+
+enum { FLAME_ALL, FLAME_REST, FLAME_PROGRAM, FLAME_CUT, FLAME_USER, FLAME_KERNEL };
 
 struct flame_node {
 	const char *name, *file; /* only a function has a file */
@@ -31,7 +34,7 @@ struct flame flame_build(const struct stacks *stacks, bool reversed, struct aren
 int flame_find(const struct flame *flame, uint64_t path); /* the root, if it has gone */
 bool flame_matches(const char *name, const char *search); /* a part of it, in any case */
 /* The count of the stacks that have a match, each taken once. */
-uint64_t flame_sum_matches(const struct flame *flame, const char *search);
+uint64_t stacks_matching(const struct stacks *stacks, const char *search);
 
 static inline const struct flame_node *flame_child(const struct flame *flame,
 						   const struct flame_node *node, int nth)

@@ -90,6 +90,7 @@ def test_task_filters_apply_to_the_stacks_of_a_replay(tmp_path):
     ("--replay file --folded /dev/full", 1, "No space left"),
     ("--replay file --folded file --overwrite", 2, "same file"),
     ("--replay file --folded ./file --overwrite", 2, "same file"),
+    ("--replay file --folded - --pprof file --overwrite", 2, "same file"),
     ("-b --folded -", 2, "add -q"),
     ("--stacks-of disk", 2, "cpu")])
 def test_what_cannot_be_exported_is_said_and_nothing_is_lost(tmp_path, options, status, said):

@@ -1,12 +1,13 @@
 """Call stacks: their routes, their sums, why some are cut, and whose they are."""
 import collections
 import math
+import os
 import re
 import subprocess
 
 import pytest
 
-from frames import check_sums, count, five_sigma, ipi_list, samples
+from frames import check_sums, count, five_sigma, ipi_list, samples, tasks
 from stacks import (SPINNER, check_stack_sums, compile_c, heaviest, settled, stacks, total,
                     until_read)
 
@@ -108,6 +109,19 @@ def test_a_frame_pointer_that_would_pass_over_a_caller_is_not_followed(host, tmp
         "no_table", ("bare",))
 
 
+def test_a_function_of_go_that_has_no_frame_keeps_its_caller(host, tmp_path):
+    (tmp_path / "app.go").write_text("""package main
+//go:noinline
+func leaf(n int) int { for i := 0; i < 999; i++ { n = n*7 + 3 }; return n }
+//go:noinline
+func middle() { for n := 0; ; n = leaf(n) {} }
+func main() { middle() }""")
+    subprocess.run(["go", "build", "app.go"], cwd=tmp_path, check=True,
+                   env={**os.environ, "GOCACHE": tmp_path / "cache", "GOPATH": tmp_path / "go"})
+    cut, user = heaviest(stacks(of_one_program(host, "./app", "main.leaf", folder=tmp_path)))
+    assert (cut, user[-4:]) == (None, ("runtime.main", "main.main", "main.middle", "main.leaf"))
+
+
 def test_stacks_go_through_dlopen_and_the_stubs_of_the_plt(host, tmp_path):
     compile_c(tmp_path / "plug.so", """
         void callee(void) { __asm__(""); }
@@ -148,19 +162,21 @@ def test_filters_limit_whose_stacks_are_read(machine):
         load named 0 600 other >/dev/null & other=$!
         cp $(which load) .; chmod -R a+rx .
         load confine - 0 nobody ./load named 1 600 chosen >/dev/null & chosen=$!
+        until grep -q chosen /proc/$chosen/comm; do sleep 0.05; done
         for filter in "-p $chosen" "-u nobody"; do
             sampletop -qg -F {machine.hz} -n 1 $filter --overwrite --record file; cat file
         done
-        sampletop -g -F {machine.hz} --overwrite --record file -- load named 1 1 chosen; cat file
+        sampletop -g -F {machine.hz} --overwrite --record file -- load named 1 1 command; cat file
         kill $other $chosen""")
     # A recording has the rows of all tasks, so what it lacks in stacks was never read.
     assert "other" in {task["comm"] for frame in result.frames for task in frame["tasks"]}
     for frame in result.frames:
         assert {stack.comm for stack in stacks([frame])} <= {
-            "chosen", "load", "sampletop", "sampletop-helpe"}  # which is nobody's too
-    assert total(stacks(result.frames, comm="chosen")) == samples(
-        [task for frame in result.frames for task in frame["tasks"] if task["comm"] == "chosen"],
-        "user", "kernel", "softirq") > machine.hz / 2
+            "chosen", "command", "load", "sampletop", "sampletop-helpe"}  # which is nobody's too
+    filtered = [frame for frame in result.frames if frame["seq"] == 0][:2]
+    assert total(stacks(filtered, comm="chosen")) == samples(tasks(filtered, comm="chosen")) > 0
+    assert stacks(result.frames, comm="command")
+    assert not stacks([frame for frame in result.frames if frame not in filtered], comm="chosen")
 
 
 @pytest.mark.only
@@ -208,19 +224,21 @@ def test_full_tables_lose_no_count(host):
     assert cut == "table_full" and len(user) == 1
 
 
-def test_the_table_of_an_unused_file_makes_room_for_a_new_one(host, tmp_path):
-    """There is room for the table of one of these two, but not of both."""
-    padding = "".join(f"int f{i}(int *p) {{ int a[{i % 50 + 9}]; return p ? f{i}(a) + *a : 0; }}"
-                      for i in range(1500))
-    compile_c(tmp_path / "first", SPINNER + padding, "-static", "-O0")
-    rows = subprocess.run(["readelf", "-wF", tmp_path / "first"], capture_output=True, text=True)
-    room = len(re.findall(r"^0\w{15} ", rows.stdout, re.M)) * 8 * 3 // 2 >> 10
-    result = host.run(f"""cp first second; export SAMPLETOP_STACK_ROOM={room}
+@pytest.mark.parametrize("why", ["unused", "larger"])
+def test_a_table_makes_room_for_another(host, tmp_path, why):
+    """There is room for the table of the first, but not for both. Padding is in MiB of rows."""
+    for name, padding in (("first", 2 if why == "unused" else 3), ("second", 2 - (why == "larger"))):
+        compile_c(tmp_path / name, SPINNER + rf"""
+            __asm__(".text; .rept {padding << 14}; .cfi_startproc; .rept 4; nop;"
+                    ".cfi_adjust_cfa_offset 16; nop; .cfi_adjust_cfa_offset -16; .endr; nop;"
+                    ".cfi_endproc; .endr");""")
+    result = host.run(f"""export SAMPLETOP_STACK_ROOM=3800
         start -g -d 0.3 -u 65534; chmod a+rx .
         whole='"cpu":[0-9]*,"cut":null,"call":[0-9]*,"count":[1-9][0-9]'
         run() {{ load confine - 0 nobody ./$1 & pid=$!
-            until grep -q "$1.,$whole" out.jsonl; do sleep 0.05; done; kill $pid; }}
-        run first; sleep 4; run second; stop""", tmp_path, timeout=40)
+            until grep -q "$1.,$whole" out.jsonl; do sleep 0.05; done; }}
+        run first; first=$pid; [ {why} = larger ] || {{ kill $pid; sleep 4; }}
+        run second; stop; kill $pid $first 2>&-; :""", tmp_path, timeout=40)
     for name in ("first", "second"):
         assert heaviest(stacks(result.frames, comm=name, cut=None))[1][-2:] == ("middle", "leaf")
 

@@ -98,7 +98,6 @@ TEST(stacks_fit_any_bounds_and_the_heaviest_goes_last)
 					       3 + random_below(&random, 8),
 					       20 + random_below(&random, 40) };
 		struct stacks *stacks = &sum.frame.stacks;
-		struct arena arena = { 0 };
 
 		generate_stack(&sum, (struct stack){ 1, 1, 1, NONE, .comm = "heavy", 100000 },
 			       "g;h;i");
@@ -111,13 +110,9 @@ TEST(stacks_fit_any_bounds_and_the_heaviest_goes_last)
 		assert_counts_hold(stacks, samples);
 		assert_true(stacks->counts.whole <= whole &&
 			    stacks->counts.whole + stacks->counts.cut[CUT_TABLE_FULL] >= whole);
-
-		struct flame flame = flame_build(stacks, false, &arena);
-
 		if (bounds.functions >= 6 && bounds.name_bytes >= 27 && bounds.rows > 200)
-			assert_true(flame_sum_matches(&flame, "heavy") == 100000 &&
+			assert_true(stacks_matching(stacks, "heavy") == 100000 &&
 				    stacks->counts.whole >= 100000);
-		arena_free(&arena);
 		frame_sum_clear(&sum);
 	}
 }
@@ -164,7 +159,7 @@ TEST(both_flame_graphs_and_both_tables_agree_on_every_function)
 		assert_int_equal(own, count->own);
 		/* The names of the cuts have none of these letters. */
 		if (strchr("gjk", *count->function->name))
-			assert_int_equal(flame_sum_matches(&down, count->function->name),
+			assert_int_equal(stacks_matching(stacks, count->function->name),
 					 count->total);
 		list_each(relative, &relatives)
 			assert_true(relative->relation == RELATION_ITSELF
@@ -173,6 +168,50 @@ TEST(both_flame_graphs_and_both_tables_agree_on_every_function)
 	}
 	arena_free(&arena);
 	frame_sum_clear(&sum);
+}
+
+TEST(a_flame_graph_of_too_many_boxes_is_bounded_and_still_adds_up)
+{
+	struct frame_sum sum = { 0 };
+	struct arena arena = { 0 };
+	char frames[2001] = "g";
+
+	for (int depth = 1; depth < 1000; depth++)
+		text_append(frames, sizeof(frames), ";g");
+	for (int program = 0; program < 400; program++) {
+		struct stack stack = { .cut = NONE, .count = 1 + program };
+
+		snprintf(stack.comm, sizeof(stack.comm), "p%d", program);
+		generate_stack(&sum, stack, frames);
+	}
+
+	struct flame flame = flame_build(&sum.frame.stacks, false, &arena);
+
+	assert_in_range(flame.nodes.n, FLAME_NODES_MAX, FLAME_NODES_MAX + 2);
+	assert_boxes_tile(&flame, false);
+	assert_string_equal(flame.nodes.v[1].name, "p399");
+	arena_free(&arena);
+	frame_sum_clear(&sum);
+}
+
+TEST(a_filter_keeps_the_stacks_of_its_task_that_have_given_up_their_ids)
+{
+	struct message *message = generate_frame(1, 0);
+	struct frame_sum sum = { 0 };
+	struct task_filter filter = { .pids = { &(int){ 100 }, 1 }, .uid = NONE };
+
+	generate_task(message, message->frame.cpus.v, 100, "mine");
+	generate_task(message, message->frame.cpus.v, 200, "theirs");
+	generate_stack(&sum, (struct stack){ 100, 100, 0, NONE, .comm = "mine", 1 }, "g");
+	generate_stack(&sum, (struct stack){ NONE, NONE, NONE, NONE, .comm = "mine", 2 }, "g");
+	generate_stack(&sum, (struct stack){ NONE, NONE, NONE, CUT_TABLE_FULL, .count = 4 }, "");
+	generate_stack(&sum, (struct stack){ 200, 200, 0, NONE, .comm = "theirs", 8 }, "g");
+	generate_stack(&sum, (struct stack){ NONE, NONE, NONE, NONE, .comm = "theirs", 16 }, "g");
+	message->frame.stacks = sum.frame.stacks;
+	assert_int_equal(filter_stacks(&filter, &message->frame, &message->arena).counts.samples,
+			 7);
+	frame_sum_clear(&sum);
+	message_drop(message);
 }
 
 TEST(one_cut_stack_in_a_million_is_not_shown_as_all_whole)

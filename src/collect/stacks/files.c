@@ -1,16 +1,21 @@
 #include "collect/stacks/files.h"
 
-#include "base/clock.h"
+#include <malloc.h>
 
-#define MISSES_MAX 4 /* each sighting may be in another process, with another way to it */
-#define RETRY_NS (60 * NS_PER_SEC) /* for a file that was not found, or that found no room */
+#include "base/clock.h"
+#include "collect/bpf/banks.h"
+
+#define MISSES_MAX 4   /* each sighting may be in another process, with another way to it */
+#define FAILURES_MAX 2 /* the first may be no fault of the file's */
+#define RETRY_NS (60 * NS_PER_SEC) /* for a file that could not be read, or that found no room */
 #define SWEEP_NS (2 * NS_PER_SEC)
 #define UNUSED_SECONDS 120
 #define UNUSED_SECONDS_IF_CROWDED 3
 #define DIGESTS_BYTES_MAX (384 << 20) /* from a quarter of it on, unused files go sooner */
 #define MAP_PAUSE_NS (200 * NS_PER_MS)
-#define MAP_PAUSE_FACTOR 20 /* times what its reading took */
-#define RETIRED_TAG 2	    /* a file's own is odd */
+#define PAUSE_FACTOR 20	  /* a file is not read again for so many times the CPU that it took */
+#define TRIMMED_PAGES 256 /* the memory that a larger table came in is worth giving back */
+#define RETIRED_TAG 2	  /* a file's own is odd */
 
 void files_open(struct code_files *files, struct walker *walker)
 {
@@ -46,6 +51,7 @@ static void ask_for(struct code_files *files, uint32_t slot)
 					.sighting = *sighting,
 					.table = files->walker->reach > REACH_FUNCTIONS,
 					.our_root = sighting->root == files->walker->our_root,
+					.asked_ns = clock_now(),
 					.version = files->slots[slot]->version });
 	files->slots[slot]->reading = true;
 	files->reading++;
@@ -69,6 +75,46 @@ static void adopt(struct code_files *files, uint32_t slot)
 	if (file->kind == CODE_JIT)
 		tell_kernel(files, slot, (union file_table){ .state = FILE_READ });
 	ask_for(files, slot);
+}
+
+static size_t pages_of(const struct code_file *file)
+{
+	return file->pages;
+}
+
+static size_t bytes_of(const struct code_file *file)
+{
+	return file->wants_room ? 0 : digest_bytes(&file->digest);
+}
+
+/*
+ * So that no one file can keep the others out, the largest gives up its table and its names for one
+ * of less than half its size. Returns whether there was such a one.
+ */
+static bool displace_larger(struct code_files *files, size_t (*size_of)(const struct code_file *),
+			    size_t wanted)
+{
+	struct kernel *kernel = files->walker->kernel;
+	struct code_file *largest = NULL;
+	uint32_t its_slot = 0;
+
+	for (uint32_t slot = 0; slot < FILE_SLOTS; slot++) {
+		if (files->slots[slot] &&
+		    size_of(files->slots[slot]) > (largest ? size_of(largest) : 2 * wanted)) {
+			largest = files->slots[slot];
+			its_slot = slot;
+		}
+	}
+	if (!largest)
+		return false;
+	tell_kernel(files, its_slot, (union file_table){ .state = FILE_NO_ROOM });
+	banks_await(kernel, kernel_bank(kernel)); /* a walk may still be in its table */
+	memset(files->page_taken + largest->first_page, false, largest->pages);
+	largest->pages = 0;
+	largest->expires = clock_now() + RETRY_NS;
+	files->digest_bytes -= digest_bytes(&largest->digest);
+	digest_free(&largest->digest);
+	return true;
 }
 
 /* The first run of free pages that is long enough. */
@@ -105,9 +151,11 @@ static void place_table(struct code_files *files, uint32_t slot)
 	struct code_file *file = files->slots[slot];
 	struct digest *digest = &file->digest;
 	uint32_t row_pages = (uint32_t)howmany(digest->rows.n, ROWS_PER_PAGE);
-	bool placed = take_pages(files, file,
-				 row_pages + (uint32_t)howmany(digest->rules.n, RULES_PER_PAGE));
+	uint32_t pages = row_pages + (uint32_t)howmany(digest->rules.n, RULES_PER_PAGE);
+	bool placed = take_pages(files, file, pages);
 
+	if (!placed && file->wants_room && displace_larger(files, pages_of, pages))
+		placed = take_pages(files, file, pages);
 	file->wants_room = !placed && !file->wants_room;
 	files->crowded |= file->wants_room;
 	if (file->wants_room)
@@ -126,12 +174,17 @@ static void place_table(struct code_files *files, uint32_t slot)
 	file->expires = placed ? NEVER : clock_now() + RETRY_NS;
 	files->digest_bytes -= digest_bytes(digest);
 	digest_drop_table(digest);
+	if (row_pages > TRIMMED_PAGES)
+		malloc_trim(0);
 	files->digest_bytes += digest_bytes(digest);
 }
 
 /* Returns false, and frees it, if there is no room for it. */
 static bool keep_digest(struct code_files *files, struct code_file *file, struct digest *digest)
 {
+	if (files->digest_bytes + digest_bytes(digest) > DIGESTS_BYTES_MAX)
+		displace_larger(files, bytes_of, digest_bytes(digest));
+
 	size_t bytes = files->digest_bytes - digest_bytes(&file->digest) + digest_bytes(digest);
 
 	if (bytes > DIGESTS_BYTES_MAX) {
@@ -156,16 +209,16 @@ static void take_errand(struct code_files *files, struct errand *errand)
 	if (file->kind == CODE_JIT) {
 		file->version = errand->version;
 		file->read_at = errand->began_ns;
-		file->next_read =
-			clock_now() + MAX(MAP_PAUSE_NS, MAP_PAUSE_FACTOR * errand->spent_ns);
+		file->next_read = clock_now() + MAX(MAP_PAUSE_NS, PAUSE_FACTOR * errand->spent_ns);
 	} else if (kept) {
 		place_table(files, errand->slot);
-	} else if (errand->result == ERRAND_NOT_FOUND && ++file->misses < MISSES_MAX) {
+	} else if (!read &&
+		   ++file->misses < (errand->result == ERRAND_FAILED ? FAILURES_MAX : MISSES_MAX)) {
 		tell_kernel(files, errand->slot, (union file_table){ .state = FILE_UNSEEN });
 	} else {
 		tell_kernel(files, errand->slot,
 			    (union file_table){ .state = read ? FILE_NO_ROOM : FILE_UNREADABLE });
-		file->expires = errand->result == ERRAND_FAILED ? NEVER : clock_now() + RETRY_NS;
+		file->expires = clock_now() + MAX(RETRY_NS, PAUSE_FACTOR * errand->spent_ns);
 	}
 }
 

@@ -15,7 +15,7 @@ struct code_file {
 	bool reading;	  /* the librarian has it */
 	bool wants_room;  /* for its table, which is still in the digest */
 	bool retired;	  /* no new sample can meet it */
-	unsigned misses;  /* times that it could not be found */
+	unsigned misses;  /* times that it could not be read */
 	uint64_t expires; /* when it is dropped to be tried again; or NEVER */
 
 	/* Of a JIT's map, which is read again as it grows. */

@@ -11,7 +11,7 @@
 #define DIGEST_ROWS_MAX (8U << 20)
 #define DIGEST_RULES_MAX 65536U
 #define DIGEST_FUNCTIONS_MAX (4U << 20)
-#define DIGEST_NAMES_MAX (256U << 20) /* bytes; functions beyond that go without */
+#define DIGEST_NAMES_MAX (128U << 20) /* bytes; functions beyond that go without */
 
 struct function_extent {
 	uint64_t start;	  /* an offset in the file, or a JIT's address */

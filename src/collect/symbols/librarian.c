@@ -8,8 +8,9 @@
 #include "collect/symbols/helper.h"
 
 #define THREADS_MAX 4
-/* A program often needs two large files at once. More than that is for files that hang. */
-#define HELD_UP_NS(threads) ((threads) == 1 ? 100 * NS_PER_MS : 2 * NS_PER_SEC)
+/* A program often needs several large files at once. More than that is for files that hang. */
+#define HELD_UP_NS(threads) ((threads) < 3 ? 100 * NS_PER_MS : 2 * NS_PER_SEC)
+#define PASSED_OVER_NS (2 * NS_PER_SEC)
 #define LEAVING_NS (500 * NS_PER_MS)
 
 typedef LIST(struct errand) errand_list;
@@ -88,14 +89,17 @@ static struct errand take_out(errand_list *list, struct errand *errand)
 	return taken;
 }
 
-/* The smallest goes first, so that few stacks wait for long. */
+/* The smallest goes first, so that few stacks wait for long, but none is passed over for ever. */
 static struct errand take_next(errand_list *waiting)
 {
-	struct errand *next = waiting->v;
+	struct errand *smallest = waiting->v, *oldest = waiting->v;
 
-	list_each(errand, waiting)
-		next = errand->sighting.size < next->sighting.size ? errand : next;
-	return take_out(waiting, next);
+	list_each(errand, waiting) {
+		smallest = errand->sighting.size < smallest->sighting.size ? errand : smallest;
+		oldest = errand->asked_ns < oldest->asked_ns ? errand : oldest;
+	}
+	return take_out(waiting,
+			clock_now() > oldest->asked_ns + PASSED_OVER_NS ? oldest : smallest);
 }
 
 /* The lock is let go during each errand. Of threads that have nothing to do, one stays. */

@@ -18,6 +18,7 @@ struct errand {
 	uint32_t slot;
 	struct sighting sighting;
 	bool table, our_root;
+	uint64_t asked_ns;
 	uint64_t version; /* of the perf map that was last read; the answer has the new one */
 
 	/* The answer. */

@@ -82,7 +82,7 @@ static void make(struct stacks_state *state, struct ui *ui)
 	state->shown =
 		stacks_of_subject(&state->all, state->subject, &state->untold, &state->arena);
 	state->flame = flame_build(&state->shown, state->reversed, &state->arena);
-	state->matched = flame_sum_matches(&state->flame, state->search);
+	state->matched = stacks_matching(&state->shown, state->search);
 	state->listing = (struct function_listing){ &state->shown.counts };
 	if (state->pane == PANE_FUNCTIONS)
 		state->listing.functions = function_counts(&state->shown, state->search,
