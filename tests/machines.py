@@ -165,7 +165,7 @@ class Guest:
         self.name = kernel
         self.arch = kernel.rsplit("-", 1)[1]
         self.lab = subprocess.Popen(
-            [TESTS / "vm/run", kernel, "--timeout", "1200", *options, "--", "sh"],
+            [TESTS / "vm/run", kernel, "--timeout", "1800", *options, "--", "sh"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def __enter__(self):

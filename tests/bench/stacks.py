@@ -91,8 +91,9 @@ def build_stacks():
         assert not process.returncode
         return {"whole": tool[1](), "memory": peak}
 
-    results = interleaved(measure, {"sampletop": ("sampletop --overwrite --folded folded", whole_of_ours),
-                                    "perf": (PERF, whole_of_perf)}, max(1, ROUNDS // 2))
+    results = interleaved(measure, {
+        "sampletop": ("sampletop --overwrite --folded folded", whole_of_ours),
+        "perf": (PERF, whole_of_perf)}, max(1, ROUNDS // 2))
     show("Whole stacks in a build of this project; the goal is 95", "%", part(results, "whole"))
     show("The peak of memory during it; the goal is under 150", "MiB",
          {"sampletop": part(results, "memory")["sampletop"]})
@@ -130,6 +131,6 @@ def stack_slowdown():
     results = beyond_alone(interleaved(
         under("deep-holes 1 0.2 30", lambda said: said["lost_pct"], 5),
         {"alone": ALONE, "sampletop": sampletop(""), "sampletop -g": sampletop("-g"),
-         "perf": lambda: running(f"taskset -c 0 {PERF} -C 1 -- sh -c 'echo on; exec sleep 99'", "on")
-         }, 3 * ROUNDS))
+         "perf": lambda: running(f"taskset -c 0 {PERF} -C 1 -- sh -c 'echo on; exec cat'", "on",
+                                 stdin=subprocess.PIPE)}, 3 * ROUNDS))
     show("What a program 35 calls deep loses; the goal is 1 more with -g", "%", results)

@@ -30,7 +30,7 @@ def pprof_traces(path):
                            path], env={**os.environ, "HOME": path.parent}, check=True, text=True,
                           capture_output=True).stdout
     found = collections.Counter()
-    for comm, count, frames in re.findall(r"^ +comm: +(.*)\n +(\d+) +((?:.*\n)*?)-{11}", text, re.M):
+    for comm, count, frames in re.findall(r" comm: +(.*)\n +(\d+) +((?:.*\n)*?)-{11}", text):
         found[(comm, *[line.strip() for line in frames.split("\n")[-2::-1]])] += int(count)
     return found
 
@@ -58,7 +58,7 @@ def test_a_run_and_its_recording_give_the_same_stacks_to_real_readers(host, tmp_
 
 
 def test_no_name_can_forge_a_frame(tmp_path):
-    names = ["a;b", "line\nmain;forged 99", "fake_[k]", "[cut:no_table]", "ends in 7", "", "\033[2J"]
+    names = ["a;b", "x\nmain;forged 99", "fake_[k]", "[cut:no_table]", "ends in 7", "", "\033[2J"]
     write(tmp_path / "file", header(), frame(0, stacks=stack_section(
         *[("x;y\nz", None, ["main", name], 2) for name in names])))
     assert export(tmp_path, "--replay", "file", "--folded", "f", "--pprof", "p").returncode == 0
@@ -78,7 +78,8 @@ def test_task_filters_apply_to_the_stacks_of_a_replay(tmp_path):
     for options, wanted in (([], {"mine;f": 3, "theirs;[cut:no_table];g": 4}),
                             (["-u", "7"], {"mine;f": 3}),
                             (["-p", "101"], {"theirs;[cut:no_table];g": 4})):
-        assert folded(export(tmp_path, "--replay", "file", "--folded", "-", *options).stdout) == wanted
+        result = export(tmp_path, "--replay", "file", "--folded", "-", *options)
+        assert folded(result.stdout) == wanted
 
 
 @pytest.mark.parametrize("options, status, said", [
@@ -106,10 +107,12 @@ def test_what_cannot_be_exported_is_said_and_nothing_is_lost(tmp_path, options, 
 
 def test_the_call_tree_adds_up(tmp_path):
     write(tmp_path / "file", header(), frame(0, stacks=stack_section(
-        ("app", None, ["main", "work"], 600), ("app", None, ["main", "write", "vfs_write_[k]"], 297),
+        ("app", None, ["main", "work"], 600),
+        ("app", None, ["main", "write", "vfs_write_[k]"], 297),
         ("app", None, ["main", "rare"], 1), ("app", None, ["main", "rarer"], 2),
         ("app", "too_deep", ["work"], 100))))
-    assert export(tmp_path, "--replay", "file", "-b", "--view", "stacks").stdout.split("\n")[1:-2] == [
+    text = export(tmp_path, "--replay", "file", "-b", "--view", "stacks").stdout
+    assert text.split("\n")[1:-2] == [
         "Stacks: 1000 samples, 90.0% whole; cut: too deep 100",
         " TOTAL%    ±  OWN%    COUNT PROGRAM AND CALLS",
         "    100  0.2   0.0     1000 app",

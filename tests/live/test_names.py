@@ -10,7 +10,7 @@ from stacks import SPINNER, check_stack_sums, compile_c, heaviest, settled, stac
 
 def hottest(host, folder, command):
     """The functions of a command's summary, which needs no -g."""
-    result = host.run(f"sampletop -J --summary summary -- {command} >/dev/null; cat summary", folder)
+    result = host.run(f"sampletop -J --summary file -- {command} >/dev/null; cat file", folder)
     summary, = result.of_type("summary")
     assert summary["stacks"] is None
     assert (sum(f["samples"] for f in summary["functions"]) + summary["functions_rest"]
@@ -102,7 +102,8 @@ def test_details_outlast_the_leader(host, tmp_path):
           until grep -q 'mint.*keep_working' out.jsonl; do sleep 0.05; done
         } | sampletop --serve -d 0.2 >out.jsonl; kill $pid; cat out.jsonl""", tmp_path, timeout=30)
     detail = result.of_type("detail")[-1]
-    assert (detail["cmdline"], detail["functions"][0]["name"]) == ("./headless mint", "keep_working")
+    assert detail["cmdline"] == "./headless mint"
+    assert detail["functions"][0]["name"] == "keep_working"
 
 
 @pytest.mark.parametrize("change, trusted", [
@@ -147,12 +148,12 @@ def damage(path, random_source):
 
 def test_damaged_and_hostile_files_cost_only_their_own_stacks(host, tmp_path):
     for seed in range(12):
-        damage(compile_c(tmp_path / f"bad{seed}", SPINNER.replace("alarm(100)", "ualarm(60000, 0)")),
+        damage(compile_c(tmp_path / f"bad{seed}", brief(SPINNER).replace("300000", "60000")),
                random.Random(seed))
     # libdw would take hours over this one's entry.
     compile_c(tmp_path / "bad-slow", brief(SPINNER) + r"""
-        __asm__(".text; .cfi_startproc; .rept 100000; push %rax; .cfi_adjust_cfa_offset 8; pop %rax;"
-                ".cfi_adjust_cfa_offset -8; .endr; .cfi_endproc");""" * (host.arch == "amd64"))
+        __asm__(".text; .cfi_startproc; .rept 100000; nop; .cfi_adjust_cfa_offset 16; nop;"
+                ".cfi_adjust_cfa_offset -16; .endr; .cfi_endproc");""")
     compile_c(tmp_path / "good", SPINNER)
     result = host.run(f"""start -g -d 0.3; for bad in ./bad*; do $bad; done 2>&-
         ./good & pid=$!; {until_read("leaf")} more 2; stop; kill $pid""", tmp_path)

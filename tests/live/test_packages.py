@@ -73,6 +73,12 @@ def test_from_the_deb_which_passes_lintian(host, deb):
     assert result.out.startswith("--replay\njitter\n")
 
 
+@pytest.mark.only("6.12-amd64", "6.12-arm64")
+def test_the_static_build_unwinds_and_names_stacks(guest):
+    result = guest.run("sampletop-static -F 99 --folded - -- load descend 1 3 2 | grep _start")
+    assert ";main;load_descend;descend;descend;burn " in result.out
+
+
 @pytest.mark.only("6.1-amd64", "6.1-arm64")
 def test_the_static_build_draws_with_no_library_terminfo_or_locale(guest):
     result = guest.run("""unshare -m sh -c '

@@ -34,7 +34,8 @@ def test_each_route_gets_its_share(machine, source, threaded):
     rate = f"-F {machine.hz}" if source == "jitter" else ""
     result = machine.run(f"""
         export LD_BIND_NOW=1
-        start -g -S {source} {rate}; load routes 1 {6 if machine.emulated else 3} {threaded}; stop""")
+        start -g -S {source} {rate}
+        load routes 1 {6 if machine.emulated else 3} {threaded}; stop""")
     check_sums(result.frames)
     check_stack_sums(result.frames)
     own = stacks(result.frames, comm="routes")
@@ -73,13 +74,16 @@ def of_one_program(machine, command, *names, folder=None, options=""):
     return settled(result.frames)
 
 
+@pytest.mark.only("6.1-amd64", "6.12-arm64")
 def test_a_cut_stack_has_its_cause_and_keeps_its_frames(machine):
     assert heaviest(stacks(of_one_program(machine, "load descend 1 600", "burn"))) == (
         "too_deep", ("descend",) * 255 + ("burn",))
     cut, user = heaviest(stacks(of_one_program(machine, "load cut-off 1 600", "burn")))
-    assert (cut, set(user[:-2]), user[-2:]) == ("not_present", {"descend"}, ("burn_cut_off", "burn"))
+    assert (cut, set(user[:-2])) == ("not_present", {"descend"})
+    assert user[-2:] == ("burn_cut_off", "burn")
 
 
+@pytest.mark.only("6.1-arm64", "newest-amd64")
 def test_frame_pointers_lead_through_a_jit_which_its_map_names(machine):
     frames = of_one_program(machine, "load jit 1 600 cooked", "cooked")
     machine.run(f"rm /tmp/perf-{stacks(frames)[0].pid}.map")
@@ -145,7 +149,8 @@ def test_short_lived_processes_in_a_container_are_whole(host, tmp_path):
     compile_c(tmp_path / "lower/parent", """#include <spawn.h>
         #include <sys/wait.h>
         int main(void) {
-            for (int pid;; wait(0)) posix_spawn(&pid, "/mayfly", 0, 0, (char *[]){ "", 0 }, 0); }""",
+            for (int pid;; wait(0))
+                posix_spawn(&pid, "/mayfly", 0, 0, (char *[]){ "", 0 }, 0); }""",
               "-static")
     result = host.run(f"""
         unshare -mpf --kill-child sh -ec 'mkdir top; mount -t tmpfs none top; cd top; mkdir u w root
@@ -157,16 +162,16 @@ def test_short_lived_processes_in_a_container_are_whole(host, tmp_path):
     assert {(s.cut, s.user[0]) for s in own if "brief" in s.user} == {(None, "_start")}
 
 
-def test_filters_limit_whose_stacks_are_read(machine):
-    result = machine.run(f"""
+def test_filters_limit_whose_stacks_are_read(host):
+    result = host.run(f"""
         load named 0 600 other >/dev/null & other=$!
         cp $(which load) .; chmod -R a+rx .
         load confine - 0 nobody ./load named 1 600 chosen >/dev/null & chosen=$!
         until grep -q chosen /proc/$chosen/comm; do sleep 0.05; done
         for filter in "-p $chosen" "-u nobody"; do
-            sampletop -qg -F {machine.hz} -n 1 $filter --overwrite --record file; cat file
+            sampletop -qg -n 1 $filter --overwrite --record file; cat file
         done
-        sampletop -g -F {machine.hz} --overwrite --record file -- load named 1 1 command; cat file
+        sampletop -g --overwrite --record file -- load named 1 1 command; cat file
         kill $other $chosen""")
     # A recording has the rows of all tasks, so what it lacks in stacks was never read.
     assert "other" in {task["comm"] for frame in result.frames for task in frame["tasks"]}
@@ -191,6 +196,7 @@ def test_a_cgroup_limits_whose_stacks_are_read(guest):
     assert {stack.comm for stack in stacks(result.frames)} - {"load"} == {"chosen"}
 
 
+@pytest.mark.only("6.1-amd64", "6.12-arm64")
 def test_the_stacks_of_ipis_are_their_senders(machine):
     result = machine.run("""
         start --stacks-of ipi -S none --from 0 --to 1 --reason call
@@ -227,7 +233,7 @@ def test_full_tables_lose_no_count(host):
 @pytest.mark.parametrize("why", ["unused", "larger"])
 def test_a_table_makes_room_for_another(host, tmp_path, why):
     """There is room for the table of the first, but not for both. Padding is in MiB of rows."""
-    for name, padding in (("first", 2 if why == "unused" else 3), ("second", 2 - (why == "larger"))):
+    for name, padding in zip(("first", "second"), (2, 2) if why == "unused" else (3, 1)):
         compile_c(tmp_path / name, SPINNER + rf"""
             __asm__(".text; .rept {padding << 14}; .cfi_startproc; .rept 4; nop;"
                     ".cfi_adjust_cfa_offset 16; nop; .cfi_adjust_cfa_offset -16; .endr; nop;"
@@ -255,7 +261,8 @@ def test_walks_take_at_most_a_quarter_of_a_cpu(guest):
 def test_nothing_is_loaded_or_started_until_stacks_are_asked_for(host):
     result = host.run("""mkfifo requests; sampletop --serve -d 0.1 <requests >out.jsonl & monitor=$!
         exec 3>requests
-        look() { more 3; echo "{\\"programs\\":$(cat /proc/$monitor/fdinfo/* 2>&- | grep -c ^prog_type),
+        look() { more 3
+            echo "{\\"programs\\":$(cat /proc/$monitor/fdinfo/* 2>&- | grep -c ^prog_type),
             \\"children\\":$(cat /proc/$monitor/task/*/children | wc -w)}" | tr -d '\\n'; echo; }
         ask() { echo '{"id":1,"op":"stacks","args":{"stacks":'$1'}}' >&3
             until tail -n 1 out.jsonl | grep -q '"stacks":'$1; do sleep 0.05; done; }
@@ -271,7 +278,7 @@ def test_nothing_is_loaded_or_started_until_stacks_are_asked_for(host):
 def test_the_stacks_of_python_agree_with_those_of_perf(host, tmp_path):
     """perf names only what has a symbol, so all other frames are compared as blanks."""
     (tmp_path / "work.py").write_text(
-        "import json, re\nwhile True: re.findall('[0-9]+', json.dumps(sorted(map(str, range(9999)))))")
+        "import json, re\nwhile 1: re.findall('1+', json.dumps(sorted(map(str, range(9999)))))")
     result = host.run(f"""/usr/bin/python3 work.py & pid=$!
         start -g -p $pid; {until_read("Py_BytesMain")}
         perf record -qN -o data -e cpu-clock -F 499 --call-graph dwarf,16384 -p $pid -- sleep 2

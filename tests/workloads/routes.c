@@ -78,14 +78,13 @@ static void (*at_bottom)(void) = burn;
 
 static FRAME void descend(int depth)
 {
-	volatile char room[128]; /* 200 of these are over three times what perf copies */
+	char room[128]; /* 200 of these are over three times what perf copies */
 
-	room[0] = 0;
 	if (depth > 1)
 		descend(depth - 1);
 	else
 		at_bottom();
-	room[1] = room[0];
+	__asm__("" : : "r"(room));
 }
 
 static FRAME void route_deep(void)
