@@ -64,7 +64,9 @@ bool monitor_prepare_files(struct loop *loop, const struct options *options, str
 	loop->only_files = options->quiet && !options->command;
 	loop->exports = (struct exports){
 		.paths = { [EXPORT_FOLDED] = options->folded, [EXPORT_PPROF] = options->pprof },
-		.of = options->live.settings.stacks_of,
+		.of = options->replay && !options->typed[OPT_STACKS_OF]
+			      ? NONE
+			      : options->live.settings.stacks_of,
 		.filter = &options->live.filter,
 		.overwrite = options->overwrite
 	};

@@ -15,7 +15,8 @@ struct setup {
 	uint64_t frames;	   /* full frames to send; 0 for no end */
 	struct task_filter filter; /* for spans and the caps; its pids also always have rows */
 	name_list spans, counters;
-	int command_pid; /* 0 for none */
+	int command_pid;     /* 0 for none */
+	const char *command; /* its first word */
 	int max_tasks;
 	int rt_priority; /* 0 for none */
 	bool watch_bpf_rings, verbose;

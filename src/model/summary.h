@@ -27,4 +27,5 @@ struct summary {
 	hot_list functions;	 /* the hottest */
 	uint64_t functions_rest; /* the samples in all others */
 	struct stack_counts stacks;
+	struct stacks tree; /* only where a call tree is to be printed; it is not in JSON */
 };

@@ -48,7 +48,7 @@ struct line stack_report_count(const struct stack_counts *counts, uint64_t count
 	return line;
 }
 
-struct line stack_report_cuts(const struct stack_counts *counts)
+struct line stack_report_cuts(const struct stack_counts *counts, int width)
 {
 	struct line line = { "" };
 
@@ -56,6 +56,9 @@ struct line stack_report_cuts(const struct stack_counts *counts)
 		if (counts->cut[cause])
 			say(line, "%s %s %" PRIu64, line.s[0] ? "," : "cut:", cuts_in_words[cause],
 			    counts->cut[cause]);
+	if (line.s[0] && text_width(line.s) > width)
+		snprintf(line.s, sizeof(line.s), "%s cut",
+			 brief_count(real(counts->samples - counts->whole)).s);
 	return line;
 }
 
@@ -107,34 +110,10 @@ struct table stack_report_functions(const struct function_listing *listing, bool
 
 static void write_counts(struct sheet *sheet, const char *lead, const struct stack_counts *counts)
 {
-	struct line cuts = stack_report_cuts(counts);
+	struct line cuts = stack_report_cuts(counts, CELL_SIZE);
 
 	fprintf(sheet->out, "%s%s, %s%s%s\n", lead, stack_report_count(counts, counts->samples).s,
 		stack_report_whole(counts).s, cuts.s[0] ? "; " : "", cuts.s);
-}
-
-void stack_report_summary(struct sheet *sheet, const struct summary *summary)
-{
-	struct stack_counts all = { .samples = count_sum(summary->functions_rest, 0) };
-
-	list_each(function, &summary->functions)
-		all.samples = count_sum(all.samples, function->samples);
-	if (summary->functions.n)
-		fprintf(sheet->out,
-			"  hottest functions, by their own samples, with the 95%% margin:\n");
-	for (size_t i = 0; i < MIN(summary->functions.n, SUMMARY_FUNCTIONS); i++) {
-		const struct hot_function *function = &summary->functions.v[i];
-
-		fprintf(sheet->out, "    %5s%% %4s  ",
-			brief_percent(percent_of(&all, function->samples)).s,
-			brief_percent(margin_of(&all, function->samples)).s);
-		sheet_text(sheet, function->name);
-		sheet_line(sheet, "",
-			   arena_printf(&sheet->arena, " (%s)",
-					function->file ? function->file : "-"));
-	}
-	if (summary->stacks.known)
-		write_counts(sheet, "  stacks: ", &summary->stacks);
 }
 
 static void write_branch(struct sheet *sheet, const struct stack_counts *counts, uint64_t total,
@@ -146,9 +125,20 @@ static void write_branch(struct sheet *sheet, const struct stack_counts *counts,
 		brief_percent(100 * real(own) / real(counts->samples)).s, total, depth, "");
 }
 
+/* Of a function that does nothing here but call itself. */
+static const struct flame_node *end_of_recursion(const struct flame *flame,
+						 const struct flame_node *node)
+{
+	while (node->children && flame_child(flame, node, 0)->total == node->total &&
+	       flame_child(flame, node, 0)->kind == node->kind &&
+	       !strcmp(flame_child(flame, node, 0)->name, node->name))
+		node = flame_child(flame, node, 0);
+	return node;
+}
+
 /* Light branches are summed into one line, so that the children of each line still add up. */
 static void write_children(struct sheet *sheet, const struct stack_counts *counts,
-			   const struct flame *flame, const struct flame_node *node)
+			   const struct flame *flame, const struct flame_node *node, int indent)
 {
 	uint64_t rest = node->total - node->own;
 	int nth = 0;
@@ -158,31 +148,82 @@ static void write_children(struct sheet *sheet, const struct stack_counts *count
 
 		if (real(child->total) < TREE_LEAST_SHARE * real(counts->samples))
 			break;
-		write_branch(sheet, counts, child->total, child->own, node->depth);
+
+		const struct flame_node *last = end_of_recursion(flame, child);
+
+		write_branch(sheet, counts, child->total, last->own, indent);
 		sheet_text(sheet, child->name);
-		fputs(child->kind == FLAME_KERNEL ? " [k]\n" : "\n", sheet->out);
-		write_children(sheet, counts, flame, child);
+		fputs(child->kind == FLAME_KERNEL ? " [k]" : "", sheet->out);
+		if (last != child)
+			fprintf(sheet->out, ", %d deep", last->depth - child->depth + 1);
+		fputc('\n', sheet->out);
+		write_children(sheet, counts, flame, last, indent + 1);
 		rest -= child->total;
 	}
 	if (!rest)
 		return;
-	write_branch(sheet, counts, rest, UNKNOWN, node->depth);
+	write_branch(sheet, counts, rest, UNKNOWN, indent);
 	fprintf(sheet->out, "(%d more, each under %g%%)\n", node->children - nth,
 		100 * TREE_LEAST_SHARE);
 }
 
-static void write_tree(struct sheet *sheet, const struct frame *frame)
+static void write_tree(struct sheet *sheet, const struct stacks *stacks)
+{
+	struct flame flame = flame_build(stacks, false, &sheet->arena);
+
+	sheet_line(sheet, "", " TOTAL%    ±  OWN%    COUNT PROGRAM AND CALLS");
+	write_children(sheet, &stacks->counts, &flame, flame.nodes.v, 0);
+}
+
+static void write_hot_function(struct sheet *sheet, const struct stack_counts *all,
+			       const struct hot_function *function)
+{
+	bool names_file =
+		!function->file ||
+		strstr(function->name, arena_printf(&sheet->arena, "%s+0x", function->file));
+
+	fprintf(sheet->out, "    %5s%%", brief_percent(percent_of(all, function->samples)).s);
+	sheet_text(sheet, arena_printf(&sheet->arena, " ±%-4s ",
+				       brief_percent(margin_of(all, function->samples)).s));
+	sheet_text(sheet, function->name);
+	sheet_line(sheet, "",
+		   names_file ? "" : arena_printf(&sheet->arena, " (%s)", function->file));
+}
+
+void stack_report_summary(struct sheet *sheet, const struct summary *summary)
+{
+	struct stack_counts all = { .samples = count_sum(summary->functions_rest, 0) };
+
+	list_each(function, &summary->functions)
+		all.samples = count_sum(all.samples, function->samples);
+	if (summary->functions.n)
+		fputs("  hottest functions, by their own samples:\n", sheet->out);
+	for (size_t i = 0; i < MIN(summary->functions.n, SUMMARY_FUNCTIONS); i++)
+		write_hot_function(sheet, &all, &summary->functions.v[i]);
+	if (!summary->stacks.known)
+		return;
+	write_counts(sheet, "  stacks: ", &summary->stacks);
+	if (summary->stacks.cut[CUT_NOT_READ] > summary->stacks.samples / 10)
+		fputs("    Each file is read once, after a sample first meets it, so a longer run "
+		      "has more "
+		      "whole stacks.\n",
+		      sheet->out);
+	if (summary->tree.counts.known)
+		write_tree(sheet, &summary->tree);
+}
+
+static void write_frame(struct sheet *sheet, const struct frame *frame)
 {
 	struct stacks stacks = filter_stacks(&sheet->listing->filter, frame, &sheet->arena);
-	struct flame flame = flame_build(&stacks, false, &sheet->arena);
 
 	if (!stacks.counts.known) {
 		sheet_line(sheet, "", "This frame has no stacks; they are recorded only with -g");
-		return;
+	} else if (frame->source.name == SOURCE_NONE && stacks.counts.of == STACKS_OF_CPU) {
+		sheet_line(sheet, "", "The source none takes no samples, so there are no stacks");
+	} else {
+		write_counts(sheet, "Stacks: ", &stacks.counts);
+		write_tree(sheet, &stacks);
 	}
-	write_counts(sheet, "Stacks: ", &stacks.counts);
-	sheet_line(sheet, "", " TOTAL%    ±  OWN%    COUNT PROGRAM AND CALLS");
-	write_children(sheet, &stacks.counts, &flame, flame.nodes.v);
 }
 
 static void needs(struct settings *settings)
@@ -190,4 +231,4 @@ static void needs(struct settings *settings)
 	settings->stacks = true;
 }
 
-const struct report stacks_report = { .name = "stacks", .needs = needs, .write = write_tree };
+const struct report stacks_report = { .name = "stacks", .needs = needs, .write = write_frame };

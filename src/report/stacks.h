@@ -9,8 +9,8 @@
 struct line stack_report_whole(const struct stack_counts *counts);
 /* "5921 samples", or raises. */
 struct line stack_report_count(const struct stack_counts *counts, uint64_t count);
-/* "cut: no table 18, too deep 2"; or nothing. */
-struct line stack_report_cuts(const struct stack_counts *counts);
+/* "cut: no table 18, too deep 2"; or nothing. If that is wider than `width`, only "20 cut". */
+struct line stack_report_cuts(const struct stack_counts *counts, int width);
 /* "43.1% ±1.3". Raises are counted and not sampled, so their shares have no margin. */
 struct line stack_report_share(const struct stack_counts *counts, uint64_t count);
 

@@ -84,6 +84,8 @@ void command_totals_add(struct command_totals *totals, const struct frame *frame
 			      .functions = frame->functions,
 			      .ipi.senders_rest = frame->ipi.command_rest };
 
+	if (totals->keeps_tree)
+		part.stacks = frame->stacks;
 	stack_counts_add(&totals->stacks, &frame->stacks.counts);
 	list_each(task, &frame->tasks) {
 		if (!task->command)
@@ -216,6 +218,7 @@ struct summary command_totals_finish(const struct command_totals *totals,
 		.rings = whole.rings,
 		.spans = whole.spans,
 		.stacks = totals->stacks,
+		.tree = sum->stacks,
 	};
 
 	memcpy(summary.full, whole.loss.full, sizeof(summary.full));

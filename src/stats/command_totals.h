@@ -10,6 +10,7 @@
 struct command_totals {
 	struct frame_sum sum; /* of the command's part of each frame */
 	struct stack_counts stacks;
+	bool keeps_tree; /* the stacks themselves, and not only their counts */
 	int tick_hz;
 	bool unsampled;	      /* it ran where nothing was sampled */
 	bool runtime_unknown; /* or where its run time was not measured */

@@ -74,7 +74,6 @@ function_count_list function_counts(const struct stacks *stacks, const char *sea
 	return list;
 }
 
-/* For a caller, `own` is what the function itself ran when called from there. */
 function_count_list function_relatives(const struct stacks *stacks, uint64_t identity,
 				       struct arena *arena)
 {
@@ -91,7 +90,7 @@ function_count_list function_relatives(const struct stacks *stacks, uint64_t ide
 				continue;
 			count_once(&counters[wanted][RELATION_ITSELF], row, !i);
 			if (i + 1 < depth)
-				count_once(&counters[path[i + 1]][RELATION_CALLER], row, !i);
+				count_once(&counters[path[i + 1]][RELATION_CALLER], row, false);
 			if (i)
 				count_once(&counters[path[i - 1]][RELATION_CALLEE], row, i == 1);
 		}
@@ -99,6 +98,9 @@ function_count_list function_relatives(const struct stacks *stacks, uint64_t ide
 
 	function_count_list list = gather(stacks, *counters, arena);
 
+	/* In the stacks that a caller is listed for, it is never the one that runs. */
+	list_each(count, &list)
+		count->own = count->relation == RELATION_CALLER ? UNKNOWN : count->own;
 	list_sort(&list, most_total_first);
 	return list;
 }

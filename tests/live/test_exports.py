@@ -84,7 +84,7 @@ def test_task_filters_apply_to_the_stacks_of_a_replay(tmp_path):
 
 @pytest.mark.parametrize("options, status, said", [
     ("--replay bare --folded new", 1, "no stacks to write; make the recording with -g"),
-    ("--replay file --folded new --stacks-of ipi", 1, "another kind"),
+    ("--replay file --folded new --stacks-of ipi", 1, "are those of cpu"),
     ("--replay file --folded kept", 1, "exists already"),
     ("--replay file --pprof link", 1, "exists already"),
     ("--replay file --folded new --pprof no/where", 1, "no/where"),
@@ -110,7 +110,7 @@ def test_the_call_tree_adds_up(tmp_path):
         ("app", None, ["main", "work"], 600),
         ("app", None, ["main", "write", "vfs_write_[k]"], 297),
         ("app", None, ["main", "rare"], 1), ("app", None, ["main", "rarer"], 2),
-        ("app", "too_deep", ["work"], 100))))
+        ("app", "too_deep", ["work"] * 256, 100))))
     text = export(tmp_path, "--replay", "file", "-b", "--view", "stacks").stdout
     assert text.split("\n")[1:-2] == [
         "Stacks: 1000 samples, 90.0% whole; cut: too deep 100",
@@ -122,4 +122,11 @@ def test_the_call_tree_adds_up(tmp_path):
         "   29.7  2.8  29.7      297    vfs_write [k]",
         "    0.3  0.4     -        3   (2 more, each under 0.5%)",
         "   10.0  1.9   0.0      100  [cut:too_deep]",
-        "   10.0  1.9  10.0      100   work"]
+        "   10.0  1.9  10.0      100   work, 256 deep"]
+
+
+def test_the_summary_of_a_command_can_have_its_call_tree(host):
+    """Its own file is read before it starts, so even a short one has whole stacks."""
+    said = host.run("LD_BIND_NOW=1 sampletop --view stacks -- load descend 1 0.2 9").err
+    assert re.search(r" main\n.* load_descend\n.* descend, 9 deep\n.* burn\n", said)
+    assert "not read yet" not in said

@@ -163,7 +163,7 @@ def test_short_lived_processes_in_a_container_are_whole(host, tmp_path):
 
 
 def test_filters_limit_whose_stacks_are_read(host):
-    result = host.run(f"""
+    result = host.run("""
         load named 0 600 other >/dev/null & other=$!
         cp $(which load) .; chmod -R a+rx .
         load confine - 0 nobody ./load named 1 600 chosen >/dev/null & chosen=$!

@@ -34,7 +34,7 @@ def test_boxes_are_as_wide_as_their_shares_and_tell_user_from_kernel(terminal):
         "[main" + "-" * 50 + "][[cu[main--------------]",
         "[serve" + "-" * 41 + "][log---][mem[?[2Jcopy----------]",
         "[write" + "-" * 25 + "][parse---------][write-]    [memcpy------------]",
-        "{vfs_write" + "=" * 21 + "}[parse---------]{vfs_wri",
+        "{vfs_write" + "=" * 21 + "}[parse---------]{vfs_wr+",
         "{tcp_sendmsg" + "=" * 19 + "}[memcpy--------]"]
 
 

@@ -1,6 +1,8 @@
 #include "collect/stacks/profiler.h"
 
+#include <fcntl.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -82,9 +84,48 @@ void profiler_free(struct profiler *profiler)
 	free(profiler->waiting.v);
 }
 
-void profiler_warm_up(struct profiler *profiler)
+/* The kernel knows a file by what is mapped, so we map a page of it for a moment. */
+static bool sight_program(struct walker *walker, const char *path)
+{
+	struct stat file;
+
+	if (stat(path, &file) || !S_ISREG(file.st_mode) || access(path, X_OK))
+		return false;
+
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	void *page = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+
+	if (page != MAP_FAILED) {
+		walker_sight(walker, (uint64_t)page);
+		munmap(page, 1);
+	}
+	if (fd >= 0)
+		close(fd);
+	return true;
+}
+
+/* Where execvp() will find it. */
+static void sight_on_path(struct walker *walker, const char *program)
+{
+	char *folders = xstrdup(strchr(program, '/') ? NULL : getenv("PATH")), *rest = folders;
+	char path[PATH_MAX];
+
+	if (!folders)
+		sight_program(walker, program);
+	for (const char *folder; (folder = strsep(&rest, ":"));) {
+		snprintf(path, sizeof(path), "%s/%s", *folder ? folder : ".", program);
+		if (sight_program(walker, path))
+			break;
+	}
+	free(folders);
+}
+
+void profiler_warm_up(struct profiler *profiler, const char *program)
 {
 	uint64_t deadline = clock_now() + PATIENCE_NS;
+
+	if (program)
+		sight_on_path(&profiler->walker, program);
 
 	for (files_step(&profiler->files); profiler->files.reading && clock_now() < deadline;
 	     files_step(&profiler->files))
@@ -256,7 +297,7 @@ void profiler_forget_subject(struct profiler *profiler)
 {
 	if (profiler->walker.reach != REACH_NONE)
 		drain_within_frame(profiler);
-	waiting_each(waiting, &profiler->waiting) waiting->record.uses &=
-		(uint16_t) ~(1U << USE_SUBJECT);
+	waiting_each(waiting, &profiler->waiting)
+		waiting->record.uses &= (1 << USE_STACK) | (1 << USE_COMMAND);
 	frame_sum_clear(&profiler->subject);
 }

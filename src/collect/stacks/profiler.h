@@ -24,8 +24,9 @@ struct profiler {
 bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum walker_reach reach,
 		    struct error *error);
 void profiler_free(struct profiler *profiler);
-/* Waits a moment for the files that nearly every process has. */
-void profiler_warm_up(struct profiler *profiler);
+/* Waits a moment for the files that nearly every process has, and for `program` unless it is NULL.
+ */
+void profiler_warm_up(struct profiler *profiler, const char *program);
 
 /* Does what is due, and returns when it next wants to be called. */
 uint64_t profiler_step(struct profiler *profiler);

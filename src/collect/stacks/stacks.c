@@ -86,7 +86,7 @@ static bool open_stacks(void *self, struct collection *collection, struct error 
 	/* A screen shows its first picture sooner without this. */
 	if (stacks->profiler->walker.reach > REACH_FUNCTIONS &&
 	    !(collection->setup.first_delay > 0))
-		profiler_warm_up(stacks->profiler);
+		profiler_warm_up(stacks->profiler, collection->setup.command);
 	return true;
 }
 

@@ -12,8 +12,7 @@
 #include "stacks.skel.h"
 
 #define TABLE_BYTES (32 << 20)	 /* for all files' unwind tables: four million rows */
-#define BUFFERS_BYTES (32 << 20) /* shared among the CPUs' buffers, as far as the next two allow \
-				  */
+#define BUFFERS_BYTES (32 << 20) /* for all CPUs, as far as the next two allow */
 #define BUFFER_BYTES_MIN (32 << 10)
 #define BUFFER_BYTES_MAX (512 << 10)
 

@@ -69,10 +69,12 @@ void exports_take(struct exports *exports, const struct message *message)
 		exports->skipped += message->skipped.frames;
 	if (message->type != MSG_FRAME || !message->frame.stacks.counts.known)
 		return;
+	if (exports->of == NONE)
+		exports->of = message->frame.stacks.counts.of;
 	if (message->frame.stacks.counts.of == exports->of)
 		take_frame(exports, &message->frame);
 	else
-		exports->other_kind = true;
+		exports->other_kind = stack_kind_names[message->frame.stacks.counts.of];
 }
 
 static bool write_format(const struct exports *exports, int format, struct error *error)
@@ -102,11 +104,11 @@ bool exports_finish(struct exports *exports, struct error *error)
 	bool has_stacks = exports->sum.has_parts, ok = has_stacks || !any_open(exports);
 	struct error note;
 
-	if (!ok && !error->text[0])
-		fail(error, exports->other_kind
-				    ? "its stacks are of another kind; say which with --stacks-of "
-				      "cpu or --stacks-of ipi"
-				    : "there are no stacks to write; make the recording with -g");
+	if (!ok && !error->text[0] && exports->other_kind)
+		fail(error, "its stacks are those of %s; leave out --stacks-of",
+		     exports->other_kind);
+	else if (!ok && !error->text[0])
+		fail(error, "there are no stacks to write; make the recording with -g");
 	for (int format = 0; format < EXPORT_FORMATS; format++) {
 		struct record_file *file = &exports->files[format];
 

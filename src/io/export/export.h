@@ -12,16 +12,16 @@ enum { EXPORT_FOLDED, EXPORT_PPROF, EXPORT_FORMATS };
 struct exports {
 	const char
 		*paths[EXPORT_FORMATS]; /* NULL for one that is not wanted; - is standard output */
-	int of;				/* which stacks */
+	int of;				/* which stacks; NONE for the first kind that comes */
 	const struct task_filter *filter;
 	bool overwrite;
 
 	struct record_file files[EXPORT_FORMATS];
 	struct frame_sum sum;
-	double cpu_seconds; /* that the samples stand for */
-	int64_t began;	    /* nanoseconds since 1970 */
-	bool other_kind;    /* there were stacks, but of something else */
-	uint64_t skipped;   /* frames that never came */
+	double cpu_seconds;	/* that the samples stand for */
+	int64_t began;		/* nanoseconds since 1970 */
+	const char *other_kind; /* of stacks that came, and were not wanted */
+	uint64_t skipped;	/* frames that never came */
 };
 
 /* Says early what exports_open() would refuse, and changes nothing. */

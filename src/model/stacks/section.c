@@ -57,8 +57,8 @@ static int lightest_first(const void *a, const void *b)
 	return COMPARE(((const struct stack *)a)->count, ((const struct stack *)b)->count);
 }
 
-/* The lighter half of the rows that can do so give up one thing. Returns whether any had to. */
-static bool shed_once(struct frame_sum *sum, struct stack_bounds bounds)
+/* The lighter half of the rows that can do so give up one thing. */
+bool stacks_shed(struct frame_sum *sum, struct stack_bounds bounds)
 {
 	struct stacks *stacks = &sum->frame.stacks;
 	bool frames = has_too_many_frames(stacks, bounds);
@@ -85,12 +85,6 @@ static bool shed_once(struct frame_sum *sum, struct stack_bounds bounds)
 	return true;
 }
 
-void stacks_fit(struct frame_sum *sum, struct stack_bounds bounds)
-{
-	while (shed_once(sum, bounds))
-		frame_sum_rebuild(sum);
-}
-
 static void merge(struct frame_sum *sum, const struct frame *part)
 {
 	stacks_merge(sum, &part->stacks);
@@ -98,7 +92,7 @@ static void merge(struct frame_sum *sum, const struct frame *part)
 
 static bool thin(struct frame_sum *sum, const struct thinning *thinning)
 {
-	return shed_once(sum, SUM_STACK_BOUNDS);
+	return stacks_shed(sum, SUM_STACK_BOUNDS);
 }
 
 const struct section stacks_section = { .merge = merge, .thin = thin };

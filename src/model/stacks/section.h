@@ -10,5 +10,12 @@ struct stack_bounds {
 /* One frame's, which keep its line of JSON within what a reader takes. */
 #define FRAME_STACK_BOUNDS ((struct stack_bounds){ 20000, 60000, 30000, 2 << 20 })
 
-/* Makes the sum anew as often as that takes, so places in its lists change. */
-void stacks_fit(struct frame_sum *sum, struct stack_bounds bounds);
+/* One step towards the bounds; false if it is within them. After a step it must be rebuilt. */
+bool stacks_shed(struct frame_sum *sum, struct stack_bounds bounds);
+
+/* Places in the sum's lists may change. */
+static inline void stacks_fit(struct frame_sum *sum, struct stack_bounds bounds)
+{
+	while (stacks_shed(sum, bounds))
+		frame_sum_rebuild(sum);
+}

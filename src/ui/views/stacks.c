@@ -128,11 +128,12 @@ static void draw_status(struct stacks_state *state, const struct ui *ui, struct 
 		pen_printf(&pen, ROLE_NOTICE, ", and up to %s more",
 			   brief_count(real(state->untold)).s);
 
-	struct line cuts = stack_report_cuts(counts);
+	int room = pen.end - pen.x - 2;
 
-	state->cuts_in_foot = !state->search[0] && text_width(cuts.s) + 2 > pen.end - pen.x;
-	if (!state->cuts_in_foot)
-		pen_printf(&pen, ROLE_PLAIN, "  %s", cuts.s);
+	state->cuts_in_foot =
+		!state->search[0] && text_width(stack_report_cuts(counts, CELL_SIZE).s) > room;
+	if (!state->cuts_in_foot && text_width(stack_report_cuts(counts, room).s) <= room)
+		pen_printf(&pen, ROLE_PLAIN, "  %s", stack_report_cuts(counts, room).s);
 }
 
 static const char *why_empty(const struct stacks_state *state, const struct ui *ui)
@@ -160,11 +161,14 @@ static void draw_hints(const struct stacks_state *state, struct pen pen)
 {
 	struct line hints = { "" };
 
-	if (state->search[0])
+	if (state->search[0] && !state->matched)
+		pen_printf(&pen, ROLE_NOTICE, " \"%s\" is in none of the stacks", state->search);
+	else if (state->search[0])
 		pen_printf(&pen, ROLE_NOTICE, " \"%s\" is in %s of the stacks", state->search,
 			   stack_report_share(&state->shown.counts, state->matched).s);
 	if (state->cuts_in_foot)
-		pen_printf(&pen, ROLE_PLAIN, " %s", stack_report_cuts(&state->shown.counts).s);
+		pen_printf(&pen, ROLE_PLAIN, " %s",
+			   stack_report_cuts(&state->shown.counts, pen.end - pen.x - 1).s);
 	if (state->pane != PANE_FLAME)
 		return;
 	if (state->reversed)
@@ -221,8 +225,10 @@ static struct line figures_of(const struct stack_counts *counts, const char *fil
 
 	if (file)
 		say(line, "  %.24s", file);
-	say(line, "  %s, of which its own %s%%", stack_report_share(counts, total).s,
-	    brief_percent(100 * real(own) / real(counts->samples)).s);
+	say(line, "  %s", stack_report_share(counts, total).s);
+	if (own != UNKNOWN)
+		say(line, ", of which its own %s%%",
+		    brief_percent(100 * real(own) / real(counts->samples)).s);
 	return line;
 }
 

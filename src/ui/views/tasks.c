@@ -207,8 +207,8 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	case DO_STACKS:
 		if (ui->selected.pid == NONE)
 			ui_note(ui, ROLE_NOTICE,
-				"That row is no one task, so these are the stacks of all; / finds "
-				"its name");
+				"No single task is marked, so these are the stacks of all; / finds "
+				"a name");
 		ui->follow = true;
 		return false;
 	case DO_BACK:

@@ -66,9 +66,15 @@ static void draw_box(const struct flame_canvas *canvas, const struct flame_node 
 
 	char name[CELL_SIZE * 4];
 
-	/* A mark of the cut would take up half of a small box. */
-	text_fit(name, sizeof(name), node->name, pen.end - pen.x);
-	pen_text(&pen, role, pen.end - pen.x < 8 ? name : node->name);
+	/* The end of FILE+0xSTART says the most. A mark of the cut would take up half of a small
+	 * box. */
+	if (node->file && strstr(node->name, "+0x"))
+		text_fit_end(name, sizeof(name), node->name, pen.end - pen.x);
+	else if (pen.end - pen.x < 5)
+		text_fit(name, sizeof(name), node->name, pen.end - pen.x);
+	else
+		text_fit_marked(name, sizeof(name), node->name, pen.end - pen.x);
+	pen_text(&pen, role, name);
 	if (coloured && unicode) {
 		pen_fill(&pen, role, pen.end);
 		return;
