@@ -206,8 +206,10 @@ libsampletop_a_SOURCES = \
 	src/ui/views/help.c \
 	src/ui/views/ipis.c \
 	src/ui/views/spans.c \
-	src/ui/views/stacks.c \
 	src/ui/views/tasks.c \
+	src/ui/views/stacks/draw.c src/ui/views/stacks/draw.h \
+	src/ui/views/stacks/stacks.c \
+	src/ui/views/stacks/state.c src/ui/views/stacks/state.h \
 	src/ui/widgets/draw.c src/ui/widgets/draw.h \
 	src/ui/widgets/flame_graph.c src/ui/widgets/flame_graph.h \
 	src/ui/widgets/graph.c src/ui/widgets/graph.h \

@@ -1,5 +1,7 @@
 #include "feed/narrow.h"
 
+#include "base/text.h"
+
 bool narrowing_set(struct narrowing *narrowing, const struct settings *settings,
 		   struct error *error)
 {
@@ -75,14 +77,32 @@ static void narrow_frame(const struct narrowing *narrowing, struct ipi *ipi)
 			ipi->handler_ns[reason] = (struct hist){ .p50 = UNKNOWN, .p99 = UNKNOWN };
 }
 
+/* A sender's stack says from which CPU it raised, but not at which, nor why. */
+static void narrow_stacks(const struct narrowing *narrowing, struct frame *frame,
+			  struct settings recorded)
+{
+	struct stacks *stacks = &frame->stacks;
+
+	if (!stacks->counts.known || stacks->counts.of != STACKS_OF_IPI)
+		return;
+	list_keep(row, &stacks->rows, row->cpu == NONE || has(&narrowing->from, row->cpu));
+	stacks_recount(stacks);
+	if (recorded.reasons != frame->settings.reasons ||
+	    text_hash(recorded.to) != text_hash(frame->settings.to))
+		*stacks = (struct stacks){ 0 };
+}
+
 void narrowing_apply(const struct narrowing *narrowing, struct message *message)
 {
 	if (narrowing->reasons == ALL_REASONS && !is_set(&narrowing->from) &&
 	    !is_set(&narrowing->to))
 		return;
 	if (message->type == MSG_FRAME) {
+		struct settings recorded = message->frame.settings;
+
 		narrow_frame(narrowing, &message->frame.ipi);
 		describe(narrowing, &message->frame.settings, &message->arena);
+		narrow_stacks(narrowing, &message->frame, recorded);
 		message->lines.n = 0;
 	} else if (message->type == MSG_EVENTS) {
 		list_keep(event, &message->events, event_passes(narrowing, event));

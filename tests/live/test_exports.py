@@ -82,6 +82,15 @@ def test_task_filters_apply_to_the_stacks_of_a_replay(tmp_path):
         assert folded(result.stdout) == wanted
 
 
+def test_the_stacks_of_ipis_are_never_given_under_a_filter_that_they_have_not_passed(tmp_path):
+    section = {**stack_section(("zero", None, ["f"], 3), ("one", None, ["g"], 4)), "of": "ipi"}
+    write(tmp_path / "file", header(), frame(0, settings={"to": "1"}, stacks=section))
+    for options, wanted in (("--to 1", {"zero;f": 3, "one;g": 4}), ("--from 1", {"one;g": 4}),
+                            ("--to 0", {}), ("--reason call", {})):
+        result = export(tmp_path, "--replay", "file", "--folded", "-", *options.split())
+        assert (folded(result.stdout), result.returncode) == (wanted, not wanted)
+
+
 @pytest.mark.parametrize("options, status, said", [
     ("--replay bare --folded new", 1, "no stacks to write; make the recording with -g"),
     ("--replay file --folded new --stacks-of ipi", 1, "are those of cpu"),

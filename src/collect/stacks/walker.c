@@ -31,6 +31,8 @@ static void choose_sizes(struct walker *walker)
 	long buffer = CLAMP(BUFFERS_BYTES / 2 / walker->kernel->machine.cpu_limit, BUFFER_BYTES_MIN,
 			    BUFFER_BYTES_MAX);
 
+	if (walker->reach == REACH_FUNCTIONS) /* whose records are short */
+		buffer /= 4;
 	walker->buffer_words = (uint32_t)MIN(buffer, room) / 8;
 	walker->pages = walker->reach == REACH_FUNCTIONS
 				? 1

@@ -108,7 +108,8 @@ bool exports_finish(struct exports *exports, struct error *error)
 		fail(error, "its stacks are those of %s; leave out --stacks-of",
 		     exports->other_kind);
 	else if (!ok && !error->text[0])
-		fail(error, "there are no stacks to write; make the recording with -g");
+		fail(error, "there are no stacks to write; make the recording with -g, and with "
+			    "any --to or --reason");
 	for (int format = 0; format < EXPORT_FORMATS; format++) {
 		struct record_file *file = &exports->files[format];
 

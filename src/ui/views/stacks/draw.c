@@ -1,0 +1,199 @@
+#include "ui/views/stacks/draw.h"
+
+static struct line subject_in_words(const struct stacks_state *state, const struct ui *ui)
+{
+	struct subject subject = state->subject;
+	struct line line = { "" };
+	struct task task;
+
+	if (subject.cpu != NONE)
+		say(line, "cpu%d", subject.cpu);
+	else if (subject.pid == NONE)
+		say(line, filter_is_set(&ui->show.listing.filter) ? "listed tasks" : "all tasks");
+	else
+		say(line, "%s (%d)",
+		    subject_sum(subject, &ui->shown->frame, &task) ? task.comm
+		    : state->shown.rows.n			   ? state->shown.rows.v->comm
+								   : "task",
+		    subject.tid == NONE ? subject.pid : subject.tid);
+	return line;
+}
+
+/* The share that is whole comes first, so that no screen is too narrow for it. */
+static void draw_status(struct stacks_state *state, const struct ui *ui, struct pen pen)
+{
+	const struct stack_counts *counts = &state->shown.counts;
+
+	pen_printf(&pen,
+		   counts->whole < counts->samples - counts->samples / 20 ? ROLE_WARNING
+									  : ROLE_TITLE,
+		   " %s", stack_report_whole(counts).s);
+	pen_printf(&pen, ROLE_TITLE, "  %s", subject_in_words(state, ui).s);
+	pen_printf(&pen, ROLE_PLAIN, "  %s in %.0f s",
+		   stack_report_count(counts, counts->samples).s, state->shown.seconds);
+	if (state->untold)
+		pen_printf(&pen, ROLE_NOTICE, ", and up to %s more",
+			   brief_count(real(state->untold)).s);
+
+	int room = pen.end - pen.x - 2;
+
+	state->cuts_in_foot =
+		!state->search[0] && text_width(stack_report_cuts(counts, CELL_SIZE).s) > room;
+	if (!state->cuts_in_foot && text_width(stack_report_cuts(counts, room).s) <= room)
+		pen_printf(&pen, ROLE_PLAIN, "  %s", stack_report_cuts(counts, room).s);
+}
+
+static const char *why_empty(const struct stacks_state *state, const struct ui *ui)
+{
+	const struct feature *feature = &ui->header->header.features[FEATURE_STACKS];
+
+	if (ui_is_replay(ui) && !ui->shown->frame.stacks.counts.known)
+		return "This part of the recording has no stacks. They are recorded with -g, or "
+		       "once this view has been opened";
+	if (feature->why && !ui_is_replay(ui))
+		return feature->why;
+	if (!ui->requests.settings.stacks)
+		return "Stacks are not being gathered; X starts that";
+	if (ui->shown->frame.source.name == SOURCE_NONE &&
+	    ui->requests.settings.stacks_of == STACKS_OF_CPU)
+		return "The source none takes no samples; s chooses another";
+	if (!subject_equal(state->subject, NO_SUBJECT) && state->all.counts.known)
+		return "It has no stacks so far, as it has not been seen running; = shows all "
+		       "tasks";
+	return "The first stacks come with the next frame in which something runs";
+}
+
+/* What the share is of, and what there is beyond the lines in sight. */
+static void draw_hints(const struct stacks_state *state, struct pen pen)
+{
+	struct line hints = { "" };
+
+	if (state->search[0] && !state->matched)
+		pen_printf(&pen, ROLE_NOTICE, " \"%s\" is in none of the stacks", state->search);
+	else if (state->search[0])
+		pen_printf(&pen, ROLE_NOTICE, " \"%s\" is in %s of the stacks", state->search,
+			   stack_report_share(&state->shown.counts, state->matched).s);
+	if (state->cuts_in_foot)
+		pen_printf(&pen, ROLE_PLAIN, " %s",
+			   stack_report_cuts(&state->shown.counts, pen.end - pen.x - 1).s);
+	if (state->pane != PANE_FLAME)
+		return;
+	if (state->reversed)
+		say(hints, "  reversed");
+	if (state->graph.zoomed)
+		say(hints, "  zoomed");
+	if (state->graph.above)
+		say(hints, "  %d above", state->graph.above);
+	if (state->graph.below)
+		say(hints, "  %d below", state->graph.below);
+	pen_right(&pen, ROLE_FAINT, hints.s);
+}
+
+/* Takes as many lines off the bottom as the name needs, and leaves the last of them free. */
+static struct box take_foot(struct box *box, const char *text)
+{
+	struct box foot = *box, measure = { .theme = box->theme, .width = box->width };
+	int lines =
+		CLAMP(box_paragraph(&measure, ROLE_PLAIN, 0, " ", text), 1, box->height / 2 - 1);
+
+	*box = box_take(&foot, foot.height - lines - (foot.height > 5));
+	return foot;
+}
+
+/* After a long name, the figures share the last line with the hints. */
+static void draw_foot(const struct stacks_state *state, struct box foot, const char *name,
+		      const char *figures)
+{
+	struct pen last = { 0 };
+
+	if (foot.height > 1) {
+		struct box above = box_take(&foot, foot.height - 1);
+
+		last = box_line(&foot);
+		foot = above;
+	}
+	if (text_width(name) + text_width(figures) + 2 <= foot.width || !last.theme) {
+		struct pen pen = box_line(&foot);
+
+		pen_printf(&pen, ROLE_TITLE, " %s", name);
+		pen_text(&pen, ROLE_PLAIN, figures);
+	} else {
+		box_paragraph(&foot, ROLE_TITLE, foot.height, " ", name);
+		pen_text(&last, ROLE_PLAIN, figures + 1);
+	}
+	if (last.theme)
+		draw_hints(state, last);
+}
+
+static struct line figures_of(const struct stack_counts *counts, const char *file, uint64_t total,
+			      uint64_t own)
+{
+	struct line line = { "" };
+
+	if (file)
+		say(line, "  %.24s", file);
+	say(line, "  %s", stack_report_share(counts, total).s);
+	if (own != UNKNOWN)
+		say(line, ", of which its own %s%%",
+		    brief_percent(100 * real(own) / real(counts->samples)).s);
+	return line;
+}
+
+static void draw_flame(struct stacks_state *state, struct box box)
+{
+	flame_graph_settle(&state->graph, &state->flame);
+
+	const struct flame_node *node = stacks_view_box(state);
+	struct box foot = take_foot(&box, node->name);
+
+	flame_graph_draw(&state->graph, &state->flame, box, state->search);
+	draw_foot(state, foot, node->name,
+		  figures_of(&state->shown.counts, node->file, node->total, node->own).s);
+}
+
+/* Rows change places, so the selection is found again by its function each time. */
+static void draw_functions(struct stacks_state *state, struct box box)
+{
+	struct table table = stack_report_functions(&state->listing, state->pane == PANE_RELATIVES);
+
+	list_each(row, &state->listing.functions)
+		if (row->relation == state->relation &&
+		    function_identity(row->function) == state->function)
+			state->scroll.selected = (int)(row - state->listing.functions.v);
+
+	const struct function_count *row = stacks_view_row(state);
+	struct box foot = take_foot(&box, row ? row->function->name : "");
+
+	draw_table(&box, &table, &state->scroll);
+	if (state->pane == PANE_FUNCTIONS)
+		draw_sort_mark(&table, &state->scroll, state->by_total ? 1 : 3, false);
+	if (!row) {
+		draw_foot(state, foot, "No such function is in these stacks", " ");
+		return;
+	}
+	if (state->scroll.selected || state->pane == PANE_RELATIVES) {
+		state->function = function_identity(row->function);
+		state->relation = row->relation;
+	}
+	draw_foot(state, foot, row->function->name,
+		  figures_of(&state->shown.counts, row->function->file, row->total, row->own).s);
+}
+
+void stacks_view_draw(void *self, struct ui *ui, struct box box)
+{
+	struct stacks_state *state = self;
+	const char *limit = ui->header->header.features[FEATURE_USER_STACKS].why;
+
+	stacks_view_make(state, ui);
+	draw_status(state, ui, box_line(&box));
+	if (!state->shown.counts.samples) {
+		box_paragraph(&box, ROLE_PLAIN, 3, " ", why_empty(state, ui));
+		return;
+	}
+	if (limit)
+		box_paragraph(&box, ROLE_NOTICE, 2, " ", limit);
+	if (state->pane == PANE_FLAME)
+		draw_flame(state, box);
+	else
+		draw_functions(state, box);
+}

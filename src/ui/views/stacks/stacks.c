@@ -1,0 +1,221 @@
+/* The Stacks view: the totals' stacks as a flame graph, as a table of functions, or around one
+ * function. */
+#include "ui/requests.h"
+#include "ui/views/stacks/draw.h"
+
+static const struct term terms[] = {
+	{ "whole", "stacks that reach their thread's entry, or have no user side. The others hang "
+		   "beneath [cut:CAUSE], with the frames that they have; none is guessed" },
+	{ "box",
+	  "a function, beneath its caller and as wide as its share. A gap below it is its own "
+	  "time, and dots are callees too narrow to draw" },
+	{ "user, kernel",
+	  "in the colours of the CPUs' bars; without colour, filled with - and with =" },
+	{ "% ±",
+	  "the share of these stacks, and half its 95% interval. They add up until z, for each "
+	  "source and rate apart" },
+	{ "TOTAL% OWN%", "with its callees, and without" },
+	{ "caller callee", "the stacks in which it calls the function ITSELF, or is called by it" },
+	{ "FILE+0x1a40",
+	  "a function with no name, by its start. [FILE] is code in no known function" },
+	{ "not read yet", "the file was new, and its unwind table was still being made" },
+	{ "no table", "code with no unwind table and no frame pointer" },
+	{ "too deep", "over 256 user frames, or the kernel's limit, or a quarter of a CPU's time" },
+	{ "not present", "a page of the stack was not in memory" },
+	{ "table full", "there was no room for the stack, or for its file's table" },
+	{ 0 },
+};
+
+static bool accept_search(void *self, struct ui *ui, const char *text, struct error *error)
+{
+	struct stacks_state *state = self;
+
+	text_trim(state->search, sizeof(state->search), text);
+	state->is_made = false;
+	stacks_view_make(state, ui);
+	if (state->pane == PANE_FLAME)
+		flame_graph_seek(&state->graph, &state->flame, state->search, false);
+	return true;
+}
+
+static void choose_pane(struct stacks_state *state, enum stack_pane pane)
+{
+	if (state->pane != PANE_RELATIVES)
+		state->pane_before = state->pane;
+	state->function =
+		pane == PANE_RELATIVES || state->pane == PANE_RELATIVES ? state->centre : 0;
+	state->relation = RELATION_ITSELF;
+	state->pane = pane;
+	state->scroll = (struct scroll){ 0 };
+}
+
+static void show_relatives(struct stacks_state *state, struct ui *ui)
+{
+	const struct flame_node *node = stacks_view_box(state);
+	const struct function_count *row = stacks_view_row(state);
+
+	if (state->pane == PANE_FLAME ? !node->file : !row) {
+		ui_note(ui, ROLE_NOTICE, "Choose a function with the arrows first");
+		return;
+	}
+	state->centre = function_identity(
+		row ? row->function
+		    : &(struct function){ node->name, node->file, node->kind == FLAME_KERNEL });
+	choose_pane(state, PANE_RELATIVES);
+}
+
+/* Each Esc takes back one thing. */
+static void go_back(struct stacks_state *state)
+{
+	if (state->pane == PANE_RELATIVES)
+		choose_pane(state, state->pane_before);
+	else if (state->search[0])
+		state->search[0] = 0;
+	else if (state->pane == PANE_FUNCTIONS)
+		choose_pane(state, PANE_FLAME);
+	else if (state->graph.zoomed)
+		state->graph.zoomed = 0;
+	else
+		state->subject = NO_SUBJECT;
+}
+
+static void gather(struct ui *ui, bool on, const char *undo)
+{
+	ui->requests.settings.stacks = on;
+	requests_send(ui, (struct request){ .op = OP_STACKS, .settings = ui->requests.settings },
+		      undo);
+}
+
+/* The keys that change what is laid out. */
+static bool choose(struct stacks_state *state, struct ui *ui, enum action_id action)
+{
+	switch (action) {
+	case DO_REVERSE:
+		state->reversed = state->pane != PANE_FLAME || !state->reversed;
+		state->graph = (struct flame_graph){ 0 };
+		choose_pane(state, PANE_FLAME);
+		break;
+	case DO_COLUMNS:
+		choose_pane(state, state->pane == PANE_FUNCTIONS ? PANE_FLAME : PANE_FUNCTIONS);
+		break;
+	case DO_COMMAND_LINE:
+	case DO_ENTER:
+		show_relatives(state, ui);
+		break;
+	case DO_SORT_LEFT:
+	case DO_SORT_RIGHT:
+		state->by_total = !state->by_total;
+		choose_pane(state, PANE_FUNCTIONS);
+		break;
+	case DO_BACK:
+		go_back(state);
+		break;
+	case DO_CLEAR:
+		state->subject = NO_SUBJECT;
+		state->search[0] = 0;
+		state->graph = (struct flame_graph){ 0 };
+		break;
+	default:
+		return false;
+	}
+	state->is_made = false;
+	return true;
+}
+
+static bool act(void *self, struct ui *ui, enum action_id action)
+{
+	struct stacks_state *state = self;
+	bool in_flame = state->pane == PANE_FLAME;
+
+	stacks_view_make(state, ui);
+	if (in_flame && flame_graph_act(&state->graph, &state->flame, action))
+		return true;
+	if (!in_flame && scroll_act(&state->scroll, action))
+		state->function = 0;
+	else if (action == DO_FILTER)
+		prompt_open(&ui->prompt,
+			    (struct question){ .label = "Search",
+					       .accept = accept_search,
+					       .self = state,
+					       .eager = true },
+			    state->search);
+	else if (action == DO_NEXT && in_flame && state->search[0])
+		flame_graph_seek(&state->graph, &state->flame, state->search, true);
+	else if (action == DO_GATHER)
+		gather(ui, !ui->requests.settings.stacks, "X changes that back");
+	else
+		return choose(state, ui, action);
+	return true;
+}
+
+static enum action_id click(void *self, struct ui *ui, int y, int x)
+{
+	struct stacks_state *state = self;
+
+	stacks_view_make(state, ui);
+	if (!state->shown.counts.samples)
+		return DO_NOTHING;
+	return state->pane == PANE_FLAME ? flame_graph_click(&state->graph, &state->flame, y, x)
+					 : scroll_click(&state->scroll, y, x);
+}
+
+static void open_view(void *self)
+{
+	((struct stacks_state *)self)->subject = NO_SUBJECT;
+}
+
+static void take(void *self, const struct ui *ui, struct message *message)
+{
+	((struct stacks_state *)self)->all_is_fresh &= message->type != MSG_FRAME;
+}
+
+static void forget(void *self)
+{
+	struct stacks_state *state = self;
+
+	arena_free(&state->arena);
+	arena_free(&state->all_arena);
+	state->all = (struct stacks){ 0 };
+	state->all_is_fresh = state->is_made = false;
+}
+
+/* Stacks stay on when the view is left, so that they are there for the next task that is chosen. */
+static void show(void *self, struct ui *ui, bool in_sight)
+{
+	struct stacks_state *state = self;
+
+	if (!in_sight) {
+		forget(state);
+		return;
+	}
+	if (ui->brings_subject && !subject_equal(state->subject, ui->brought)) {
+		state->subject = ui->brought;
+		state->graph = (struct flame_graph){ 0 };
+		state->is_made = false;
+	}
+	if (!ui_is_replay(ui) && !ui->requests.settings.stacks)
+		gather(ui, true, "X in this view stops that");
+}
+
+static double totals_seconds(const void *self, const struct ui *ui)
+{
+	return NAN;
+}
+
+const struct view stacks_view = {
+	.title = "Stacks",
+	.keys = "F1 Help  Enter Zoom  Esc Back  / Search  R Reverse  f Functions  c Callers  ",
+	.more_keys = "= All  z Zero  t Tick  X Stop  Z Pause  q Quit  ",
+	.keys_in_replay = true,
+	.terms = terms,
+	.size = sizeof(struct stacks_state),
+	.open = open_view,
+	.take = take,
+	.zero = forget,
+	.forget = forget,
+	.show = show,
+	.draw = stacks_view_draw,
+	.act = act,
+	.click = click,
+	.totals_seconds = totals_seconds,
+};

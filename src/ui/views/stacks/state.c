@@ -1,0 +1,48 @@
+#include "ui/views/stacks/state.h"
+
+static void take_totals(struct stacks_state *state, struct ui *ui)
+{
+	const struct frame *sum = history_sum(&ui->history, ui->shown->frame.source);
+	struct stacks kept = sum ? filter_stacks(&ui->show.listing.filter, sum, &ui->scratch)
+				 : (struct stacks){ 0 };
+
+	arena_free(&state->all_arena);
+	state->all = stacks_copy(&kept, &state->all_arena);
+	state->all_is_fresh = true;
+	state->is_made = false;
+}
+
+/* A large sum takes long to lay out, so that is done for a new frame or choice, and not for each
+ * key. */
+void stacks_view_make(struct stacks_state *state, struct ui *ui)
+{
+	if (!state->all_is_fresh && !(ui->paused && state->all.counts.known))
+		take_totals(state, ui);
+	if (state->is_made)
+		return;
+	arena_free(&state->arena);
+	state->shown =
+		stacks_of_subject(&state->all, state->subject, &state->untold, &state->arena);
+	state->flame = flame_build(&state->shown, state->reversed, &state->arena);
+	state->matched = stacks_matching(&state->shown, state->search);
+	state->listing = (struct function_listing){ &state->shown.counts };
+	if (state->pane == PANE_FUNCTIONS)
+		state->listing.functions = function_counts(&state->shown, state->search,
+							   state->by_total, &state->arena);
+	else if (state->pane == PANE_RELATIVES)
+		state->listing.functions =
+			function_relatives(&state->shown, state->centre, &state->arena);
+	state->is_made = true;
+}
+
+const struct flame_node *stacks_view_box(const struct stacks_state *state)
+{
+	return &state->flame.nodes.v[flame_find(&state->flame, state->graph.selected)];
+}
+
+const struct function_count *stacks_view_row(const struct stacks_state *state)
+{
+	const function_count_list *rows = &state->listing.functions;
+
+	return rows->n ? &rows->v[CLAMP(state->scroll.selected, 0, (int)rows->n - 1)] : NULL;
+}

@@ -1,0 +1,42 @@
+/* What the two halves of the Stacks view share: the user's choices, and what is laid out from them.
+ */
+#pragma once
+
+#include "report/stacks.h"
+#include "ui/view.h"
+#include "ui/widgets/flame_graph.h"
+
+enum stack_pane { PANE_FLAME, PANE_FUNCTIONS, PANE_RELATIVES };
+
+struct stacks_state {
+	/* A copy of the totals, which stays as it is while the screen is paused. */
+	struct stacks all;
+	struct arena all_arena;
+	bool all_is_fresh;
+
+	/* What the user has chosen. */
+	struct subject subject;
+	enum stack_pane pane, pane_before;
+	bool reversed, by_total;
+	char search[64];
+	uint64_t centre;   /* the function whose relatives are listed */
+	uint64_t function; /* that is selected in a table, with the next; 0 for the row that is
+			      there */
+	int relation;
+	struct flame_graph graph;
+	struct scroll scroll;
+
+	/* What is made of the two above. */
+	bool is_made;
+	struct arena arena;
+	struct stacks shown;
+	uint64_t untold, matched;
+	struct flame flame;
+	struct function_listing listing;
+	bool cuts_in_foot; /* as the top line has no room for them */
+};
+
+/* Brings what is laid out up to date. Call it before anything of that is used. */
+void stacks_view_make(struct stacks_state *state, struct ui *ui);
+const struct flame_node *stacks_view_box(const struct stacks_state *state); /* that is selected */
+const struct function_count *stacks_view_row(const struct stacks_state *state); /* or NULL */
