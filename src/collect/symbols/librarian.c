@@ -8,8 +8,7 @@
 #include "collect/symbols/helper.h"
 
 #define THREADS_MAX 4
-/* Each large file takes some 40 MB to read, so two at once. More threads are for files that hang.
- */
+/* A large file takes some 40 MB to read, so only two at once. The rest are for files that hang. */
 #define HELD_UP_NS(threads) ((threads) < 2 ? 100 * NS_PER_MS : 2 * NS_PER_SEC)
 #define PASSED_OVER_NS (2 * NS_PER_SEC)
 #define LEAVING_NS (500 * NS_PER_MS)
