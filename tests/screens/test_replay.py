@@ -32,10 +32,11 @@ def test_format_1_opens_whole_in_every_view(replay):
     whole = replay(data)
     assert (whole.out.encode(), whole.err) == (data, "")
     assert {line["type"] for line in whole.lines} >= {"header", "frame", "event", "gap", "summary"}
-    # A filter makes it write each frame anew, from what it understood.
+    # A filter makes it write each frame anew, from what it understood, and with today's fields.
     rewritten = replay(data, "-J --cgroup /")
     assert [{**f, "tasks": 0, "filtered": 0} for f in rewritten.frames] == [
-        {**f, "tasks": 0, "filtered": 0} for f in whole.frames]
+        {**f, "tasks": 0, "filtered": 0, "stacks": None,
+         "settings": {**f["settings"], "stacks": False, "stacks_of": "cpu"}} for f in whole.frames]
     assert tasks(rewritten.frames, cgroup="/") == tasks(whole.frames, cgroup="/") != []
     for view, pattern in [("tasks", "membarrier"), ("compare", "verdict"), ("ipi", "ipi_mb"),
                           ("events", "raise +call"), ("drops", "page-faults"),
