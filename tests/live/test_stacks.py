@@ -54,7 +54,24 @@ def test_each_route_gets_its_share(machine, source, threaded):
     # The frames of the interrupt that took the sample are no part of it.
     calls = [stack.kernel for stack in whole if "route_kernel" in stack.user and stack.kernel]
     entered = [kernel for kernel in calls if re.match("entry_SYSCALL|el0t_64_sync", kernel[0])]
-    assert entered and not [kernel for kernel in entered if re.search("hrtimer|bpf", kernel[-1])]
+    assert entered and not [kernel for kernel in calls if "hrtimer_interrupt" in kernel]
+    # A softirq can be interrupted, so a sample may truly find a timer or one of our hooks there.
+    assert not [kernel for kernel in entered if re.search("hrtimer|bpf", kernel[-1])
+                and not {"__do_softirq", "handle_softirqs"} & set(kernel)]
+
+
+@pytest.mark.only("6.1-amd64", "newest-amd64")
+def test_a_kernel_stack_that_stops_short_is_cut_and_not_joined_to_user_frames(guest):
+    """The span puts retpolines and BPF programs, where x86's unwinder gives up, in each call."""
+    result = guest.run("""
+        load getppid 1 200 >/dev/null & pid=$!
+        start -g -F 99 -p $pid --span syscall:getppid
+        until grep -q '"cut":"no_table"' out.jsonl; do kill -0 $pid || exit 98; more 1; done
+        more 5; stop; kill $pid""")
+    found = [stack for stack in stacks(result.frames) if stack.kernel]
+    short = [stack for stack in found if not re.match("entry_SYSCALL|asm_", stack.kernel[0])]
+    assert {(stack.cut, stack.user) for stack in short} == {("no_table", ())}
+    assert total(short) < total(found) / 2
 
 
 @pytest.mark.only("6.12-arm64")

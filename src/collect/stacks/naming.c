@@ -23,6 +23,7 @@ struct kernel_frame {
 	struct function function;
 	bool entry;   /* of an interrupt: the next frame is the code that it stopped */
 	bool tracing; /* it only runs a BPF program */
+	bool inner;   /* it is known to be no border with user mode, so it has a caller here */
 };
 
 static const char *const entries[] = { "asm_sysvec_*",
@@ -37,6 +38,19 @@ static const char *const tracing[] = { "bpf_prog_*",	   "bpf_trace_run*",
 				       "__bpf_trace_*",	   "__traceiter_*",
 				       "bpf_trampoline_*", "*bpf_get_stack*",
 				       "*perf_callchain*", NULL };
+/* Where a task comes into the kernel, and the code by which it leaves, which only NMIs sample. */
+static const char *const borders[] = { "entry_*",
+				       "asm_*",
+				       "ret_from_fork*",
+				       "*xen_hypervisor_callback",
+				       "el0t_*",
+				       "ret_to_user",
+				       "error_entry",
+				       "syscall_return_via_sysret",
+				       "common_interrupt_return",
+				       "*_return_to_usermode",
+				       "native_irq_return_iret",
+				       NULL };
 
 static bool matches_any(const char *const *patterns, const char *name)
 {
@@ -94,6 +108,7 @@ static struct kernel_frame name_in_kernel(struct namer *namer, uint64_t address)
 	};
 	frame->entry = name && matches_any(entries, name);
 	frame->tracing = !name || matches_any(tracing, name);
+	frame->inner = name && !matches_any(borders, name);
 	free(plain);
 	return *frame;
 }
@@ -160,7 +175,8 @@ void namer_add_stack(struct namer *namer, const struct stack_record *record, int
 		     struct frame_sum *sum)
 {
 	int functions[KERNEL_FRAMES_MAX + USER_FRAMES_MAX], depth = 0;
-	bool after_entry = record->taken_by == TAKEN_BY_TICK;
+	struct kernel_frame last = { .entry = record->taken_by == TAKEN_BY_TICK };
+	int user_frames = record->user_frames;
 	struct stack stack = { .pid = record->pid ? record->pid : NONE,
 			       .tid = record->tid ? record->tid : NONE,
 			       .cpu = cpu,
@@ -169,12 +185,17 @@ void namer_add_stack(struct namer *namer, const struct stack_record *record, int
 			       .count = record->count };
 
 	for (int i = first_kernel_frame(namer, record); i < record->kernel_frames; i++) {
-		uint64_t address = kernel_address(record, i, after_entry);
+		uint64_t address = kernel_address(record, i, last.entry);
 
 		functions[depth++] = place_of(namer, address, true, sum);
-		after_entry = name_in_kernel(namer, address).entry;
+		last = name_in_kernel(namer, address);
 	}
-	for (int i = 0; i < record->user_frames; i++)
+	/* The kernel's unwinder has given up. To join the two sides would make up a call. */
+	if (last.inner && user_frames) {
+		stack.cut = CUT_NO_TABLE;
+		user_frames = 0;
+	}
+	for (int i = 0; i < user_frames; i++)
 		functions[depth++] = place_of(
 			namer, record_frames(record)[record->kernel_frames + i], false, sum);
 	while (depth)
