@@ -7,6 +7,15 @@ import pytest
 from frames import check_one_raise_for_each_call, check_sums, count, tasks
 from machines import TESTS, Host
 
+# The options that each release has added.
+RELEASES = [
+    """source freq force cpu delay iterations batch json quiet view pid user cgroup threads
+    hide-kthreads command-line columns sort reverse from to reason stream kind ring-size
+    watch-bpf-rings span counter count record overwrite record-max replay prometheus ssh
+    ssh-command ssh-path ssh-sudo serve first-delay theme ascii no-color no-mouse config
+    no-config max-tasks rt summary check verbose help version""",
+    "stacks stacks-of folded pprof"]
+
 
 @pytest.mark.parametrize("options, words", [
     ("-F 0", "at least 11"), ("-F abc", "like 997"), ("-d -1", "from 0.1"), ("-n 0", "from 1"),
@@ -32,6 +41,22 @@ def test_help_and_the_man_page_have_the_same_options_and_all_the_keys():
     bound = re.findall(r"'([!-~])'", (TESTS.parent / "src/ui/keymap.c").read_text())
     assert set(bound) - set(listed) == {"L"}  # which is Ctrl-L
     assert re.fullmatch(r"sampletop \d+\.\d+\.\d+\n", Host().run("sampletop --version").out)
+
+
+def test_an_abbreviation_that_a_release_took_keeps_its_meaning():
+    helped = dict(re.findall(r"^ {2}.{3} --([a-z-]+)( [A-Z])?", Host().run("sampletop --help").out,
+                             re.M))
+    known, meanings = [], {}
+    for release in RELEASES:
+        known += release.split()
+        meanings |= {name[:length]: name for name in known for length in range(1, len(name))
+                     if sum(other.startswith(name[:length]) for other in known) == 1}
+    assert sorted(known) == sorted(helped)
+    # A missing value and a wrong answer are both refused under the option's full name.
+    said = Host().run("\n".join(f"sampletop --{short}{'' if helped[name] else '=maybe'}"
+                                for short, name in meanings.items())).err
+    understood = re.findall(r"^sampletop: (?:--)?([a-z-]+)", said, re.M)
+    assert dict(zip(meanings, understood, strict=True)) == meanings
 
 
 def test_impossible_requests_are_refused(host):
