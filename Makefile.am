@@ -78,6 +78,7 @@ libsampletop_a_SOURCES = \
 	src/collect/stacks/profiler.c src/collect/stacks/profiler.h \
 	src/collect/stacks/stacks.c \
 	src/collect/stacks/user_memory.c src/collect/stacks/user_memory.h \
+	src/collect/stacks/wait_stacks.c src/collect/stacks/wait_stacks.h \
 	src/collect/stacks/walker.c src/collect/stacks/walker.h \
 	src/collect/symbols/demangle.c src/collect/symbols/demangle.h \
 	src/collect/symbols/digest.c src/collect/symbols/digest.h \
@@ -98,6 +99,10 @@ libsampletop_a_SOURCES = \
 	src/collect/tasks/lookup.c src/collect/tasks/lookup.h \
 	src/collect/tasks/task_names.c src/collect/tasks/task_names.h \
 	src/collect/tasks/tasks.c \
+	src/collect/waits/account.c src/collect/waits/account.h \
+	src/collect/waits/programs.c src/collect/waits/programs.h \
+	src/collect/waits/reasons.c src/collect/waits/reasons.h \
+	src/collect/waits/waits.c \
 	src/feed/feed.h \
 	src/feed/message.c src/feed/message.h \
 	src/feed/narrow.c src/feed/narrow.h \
@@ -133,6 +138,7 @@ libsampletop_a_SOURCES = \
 	src/io/json/spans.c \
 	src/io/json/stacks.c \
 	src/io/json/tasks.c \
+	src/io/json/waits.c \
 	src/io/replay/index.c src/io/replay/index.h \
 	src/io/replay/replay.c src/io/replay/replay.h \
 	src/io/ssh/remote.c src/io/ssh/remote.h \
@@ -155,10 +161,12 @@ libsampletop_a_SOURCES = \
 	src/model/summary.h \
 	src/model/tasks.c src/model/tasks.h \
 	src/model/values.h \
+	src/model/waits.c src/model/waits.h \
 	src/model/stacks/functions.c src/model/stacks/functions.h \
 	src/model/stacks/section.c src/model/stacks/section.h \
 	src/model/stacks/stacks.c src/model/stacks/stacks.h \
 	src/report/events.c src/report/events.h \
+	src/report/histogram.c src/report/histogram.h \
 	src/report/instruments.c \
 	src/report/ipis.c src/report/ipis.h \
 	src/report/presentation.h \
@@ -170,6 +178,7 @@ libsampletop_a_SOURCES = \
 	src/report/status.c src/report/status.h \
 	src/report/summary.c src/report/summary.h \
 	src/report/table.c src/report/table.h \
+	src/report/waits.c src/report/waits.h \
 	src/report/tasks/columns.c src/report/tasks/columns.h \
 	src/report/tasks/listing.h \
 	src/report/tasks/rows.c src/report/tasks/rows.h \
@@ -181,6 +190,8 @@ libsampletop_a_SOURCES = \
 	src/stats/history.c src/stats/history.h \
 	src/stats/shares.c src/stats/shares.h \
 	src/stats/verdict.c src/stats/verdict.h \
+	src/stats/wait_cause.c src/stats/wait_cause.h \
+	src/stats/wait_picture.c src/stats/wait_picture.h \
 	src/stats/witnesses.c src/stats/witnesses.h \
 	src/ui/instruments.c \
 	src/ui/intake.c src/ui/intake.h \
@@ -207,6 +218,7 @@ libsampletop_a_SOURCES = \
 	src/ui/views/ipis.c \
 	src/ui/views/spans.c \
 	src/ui/views/tasks.c \
+	src/ui/views/waits.c \
 	src/ui/views/stacks/draw.c src/ui/views/stacks/draw.h \
 	src/ui/views/stacks/stacks.c \
 	src/ui/views/stacks/state.c src/ui/views/stacks/state.h \
@@ -276,15 +288,17 @@ syscall_names.c: Makefile
 		echo '{ 0 } };'; } >$@.tmp && mv $@.tmp $@
 
 bpf_programs = bpf/samples.bpf.c bpf/ipi.bpf.c bpf/rings.bpf.c bpf/spans.bpf.c \
-	bpf/span_counts.bpf.c bpf/stacks.bpf.c
+	bpf/span_counts.bpf.c bpf/stacks.bpf.c bpf/waits.bpf.c
 bpf_includes = bpf/arch.bpf.h bpf/buckets.h bpf/histogram.bpf.h bpf/identity.bpf.h bpf/ipi.h \
 	bpf/ktypes.h bpf/lifecycle.bpf.h bpf/span_counters.h bpf/spans.h bpf/rings.h bpf/rows.bpf.h bpf/samples.h bpf/shared.bpf.h \
 	bpf/shared.h bpf/stream.bpf.h bpf/filter.bpf.h bpf/ftrace.bpf.h bpf/locks.bpf.h \
 	bpf/no_locks.bpf.h bpf/slots.bpf.h bpf/slots.h bpf/span_hits.bpf.h bpf/handover.bpf.h \
 	bpf/raises.bpf.h bpf/stacks.h bpf/mappings.bpf.h bpf/unwind.h bpf/unwind.bpf.h \
-	bpf/frame_pointers.bpf.h
+	bpf/frame_pointers.bpf.h bpf/waits.h bpf/waiters.bpf.h bpf/wait_causes.bpf.h \
+	bpf/wait_sums.bpf.h bpf/quotas.bpf.h
 SKELETONS = skeletons/samples.skel.h skeletons/ipi.skel.h skeletons/rings.skel.h \
-	skeletons/spans.skel.h skeletons/span_counts.skel.h skeletons/stacks.skel.h
+	skeletons/spans.skel.h skeletons/span_counts.skel.h skeletons/stacks.skel.h \
+	skeletons/waits.skel.h
 BPF_FLAGS = -g -target bpf -mcpu=v3 -D__TARGET_ARCH_$(BPF_ARCH) -Wall -Wno-unused-function \
 	$(WERROR) $(LIBBPF_CFLAGS) $(BPF_CFLAGS)
 
@@ -308,7 +322,7 @@ tests_workloads_load_SOURCES = tests/workloads/load.c tests/workloads/load.h \
 	tests/workloads/timing.c tests/workloads/tasks.c tests/workloads/ipis.c \
 	tests/workloads/guest.c tests/workloads/confine.c tests/workloads/rings.c \
 	tests/workloads/calls.c tests/workloads/terminal.c tests/workloads/execs.c \
-	tests/workloads/routes.c
+	tests/workloads/routes.c tests/workloads/waits.c
 tests_workloads_load_CFLAGS = -std=gnu11 -pthread -Wall -fomit-frame-pointer
 tests_workloads_load_LDADD =
 

@@ -49,7 +49,7 @@ static __always_inline __u64 registers_of_signal(__u64 *to, const __u64 *saved)
 #define is_clone_child(registers) (!(registers)[DWARF_AX])
 
 struct pt_regs {
-	unsigned long orig_ax;
+	unsigned long orig_ax, sp;
 } __attribute__((preserve_access_index));
 
 #define SYSCALL_NUMBER(regs) ((regs)->orig_ax)
@@ -117,6 +117,7 @@ static __always_inline void registers_of_entry(__u64 *to, const struct saved_reg
 #define is_clone_child(registers) (!(registers)[0])
 
 struct pt_regs {
+	__u64 sp;
 	__s32 syscallno;
 } __attribute__((preserve_access_index));
 

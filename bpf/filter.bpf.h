@@ -12,18 +12,22 @@ static __always_inline bool is_tagged(__u64 task)
 	return constants.tagging && bpf_map_lookup_elem(&tagged, &task);
 }
 
-__noinline int task_passes(void)
+static __always_inline bool task_matches(const struct control *shared, struct task_struct *task)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct control *shared = element(&control, 0);
-
-	if (!shared || (constants.by_uid && uid_of(task) != constants.uid) ||
-	    (constants.tagging && !is_tagged(bpf_get_current_task())))
+	if ((constants.by_uid && uid_of(task) != constants.uid) ||
+	    (constants.tagging && !is_tagged((__u64)task)))
 		return false;
 	if (constants.by_pid && !element(&pids, viewer_pid(shared, task)) &&
 	    !element(&pids, viewer_tid(shared, task)))
 		return false;
 	return !constants.cgroup || in_cgroup(task);
+}
+
+__noinline int task_passes(void)
+{
+	struct control *shared = element(&control, 0);
+
+	return shared && task_matches(shared, bpf_get_current_task_btf());
 }
 
 /* Of the current task. */

@@ -35,6 +35,7 @@ enum {
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
+#define MAX_RT_PRIO 100
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -82,8 +83,47 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
+struct hrtimer {
+	void *function;
+	__s64 _softexpires;
+};
+
+struct cfs_bandwidth {
+	__s64 period;
+	struct hrtimer period_timer;
+};
+
+struct task_group {
+	struct cgroup_subsys_state css;
+	struct cfs_bandwidth cfs_bandwidth;
+};
+
+struct rq {
+	__u64 clock, clock_task;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+	struct task_group *tg;
+	int runtime_enabled;
+	int throttled; /* one bit from Linux 6.18 */
+	int throttle_count;
+};
+
 struct sched_entity {
+	__u64 exec_start;
 	__u64 sum_exec_runtime;
+	struct sched_entity *parent;
+	struct cfs_rq *cfs_rq;
+};
+
+struct sched_info {
+	unsigned long pcount;
+	__u64 run_delay;
+};
+
+struct irqaction {
+	const char *name;
 };
 
 struct signal_struct {
@@ -107,7 +147,10 @@ struct task_struct {
 	int prio;
 	int pid;
 	int tgid;
+	unsigned int on_cpu; /* one byte in newer kernels */
+	int exit_state;
 	struct sched_entity se;
+	struct sched_info sched_info;
 	struct task_struct *real_parent;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
@@ -128,10 +171,8 @@ struct task_struct {
 	__u64 start_boottime;
 	__u64 self_exec_id;
 	unsigned int in_execve : 1;
-};
-
-struct hrtimer {
-	void *function;
+	unsigned int in_iowait : 1;
+	unsigned int sched_contributes_to_load : 1;
 };
 
 struct cpumask {

@@ -55,9 +55,15 @@ SEC("raw_tp/sched_process_exec") int on_exec(__u64 *ctx)
 
 	if (!scope_enter(&scope))
 		return 0;
-	describe_current(row_of(&scope, task));
-	if (former.kernel_tid != (__u32)task->pid)
+
+	struct task_row *row = row_of(&scope, task);
+
+	describe_current(row);
+	if (former.kernel_tid != (__u32)task->pid) {
 		own_row(&scope, &former); /* its key is all that it has to say */
+		if (row)		  /* which has been the leader's */
+			row->delay_ns = scope.state->base_delay + 1;
+	}
 	scope_leave(&scope);
 	return 0;
 }

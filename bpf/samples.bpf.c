@@ -171,25 +171,60 @@ __u64 trial_samples;
 /* For the timer under which the collector finds out what a sample costs. */
 PROGRAM("perf_event", on_trial_sample, trial_samples++)
 
+/* Without CONFIG_SCHED_INFO the scheduler does not count this. */
+static __always_inline __u64 delay_of(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
+}
+
+/* At a switch, the delay that has just ended is not yet in the task's count. */
 static __always_inline void set_base(struct cpu_state *state, struct task_struct *task)
 {
 	state->base_pid = task->pid;
 	state->base_runtime = task->se.sum_exec_runtime;
 	state->base_utime = task->utime;
 	state->base_stime = task->stime;
+	state->base_delay = delay_of(task);
+}
+
+/*
+ * A task that is moved while it waits has that part of its delay added there and then, so the base
+ * has it already. The row knows better; for a row's first time, so does the collector.
+ */
+static __always_inline void charge_delay(struct scope *scope, struct task_row *row,
+					 struct task_struct *task)
+{
+	bool own = row && !is_folded(scope, task);
+	__u64 delay = delay_of(task), before = scope->state->base_delay;
+
+	if (own && row->delay_ns)
+		before = row->delay_ns - 1;
+	else if (own && task->start_time >= scope->settings->start_ns)
+		before = 0;
+	if (own)
+		row->delay_ns = delay + 1;
+	if (delay <= before)
+		return;
+	scope->counts->runnable_ns += delay - before;
+	if (row)
+		add(row->counts.runnable_ns, delay - before);
 }
 
 /* Charges the current task with what the scheduler and the tick have given it since set_base(). */
 static __always_inline void charge(struct scope *scope, struct task_struct *task)
 {
 	struct cpu_state *state = scope->state;
+	bool sampled = scope->flags & CPU_SAMPLED;
 
-	if (!task->pid || state->base_pid != (__u32)task->pid || !(scope->flags & CPU_SAMPLED))
+	/* A COMMAND's summary has its delay, wherever it has run. */
+	if (!task->pid || state->base_pid != (__u32)task->pid ||
+	    (!sampled && !is_tagged((__u64)task)))
 		return;
 
 	struct task_row *row = row_of(scope, task);
 
-	if (!row)
+	charge_delay(scope, row, task);
+	if (!row || !sampled)
 		return;
 	add(row->counts.runtime_ns, task->se.sum_exec_runtime - state->base_runtime);
 	if (task->utime != state->base_utime)

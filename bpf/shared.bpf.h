@@ -52,6 +52,15 @@ static __always_inline void *element(void *array, __u32 index)
 	return bpf_map_lookup_elem(array, &index);
 }
 
+/* A kernel pointer's value. The verifier lets no pointer be used as a number, but copies any. */
+static __always_inline __u64 as_number(const void *pointer)
+{
+	__u64 number = 0;
+
+	bpf_probe_read_kernel(&number, sizeof(number), &pointer);
+	return number;
+}
+
 static __always_inline struct cpu_state *this_cpu(void)
 {
 	return element(&cpu_states, bpf_get_smp_processor_id());

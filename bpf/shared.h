@@ -8,7 +8,17 @@ enum { RECORD_SAMPLE, RECORD_RAISE, RECORD_ENTRY, RECORD_EXIT };
 enum { FROM_TASK, FROM_IRQ, FROM_OWN };
 
 enum { SAMPLER_OFF, SAMPLER_TICK, SAMPLER_TIMER, SAMPLER_CYCLES };
-enum { FULL_TASKS, FULL_FOLDED, FULL_ADDRESSES, FULL_TAGS, FULL_RINGS, FULL_KINDS };
+enum {
+	FULL_TASKS,
+	FULL_FOLDED,
+	FULL_ADDRESSES,
+	FULL_TAGS,
+	FULL_RINGS,
+	FULL_WAITERS,
+	FULL_WAITS,
+	FULL_KINDS
+};
+enum { COUNTING_NOTHING, COUNTING_WAITS, COUNTING_STACKS }; /* the last is waits and their stacks */
 
 /* What a sample's frames can be wanted for: its whole stack, or its function for two lists. */
 enum { USE_STACK, USE_COMMAND, USE_SUBJECT, USE_KINDS };
@@ -43,6 +53,7 @@ struct bank_settings {
 	__u32 hide_entries;
 	__u32 sample_uses; /* a bit for USE_STACK, and one for USE_COMMAND */
 	__u32 raise_stacks;
+	__u32 waits;	    /* a COUNTING_ value */
 	__u32 stack_buffer; /* which of each CPU's two; this alone changes in a bank that is in use
 			     */
 };
@@ -106,7 +117,8 @@ struct cpu_state {
 	__u64 entry_ns;
 	__u64 idle_ns;
 	__u64 idle_version; /* odd while idle_ns and idle_since_ns disagree */
-	__u64 base_runtime, base_utime, base_stime; /* of the running task, when last charged */
+	/* Of the running task, when it was last charged. */
+	__u64 base_runtime, base_utime, base_stime, base_delay;
 	__u64 tick_utime, tick_stime, tick_gtime;
 	__u32 in_tick;
 	__u32 base_pid;
@@ -131,6 +143,7 @@ struct cpu_bank {
 	__u64 missed, missed_ns, throttled;
 	__u64 full[FULL_KINDS]; /* counts that found no room, by table */
 	__u64 exits;
+	__u64 runnable_ns; /* for which tasks had waited before they ran here */
 	__u64 produced, dropped, last_drop_ns;
 	__u64 raise[IPI_REASONS], entry[IPI_REASONS], exit[IPI_REASONS], handler_ns[IPI_REASONS];
 	__s64 merged;
@@ -172,7 +185,7 @@ struct folded_key {
 struct row_counts {
 	__u64 samples[SAMPLE_IDLE];
 	__u64 weight[SAMPLE_IDLE];
-	__u64 runtime_ns, utime_ns, stime_ns;
+	__u64 runtime_ns, utime_ns, stime_ns, runnable_ns;
 	__u64 ipi_raised, ipi_received;
 	__u64 exited;
 };
@@ -186,6 +199,7 @@ struct task_row {
 	__u64 leader_comm[2];
 	__u64 cgroup;
 	__u64 total_ns;
+	__u64 delay_ns;	      /* the scheduler's run_delay as last charged, plus 1; 0 for not yet */
 	__s32 pid, tid, ppid; /* the viewer's; 0 for one that it cannot see */
 	__u32 uid;
 	__u32 flags, state;

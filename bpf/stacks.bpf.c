@@ -1,10 +1,11 @@
-/* Takes the stack of a sample or of an IPI's raise, and sums it in this CPU's buffer. */
+/* Takes the stack of a sample, an IPI's raise or a wait, and sums it in this CPU's buffer. */
 #define READS_USER_MEMORY
 #include "filter.bpf.h"
 #include "no_locks.bpf.h"
 #include "handover.bpf.h"
 #include "raises.bpf.h"
 #include "unwind.bpf.h"
+#include "waiters.bpf.h"
 
 /* Walks may take a quarter of a CPU, after a burst. The clock also runs while a vCPU does not. */
 #define BUDGET_SHARE 4
@@ -145,21 +146,22 @@ static __always_inline bool within_budget(struct walk *walk, __u64 now)
 	return walk->debt_ns < BURST_NS;
 }
 
-static __always_inline void take_stack(void *ctx, const struct control *shared,
-				       const struct taking *taking)
+/* Returns the hash of its record, or 0 if it has none. */
+static __always_inline __u64 take_stack(void *ctx, const struct control *shared,
+					const struct taking *taking)
 {
 	struct stack_buffer *buffer = element(&stack_buffers, taking->buffer);
 	bool deep = taking->uses & 1 << USE_STACK;
 	__u64 began = bpf_ktime_get_ns();
 
 	if (!buffer)
-		return;
+		return 0;
 
 	struct walk *walk = walk_begin();
 
 	if (!walk) {
 		count_lost(buffer, taking->uses, taking->count);
-		return;
+		return 0;
 	}
 	begin_record(walk, shared, taking);
 	if (!within_budget(walk, began)) {
@@ -178,12 +180,13 @@ static __always_inline void take_stack(void *ctx, const struct control *shared,
 		unwind_user(walk, deep);
 	sum_stack(walk, taking->buffer);
 
-	__u64 took = bpf_ktime_get_ns() - began;
+	__u64 took = bpf_ktime_get_ns() - began, hash = walk->record.hash;
 
 	took = took < WALK_NS_MAX ? took : WALK_NS_MAX;
 	walk->debt_ns += took;
 	add(buffer->spent_ns, took);
 	walk_end(walk);
+	return hash;
 }
 
 static __always_inline __u32 buffer_of(const struct bank_settings *settings)
@@ -290,6 +293,27 @@ static __always_inline void take_raise(void *ctx, __u32 cpu, __u64 mask, __u32 r
 #define raise_to_mask(mask, reason, callsite) take_raise(ctx, 0, mask, reason)
 
 ARCH_IPI_SENDS
+
+/* How long the wait is to be is not known yet. waits.bpf.c sums its time under the stack's hash. */
+SEC("raw_tp/sched_switch") int take_wait(__u64 *ctx)
+{
+	struct waiter *waiter = element(&waiters, waiter_slot(bpf_get_current_task(), false));
+	struct scope scope;
+
+	if (!waiter || !waiter->flags || !scope_enter(&scope))
+		return 0;
+
+	struct taking taking = { .count = 1,
+				 .uses = 1 << USE_STACK,
+				 .taken_by = TAKEN_BY_HOOK,
+				 .buffer = buffer_of(scope.settings),
+				 .in_kernel = true };
+
+	if (scope.settings->waits == COUNTING_STACKS)
+		waiter->now.stack = take_stack(ctx, scope.control, &taking);
+	scope_leave(&scope);
+	return 0;
+}
 
 __u64 viewer_root;
 __u32 mapping_found;

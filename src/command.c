@@ -78,10 +78,10 @@ static bool follow(struct child *child, struct options *options, struct error *e
 	loop->front = (struct front){ child, .take = take };
 	loop->forward_pid = options->live.command_pid = child->pid;
 	options->live.command = options->command[0];
-	/* The list of hottest functions says nothing of who sends IPIs. */
+	/* The list of hottest functions says nothing of who sends IPIs, or of waits. */
 	child->totals.keeps_tree =
 		!options->json && (options->presentation.view == VIEW_STACKS ||
-				   options->live.settings.stacks_of == STACKS_OF_IPI);
+				   options->live.settings.stacks_of != STACKS_OF_CPU);
 	loop->stop_fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
 	if (loop->stop_fd < 0)
 		return fail(error, "pidfd_open failed: %s; allow that system call",

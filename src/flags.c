@@ -15,7 +15,7 @@ const struct flag flags[FLAGS_MAX] = {
 	{ 'b', "batch", NULL, 0, "plain text; implied when stdout is no terminal" },
 	{ 'J', "json", NULL, 0, "JSON Lines" },
 	{ 'q', "quiet", NULL, O, "print nothing, and only write the files asked for" },
-	{ OPT_VIEW, "view", "NAME", 0, "tasks, compare, ipi, events, drops, spans or stacks" },
+	{ OPT_VIEW, "view", "NAME", 0, "tasks, compare, ipi, events, drops, spans, stacks, waits" },
 	{ 'p', "pid", "LIST", O, "list only these processes or threads" },
 	{ 'u', "user", "USER", 0, "list only this user's tasks" },
 	{ OPT_CGROUP, "cgroup", "PATH", 0, "list only this cgroup and those below it" },
@@ -37,9 +37,10 @@ const struct flag flags[FLAGS_MAX] = {
 	{ OPT_COUNTER, "counter", "NAME", M, "add a counter's change to each span: cycles..." },
 	{ OPT_COUNT, "count", "TRACEPOINT", M, "count one tracepoint's hits" },
 	{ 'g', "stacks", NULL, 0, "gather call stacks" },
-	{ OPT_STACKS_OF, "stacks-of", "KIND", 0, "those of cpu (default), or of ipi senders" },
+	{ OPT_STACKS_OF, "stacks-of", "KIND", 0, "those of cpu (default), wait, or ipi senders" },
 	{ OPT_FOLDED, "folded", "FILE", O, "write the run's stacks for flamegraph.pl" },
 	{ OPT_PPROF, "pprof", "FILE", O, "write the run's stacks for go tool pprof" },
+	{ OPT_WAITS, "waits", NULL, 0, "gather where wall time went, and who is to blame" },
 	{ OPT_RECORD, "record", "FILE", M | O, "also write everything to this new file" },
 	{ OPT_OVERWRITE, "overwrite", NULL, O,
 	  "let --record, --folded and --pprof replace a file" },
@@ -81,8 +82,8 @@ const struct flag *flag_by_key(int key)
 void flags_print_help(void)
 {
 	puts("Usage: sampletop [OPTION]... [-- COMMAND...]\n"
-	     "Shows CPU samples, call stacks, IPIs and ring-buffer drops, each with its source,\n"
-	     "its error and its losses. With a COMMAND, runs it and sums up its time.\n");
+	     "Shows CPU samples, call stacks, waits, IPIs and ring-buffer drops, each with its\n"
+	     "source, error and losses. With a COMMAND, runs it and sums up its time.\n");
 	for (const struct flag *flag = flags; flag->name; flag++) {
 		char letter[8] = "", name[32];
 

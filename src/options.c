@@ -66,6 +66,7 @@ static bool *switch_of(struct options *o, int key)
 		['h'] = &o->help,
 		['V'] = &o->version,
 		['g'] = &o->live.settings.stacks,
+		[OPT_WAITS] = &o->live.settings.waits,
 		['H'] = &listing->threads,
 		['c'] = &listing->command_line,
 		[OPT_HIDE_KTHREADS] = &listing->hide_kthreads,
@@ -233,7 +234,10 @@ static bool reject(int key, const char *word, struct error *error)
 static const struct {
 	const char *name;
 	int key;
-} abbreviations[] = { { "fo", OPT_FORCE }, { "st", OPT_STREAM } };
+} abbreviations[] = { { "fo", OPT_FORCE },
+		      { "st", OPT_STREAM },
+		      { "w", OPT_WATCH_RINGS },
+		      { "wa", OPT_WATCH_RINGS } };
 
 static struct option long_option(const char *name, const struct flag *flag)
 {
@@ -368,6 +372,7 @@ static bool settle(struct options *options, struct error *error)
 	if (options->folded || options->pprof ||
 	    (options->typed[OPT_STACKS_OF] && !options->typed['g']))
 		live->settings.stacks = true;
+	live->settings.waits |= live->settings.stacks_of == STACKS_OF_WAIT;
 	/* A screen could be left before the recording's end, or play a part of it twice. */
 	if (options->replay && (options->folded || options->pprof) && !options->typed['b'] &&
 	    !options->typed['J'])

@@ -18,6 +18,10 @@ struct collection {
 	struct profiler
 		*profiler; /* the stacks instrument's, which names functions for others too */
 
+	/* The tasks that the user has asked about, as the tasks instrument was last told. */
+	struct subject watched;
+	struct preference preference;
+
 	struct plan plan;
 	struct plan next; /* only while `switching` */
 	bool switching;	  /* the running frame is to end now, and the next is to go by `next` */

@@ -70,6 +70,7 @@ static void describe(struct frames *frames, const struct reading *reading)
 	frame->seconds = (double)(reading->end - reading->start) / 1e9;
 	frame->late = !reading->discarded && reading->end > collection->frame_end + grace;
 	frame->settings = settings_copy(reading->arena, &collection->plan.settings);
+	frame->loss.switches_unseen = UNKNOWN; /* unless the waits are on */
 	frame->cost.monitor_pct = (double)cpu_time / 1e7 / frame->seconds;
 }
 

@@ -251,6 +251,8 @@ static struct live *live_new(const struct setup *setup, struct sink *sink)
 				    .fds = { -1, -1 } };
 	collection->setup = *setup;
 	collection->sink = sink;
+	collection->watched = NO_SUBJECT;
+	collection->preference.uid = NONE;
 	collection->kernel.tracefs = -1;
 	for (const struct instrument *const *row = instruments; *row; row++) {
 		assert(!(*row)->load || !(*row)->wanted); /* or it would load while it is off */

@@ -51,6 +51,10 @@ void plan_arm(const struct plan *plan, struct kernel *kernel)
 		.record_kinds = settings->stream ? settings->kinds : 0,
 		.reasons = settings->reasons,
 		.hide_entries = settings->from && !settings->to,
+		.waits = !settings->waits ? COUNTING_NOTHING
+			 : settings->stacks && settings->stacks_of == STACKS_OF_WAIT
+				 ? COUNTING_STACKS
+				 : COUNTING_WAITS,
 	};
 	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++) {
 		bool blind = source == SOURCE_NONE ||

@@ -19,7 +19,8 @@ const char *const op_names[OP_REMOTE_END + 1] = {
 	[OP_STREAM] = "stream",	  [OP_IPI_FILTER] = "ipi_filter", [OP_RING_SIZE] = "ring_size",
 	[OP_AUDIT] = "audit",	  [OP_SPAN_ADD] = "span_add",	  [OP_SPAN_DELETE] = "span_delete",
 	[OP_CATALOG] = "catalog", [OP_WATCH] = "watch",		  [OP_CMDLINES] = "cmdlines",
-	[OP_PREFER] = "prefer",	  [OP_STACKS] = "stacks",	  [OP_ACK] = "ack",
+	[OP_PREFER] = "prefer",	  [OP_STACKS] = "stacks",	  [OP_WAITS] = "waits",
+	[OP_ACK] = "ack",
 };
 
 struct message *message_new(enum message_type type)

@@ -41,41 +41,20 @@ bool filter_keeps(const struct task_filter *filter, const struct task *task)
 	       (!filter->cgroup || within_cgroup(task->cgroup, filter->cgroup));
 }
 
-static bool names_stack(const struct task_filter *filter, const struct stack *stack)
+static bool names_thread(const struct task_filter *filter, int pid, int tid)
 {
 	bool named = false;
 
-	list_each(pid, &filter->pids)
-		named |= stack->pid == *pid || stack->tid == *pid;
+	list_each(given, &filter->pids)
+		named |= pid == *given || tid == *given;
 	return named;
 }
 
-/*
- * A stack has no user or cgroup, so those are its task's. Where that was short-lived, or the row
- * has had to give up its ids, the tasks of that name speak for it.
- */
-static bool fails(const struct task_filter *filter, const struct map *passes,
-		  const struct stack *row)
-{
-	const bool *known = map_find(passes, &(uint64_t){ (uint64_t)row->tid });
-	bool has_ids = row->cpu != NONE;
-
-	if (has_ids && filter->pids.n && !names_stack(filter, row))
-		return true;
-	if (has_ids && filter->uid == NONE && !filter->user[0] && !filter->cgroup)
-		return false;
-	known = known ? known : map_find(passes, &(uint64_t){ text_hash(row->comm) });
-	return known && !*known;
-}
-
-struct stacks filter_stacks(const struct task_filter *filter, const struct frame *frame,
-			    struct arena *arena)
+/* Whether each task passes, by its tid; and by the hash of each name, whether any of it does. */
+static struct map tasks_passing(const struct task_filter *filter, const struct frame *frame)
 {
 	struct map passes = MAP_OF(uint64_t, bool);
-	struct stacks stacks = frame->stacks;
 
-	if (!stacks.rows.n || !filter_is_set(filter))
-		return stacks;
 	list_each(task, &frame->tasks) {
 		bool keeps = filter_keeps(filter, task);
 
@@ -83,11 +62,71 @@ struct stacks filter_stacks(const struct task_filter *filter, const struct frame
 		if (task->tid != NONE)
 			*(bool *)map_get(&passes, &(uint64_t){ (uint64_t)task->tid }) |= keeps;
 	}
+	return passes;
+}
+
+/*
+ * A stack or a wait has no user or cgroup, so those are its task's. Where that was short-lived, or
+ * the row has had to give up its ids, the tasks of that name speak for it.
+ */
+static bool fails(const struct task_filter *filter, const struct map *passes,
+		  const struct thread *thread, bool has_ids)
+{
+	const bool *known = map_find(passes, &(uint64_t){ (uint64_t)thread->tid });
+
+	if (has_ids && filter->pids.n && !names_thread(filter, thread->pid, thread->tid))
+		return true;
+	if (has_ids && filter->uid == NONE && !filter->user[0] && !filter->cgroup)
+		return false;
+	known = known ? known : map_find(passes, &(uint64_t){ text_hash(thread->comm) });
+	return known && !*known;
+}
+
+static bool stack_fails(const struct task_filter *filter, const struct map *passes,
+			const struct stack *row)
+{
+	struct thread thread = { row->pid, row->tid };
+
+	memcpy(thread.comm, row->comm, COMM_SIZE);
+	return fails(filter, passes, &thread, row->cpu != NONE || row->tid != NONE);
+}
+
+struct stacks filter_stacks(const struct task_filter *filter, const struct frame *frame,
+			    struct arena *arena)
+{
+	struct stacks stacks = frame->stacks;
+
+	if (!stacks.rows.n || !filter_is_set(filter))
+		return stacks;
+
+	struct map passes = tasks_passing(filter, frame);
+
 	list_detach(arena, &stacks.rows);
-	list_keep(row, &stacks.rows, !fails(filter, &passes, row));
+	list_keep(row, &stacks.rows, !stack_fails(filter, &passes, row));
 	stacks_recount(&stacks);
 	map_clear(&passes);
 	return stacks;
+}
+
+struct waits filter_waits(const struct task_filter *filter, const struct frame *frame,
+			  struct arena *arena)
+{
+	struct waits waits = frame->waits;
+
+	if (!waits.known || !filter_is_set(filter))
+		return waits;
+
+	struct map passes = tasks_passing(filter, frame);
+
+	list_detach(arena, &waits.rows);
+	list_detach(arena, &waits.walls);
+	list_keep(wait, &waits.rows,
+		  !fails(filter, &passes, &wait->thread, wait->thread.tid != NONE));
+	list_keep(wall, &waits.walls,
+		  !fails(filter, &passes, &wall->thread, wall->thread.tid != NONE));
+	waits.narrowed = true;
+	map_clear(&passes);
+	return waits;
 }
 
 struct frame filter_frame(const struct task_filter *filter, const struct frame *frame,
@@ -96,6 +135,7 @@ struct frame filter_frame(const struct task_filter *filter, const struct frame *
 	struct frame copy = *frame;
 
 	copy.stacks = filter_stacks(filter, frame, arena);
+	copy.waits = filter_waits(filter, frame, arena);
 	memset(&copy.tasks, 0, sizeof(copy.tasks));
 	list_each(task, &frame->tasks) {
 		if (filter_keeps(filter, task))

@@ -17,6 +17,9 @@ bool filter_keeps(const struct task_filter *filter, const struct task *task);
 /* Its stacks, without those that are known to fail the filter. It shares all but their rows. */
 struct stacks filter_stacks(const struct task_filter *filter, const struct frame *frame,
 			    struct arena *arena);
-/* A copy that shares all but the rows of tasks and stacks. Hidden tasks are moved to `filtered`. */
+/* The same for its waits. */
+struct waits filter_waits(const struct task_filter *filter, const struct frame *frame,
+			  struct arena *arena);
+/* A copy that shares all but the rows that name tasks. Hidden tasks are moved to `filtered`. */
 struct frame filter_frame(const struct task_filter *filter, const struct frame *frame,
 			  struct arena *arena);

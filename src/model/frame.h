@@ -13,6 +13,7 @@
 #include "model/spans.h"
 #include "model/stacks/stacks.h"
 #include "model/tasks.h"
+#include "model/waits.h"
 
 /* What is being measured. A list of CPUs is NULL where there is no restriction. */
 struct settings {
@@ -25,6 +26,7 @@ struct settings {
 	bool cmdlines; /* task rows have command lines */
 	bool stacks;
 	int stacks_of;
+	bool waits;
 	uint64_t ring_size;
 };
 
@@ -58,6 +60,7 @@ struct frame {
 	struct loss loss;
 	span_list spans;
 	struct stacks stacks;
+	struct waits waits;
 	hot_list functions; /* a COMMAND's, for its summary alone */
 };
 

@@ -2,7 +2,7 @@
 #include "model/section.h"
 
 extern const struct section samples_section, tasks_section, ipis_section, rings_section,
-	spans_section, stacks_section, functions_section, losses_section;
+	spans_section, stacks_section, functions_section, waits_section, losses_section;
 
 const struct section *const sections[] = {
 	&samples_section,   /* the source and the CPU rows */
@@ -12,6 +12,7 @@ const struct section *const sections[] = {
 	&spans_section,	    /* calls that are timed or counted */
 	&stacks_section,    /* call stacks */
 	&functions_section, /* where a COMMAND's samples fell */
+	&waits_section,	    /* where wall time went */
 	&losses_section,    /* to which all instruments add */
 	NULL,
 };

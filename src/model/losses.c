@@ -9,6 +9,9 @@ const struct table_words table_words[TABLE_COUNT] = {
 			      "shorten the frame with -d, or lower -F" },
 	[TABLE_DESCENDANTS] = { "full_descendants", "descendant", "raise --max-tasks above 65536" },
 	[TABLE_RINGS] = { "full_rings", "watched ring", "start sampletop again" },
+	[TABLE_WAITERS] = { "full_waiters", "waiting thread",
+			    "raise --max-tasks, or shorten the frame with -d" },
+	[TABLE_WAITS] = { "full_waits", "wait", "shorten the frame with -d, or narrow it with -p" },
 };
 
 static void merge(struct frame_sum *sum, const struct frame *frame)
@@ -21,6 +24,7 @@ static void merge(struct frame_sum *sum, const struct frame *frame)
 	total->recursion = sum_count(sum, total->recursion, part->recursion);
 	total->table_full = sum_count(sum, total->table_full, part->table_full);
 	total->ipi_unseen = sum_count(sum, total->ipi_unseen, part->ipi_unseen);
+	total->switches_unseen = sum_count(sum, total->switches_unseen, part->switches_unseen);
 	total->unexplained = sum_count(sum, total->unexplained, part->unexplained);
 	total->unread = sum_count(sum, total->unread, part->unread);
 	for (int table = 0; table < TABLE_COUNT; table++)

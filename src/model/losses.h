@@ -7,7 +7,16 @@
 #include "model/values.h"
 
 /* The kernel's tables that can fill. */
-enum { TABLE_TASKS, TABLE_FOLDED, TABLE_ADDRESSES, TABLE_DESCENDANTS, TABLE_RINGS, TABLE_COUNT };
+enum {
+	TABLE_TASKS,
+	TABLE_FOLDED,
+	TABLE_ADDRESSES,
+	TABLE_DESCENDANTS,
+	TABLE_RINGS,
+	TABLE_WAITERS,
+	TABLE_WAITS,
+	TABLE_COUNT
+};
 
 /* Of such a table: its field in JSON, what it is called, and what makes room in it. */
 struct table_words {
@@ -21,6 +30,8 @@ struct loss {
 	uint64_t recursion;	     /* runs of our programs, left out as another was running */
 	uint64_t table_full, full[TABLE_COUNT]; /* counts that found no room, and by table */
 	uint64_t ipi_unseen;			/* entries that /proc/interrupts has, and we lack */
-	uint64_t unexplained; /* by how much our ring's gaps differ from its drops */
-	uint64_t unread;      /* programs and tables that could not be read */
+	uint64_t
+		switches_unseen; /* events of the scheduler that the waits have had to do without */
+	uint64_t unexplained;	 /* by how much our ring's gaps differ from its drops */
+	uint64_t unread;	 /* programs and tables that could not be read */
 };

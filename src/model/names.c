@@ -29,6 +29,8 @@ const char *const feature_names[FEATURE_COUNT + 1] = {
 	[FEATURE_FUNC_SPANS] = "func_spans",
 	[FEATURE_STACKS] = "stacks",
 	[FEATURE_USER_STACKS] = "user_stacks",
+	[FEATURE_RUN_DELAY] = "run_delay",
+	[FEATURE_WAITS] = "waits",
 };
 
 const char *const feature_state_names[FEATURE_STATES + 1] = {

@@ -109,6 +109,7 @@ static void add_counts(struct cpu *sum, const struct cpu *part)
 	sum->missed = count_sum(sum->missed, part->missed);
 	sum->throttled = count_sum(sum->throttled, part->throttled);
 	sum->busy_ns = count_sum(sum->busy_ns, part->busy_ns);
+	sum->runnable_ns = count_sum(sum->runnable_ns, part->runnable_ns);
 	cpu_ipi_add(&sum->ipi, &part->ipi);
 }
 

@@ -80,6 +80,7 @@ struct cpu {
 	double margin;
 	double summed_seconds; /* only in a sum of frames: the time that `pct` is the mean of */
 	uint64_t busy_ns;      /* by the scheduler's own account */
+	uint64_t runnable_ns;  /* for which tasks had waited before they ran on it */
 	struct proc_stat proc_stat;
 	int verdict, cause;
 	const char *why;

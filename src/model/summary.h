@@ -24,8 +24,12 @@ struct summary {
 	uint64_t senders_rest; /* the rest of ipi_raised */
 	ring_list rings;       /* that dropped events while it ran, with how many */
 	span_list spans;
-	hot_list functions;	 /* the hottest */
-	uint64_t functions_rest; /* the samples in all others */
+	hot_list functions;	  /* the hottest */
+	uint64_t functions_rest;  /* the samples in all others */
+	double wall[STATE_COUNT]; /* in seconds, summed over threads */
+	struct waits waits;
+	const char *wait_cause; /* in one sentence, if there are waits */
+	uint64_t switches_unseen;
 	struct stack_counts stacks;
 	struct stacks tree; /* only where a call tree is to be printed; it is not in JSON */
 };

@@ -22,6 +22,7 @@ static void add_counts(struct task *sum, const struct task *part)
 	sum->utime_ns = count_sum(sum->utime_ns, part->utime_ns);
 	sum->stime_ns = count_sum(sum->stime_ns, part->stime_ns);
 	sum->runtime_ns = count_sum(sum->runtime_ns, part->runtime_ns);
+	sum->runnable_ns = count_sum(sum->runnable_ns, part->runnable_ns);
 }
 
 void task_add(struct task *sum, const struct task *part)

@@ -35,8 +35,9 @@ struct task {
 	double summed_seconds; /* only in a sum of frames: the time that `pct` is the mean of */
 	uint64_t ipi_raised, ipi_received;
 	uint64_t utime_ns, stime_ns, runtime_ns;
-	uint64_t total_ns;   /* run time in its whole life */
-	uint64_t process_ns; /* total_ns of all its process's threads, where there are several */
+	uint64_t runnable_ns; /* that it had waited for a CPU, counted as each wait ends */
+	uint64_t total_ns;    /* run time in its whole life */
+	uint64_t process_ns;  /* total_ns of all its process's threads, where there are several */
 };
 
 typedef LIST(struct task) task_list;

@@ -270,6 +270,10 @@ struct line ring_report_loss(const struct frame *frame, bool *losing)
 		say(counts, ", unread %s", brief_count(real(loss->unread)).s);
 		*losing = true;
 	}
+	if (real(loss->switches_unseen) > 0) {
+		say(counts, ", switches unseen %s", brief_count(real(loss->switches_unseen)).s);
+		*losing = true;
+	}
 	if (real(loss->table_full) > 0)
 		say(counts, "; %s", report_full_tables(loss->table_full, loss->full).s);
 	say(line, "sampletop's own data %s: %s", *losing ? "has losses" : "is complete", counts.s);

@@ -2,9 +2,9 @@
 
 #include "feed/span_spec.h"
 #include "model/names.h"
+#include "report/histogram.h"
 
 #define PROBE_COST_NS 1000 /* a generous bound for both probes; each counter adds as much again */
-#define BAR_WIDTH 20
 
 static bool mostly_unmatched(const struct span *span)
 {
@@ -92,45 +92,6 @@ struct table span_report_slowest(const struct span *span)
 	return TABLE("Slowest calls", columns, span->slowest.n, slowest_row, NULL, span->slowest.v);
 }
 
-/* A histogram with one bucket for each power of two. */
-struct octaves {
-	uint64_t count[65], most; /* the first is for 0 */
-	int first;
-	bool in_ns;
-};
-
-static void octave_row(const struct table *table, size_t index, struct cells *out)
-{
-	const struct octaves *octaves = table->data;
-	int octave = octaves->first + (int)index;
-	double low = octave ? ldexp(1, octave - 1) : 0, count = real(octaves->count[octave]);
-
-	cell_text(out, octaves->in_ns ? brief_duration(low).s : brief_count(low).s);
-	cell_text(out, brief_count(count).s);
-	cell_add(out, "%.*s", (int)ceil(BAR_WIDTH * count / real(octaves->most)),
-		 "####################");
-}
-
-struct table span_report_hist(const struct hist *hist, bool in_ns, struct arena *arena)
-{
-	static const struct column columns[] = { { "FROM", 7, 0 },
-						 { "CALLS", 6, 0 },
-						 { "", -BAR_WIDTH, 0 } };
-	struct octaves *octaves = arena_alloc(arena, sizeof(*octaves));
-	int last = NONE;
-
-	octaves->in_ns = in_ns;
-	list_each(bucket, &hist->buckets) {
-		int octave = bucket->low ? 64 - __builtin_clzll(bucket->low) : 0;
-
-		octaves->first = last == NONE ? octave : octaves->first;
-		octaves->count[last = octave] += bucket->count;
-		octaves->most = MAX(octaves->most, octaves->count[octave]);
-	}
-	return TABLE("Histogram", columns, (size_t)(last + 1 - octaves->first), octave_row, NULL,
-		     octaves);
-}
-
 #define note(...) text_append(text, sizeof(text), __VA_ARGS__)
 
 const char *span_report_notes(const struct span *span, struct arena *arena)
@@ -199,13 +160,13 @@ void span_report_write(struct sheet *sheet, const span_list *spans)
 		sheet_line(sheet, "", span_report_notes(span, arena));
 		if (span->kind == SPAN_COUNT || !span->count)
 			continue;
-		sheet_table(sheet, span_report_hist(&span->ns, true, arena));
+		sheet_table(sheet, report_histogram(&span->ns, "CALLS", true, arena));
 		sheet_table(sheet, span_report_tasks(span));
 		sheet_table(sheet, span_report_slowest(span));
 		list_each(counter, &span->counters) {
 			sheet_line(sheet, "", span_report_counter(counter).s);
 			sheet_table(sheet,
-				    span_report_hist(&counter->hist,
+				    report_histogram(&counter->hist, "CALLS",
 						     span_report_counts_time(counter), arena));
 		}
 	}

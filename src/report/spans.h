@@ -8,8 +8,6 @@ void span_report_write(struct sheet *sheet, const span_list *spans);
 struct table span_report_spans(const span_list *spans);
 struct table span_report_tasks(const struct span *span);
 struct table span_report_slowest(const struct span *span);
-/* One row for each power of two from the least value to the greatest. */
-struct table span_report_hist(const struct hist *hist, bool in_ns, struct arena *arena);
 /* Losses, calls in flight, and all that should be known before believing the figures. */
 const char *span_report_notes(const struct span *span, struct arena *arena);
 struct line span_report_counter(const struct span_counter *counter);

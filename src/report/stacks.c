@@ -43,9 +43,28 @@ struct line stack_report_count(const struct stack_counts *counts, uint64_t count
 {
 	struct line line = { "" };
 
-	say(line, "%" PRIu64 " %s%s", count, counts->of == STACKS_OF_IPI ? "raise" : "sample",
-	    count == 1 ? "" : "s");
+	if (counts->of == STACKS_OF_WAIT)
+		say(line, "%s of waiting", brief_duration(1e3 * real(count)).s);
+	else
+		say(line, "%" PRIu64 " %s%s", count,
+		    counts->of == STACKS_OF_IPI ? "raise" : "sample", count == 1 ? "" : "s");
 	return line;
+}
+
+struct brief stack_report_amount(const struct stack_counts *counts, uint64_t count)
+{
+	return counts->of == STACKS_OF_WAIT ? brief_duration(1e3 * real(count))
+					    : brief_count(real(count));
+}
+
+/* A count is given in full, and a time is not. */
+static struct brief exact_amount(const struct stack_counts *counts, uint64_t count)
+{
+	struct brief brief = stack_report_amount(counts, count);
+
+	if (counts->of != STACKS_OF_WAIT)
+		snprintf(brief.s, sizeof(brief.s), "%" PRIu64, count);
+	return brief;
 }
 
 struct line stack_report_cuts(const struct stack_counts *counts, int width)
@@ -54,11 +73,11 @@ struct line stack_report_cuts(const struct stack_counts *counts, int width)
 
 	for (int cause = 0; cause < CUT_CAUSES; cause++)
 		if (counts->cut[cause])
-			say(line, "%s %s %" PRIu64, line.s[0] ? "," : "cut:", cuts_in_words[cause],
-			    counts->cut[cause]);
+			say(line, "%s %s %s", line.s[0] ? "," : "cut:", cuts_in_words[cause],
+			    exact_amount(counts, counts->cut[cause]).s);
 	if (line.s[0] && text_width(line.s) > width)
 		snprintf(line.s, sizeof(line.s), "%s cut",
-			 brief_count(real(counts->samples - counts->whole)).s);
+			 stack_report_amount(counts, counts->samples - counts->whole).s);
 	return line;
 }
 
@@ -119,10 +138,10 @@ static void write_counts(struct sheet *sheet, const char *lead, const struct sta
 static void write_branch(struct sheet *sheet, const struct stack_counts *counts, uint64_t total,
 			 uint64_t own, int depth)
 {
-	fprintf(sheet->out, " %6s %4s %5s %8" PRIu64 " %*s",
-		brief_percent(percent_of(counts, total)).s,
+	fprintf(sheet->out, " %6s %4s %5s %8s %*s", brief_percent(percent_of(counts, total)).s,
 		brief_percent(margin_of(counts, total)).s,
-		brief_percent(100 * real(own) / real(counts->samples)).s, total, depth, "");
+		brief_percent(100 * real(own) / real(counts->samples)).s,
+		exact_amount(counts, total).s, depth, "");
 }
 
 /* Of a function that does nothing here but call itself. */
@@ -171,7 +190,9 @@ static void write_tree(struct sheet *sheet, const struct stacks *stacks)
 {
 	struct flame flame = flame_build(stacks, false, &sheet->arena);
 
-	sheet_line(sheet, "", " TOTAL%    ±  OWN%    COUNT PROGRAM AND CALLS");
+	sheet_line(sheet, "",
+		   arena_printf(&sheet->arena, " TOTAL%%    ±  OWN%% %8s PROGRAM AND CALLS",
+				stacks->counts.of == STACKS_OF_WAIT ? "TIME" : "COUNT"));
 	write_children(sheet, &stacks->counts, &flame, flame.nodes.v, 0);
 }
 

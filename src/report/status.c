@@ -44,6 +44,8 @@ struct line report_settings(const struct settings *settings)
 		say(line, "  stream on");
 	if (settings->stacks)
 		say(line, "  stacks on");
+	if (settings->waits)
+		say(line, "  waits on");
 	if (settings->cpus)
 		say(line, "  cpus %s", settings->cpus);
 	if (settings->from)

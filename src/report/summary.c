@@ -6,6 +6,7 @@
 #include "report/spans.h"
 #include "report/stacks.h"
 #include "report/status.h"
+#include "report/waits.h"
 
 static void write_seconds(FILE *out, double seconds)
 {
@@ -58,6 +59,8 @@ void report_summary(struct sheet *sheet, const struct summary *summary)
 	FILE *out = sheet->out;
 
 	sheet_line(sheet, "\nsampletop: ", summary->command);
+	if (summary->wait_cause)
+		sheet_line(sheet, "  ", summary->wait_cause);
 	fprintf(out, "  exit status %d after %.3fs, source %s, %llu samples\n",
 		summary->exit_status, summary->seconds, report_source(summary->source).s,
 		(unsigned long long)counts_total(&summary->samples));
@@ -78,6 +81,7 @@ void report_summary(struct sheet *sheet, const struct summary *summary)
 		sheet_line(sheet, "  ", report_full_tables(summary->table_full, summary->full).s);
 	fprintf(out, "  verdict: %s", name_in(verdict_names, summary->verdict));
 	sheet_line(sheet, summary->why ? ". " : "", summary->why ? summary->why : "");
+	wait_report_summary(sheet, summary);
 	stack_report_summary(sheet, summary);
 	if (summary->spans.n)
 		span_report_write(sheet, &summary->spans);

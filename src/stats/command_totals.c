@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "stats/shares.h"
 #include "stats/verdict.h"
+#include "stats/wait_cause.h"
 
 #define FUNCTIONS_LISTED 1000
 
@@ -39,7 +40,10 @@ static double margin_of_share(const struct task *task, double pct)
 /* One kind of a task's time. Its exits and run time go with the first kind, to be counted once. */
 static struct task time_of_kind(const struct task *task, int kind)
 {
-	struct task row = { .tid = kind, .samples.known = true, .pct.known = task->pct.known };
+	struct task row = { .tid = kind,
+			    .samples.known = true,
+			    .pct.known = task->pct.known,
+			    .runnable_ns = UNKNOWN };
 
 	for (int i = 0; i < CLASS_IDLE; i++) {
 		if (kind_of_class[i] != kind)
@@ -51,6 +55,7 @@ static struct task time_of_kind(const struct task *task, int kind)
 	if (kind == TIME_USER) {
 		row.exited = count_sum(task->exited, 0);
 		row.runtime_ns = count_sum(task->runtime_ns, 0);
+		row.runnable_ns = task->runnable_ns;
 	}
 	return row;
 }
@@ -82,6 +87,7 @@ void command_totals_add(struct command_totals *totals, const struct frame *frame
 			      .loss = frame->loss,
 			      .spans = frame->spans,
 			      .functions = frame->functions,
+			      .waits = frame->waits,
 			      .ipi.senders_rest = frame->ipi.command_rest };
 
 	if (totals->keeps_tree)
@@ -202,6 +208,31 @@ static void take_times(struct summary *summary, const struct frame *whole)
 	}
 }
 
+/* Without waits, the first two terms are what the scheduler counts in any case. */
+static void take_wall(const struct command_totals *totals, struct summary *summary,
+		      const struct frame *whole, struct arena *arena)
+{
+	struct wait_picture picture =
+		wait_picture_of(whole, (struct wait_scope){ NO_SUBJECT }, arena);
+	uint64_t runnable = UNKNOWN;
+
+	summary->waits = whole->waits;
+	summary->switches_unseen = whole->waits.known ? whole->loss.switches_unseen : UNKNOWN;
+	for (int state = 0; state < STATE_COUNT; state++)
+		summary->wall[state] =
+			whole->waits.known ? (double)picture.total.ns[state] / 1e9 : NAN;
+	if (whole->waits.known) {
+		summary->wait_cause = wait_cause(&picture, arena);
+		return;
+	}
+	list_each(row, &whole->tasks)
+		runnable = count_sum(runnable, row->runnable_ns);
+	summary->wall[STATE_RUNNABLE] = real(runnable) / 1e9;
+	summary->wall[STATE_RUNNING] = isnan(summary->runtime) || totals->unsampled
+					       ? summary->rusage_user + summary->rusage_system
+					       : summary->runtime;
+}
+
 struct summary command_totals_finish(const struct command_totals *totals,
 				     const struct rusage *usage, struct arena *arena)
 {
@@ -229,6 +260,7 @@ struct summary command_totals_finish(const struct command_totals *totals,
 	take_times(&summary, &whole);
 	if (totals->runtime_unknown || whole.source.name == SOURCE_NONE)
 		summary.runtime = NAN;
+	take_wall(totals, &summary, &whole, arena);
 	judge(totals, &summary, arena);
 	return summary;
 }

@@ -64,8 +64,9 @@ static void add_to_totals(struct history *history, const struct frame *frame,
 	struct frame_sum *sum = find_totals(history, frame->source);
 	struct frame part = *frame;
 
-	/* Spans do not depend on the source, so their view sums them apart from this. */
+	/* Spans and waits do not depend on the source, so their views sum them apart from this. */
 	part.spans = (span_list){ 0 };
+	part.waits = (struct waits){ 0 };
 	if (!sum || sum != &history->totals.v[history->totals.n - 1])
 		sum = switch_totals(history, frame->source, filter);
 	/* IPIs that were counted through different filters have no sum. */

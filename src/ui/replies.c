@@ -61,6 +61,8 @@ static void tell(struct ui *ui, const struct reply *reply)
 		say(what, "The event stream is %s", settings->stream ? "on" : "off");
 	else if (requests->op == OP_STACKS)
 		say(what, "Stacks are %s gathered", settings->stacks ? "now" : "no longer");
+	else if (requests->op == OP_WAITS)
+		say(what, "Waits are %s gathered", settings->waits ? "now" : "no longer");
 	else if (requests->op == OP_IPI_FILTER)
 		say(what, "IPI filter: %s", filter.s[0] ? filter.s : "none");
 	else

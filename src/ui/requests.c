@@ -107,12 +107,16 @@ static struct preference preference_of(const struct listing *listing)
 	return preference;
 }
 
-/* The filters work on the frames as they come, so a full frame must be told what to keep. */
+/*
+ * The filters work on the frames as they come, so a full frame must be told what to keep, and the
+ * waits whose sleeps are wanted.
+ */
 static void tell_preference(struct ui *ui)
 {
 	struct preference now = preference_of(&ui->show.listing), *told = &ui->requests.preference;
+	bool full = ui->latest && ui->latest->frame.tasks.n >= TASKS_MAX(ui->latest->frame.cpus.n);
 
-	if (!ui->latest || ui->latest->frame.tasks.n < TASKS_MAX(ui->latest->frame.cpus.n) ||
+	if ((!full && !ui->requests.settings.waits) ||
 	    (now.uid == told->uid && now.within_cgroup == told->within_cgroup &&
 	     !strcmp(now.user, told->user) && !strcmp(now.name, told->name)))
 		return;

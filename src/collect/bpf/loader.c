@@ -83,17 +83,21 @@ bool loader_hides(const char *hook)
 	return false;
 }
 
-/*
- * BTF has a typedef for each raw tracepoint, and an entry for each function that fentry can take.
- */
-static bool exists(const struct btf *btf, const struct bpf_program *program, const char *hook)
+/* BTF has a typedef for each raw tracepoint. */
+bool loader_has_tracepoint(const struct loader *loader, const char *name)
 {
-	char name[128];
+	char type[128];
 
+	snprintf(type, sizeof(type), "btf_trace_%s", name);
+	return !loader_hides(name) &&
+	       btf__find_by_name_kind(loader->btf, type, BTF_KIND_TYPEDEF) > 0;
+}
+
+static bool exists(const struct loader *loader, const struct bpf_program *program, const char *hook)
+{
 	if (bpf_program__expected_attach_type(program) == BPF_TRACE_FENTRY)
-		return btf__find_by_name_kind(btf, hook, BTF_KIND_FUNC) > 0;
-	snprintf(name, sizeof(name), "btf_trace_%s", hook);
-	return btf__find_by_name_kind(btf, name, BTF_KIND_TYPEDEF) > 0;
+		return !loader_hides(hook) && loader_has_function(loader, hook);
+	return loader_has_tracepoint(loader, hook);
 }
 
 void loader_drop_absent(const struct loader *loader, struct bpf_object *object)
@@ -103,7 +107,7 @@ void loader_drop_absent(const struct loader *loader, struct bpf_object *object)
 	bpf_object__for_each_program(program, object) {
 		const char *hook = hook_of(program);
 
-		if (hook && (loader_hides(hook) || !exists(loader->btf, program, hook)))
+		if (hook && !exists(loader, program, hook))
 			bpf_program__set_autoload(program, false);
 	}
 }
@@ -246,19 +250,32 @@ bool loader_has_function(const struct loader *loader, const char *name)
 	return btf__find_by_name_kind(loader->btf, name, BTF_KIND_FUNC) > 0;
 }
 
-const char *loader_member_type(const struct loader *loader, const char *type, const char *member)
+static const struct btf_member *find_member(const struct btf *btf, const char *type,
+					    const char *member)
 {
-	const struct btf *btf = loader->btf;
 	int id = btf__find_by_name_kind(btf, type, BTF_KIND_STRUCT);
 
 	if (id < 0)
-		return "";
+		return NULL;
 
 	const struct btf_type *record = btf__type_by_id(btf, (uint32_t)id);
 
 	for (const struct btf_member *m = btf_members(record);
 	     m < btf_members(record) + btf_vlen(record); m++)
 		if (!strcmp(btf__name_by_offset(btf, m->name_off), member))
-			return btf__name_by_offset(btf, btf__type_by_id(btf, m->type)->name_off);
-	return "";
+			return m;
+	return NULL;
+}
+
+bool loader_has_member(const struct loader *loader, const char *type, const char *member)
+{
+	return !loader_hides(member) && find_member(loader->btf, type, member);
+}
+
+const char *loader_member_type(const struct loader *loader, const char *type, const char *member)
+{
+	const struct btf *btf = loader->btf;
+	const struct btf_member *found = find_member(btf, type, member);
+
+	return found ? btf__name_by_offset(btf, btf__type_by_id(btf, found->type)->name_off) : "";
 }

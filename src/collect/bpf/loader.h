@@ -54,5 +54,8 @@ size_t loader_iterate(const struct bpf_program *program, int pid, size_t size,
 		      record_visitor *visit, void *context);
 
 bool loader_has_function(const struct loader *loader, const char *name);
+bool loader_has_tracepoint(const struct loader *loader,
+			   const char *name); /* and does not hide it */
+bool loader_has_member(const struct loader *loader, const char *type, const char *member);
 /* The name of the type of a member of a kernel struct; "" if there is no such member. */
 const char *loader_member_type(const struct loader *loader, const char *type, const char *member);

@@ -154,6 +154,10 @@ static void read_cpu(const struct cpu_marks *marks, struct sampler *sampler,
 				cpu->online && !cpu->nohz_full && kernel_has(kernel, SOURCE_TICK));
 	cpu->proc_stat = stat_change(&marks->stat[!bank][cpu->cpu], &marks->stat[bank][cpu->cpu]);
 	cpu->missed = cpu->throttled = cpu->busy_ns = UNKNOWN;
+	cpu->runnable_ns = state->flags[bank] & CPU_SAMPLED && cpu->online &&
+					   kernel_has(kernel, FEATURE_RUN_DELAY)
+				   ? raw->runnable_ns
+				   : UNKNOWN;
 	cpu->margin = NAN;
 
 	seen = sampler_observe(sampler, cpu->cpu, bank, reading->start, reading->end);

@@ -171,8 +171,8 @@ static int place_of(struct namer *namer, uint64_t frame, bool kernel, struct fra
 	return *place - 1;
 }
 
-void namer_add_stack(struct namer *namer, const struct stack_record *record, int cpu,
-		     struct frame_sum *sum)
+struct stack namer_stack(struct namer *namer, const struct stack_record *record, int cpu,
+			 struct frame_sum *sum)
 {
 	int functions[KERNEL_FRAMES_MAX + USER_FRAMES_MAX], depth = 0;
 	struct kernel_frame last = { .entry = record->taken_by == TAKEN_BY_TICK };
@@ -201,7 +201,7 @@ void namer_add_stack(struct namer *namer, const struct stack_record *record, int
 	while (depth)
 		stack.call = stacks_call(sum, stack.call, functions[--depth]);
 	snprintf(stack.comm, sizeof(stack.comm), "%.15s", (const char *)record->comm);
-	stacks_count(sum, &stack);
+	return stack;
 }
 
 struct function namer_leaf(struct namer *namer, const struct stack_record *record)

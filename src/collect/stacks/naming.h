@@ -19,8 +19,9 @@ void namer_free(struct namer *namer);
 /* Call it before each batch of records, as the sum and the files may have changed. */
 void namer_begin(struct namer *namer);
 
-void namer_add_stack(struct namer *namer, const struct stack_record *record, int cpu,
-		     struct frame_sum *sum);
+/* Its calls are added to the sum, but it is not counted there. */
+struct stack namer_stack(struct namer *namer, const struct stack_record *record, int cpu,
+			 struct frame_sum *sum);
 /* The function that was running. It is good until the next call. */
 struct function namer_leaf(struct namer *namer, const struct stack_record *record);
 

@@ -41,6 +41,7 @@ static void close_walker(struct profiler *profiler)
 	walker_close(&profiler->walker);
 	files_close(&profiler->files);
 	namer_free(&profiler->namer);
+	wait_stacks_free(&profiler->of_waits);
 	profiler->waiting.n = profiler->recursion = 0;
 }
 
@@ -163,6 +164,18 @@ static void put_off(struct profiler *profiler, const struct stack_record *record
 		*list_add(NULL, &profiler->waiting) = record_frames(record)[i];
 }
 
+static void take_stack(struct profiler *profiler, const struct stack_record *record, int cpu)
+{
+	bool of_wait = profiler->walker.reach == REACH_WAITS;
+	struct stack stack = namer_stack(&profiler->namer, record, cpu,
+					 of_wait ? &profiler->of_waits.calls : &profiler->frame);
+
+	if (of_wait)
+		wait_stacks_note(&profiler->of_waits, record->hash, &stack);
+	else
+		stacks_count(&profiler->frame, &stack);
+}
+
 static void take_record(const struct pass *pass, const struct stack_record *record, int cpu,
 			uint64_t when)
 {
@@ -174,7 +187,7 @@ static void take_record(const struct pass *pass, const struct stack_record *reco
 	if (later)
 		put_off(profiler, record, cpu, when, later);
 	if (uses & 1 << USE_STACK)
-		namer_add_stack(&profiler->namer, record, cpu, &profiler->frame);
+		take_stack(profiler, record, cpu);
 	if (!(uses & ~(1U << USE_STACK)))
 		return;
 
@@ -215,7 +228,7 @@ static void count_lost(struct profiler *profiler, const uint64_t *lost)
 {
 	static const struct function no_room = { "(no room in the table)", "" };
 
-	if (lost[USE_STACK])
+	if (lost[USE_STACK] && profiler->walker.reach != REACH_WAITS)
 		stacks_count(&profiler->frame, &(struct stack){ NONE, NONE, NONE, CUT_TABLE_FULL,
 								NONE, .count = lost[USE_STACK] });
 	if (lost[USE_COMMAND])
@@ -291,6 +304,21 @@ void profiler_end_frame(struct profiler *profiler, bool last)
 		retake_waiting(&pass);
 	}
 	stacks_fit(&profiler->frame, FRAME_STACK_BOUNDS);
+}
+
+void profiler_weigh_site(struct profiler *profiler, const struct thread *thread, uint64_t number,
+			 const struct site *site, uint64_t ns)
+{
+	struct {
+		struct stack_record record;
+		struct site site;
+	} both = { { .hash = number, .outcome = WALK_NOT_READ, .taken_by = TAKEN_BY_HOOK }, *site };
+
+	while (both.record.kernel_frames < SITE_FRAMES && site->frames[both.record.kernel_frames])
+		both.record.kernel_frames++;
+	if (!wait_stacks_have(&profiler->of_waits, number))
+		take_stack(profiler, &both.record, NONE);
+	wait_stacks_weigh(&profiler->of_waits, thread, number, ns);
 }
 
 void profiler_forget_subject(struct profiler *profiler)

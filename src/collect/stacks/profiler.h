@@ -5,6 +5,9 @@
 #pragma once
 
 #include "collect/stacks/naming.h"
+#include "collect/stacks/wait_stacks.h"
+
+#include "bpf/waits.h"
 
 struct profiler {
 	struct walker walker; /* its reach is REACH_NONE while all this is closed */
@@ -15,9 +18,10 @@ struct profiler {
 	uint64_t next_drain;
 	uint64_t recursion; /* of the walker's hooks, so far */
 
-	struct frame_sum frame;	   /* the running frame's `stacks` and `functions` */
-	struct frame_sum subject;  /* its `functions`, since the subject was chosen */
-	struct walker_tally tally; /* of the running frame */
+	struct frame_sum frame;	     /* the running frame's `stacks` and `functions` */
+	struct frame_sum subject;    /* its `functions`, since the subject was chosen */
+	struct wait_stacks of_waits; /* in place of the frame's stacks, with REACH_WAITS */
+	struct walker_tally tally;   /* of the running frame */
 };
 
 /* Loads it anew unless it has just that reach. After a failure it is closed. */
@@ -34,5 +38,8 @@ uint64_t profiler_step(struct profiler *profiler);
 unsigned profiler_next_buffer(const struct profiler *profiler);
 /* After it: every stack of the quiet bank goes into `frame`. At the last, names are waited for. */
 void profiler_end_frame(struct profiler *profiler, bool last);
+/* For a wait that began before we looked, of which there are only the kernel's frames. */
+void profiler_weigh_site(struct profiler *profiler, const struct thread *thread, uint64_t number,
+			 const struct site *site, uint64_t ns);
 /* Once the kernel has been told to gather for nobody. */
 void profiler_forget_subject(struct profiler *profiler);

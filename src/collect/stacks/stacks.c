@@ -56,13 +56,15 @@ static void check(void *self, struct collection *collection)
 static bool start_stacks(struct stack_gathering *stacks, struct kernel *kernel, int of,
 			 struct error *error)
 {
+	static const enum walker_reach reaches[STACKS_KINDS] = { [STACKS_OF_CPU] = REACH_STACKS,
+								 [STACKS_OF_IPI] = REACH_RAISES,
+								 [STACKS_OF_WAIT] = REACH_WAITS };
 	struct error why;
 
 	if (of == STACKS_OF_IPI && !kernel_has(kernel, FEATURE_IPI_RAISE))
 		return fail(error, "there are no stacks of IPIs here: %.600s",
 			    kernel->features[FEATURE_IPI_RAISE].why);
-	if (!profiler_reach(stacks->profiler, kernel,
-			    of == STACKS_OF_IPI ? REACH_RAISES : REACH_STACKS, &why))
+	if (!profiler_reach(stacks->profiler, kernel, reaches[of], &why))
 		return fail(error, "there are no stacks here: %.600s", why.text);
 	return true;
 }
@@ -118,8 +120,9 @@ static void arm(void *self, struct collection *collection)
 
 	bank->stack_buffer = profiler_next_buffer(stacks->profiler);
 	bank->raise_stacks = next->stacks && next->stacks_of == STACKS_OF_IPI;
-	bank->sample_uses = (next->stacks && !bank->raise_stacks ? 1U << USE_STACK : 0) |
-			    (stacks->command ? 1U << USE_COMMAND : 0);
+	bank->sample_uses =
+		(next->stacks && next->stacks_of == STACKS_OF_CPU ? 1U << USE_STACK : 0) |
+		(stacks->command ? 1U << USE_COMMAND : 0);
 }
 
 /* The walks are part of what sampling costs, and the symbolizer of what we do. */

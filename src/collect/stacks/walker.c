@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "collect/bpf/access.h"
 
+#include "bpf/waits.h"
+
 #include "samples.skel.h"
 #include "stacks.skel.h"
 
@@ -70,7 +72,7 @@ static void configure(struct walker *walker)
 	bpf_map__set_max_entries(skeleton->maps.unwind_pages, walker->pages);
 	bpf_map__set_max_entries(skeleton->maps.stack_buffers, 2 * kernel->constants.cpu_limit);
 	bpf_map__set_value_size(skeleton->maps.stack_buffers, (uint32_t)buffer_size(walker));
-	/* Those with a hook are for raises, and must see them as the IPIs' own programs do. */
+	/* All others with a hook are for raises, and must see them as the IPIs' programs do. */
 	bpf_object__for_each_program(program, skeleton->obj) {
 		const char *section = bpf_program__section_name(program);
 
@@ -80,6 +82,12 @@ static void configure(struct walker *walker)
 							  !strncmp(section, "fentry/", 7) ==
 								  kernel->raises_by_fentry);
 	}
+	bpf_program__set_autoload(skeleton->progs.take_wait, walker->reach == REACH_WAITS);
+	if (walker->reach != REACH_WAITS)
+		return;
+	loader_share_maps(skeleton->obj, kernel->waiters);
+	skeleton->rodata->wait_limits.waiter_sets =
+		bpf_map__max_entries(skeleton->maps.waiter_tags);
 }
 
 static bool map_memory(struct walker *walker)

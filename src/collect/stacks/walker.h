@@ -5,8 +5,8 @@
 
 #include "bpf/stacks.h"
 
-/* How much it is loaded to do. Each can do all that those before it can. */
-enum walker_reach { REACH_NONE, REACH_FUNCTIONS, REACH_STACKS, REACH_RAISES };
+/* How much it is loaded to do. The last two each add hooks of their own to REACH_STACKS. */
+enum walker_reach { REACH_NONE, REACH_FUNCTIONS, REACH_STACKS, REACH_RAISES, REACH_WAITS };
 
 struct walker {
 	struct kernel *kernel;

@@ -100,6 +100,10 @@ static void estimate(const struct harvest *harvest, struct task *task, const str
 	task->runtime_ns = task->pct.known && ticked ? raw->runtime_ns : UNKNOWN;
 	task->utime_ns = task->pct.known && ticked ? raw->utime_ns : UNKNOWN;
 	task->stime_ns = task->pct.known && ticked ? raw->stime_ns : UNKNOWN;
+	task->runnable_ns = (task->pct.known || task->command || raw->runnable_ns) &&
+					    kernel_has(harvest->reading->kernel, FEATURE_RUN_DELAY)
+				    ? raw->runnable_ns
+				    : UNKNOWN;
 }
 
 /* `cpus` is NULL for a task that slept through the frame. */
@@ -152,6 +156,29 @@ static struct candidate *add_thread(struct harvest *harvest, const struct task_k
 	return row;
 }
 
+/*
+ * The programs cannot see the delay that a task has had on another CPU before its first run in a
+ * bank. It is what lies between that row and the last one. An exit in the row of a living task is
+ * that of a leader whose place it has taken.
+ */
+static void add_moved_delay(struct harvest *harvest, struct task *task, const struct task_row *raw,
+			    const struct known_task *known)
+{
+	const struct task_row *before = known ? (const void *)known->row : NULL;
+	uint64_t last = before ? before->delay_ns : 0;
+	uint64_t first = raw->delay_ns - raw->counts.runnable_ns;
+
+	if (!last || !raw->delay_ns || first <= last || raw->counts.exited ||
+	    task->runnable_ns == UNKNOWN)
+		return;
+	task->runnable_ns += first - last;
+
+	struct cpu *cpu = (struct cpu *)frame_cpu(harvest->reading->frame, task->last_cpu);
+
+	if (cpu && cpu->runnable_ns != UNKNOWN)
+		cpu->runnable_ns += first - last;
+}
+
 /* A row with START_RENUMBERED is only a mark, for end_renumbered(). */
 static void take_thread(void *context, const void *key, const void *value)
 {
@@ -162,7 +189,8 @@ static void take_thread(void *context, const void *key, const void *value)
 		map_get(&harvest->renumbered, &thread->kernel_tid);
 		return;
 	}
-	add_thread(harvest, key, value, true);
+	add_moved_delay(harvest, &add_thread(harvest, key, value, true)->task, value,
+			map_find(&harvest->tasks->known, key));
 	if (!harvest->reading->discarded)
 		known_remember(&harvest->tasks->known, key, value)->ran = true;
 }

@@ -13,6 +13,11 @@ static void check(void *self, struct collection *collection)
 
 	features_require(kernel, FEATURE_EXITS, PROGRAMS(kernel->samples->progs.on_exit),
 			 "short-lived tasks are not folded");
+	if (!loader_has_member(&kernel->loader, "sched_info", "run_delay"))
+		features_set(
+			kernel, FEATURE_RUN_DELAY, FEATURE_UNSUPPORTED,
+			"this kernel does not count how long tasks wait for a CPU; use --waits, or "
+			"boot one built with CONFIG_SCHED_INFO");
 }
 
 static bool pin(struct tasks *tasks, struct kernel *kernel, int pid, struct error *error)
@@ -63,12 +68,14 @@ static bool take_request(void *self, struct collection *collection, const struct
 {
 	struct tasks *tasks = self;
 
-	if (request->op == OP_WATCH)
+	if (request->op == OP_WATCH) {
+		collection->watched = request->subject;
 		select_subject(tasks, &collection->kernel, request->subject);
-	else if (request->op == OP_PREFER)
-		tasks->preference = request->preference;
-	else
+	} else if (request->op == OP_PREFER) {
+		collection->preference = tasks->preference = request->preference;
+	} else {
 		collection->plan.settings.cmdlines = request->settings.cmdlines;
+	}
 	return true;
 }
 

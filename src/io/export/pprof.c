@@ -156,6 +156,8 @@ bool pprof_write(int fd, const struct stacks *stacks, int64_t began, double cpu_
 		add_type(&profile, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
 		add_type(&profile, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
 		put_number(&profile.bytes, PROFILE_PERIOD, (uint64_t)period_ns);
+	} else if (stacks->counts.of == STACKS_OF_WAIT) {
+		add_type(&profile, PROFILE_SAMPLE_TYPE, "wait", "microseconds");
 	} else {
 		add_type(&profile, PROFILE_SAMPLE_TYPE, "raises", "count");
 	}

@@ -17,6 +17,8 @@ static void codec_loss(struct codec *c, const char *key, struct loss *loss)
 	FIELD(count, loss, recursion);
 	FIELD(count, loss, table_full);
 	FIELD(count, loss, ipi_unseen);
+	if (WRITTEN_IF(loss->switches_unseen != UNKNOWN))
+		FIELD(count, loss, switches_unseen);
 	FIELD(count, loss, unexplained);
 	if (WRITTEN_IF(loss->unread != UNKNOWN))
 		FIELD(count, loss, unread);

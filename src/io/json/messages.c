@@ -63,6 +63,7 @@ static void codec_settings(struct codec *c, const char *key, struct settings *se
 	FIELD(name, settings, stacks_of, stack_kind_names);
 	if (o.in && settings->stacks_of == NONE)
 		settings->stacks_of = STACKS_OF_CPU;
+	FIELD(bool, settings, waits);
 }
 
 /*
@@ -147,6 +148,14 @@ static void codec_summary(struct codec o, struct summary *summary)
 	FIELD(hot_functions, summary, functions);
 	FIELD(count, summary, functions_rest);
 	FIELD(stack_counts, summary, stacks);
+
+	struct codec wall = codec_object(&o, "wall", NULL);
+
+	for (int state = 0; state < STATE_COUNT; state++)
+		codec_real(&wall, state_names[state], &summary->wall[state], 6);
+	FIELD(text, summary, wait_cause);
+	codec_waits(o, &summary->waits);
+	FIELD(count, summary, switches_unseen);
 }
 
 static void codec_traffic(struct codec o, struct traffic *traffic)

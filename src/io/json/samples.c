@@ -35,6 +35,7 @@ static void codec_cpu_row(struct codec *c, const char *key, struct cpu *cpu)
 	FIELD(counts, cpu, tick);
 	FIELD(proc_stat, cpu, proc_stat);
 	FIELD(count, cpu, busy_ns);
+	FIELD(count, cpu, runnable_ns);
 	FIELD(name, cpu, verdict, verdict_names);
 	FIELD(name, cpu, cause, cause_names);
 	FIELD(text, cpu, why);
@@ -100,6 +101,10 @@ static const struct metric missed = {
 	.name = "missed_samples_total",
 	.help = "Samples that were due on a busy CPU, and did not come."
 };
+static const struct metric runnable = {
+	.name = "cpu_runnable_seconds_total",
+	.help = "Time for which tasks waited before they ran on this CPU, throttling included."
+};
 static const struct metric margin = {
 	.name = "cpu_margin_ratio", .help = "Half the 95% interval of the last interval's shares."
 };
@@ -120,6 +125,7 @@ static void note_cpu(struct series_set *set, const struct cpu *cpu, double secon
 	if (cpu->samples.known)
 		series_note(set, &samples, real(counts_total(&cpu->samples)), "cpu=\"%d\"", n);
 	series_note(set, &missed, real(cpu->missed), "cpu=\"%d\"", n);
+	series_note(set, &runnable, real(cpu->runnable_ns) / 1e9, "cpu=\"%d\"", n);
 	series_note(set, &margin, cpu->margin / 100, "cpu=\"%d\"", n);
 	if (cpu->pct.known)
 		series_note(set, &disagrees, cpu->verdict == VERDICT_DISAGREE, "cpu=\"%d\"", n);

@@ -52,6 +52,7 @@ static void codec_task(struct codec *c, const char *key, struct task *task)
 	FIELD(count, task, utime_ns);
 	FIELD(count, task, stime_ns);
 	FIELD(count, task, runtime_ns);
+	FIELD(count, task, runnable_ns);
 	FIELD(count, task, total_ns);
 	if (WRITTEN_IF(task->process_ns != UNKNOWN))
 		FIELD(count, task, process_ns);

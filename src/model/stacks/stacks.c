@@ -5,6 +5,7 @@
 const char *const stack_kind_names[STACKS_KINDS + 1] = {
 	[STACKS_OF_CPU] = "cpu",
 	[STACKS_OF_IPI] = "ipi",
+	[STACKS_OF_WAIT] = "wait",
 };
 
 const char *const cut_names[CUT_CAUSES + 1] = {
@@ -108,7 +109,7 @@ void stacks_merge(struct frame_sum *sum, const struct stacks *part)
 
 	if (!part->counts.known)
 		return;
-	/* Samples and raises have no sum. */
+	/* Two kinds have no sum. */
 	if (!total->counts.known || total->counts.of != part->counts.of) {
 		*total = (struct stacks){ .counts = { .known = true, .of = part->counts.of } };
 		map_clear(&sum->stack_places);

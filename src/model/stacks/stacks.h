@@ -8,8 +8,8 @@
 
 #define STACK_DEPTH_MAX 1024 /* twice what the kernel gives us */
 
-/* What is counted: samples, or raises of IPIs. */
-enum { STACKS_OF_CPU, STACKS_OF_IPI, STACKS_KINDS };
+/* What is counted: samples, raises of IPIs, or microseconds of waiting. */
+enum { STACKS_OF_CPU, STACKS_OF_IPI, STACKS_OF_WAIT, STACKS_KINDS };
 
 /* Why a stack does not reach its thread's entry. */
 enum { CUT_NOT_READ, CUT_NO_TABLE, CUT_TOO_DEEP, CUT_NOT_PRESENT, CUT_TABLE_FULL, CUT_CAUSES };

@@ -59,6 +59,11 @@ static double guest_pct(const struct task *task)
 	return task->pct.pct[CLASS_GUEST];
 }
 
+static double runnable_ns(const struct task *task)
+{
+	return real(task->runnable_ns);
+}
+
 static double user_samples(const struct task *task)
 {
 	return (double)(task->samples.n[CLASS_USER] + task->samples.n[CLASS_GUEST]);
@@ -113,6 +118,11 @@ static void as_integer(struct cells *out, const struct task_cell *cell)
 static void as_rate(struct cells *out, const struct task_cell *cell)
 {
 	cell_text(out, brief_count(cell->value / cell->frame->seconds).s);
+}
+
+static void as_part_of_frame(struct cells *out, const struct task_cell *cell)
+{
+	cell_percent(out, cell->value / 1e7 / cell->frame->seconds);
 }
 
 static void as_share(struct cells *out, const struct task_cell *cell)
@@ -266,6 +276,14 @@ const struct task_column task_columns[] = {
 	  .meaning = "the part inside a KVM guest",
 	  .value = guest_pct,
 	  .format = as_sampled_percent },
+	{ .name = "wait%",
+	  .aliases = { "wait" },
+	  .layout = { "WAIT%", 6, .drop = 8 },
+	  .meaning = "the time that it could have run and did not, by the scheduler, as each wait "
+		     "ends. That may include throttling by a quota; view 8 tells them apart",
+	  .extra = true,
+	  .value = runnable_ns,
+	  .format = as_part_of_frame },
 	{ .name = "usmp",
 	  .layout = { "USMP", 5, .drop = 6 },
 	  .meaning = "user samples, as counted in the kernel",

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "feed/span_spec.h"
 #include "model/sum.h"
+#include "report/histogram.h"
 #include "report/spans.h"
 #include "ui/requests.h"
 #include "ui/view.h"
@@ -105,7 +106,7 @@ static void draw_span(struct spans_state *state, struct ui *ui, struct box box,
 	size_t which = state->histogram % (span->counters.n + 1);
 	const struct span_counter *counter = which ? &span->counters.v[which - 1] : NULL;
 	struct table hist =
-		span_report_hist(counter ? &counter->hist : &span->ns,
+		report_histogram(counter ? &counter->hist : &span->ns, "CALLS",
 				 !counter || span_report_counts_time(counter), &ui->scratch);
 	struct table tasks = span_report_tasks(span);
 	struct table slowest = span_report_slowest(recent && !ui->paused ? recent : span);

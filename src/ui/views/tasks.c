@@ -95,6 +95,8 @@ static void draw(void *self, struct ui *ui, struct box box)
 	cpu_panel_draw(ui, &box, MAX(2, box.height / 2));
 	draw_rings(ui, box_line(&box));
 	draw_verdict(ui, box_take(&box, box.height > 7 ? 2 : box.height > 2));
+	if (!listing->threads) /* another view may have gone to one of its threads */
+		ui->selected.tid = NONE;
 	for (size_t i = 0; ui->follow && ui->selected.pid != NONE && i < rows.n; i++)
 		if (subject_equal(subject_of(&rows.v[i]), ui->selected))
 			state->scroll.selected = (int)i;

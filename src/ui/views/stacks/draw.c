@@ -33,7 +33,7 @@ static void draw_status(struct stacks_state *state, const struct ui *ui, struct 
 		   stack_report_count(counts, counts->samples).s, state->shown.seconds);
 	if (state->untold)
 		pen_printf(&pen, ROLE_NOTICE, ", and up to %s more",
-			   brief_count(real(state->untold)).s);
+			   stack_report_amount(counts, state->untold).s);
 
 	int room = pen.end - pen.x - 2;
 

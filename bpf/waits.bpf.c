@@ -1,0 +1,391 @@
+/*
+ * Follows each thread from running to runnable to blocked, by the scheduler's events. All of these
+ * come with a run queue's lock held, so nothing here takes a lock.
+ */
+#include "filter.bpf.h"
+#include "no_locks.bpf.h"
+#include "quotas.bpf.h"
+
+MAPPED_ARRAY(touched, __u64); /* a bit for each waiter that has had an event; by word and bank */
+
+/* Runs the action with `scope` and `moment`. No time counts past the flip that is under way. */
+#define AT_MOMENT(action)                                                                       \
+	do {                                                                                    \
+		struct scope scope;                                                             \
+		if (!scope_enter(&scope))                                                       \
+			break;                                                                  \
+		struct moment moment = { .now = bpf_ktime_get_ns(),                             \
+					 .start_ns = scope.settings->start_ns,                  \
+					 .epoch_seen = scope.epoch + 1ULL,                      \
+					 .bank = scope.bank,                                    \
+					 .cpu = scope.cpu,                                      \
+					 .counting = scope.settings->waits };                   \
+		__u64 end = *(volatile __u64 *)&scope.control->bank[~scope.epoch & 1].start_ns; \
+		if (end > moment.start_ns && end < moment.now)                                  \
+			moment.now = end;                                                       \
+		action;                                                                         \
+		scope_leave(&scope);                                                            \
+	} while (0)
+
+static __always_inline void count_unseen(void)
+{
+	struct wait_control *told = element(&wait_control, 0);
+
+	if (told)
+		add(told->unseen, 1);
+}
+
+static __noinline void describe(struct waiter *waiter, struct task_struct *task, __u32 bank)
+{
+	struct wait_control *told = element(&wait_control, 0);
+	struct control *shared = element(&control, 0);
+
+	if (!told || !shared)
+		return;
+	name_task(shared, &waiter->self, task);
+	copy_comm(waiter->leader_comm, task->group_leader);
+	waiter->address = (__u64)task;
+	waiter->uid = uid_of(task);
+
+	bool subject = waiter->self.pid == told->subject_pid[bank & 1] ||
+		       waiter->self.tid == told->subject_tid[bank & 1];
+
+	waiter->flags = (subject ? WAITER_IS_SUBJECT : 0) |
+			(!constants.filtering || task_matches(shared, task) ? WAITER_PASSES : 0);
+}
+
+/* Before a thread's first change in a bank, it keeps how it stood for the collector. */
+static __noinline void touch(struct waiter *waiter, const struct moment *moment,
+			     struct task_struct *task)
+{
+	__u64 *word = element(&touched, waiter->slot / 64 * 2 + moment->bank);
+
+	waiter->before = waiter->now;
+	(void)__sync_lock_test_and_set(&waiter->epoch_seen, moment->epoch_seen);
+	describe(waiter, task, moment->bank);
+	if (word)
+		__sync_fetch_and_or(word, 1ULL << waiter->slot % 64);
+}
+
+/* NULL, and counted, if the table is full. */
+static __always_inline struct waiter *waiter_at(int slot, const struct moment *moment,
+						struct task_struct *task)
+{
+	struct waiter *waiter = element(&waiters, slot);
+
+	if (!waiter) {
+		count_full(moment, FULL_WAITERS);
+		return NULL;
+	}
+	waiter->slot = slot;
+	if (waiter->epoch_seen != moment->epoch_seen)
+		touch(waiter, moment, task);
+	return waiter;
+}
+
+static __always_inline void begin_spell(struct waiter *waiter, __u64 doing)
+{
+	waiter->now.doing.word = doing;
+	waiter->now.began_ns = waiter->now.since_ns;
+	waiter->now.woken = false;
+}
+
+/* `slot` is 1 more than the task's, or 0. */
+static __always_inline void note_holder(const struct control *shared, struct wait_cpu *cpu,
+					struct task_struct *task, __u32 slot, __u64 now)
+{
+	struct holder *holder = &cpu->holders[(cpu->newest + 1) % HOLDERS];
+
+	holder->since_ns = now;
+	name_task(shared, &holder->who, task);
+	cpu->newest++;
+	cpu->task = (__u64)task;
+	cpu->waiter = slot;
+}
+
+static __always_inline void begin_running(struct waiter *waiter, const struct moment *moment)
+{
+	if (!waiter)
+		return;
+	if (is_blocked(waiter->now.doing.state))
+		count_unseen(); /* its wake-up */
+	settle(waiter, moment);
+	if (waiter->now.woken)
+		count_delay(waiter, moment);
+	begin_spell(waiter, DOING_RUNNING);
+	waiter->now.stack = 0;
+}
+
+/*
+ * The current task is not the one that we last saw arrive: we have only just begun, or the kernel
+ * has skipped a program. The scheduler's count of its run time says when it came.
+ */
+__noinline int catch_up(const struct moment *moment)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct control *shared = element(&control, 0);
+
+	if (!moment || !shared)
+		return 0;
+
+	struct wait_cpu *cpu = element(&wait_cpus, moment->cpu);
+	int slot = task->pid ? waiter_slot(bpf_get_current_task(), true) : NO_SLOT;
+	struct waiter *waiter = task->pid ? waiter_at(slot, moment, task) : NULL;
+	struct moment then = *moment;
+
+	if (!cpu)
+		return 0;
+	if (cpu->task)
+		count_unseen();
+	if (waiter && waiter->now.doing.state > DOING_RUNNING) {
+		then.now -= earlier(task->se.sum_exec_runtime - waiter->runtime_ns, then.now);
+		then.now = later(then.now, later(waiter->now.since_ns, then.start_ns));
+	}
+	if (waiter && waiter->now.doing.state != DOING_RUNNING)
+		begin_running(waiter, &then);
+	note_holder(shared, cpu, task, slot + 1, cpu->task ? then.now : 0);
+	return 0;
+}
+
+static __always_inline void bury(const struct waiter *waiter)
+{
+	struct slot_set *set = element(&waiter_tags, waiter->slot / SLOT_WAYS);
+
+	/* Another task may get its address at once. */
+	if (set)
+		set->tag[waiter->slot % SLOT_WAYS] = TAG_OF_THE_DEAD;
+}
+
+static __always_inline void depart(__u64 *ctx, const struct moment *moment, struct wait_cpu *cpu)
+{
+	struct task_struct *task = (void *)ctx[1];
+	struct waiter *waiter = waiter_at((int)cpu->waiter - 1, moment, task);
+	__u32 quota = quota_of(moment, task, false);
+	bool preempted = ctx[0];
+
+	if (!waiter)
+		return;
+
+	union doing doing = { .word = DOING_RUNNABLE };
+
+	if (!preempted)
+		doing = doing_of(task);
+	if (doing.on == ON_SITE) {
+		bpf_get_stack(ctx, &cpu->scratch, sizeof(cpu->scratch), 0);
+		doing.which = enter_site(&cpu->scratch);
+		if ((int)doing.which == NO_SLOT)
+			count_full(moment, FULL_WAITS);
+	}
+	/* It has called exec, or has named itself. */
+	if (waiter->self.name[0] != *(__u64 *)&task->comm[0] ||
+	    waiter->self.name[1] != *(__u64 *)&task->comm[8])
+		describe(waiter, task, moment->bank);
+	cpu->holders[cpu->newest % HOLDERS].who = waiter->self;
+	settle(waiter, moment);
+	begin_spell(waiter, doing.word);
+	waiter->runtime_ns = task->se.sum_exec_runtime;
+	waiter->now.switches = task->nvcsw + task->nivcsw;
+	waiter->now.cpu = moment->cpu;
+	join_quota(&waiter->now, quota);
+	if (doing.state == DOING_DEAD)
+		bury(waiter);
+}
+
+static __always_inline void switch_tasks(__u64 *ctx, const struct scope *scope,
+					 const struct moment *moment)
+{
+	struct task_struct *prev = (void *)ctx[1], *next = (void *)ctx[2];
+	struct wait_cpu *cpu = element(&wait_cpus, moment->cpu);
+	int slot = NO_SLOT;
+
+	if (!cpu)
+		return;
+	cpu->interrupt = 0;
+	if (cpu->task != (__u64)prev)
+		catch_up(moment);
+	if (prev->pid)
+		depart(ctx, moment, cpu);
+	if (next->pid) {
+		slot = waiter_slot(as_number(next), true);
+		quota_of(moment, next, !prev->pid);
+		begin_running(waiter_at(slot, moment, next), moment);
+	}
+	note_holder(scope->control, cpu, next, slot + 1, moment->now);
+}
+
+PROGRAM("tp_btf/sched_switch", wait_switch, AT_MOMENT(switch_tasks(ctx, &scope, &moment)))
+
+/* This comes in the waker's own context, which the wake-up itself need not. */
+SEC("tp_btf/sched_waking") int wait_waking(__u64 *ctx)
+{
+	struct waiter *waiter = element(&waiters, waiter_slot(as_number((void *)ctx[0]), false));
+
+	if (waiter)
+		name_waker(&waiter->waker);
+	return 0;
+}
+
+static __always_inline void wake(const struct moment *moment, struct task_struct *task)
+{
+	int slot = waiter_slot(as_number(task), true);
+	struct waiter *waiter = element(&waiters, slot);
+	__u32 state = waiter ? waiter->now.doing.state : DOING_UNKNOWN;
+
+	/* A task can be woken before it has gone to sleep, and then no lock need be held. */
+	if (state != DOING_RUNNABLE && !task->on_cpu && (waiter = waiter_at(slot, moment, task))) {
+		if (state == DOING_RUNNING) { /* we have missed its leaving, so nothing is known */
+			count_unseen();
+			waiter->now.doing.word = DOING_UNKNOWN;
+		}
+		settle(waiter, moment);
+		begin_spell(waiter, DOING_RUNNABLE);
+		waiter->now.woken = true;
+		waiter->now.cpu = task->thread_info.cpu;
+		waiter->now.switches = task->nvcsw + task->nivcsw;
+		join_quota(&waiter->now, quota_of(moment, task, false));
+	}
+	if (waiter)
+		waiter->waker = (struct party){};
+}
+
+PROGRAM("tp_btf/sched_wakeup", wait_wakeup, AT_MOMENT(wake(&moment, (void *)ctx[0])))
+PROGRAM("tp_btf/sched_wakeup_new", wait_birth, AT_MOMENT(wake(&moment, (void *)ctx[0])))
+
+/* Other rivals come with another CPU. The scheduler moves no task to a queue that is throttled. */
+static __always_inline void migrate(const struct moment *moment, int slot, struct task_struct *task,
+				    __u32 cpu)
+{
+	struct waiter *waiter = waiter_at(slot, moment, task);
+
+	if (!waiter)
+		return;
+	quota_of(moment, task, false);
+	settle(waiter, moment);
+	waiter->now.cpu = cpu;
+	join_quota(&waiter->now, 0);
+}
+
+SEC("tp_btf/sched_migrate_task") int wait_migration(__u64 *ctx)
+{
+	int slot = waiter_slot(as_number((void *)ctx[0]), false);
+	const struct waiter *waiter = element(&waiters, slot);
+
+	if (waiter && waiter->now.doing.state == DOING_RUNNABLE)
+		AT_MOMENT(migrate(&moment, slot, (void *)ctx[0], ctx[1]));
+	return 0;
+}
+
+static __always_inline struct wait_cpu *own_cpu(void)
+{
+	return element(&wait_cpus, bpf_get_smp_processor_id());
+}
+
+static __always_inline void note_interrupt(struct wait_cpu *cpu, __u64 interrupt)
+{
+	if (cpu)
+		cpu->interrupt = interrupt;
+}
+
+PROGRAM("raw_tp/irq_handler_entry", wait_irq,
+	note_interrupt(own_cpu(), (__u64)BPF_CORE_READ((struct irqaction *)ctx[1], name)))
+PROGRAM("raw_tp/irq_handler_exit", wait_irq_end, note_interrupt(own_cpu(), 0))
+PROGRAM("raw_tp/hrtimer_expire_exit", wait_timer_end, note_interrupt(own_cpu(), 0))
+
+/* A task whose arrival was missed may never leave, so each timer has a look. */
+SEC("raw_tp/hrtimer_expire_entry") int wait_timer(__u64 *ctx)
+{
+	struct cpu_state *state = this_cpu();
+	struct wait_cpu *cpu = own_cpu();
+
+	if (!cpu || !state || (in_softirq(state) && !state->in_irq))
+		return 0;
+	cpu->interrupt = IN_TIMER;
+	if (cpu->task != bpf_get_current_task())
+		AT_MOMENT(catch_up(&moment));
+	return 0;
+}
+
+SEC("raw_tp/softirq_entry") int wait_softirq(__u64 *ctx)
+{
+	struct wait_cpu *cpu = own_cpu();
+
+	if (cpu)
+		cpu->softirq = ctx[0];
+	return 0;
+}
+
+/* For how long a task has been off its CPU, at least: the scheduler's clock leaves out steal. */
+static __always_inline __u64 time_away(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(struct cfs_rq, rq))
+		return 0;
+
+	struct rq *queue = BPF_CORE_READ(task, se.cfs_rq, rq);
+	struct task_struct *own = bpf_get_current_task_btf();
+	__u64 left = task->se.exec_start, clock = BPF_CORE_READ(queue, clock);
+	/* The clock of an idle CPU stands still. Ours is fresh. */
+	__u64 stale = later(BPF_CORE_READ(own, se.cfs_rq, rq, clock), clock) - clock;
+
+	return left ? later(BPF_CORE_READ(queue, clock_task), left) - left + stale : 0;
+}
+
+__s32 command_pid; /* it waits for us to let it start, which is no wait of its own */
+struct site first_site;
+
+/* Finds out what each task is doing already. An event that comes meanwhile knows better. */
+SEC("iter/task") int first_look(struct bpf_iter__task *ctx)
+{
+	struct control *shared = element(&control, 0);
+	struct wait_control *told = element(&wait_control, 0);
+	struct task_struct *task = ctx->task;
+
+	if (!task || !shared || !told || task->exit_state ||
+	    viewer_pid(shared, task) == command_pid)
+		return 0;
+
+	struct moment moment = { .now = bpf_ktime_get_ns(), .cpu = bpf_get_smp_processor_id() };
+	int slot = waiter_slot(as_number(task), true);
+	struct waiter *waiter = element(&waiters, slot);
+
+	if (!waiter)
+		add(told->unlisted, 1);
+	if (!waiter || waiter->now.doing.word)
+		return 0;
+
+	union doing doing = { .word = DOING_RUNNING };
+	struct spell *spell = &waiter->now;
+	int site = NO_SLOT;
+
+	if (!task->on_cpu) {
+		doing = doing_of(task);
+		bpf_get_task_stack(task, &first_site, sizeof(first_site), 0);
+		site = enter_site(&first_site);
+		doing.which = doing.on == ON_SITE ? site : doing.which;
+	}
+	waiter->slot = slot;
+	describe(waiter, task, 0);
+	if (__sync_val_compare_and_swap(&spell->doing.word, 0, doing.word))
+		return 0;
+	(void)__sync_val_compare_and_swap(&spell->began_ns, 0,
+					  moment.now - earlier(time_away(task), moment.now));
+	if (waiter->epoch_seen)
+		return 0;
+	waiter->runtime_ns = task->se.sum_exec_runtime;
+	spell->since_ns = moment.now;
+	spell->stack = site + 1;
+	spell->switches = task->nvcsw + task->nivcsw;
+	spell->cpu = task->thread_info.cpu;
+	join_quota(spell, doing.state == DOING_RUNNABLE ? quota_of(&moment, task, false) : 0);
+	return 0;
+}
+
+__u32 switches_now;
+
+/* Run by the collector, on the address of a task that seems to have waited for a whole frame. */
+SEC("raw_tp") int ask_switches(__u64 *ctx)
+{
+	struct task_struct *task = (void *)ctx[0];
+
+	switches_now = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+	return 0;
+}

@@ -1,0 +1,166 @@
+/* What waits.bpf.c shares with the collector, beyond shared.h. */
+#pragma once
+
+/* Fixed at load: the sizes of the tables of slots.h. */
+struct wait_limits {
+	__u32 waiter_sets, quota_sets;
+	__u32 row_sets; /* in each bank */
+	__u32 shards;	/* of each histogram */
+};
+
+/* A task, an interrupt or an idle CPU. With an empty name it is nobody that we know. */
+struct party {
+	__u64 name[3];
+	__s32 pid, tid; /* the viewer's */
+};
+
+enum { PARTY_INTERRUPT = -1, PARTY_IDLE = -2 }; /* in place of a pid */
+
+enum {
+	DOING_UNKNOWN,
+	DOING_RUNNING,
+	DOING_RUNNABLE,
+	DOING_THROTTLED, /* only in rows: it is a part of a runnable spell */
+	DOING_DISK,
+	DOING_UNINTERRUPTIBLE,
+	DOING_SLEEP,
+	DOING_STOPPED,
+	DOING_DEAD,
+};
+
+/* What a task is blocked on. `which` is the number of a call, or the slot of a site. */
+enum { ON_NOTHING, ON_SYSCALL, ON_COMPAT_SYSCALL, ON_SITE, ON_SIGNAL, ON_TRACER };
+
+/* One word, so that the first look at a task cannot write over what an event has just said. */
+union doing {
+	__u64 word;
+	struct {
+		__u8 state, on;
+		__u8 of_stack; /* in a row: it sums the waits of one stack, for the flame graph */
+		__u8 unused;
+		__u32 which;
+	};
+};
+
+static inline int is_blocked(__u32 state)
+{
+	return state >= DOING_DISK && state <= DOING_STOPPED;
+}
+
+/* Nothing that a task can be expected to mind, unless somebody asks about that task. */
+static inline int is_ordinary(__u32 state)
+{
+	return state == DOING_SLEEP || state == DOING_STOPPED;
+}
+
+/* A stretch of time in which a thread does one thing. */
+struct spell {
+	union doing doing;
+	__u64 since_ns;	   /* what came before has been counted, or is in an earlier frame */
+	__u64 began_ns;	   /* earlier than that after a migration, or from before we looked */
+	__u64 stack;	   /* the hash of its record; below SITE_SLOTS + 1, a site's slot plus 1 */
+	__u64 quota_clock; /* of `quota`, at since_ns */
+	__u32 quota;	   /* its slot plus 1, or 0 */
+	__u32 switches;	   /* the kernel's count for the thread, which shows a missed one */
+	__u32 cpu;	   /* that it is waiting for */
+	__u32 woken;	   /* and not preempted */
+};
+
+/* These follow the model's; collect/waits/account.c asserts it. */
+enum { TERM_RUNNING, TERM_RUNNABLE, TERM_THROTTLED, TERM_BLOCKED, TERM_KINDS };
+
+/* One thread's spells, as far as they have ended in one bank. */
+struct waiter_sums {
+	__u64 ns[TERM_KINDS];
+	__u64 worst_ns, worst_end_ns; /* of the delays from a wake-up to running */
+	__u64 lost_ns[2];	      /* that found no row: of other waits, and of ordinary ones */
+	__u64 lost_stack_ns[2];
+	__u64 rows;
+};
+
+enum { WAITER_PASSES = 1, WAITER_IS_SUBJECT = 2 };
+
+/* One thread. Its events are kept in order by the lock of its run queue. */
+struct waiter {
+	__u64 epoch_seen; /* of its last event, plus 1 */
+	struct spell now;
+	struct party self, waker;
+	__u64 runtime_ns; /* the scheduler's, when it last left a CPU */
+	__u32 slot, flags;
+	struct waiter_sums sums[2];
+	struct spell before; /* `now`, as it was before the first event of that epoch */
+	__u64 leader_comm[2];
+	__u64 address;
+	__u32 uid;
+};
+
+#define TAG_OF_THE_DEAD (~0ULL) /* the collector frees such a slot, once it has read it */
+
+/* One thread's waits for one reason, in one bank. */
+struct wait_row {
+	union doing doing;
+	__u64 detail; /* the id of the cgroup that throttled it, or a stack */
+	struct party by;
+	__u64 waiter;
+	__u64 count, ns, max_ns;
+	__u64 earlier_ns; /* of the same waits, before this bank */
+};
+
+/* Who has had a CPU, from since_ns until the next one's. */
+struct holder {
+	struct party who;
+	__u64 since_ns;
+};
+
+#define HOLDERS 16
+#define SITE_FRAMES 32
+#define SITE_SETS 256
+#define SITE_SLOTS (SITE_SETS * SLOT_WAYS)
+
+/* A place in the kernel where tasks block outside a system call; the innermost frame first. */
+struct site {
+	__u64 frames[SITE_FRAMES];
+};
+
+#define IN_TIMER 1
+
+struct wait_cpu {
+	__u64 task;	 /* that is running, as far as we know */
+	__u32 waiter;	 /* its slot plus 1, or 0 */
+	__u32 softirq;	 /* the last to begin */
+	__u64 interrupt; /* the address of a running handler's name, IN_TIMER, or 0 */
+	__u64 newest;	 /* counts the holders, which are a ring */
+	struct holder holders[HOLDERS];
+	struct site scratch;
+} CACHE_ALIGNED;
+
+/* One CPU's queue in a cgroup that has a quota. Its clock runs while it is throttled. */
+struct quota {
+	__u64 epoch_seen;	  /* of its last change, plus 1 */
+	__u64 at_start_ns;	  /* its clock as that epoch began */
+	__u64 total_ns, since_ns; /* since_ns is 0 while it is not throttled */
+	__u64 group, cgroup;	  /* whose quota last ran out: its address and its id */
+};
+
+static inline __u64 quota_clock(const struct quota *quota, __u64 now)
+{
+	return quota->total_ns +
+	       (quota->since_ns && now > quota->since_ns ? now - quota->since_ns : 0);
+}
+
+#define QUOTA_NAME_SETS 32
+#define QUOTA_DEPTH 8
+
+/* The CPU controller may be in cgroup v1, and the cgroup may be gone when the frame ends. */
+struct quota_name {
+	__u32 ready, cut;
+	char folders[QUOTA_DEPTH][128]; /* the innermost first */
+};
+
+enum { DELAYS_OF_ALL, DELAYS_OF_SUBJECT, DELAYS_KINDS };
+
+struct wait_control {
+	__s32 subject_pid[2], subject_tid[2]; /* by bank; -1 for nobody */
+	__u64 unseen;			      /* events that were missed, ever */
+	__u64 unlisted;			      /* threads for which the first look found no room */
+};

@@ -1,0 +1,370 @@
+#include "collect/waits/account.h"
+
+#include <assert.h>
+
+#include "collect/stacks/profiler.h"
+
+#define SAME(a, b) ((int)(a) == (int)(b))
+static_assert(SAME(TERM_RUNNING, STATE_RUNNING) && SAME(TERM_RUNNABLE, STATE_RUNNABLE) &&
+		      SAME(TERM_THROTTLED, STATE_THROTTLED) && SAME(TERM_BLOCKED, STATE_BLOCKED),
+	      "terms");
+static_assert(SAME(DOING_UNINTERRUPTIBLE - DOING_DISK, BLOCK_UNINTERRUPTIBLE) &&
+		      SAME(DOING_SLEEP - DOING_DISK, BLOCK_SLEEP) &&
+		      SAME(DOING_STOPPED - DOING_DISK, BLOCK_STOPPED),
+	      "kinds");
+
+/* What is needed while one frame is being read. */
+struct tally {
+	struct account *account;
+	struct wait_programs *programs;
+	struct reading *reading;
+	struct profiler *profiler;
+	struct subject subject; /* as the bank had it */
+	struct frame_sum sum;
+	struct wake_delays delays[DELAYS_KINDS];
+	uint64_t worst_ns[DELAYS_KINDS];
+};
+
+static uint32_t words_of_waiters(const struct account *account)
+{
+	return slots_in(account->programs.limits.waiter_sets) / 64;
+}
+
+/* Nothing says yet which threads matter, so the next frame looks at them all. */
+static void carry_all(struct account *account)
+{
+	for (uint32_t slot = 0; slot < 64 * words_of_waiters(account); slot++)
+		if (account->programs.waiter_tags[slot])
+			account->carried[slot / 64] |= UINT64_C(1) << slot % 64;
+}
+
+void account_open(struct account *account)
+{
+	account->carried = xcalloc(words_of_waiters(account), sizeof(uint64_t));
+	account->quota_clocks =
+		xcalloc(slots_in(account->programs.limits.quota_sets), sizeof(uint64_t));
+	account->following = (struct following){ NO_SUBJECT, NONE };
+	account->unseen = account->programs.control->unseen; /* while hooks were being attached */
+	carry_all(account);
+}
+
+void account_close(struct account *account)
+{
+	wait_programs_close(&account->programs);
+	reasons_free(&account->reasons);
+	free(account->carried);
+	free(account->quota_clocks);
+}
+
+void account_follow(struct account *account, const struct following *following)
+{
+	const struct following *old = &account->following;
+
+	if (!subject_equal(old->subject, following->subject) || old->uid != following->uid ||
+	    strcmp(old->name, following->name) != 0)
+		carry_all(account);
+	account->following = *following;
+}
+
+static bool is_filtered_for(const struct following *following, const struct waiter *waiter)
+{
+	char leader[COMM_SIZE] = "";
+
+	if (following->uid == NONE && !following->name[0])
+		return false;
+	memcpy(leader, waiter->leader_comm, COMM_SIZE - 1);
+	return (following->uid == NONE || following->uid == waiter->uid) &&
+	       (strcasestr(thread_of(&waiter->self).comm, following->name) ||
+		strcasestr(leader, following->name));
+}
+
+/* Under a filter the programs have made rows for no other task but the bank's own subject. */
+static bool is_followed(const struct tally *tally, const struct waiter *waiter)
+{
+	const struct following *following = &tally->account->following;
+	struct thread thread = thread_of(&waiter->self);
+
+	if (tally->programs->kernel->constants.filtering)
+		return waiter->flags & WAITER_PASSES || subject_has_thread(tally->subject, &thread);
+	return subject_has_thread(following->subject, &thread) ||
+	       is_filtered_for(following, waiter);
+}
+
+static bool is_listed(const struct tally *tally, const struct waiter *waiter, uint32_t state)
+{
+	return (waiter->flags & WAITER_PASSES && !is_ordinary(state)) || is_followed(tally, waiter);
+}
+
+static void weigh_stack(struct tally *tally, const struct waiter *waiter, uint64_t stack,
+			uint64_t ns)
+{
+	struct thread thread = thread_of(&waiter->self);
+	const struct site *site =
+		stack && stack <= SITE_SLOTS ? &tally->programs->sites[stack - 1] : NULL;
+
+	if (tally->profiler && site)
+		profiler_weigh_site(tally->profiler, &thread, stack, site, ns);
+	else if (tally->profiler)
+		wait_stacks_weigh(&tally->profiler->of_waits, &thread, stack, ns);
+}
+
+/* A row that counts no wait is of one that has not ended. */
+static void take_row(struct tally *tally, const struct waiter *waiter, const struct wait_row *row)
+{
+	struct reasons *reasons = &tally->account->reasons;
+	struct wait wait = { .thread = thread_of(&waiter->self),
+			     .state = STATE_RUNNABLE,
+			     .kind = NONE,
+			     .by = culprit_of(&row->by),
+			     .count = row->count,
+			     .ns = row->ns,
+			     .max_ns = row->max_ns,
+			     .earlier_ns = row->earlier_ns };
+
+	if (!is_listed(tally, waiter, row->doing.state) || (!row->ns && !row->count))
+		return;
+	if (row->doing.of_stack) {
+		weigh_stack(tally, waiter, row->detail, row->ns);
+		return;
+	}
+	if (row->doing.state == DOING_THROTTLED) {
+		wait.state = STATE_THROTTLED;
+		wait.cgroup = reasons_cgroup(reasons, row->detail);
+	} else if (is_blocked(row->doing.state)) {
+		wait.state = STATE_BLOCKED;
+		wait.kind = row->doing.state - DOING_DISK;
+		wait.on = reasons_call(reasons, tally->programs, row->doing);
+		wait.ongoing = !row->count;
+	}
+	waits_count(&tally->sum, &wait);
+}
+
+static void take_rows(struct tally *tally)
+{
+	const struct wait_programs *programs = tally->programs;
+	uint32_t slots = slots_in(programs->limits.row_sets), first = tally->reading->bank * slots;
+
+	for (uint32_t slot = first; slot < first + slots; slot++) {
+		struct wait_row *row = &programs->rows[slot];
+
+		if (!programs->row_tags[slot])
+			continue;
+		if (row->waiter < slots_in(programs->limits.waiter_sets))
+			take_row(tally, &programs->waiters[row->waiter], row);
+		row->count = programs->row_tags[slot] = 0;
+	}
+}
+
+/* As the programs do it. The ring goes on turning, so a holder counts only if it is still there. */
+static void blame_holders(struct tally *tally, const struct waiter *waiter,
+			  const struct spell *spell, uint64_t from)
+{
+	const struct wait_programs *programs = tally->programs;
+	const struct wait_cpu *cpu =
+		&programs->cpus[spell->cpu % programs->kernel->constants.cpu_limit];
+	uint64_t newest = __atomic_load_n(&cpu->newest, __ATOMIC_SEQ_CST);
+	uint64_t until = tally->reading->end;
+	struct wait_row row = { .doing.state = DOING_RUNNABLE };
+
+	for (uint64_t age = 0; age < HOLDERS && until > from; age++) {
+		struct holder holder = cpu->holders[(newest - age) % HOLDERS];
+		uint64_t began = MAX(holder.since_ns, from);
+
+		if (__atomic_load_n(&cpu->newest, __ATOMIC_SEQ_CST) - newest + age >= HOLDERS - 1)
+			break;
+		if (began >= until)
+			continue;
+		row.by = holder.who;
+		row.ns = until - began;
+		row.max_ns = until - MAX(holder.since_ns, spell->quota ? from : spell->since_ns);
+		take_row(tally, waiter, &row);
+		until = began;
+	}
+	row.by = (struct party){ 0 };
+	row.ns = row.max_ns = until - from;
+	take_row(tally, waiter, &row);
+}
+
+/* Returns how much of the spell's time in this frame, from `from` on, was throttled. */
+static uint64_t take_throttled(struct tally *tally, const struct waiter *waiter,
+			       const struct spell *spell, uint64_t from)
+{
+	uint32_t slot = spell->quota - 1;
+	uint64_t end = tally->reading->end;
+
+	if (slot >= slots_in(tally->programs->limits.quota_sets))
+		return 0;
+
+	uint64_t base = MAX(spell->quota_clock, tally->account->quota_clocks[slot]);
+	uint64_t clock = MAX(wait_programs_quota_clock(tally->programs, slot, end), base);
+	struct wait_row row = { .doing.state = DOING_THROTTLED,
+				.detail = tally->programs->quotas[slot].cgroup,
+				.ns = MIN(clock - base, end - from),
+				.max_ns = MIN(clock - spell->quota_clock, end - spell->since_ns) };
+
+	take_row(tally, waiter, &row);
+	return row.ns;
+}
+
+/* Counts the spell that the flip has cut in two. The programs count the rest of it. */
+static void take_spell(struct tally *tally, const struct waiter *waiter, const struct spell *spell,
+		       struct wall *wall)
+{
+	uint64_t from = MAX(spell->since_ns, tally->reading->start), end = tally->reading->end;
+	uint32_t state = spell->doing.state;
+
+	if (from >= end || state == DOING_UNKNOWN || state == DOING_DEAD)
+		return;
+	if (state == DOING_RUNNING) {
+		wall->ns[STATE_RUNNING] += end - from;
+		return;
+	}
+	if (state == DOING_RUNNABLE) {
+		uint64_t throttled = take_throttled(tally, waiter, spell, from);
+
+		wall->ns[STATE_THROTTLED] += throttled;
+		wall->ns[STATE_RUNNABLE] += end - from - throttled;
+		blame_holders(tally, waiter, spell, from + throttled);
+	} else {
+		wall->ns[STATE_BLOCKED] += end - from;
+		take_row(tally, waiter,
+			 &(struct wait_row){ .doing = spell->doing,
+					     .ns = end - from,
+					     .max_ns = end - MIN(spell->began_ns, from) });
+	}
+	if (is_listed(tally, waiter, state))
+		weigh_stack(tally, waiter, spell->stack, end - from);
+}
+
+static void note_worst(struct tally *tally, int kind, const struct waiter *waiter)
+{
+	const struct waiter_sums *sums = &waiter->sums[tally->reading->bank];
+
+	if (!sums->worst_end_ns || sums->worst_ns < tally->worst_ns[kind])
+		return;
+	tally->worst_ns[kind] = sums->worst_ns;
+	tally->delays[kind].worst = thread_of(&waiter->self);
+	tally->delays[kind].worst_end_ns = (int64_t)(sums->worst_end_ns - tally->reading->origin);
+}
+
+/* What its spells that have ended add up to, and what of that has found no row. */
+static struct wall take_sums(struct tally *tally, struct waiter *waiter, bool followed)
+{
+	struct waiter_sums *sums = &waiter->sums[tally->reading->bank];
+	struct wall wall = { thread_of(&waiter->self) };
+	uint64_t no_stack = sums->lost_stack_ns[0] + (followed ? sums->lost_stack_ns[1] : 0);
+
+	memcpy(wall.ns, sums->ns, sizeof(wall.ns));
+	tally->sum.frame.waits.rest_ns += sums->lost_ns[0] + (followed ? sums->lost_ns[1] : 0);
+	if (no_stack)
+		weigh_stack(tally, waiter, STACK_WITHOUT_ROOM, no_stack);
+	if (waiter->flags & WAITER_PASSES)
+		note_worst(tally, DELAYS_OF_ALL, waiter);
+	if (subject_has_thread(tally->subject, &wall.thread))
+		note_worst(tally, DELAYS_OF_SUBJECT, waiter);
+	memset(sums, 0, sizeof(*sums));
+	return wall;
+}
+
+/* Returns whether it will matter in the next frame, even if nothing happens to it. */
+static bool take_waiter(struct tally *tally, uint32_t slot, bool touched)
+{
+	struct waiter *waiter = &tally->programs->waiters[slot];
+	struct spell spell = wait_programs_spell(tally->programs, waiter);
+	uint32_t state = spell.doing.state;
+	bool followed = is_followed(tally, waiter);
+	bool held_up = state > DOING_RUNNING && state != DOING_DEAD && !is_ordinary(state);
+
+	/* A missed event must not leave a task at the top of the list for ever. */
+	if (held_up && !touched && wait_programs_lost_track(tally->programs, waiter, &spell)) {
+		__atomic_compare_exchange_n(&waiter->now.doing.word, &spell.doing.word, 0, false,
+					    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+		tally->reading->frame->loss.switches_unseen++;
+		return false;
+	}
+
+	struct wall wall = take_sums(tally, waiter, followed);
+
+	take_spell(tally, waiter, &spell, &wall);
+	if (followed && wall_total(&wall))
+		waits_count_wall(&tally->sum, &wall);
+	if (state != DOING_DEAD)
+		return followed || (held_up && waiter->flags & WAITER_PASSES);
+	memset(waiter, 0, sizeof(*waiter));
+	__atomic_store_n(&tally->programs->waiter_tags[slot], 0, __ATOMIC_SEQ_CST);
+	return false;
+}
+
+static void take_waiters(struct tally *tally)
+{
+	struct account *account = tally->account;
+
+	for (uint32_t word = 0; word < words_of_waiters(account); word++) {
+		__u64 *touched = &tally->programs->touched[word * 2 + tally->reading->bank];
+		uint64_t bits = account->carried[word] | *touched;
+
+		if (!bits)
+			continue;
+		account->carried[word] = 0;
+		for (; bits; bits &= bits - 1) {
+			uint32_t place = (uint32_t)__builtin_ctzll(bits);
+
+			if (take_waiter(tally, word * 64 + place, *touched >> place & 1))
+				account->carried[word] |= UINT64_C(1) << place;
+		}
+		*touched = 0;
+	}
+}
+
+static struct wake_delays take_delays(struct tally *tally, int kind, struct subject subject)
+{
+	struct wake_delays delays = tally->delays[kind];
+	struct raw_hist *first = &tally->programs->delays[tally->reading->bank * DELAYS_KINDS];
+
+	banks_take_hist(&delays.ns, tally->reading->arena, first + kind,
+			tally->programs->limits.shards, sizeof(*first) * 2 * DELAYS_KINDS);
+	delays.subject = subject;
+	delays.known = kind == DELAYS_OF_ALL || subject.pid != NONE;
+	return delays;
+}
+
+static void note_quota_clocks(struct account *account, uint64_t flip_ns)
+{
+	const struct wait_programs *programs = &account->programs;
+
+	for (uint32_t slot = 0; slot < slots_in(programs->limits.quota_sets); slot++)
+		if (programs->quota_tags[slot])
+			account->quota_clocks[slot] =
+				wait_programs_quota_clock(programs, slot, flip_ns);
+}
+
+/* The rows come first, as they refer to waiters that may have died. */
+void account_read(struct account *account, struct reading *reading, struct profiler *profiler)
+{
+	const struct wait_control *control = account->programs.control;
+	struct tally tally = { account,
+			       &account->programs,
+			       reading,
+			       profiler,
+			       .subject = { control->subject_pid[reading->bank],
+					    control->subject_tid[reading->bank], NONE },
+			       .sum.frame.waits.known = true };
+	struct waits *waits = &reading->frame->waits;
+	uint64_t unseen = __atomic_load_n(&control->unseen, __ATOMIC_SEQ_CST);
+
+	reasons_refresh(&account->reasons, &account->programs);
+	reading->frame->loss.switches_unseen = unseen - account->unseen;
+	account->unseen = unseen;
+	reading->frame->loss.full[TABLE_WAITERS] += control->unlisted;
+	reading->frame->loss.table_full += control->unlisted;
+	account->programs.control->unlisted = reading->discarded ? control->unlisted : 0;
+	take_rows(&tally);
+	take_waiters(&tally);
+	note_quota_clocks(account, reading->end);
+	waits_fit(&tally.sum, WAITS_MAX);
+	*waits = waits_copy(&tally.sum.frame.waits, reading->arena);
+	waits->narrowed = reading->kernel->constants.filtering;
+	waits->delays = take_delays(&tally, DELAYS_OF_ALL, NO_SUBJECT);
+	waits->subject_delays = take_delays(&tally, DELAYS_OF_SUBJECT, tally.subject);
+	frame_sum_clear(&tally.sum);
+}

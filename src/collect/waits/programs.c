@@ -1,0 +1,172 @@
+#include "collect/waits/programs.h"
+
+#include <errno.h>
+
+#include "base/file.h"
+
+#include "waits.skel.h"
+
+#define WAITERS_MIN 32768
+#define WAITERS_MAX (1 << 22)
+
+const char *wait_programs_missing(const struct kernel *kernel)
+{
+	static const char *const hooks[] = { "sched_switch",	    "sched_waking",
+					     "sched_wakeup",	    "sched_wakeup_new",
+					     "sched_migrate_task",  "irq_handler_entry",
+					     "irq_handler_exit",    "hrtimer_expire_entry",
+					     "hrtimer_expire_exit", "softirq_entry" };
+
+	for (size_t i = 0; i < COUNT_OF(hooks); i++)
+		if (!loader_has_tracepoint(&kernel->loader, hooks[i]))
+			return hooks[i];
+	return NULL;
+}
+
+/* It follows the slash in /proc/loadavg. */
+static long threads_now(void)
+{
+	char text[128];
+
+	file_read(text, sizeof(text), "/proc/loadavg");
+	return strchr(text, '/') ? strtol(strchr(text, '/') + 1, NULL, 10) : 0;
+}
+
+/* Sets do not fill evenly, so there is room for three times the threads. */
+static struct wait_limits limits_for(const struct kernel *kernel, int max_tasks)
+{
+	long cpus = kernel->machine.cpu_limit;
+	long waiters = max_tasks ? 3L * max_tasks : MAX(WAITERS_MIN, 3 * threads_now()) + 32 * cpus;
+
+	waiters = ROUND_UP(MIN(waiters, WAITERS_MAX), 64);
+	return (struct wait_limits){ .waiter_sets = (uint32_t)waiters / SLOT_WAYS,
+				     .row_sets = (uint32_t)waiters / SLOT_WAYS,
+				     .quota_sets = (uint32_t)(4096 + 64 * cpus) / SLOT_WAYS,
+				     .shards = (uint32_t)MIN(cpus, HIST_SHARDS) };
+}
+
+static void size_maps(const struct wait_programs *programs)
+{
+	const __typeof__(programs->skeleton->maps) *maps = &programs->skeleton->maps;
+	const struct wait_limits *limits = &programs->limits;
+
+	bpf_map__set_max_entries(maps->waiter_tags, limits->waiter_sets);
+	bpf_map__set_max_entries(maps->waiters, slots_in(limits->waiter_sets));
+	bpf_map__set_max_entries(maps->touched, slots_in(limits->waiter_sets) / 64 * 2);
+	bpf_map__set_max_entries(maps->row_tags, 2 * limits->row_sets);
+	bpf_map__set_max_entries(maps->wait_rows, 2 * slots_in(limits->row_sets));
+	bpf_map__set_max_entries(maps->delay_hists, limits->shards * 2 * DELAYS_KINDS);
+	bpf_map__set_max_entries(maps->wait_cpus, programs->kernel->constants.cpu_limit);
+	bpf_map__set_max_entries(maps->site_tags, SITE_SETS);
+	bpf_map__set_max_entries(maps->sites, SITE_SLOTS);
+	bpf_map__set_max_entries(maps->quota_tags, limits->quota_sets);
+	bpf_map__set_max_entries(maps->quotas, slots_in(limits->quota_sets));
+	bpf_map__set_max_entries(maps->quota_name_tags, QUOTA_NAME_SETS);
+	bpf_map__set_max_entries(maps->quota_names, slots_in(QUOTA_NAME_SETS));
+}
+
+static bool map_memory(struct wait_programs *p)
+{
+	const __typeof__(p->skeleton->maps) *maps = &p->skeleton->maps;
+	struct loader *loader = &p->loader;
+
+	return (p->control = loader_map_memory(loader, maps->wait_control)) &&
+	       (p->waiter_tags = loader_map_memory(loader, maps->waiter_tags)) &&
+	       (p->waiters = loader_map_memory(loader, maps->waiters)) &&
+	       (p->touched = loader_map_memory(loader, maps->touched)) &&
+	       (p->row_tags = loader_map_memory(loader, maps->row_tags)) &&
+	       (p->rows = loader_map_memory(loader, maps->wait_rows)) &&
+	       (p->delays = loader_map_memory(loader, maps->delay_hists)) &&
+	       (p->cpus = loader_map_memory(loader, maps->wait_cpus)) &&
+	       (p->sites = loader_map_memory(loader, maps->sites)) &&
+	       (p->quota_tags = loader_map_memory(loader, maps->quota_tags)) &&
+	       (p->quotas = loader_map_memory(loader, maps->quotas)) &&
+	       (p->name_tags = loader_map_memory(loader, maps->quota_name_tags)) &&
+	       (p->names = loader_map_memory(loader, maps->quota_names));
+}
+
+int wait_programs_load(struct wait_programs *programs, struct kernel *kernel, int max_tasks)
+{
+	struct waits_bpf *skeleton = waits_bpf__open();
+
+	if (!skeleton)
+		return errno;
+	*programs = (struct wait_programs){ .kernel = kernel,
+					    .skeleton = skeleton,
+					    .limits = limits_for(kernel, max_tasks) };
+	skeleton->rodata->constants = kernel->constants;
+	skeleton->rodata->wait_limits = programs->limits;
+	kernel_share(kernel, skeleton->obj);
+	size_maps(programs);
+
+	int code = loader_load(skeleton->skeleton);
+
+	return code ? code : map_memory(programs) ? 0 : ENOMEM;
+}
+
+static void take_nothing(void *context, const void *record)
+{
+}
+
+/*
+ * Each hook is in place before those that rely on it: the end of an interrupt before its start, and
+ * the switch last, as a task that it has seen block must be seen to wake.
+ */
+int wait_programs_start(struct wait_programs *programs, int command_pid)
+{
+	const __typeof__(programs->skeleton->progs) *progs = &programs->skeleton->progs;
+	struct bpf_program *const hooked[] = {
+		progs->wait_irq_end, progs->wait_timer_end, progs->wait_irq,	progs->wait_softirq,
+		progs->wait_waking,  progs->wait_migration, progs->wait_wakeup, progs->wait_birth,
+		progs->wait_switch,  progs->wait_timer,
+	};
+
+	for (size_t i = 0; i < COUNT_OF(hooked); i++)
+		if (!loader_keep(&programs->loader, hooked[i], bpf_program__attach(hooked[i])))
+			return errno;
+	programs->skeleton->bss->command_pid = command_pid ? command_pid : NONE;
+	loader_iterate(progs->first_look, 0, 1, take_nothing, NULL);
+	programs->kernel->waiters = programs->skeleton->obj;
+	return 0;
+}
+
+void wait_programs_close(struct wait_programs *programs)
+{
+	if (programs->kernel)
+		programs->kernel->waiters = NULL;
+	loader_free(&programs->loader);
+	waits_bpf__destroy(programs->skeleton);
+	*programs = (struct wait_programs){ 0 };
+}
+
+/* A program marks a record with the epoch before it changes it, so that is read afterwards. */
+static bool changed_since_flip(const struct wait_programs *programs, const __u64 *epoch_seen)
+{
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	return __atomic_load_n(epoch_seen, __ATOMIC_SEQ_CST) ==
+	       programs->kernel->control->epoch + 1ULL;
+}
+
+struct spell wait_programs_spell(const struct wait_programs *programs, const struct waiter *waiter)
+{
+	struct spell spell = waiter->now;
+
+	return changed_since_flip(programs, &waiter->epoch_seen) ? waiter->before : spell;
+}
+
+bool wait_programs_lost_track(const struct wait_programs *programs, const struct waiter *waiter,
+			      const struct spell *spell)
+{
+	return loader_run(programs->skeleton->progs.ask_switches, waiter->address, 0) &&
+	       programs->skeleton->bss->switches_now != spell->switches &&
+	       !changed_since_flip(programs, &waiter->epoch_seen);
+}
+
+uint64_t wait_programs_quota_clock(const struct wait_programs *programs, uint32_t slot,
+				   uint64_t flip_ns)
+{
+	const struct quota *quota = &programs->quotas[slot];
+	uint64_t clock = quota_clock(quota, flip_ns);
+
+	return changed_since_flip(programs, &quota->epoch_seen) ? quota->at_start_ns : clock;
+}

@@ -1,0 +1,46 @@
+/* The BPF object that follows threads through their waits, and its tables as we see them. */
+#pragma once
+
+#include "collect/bpf/kernel.h"
+
+#include "bpf/waits.h"
+
+struct wait_programs {
+	struct kernel *kernel;
+	struct waits_bpf *skeleton;
+	struct loader loader; /* of its own hooks and memory, which go when it does */
+	struct wait_limits limits;
+
+	/* The programs' own memory. Tags are by slot, as a table's sets lie side by side. */
+	struct wait_control *control;
+	__u64 *waiter_tags, *row_tags, *quota_tags, *name_tags, *touched;
+	struct waiter *waiters;
+	struct wait_row *rows;
+	struct raw_hist *delays;
+	const struct wait_cpu *cpus;
+	const struct site *sites;
+	const struct quota *quotas;
+	struct quota_name *names;
+};
+
+/* The first hook that they need and this kernel lacks, or NULL. It takes the kernel's BTF. */
+const char *wait_programs_missing(const struct kernel *kernel);
+/* Returns an errno. It must be closed also after a failure. */
+int wait_programs_load(struct wait_programs *programs, struct kernel *kernel, int max_tasks);
+/* Attaches them, and has them look at every task but the COMMAND. Returns an errno. */
+int wait_programs_start(struct wait_programs *programs, int command_pid);
+void wait_programs_close(struct wait_programs *programs);
+
+/* What a thread was doing at the last flip. */
+struct spell wait_programs_spell(const struct wait_programs *programs, const struct waiter *waiter);
+/* Whether the scheduler has switched to or from it unseen, since that spell began. */
+bool wait_programs_lost_track(const struct wait_programs *programs, const struct waiter *waiter,
+			      const struct spell *spell);
+/* How a quota's clock stood at the last flip, which was at `flip_ns`. */
+uint64_t wait_programs_quota_clock(const struct wait_programs *programs, uint32_t slot,
+				   uint64_t flip_ns);
+
+static inline uint32_t slots_in(uint32_t sets)
+{
+	return sets * SLOT_WAYS;
+}

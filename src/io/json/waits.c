@@ -1,0 +1,130 @@
+/* The waits as JSON. */
+#include "io/json/sections.h"
+
+#define TIME_MAX (UINT64_C(1) << 62)
+
+static void codec_thread(struct codec o, struct thread *thread)
+{
+	FIELD(id, thread, pid);
+	FIELD(id, thread, tid);
+	FIELD_CHARS(thread, comm);
+}
+
+/* One that is absent is 0. */
+static void codec_amount(struct codec *c, const char *key, uint64_t *amount)
+{
+	codec_count(c, key, amount);
+	if (c->in && *amount == UNKNOWN)
+		*amount = 0;
+	codec_require(c, key, *amount < TIME_MAX, "below 2^62");
+}
+
+/* An idle CPU runs the task 0. */
+static void codec_culprit(struct codec *c, const char *key, struct culprit *by)
+{
+	struct codec o = codec_object(c, key, &(bool){ by->kind != CULPRIT_UNKNOWN });
+
+	if (o.in) {
+		*by = NO_CULPRIT;
+		by->kind = !o.node				   ? CULPRIT_UNKNOWN
+			   : json_object_object_get(o.node, "irq") ? CULPRIT_INTERRUPT
+								   : CULPRIT_TASK;
+	}
+	if (by->kind == CULPRIT_INTERRUPT) {
+		codec_chars(&o, "irq", by->name, sizeof(by->name));
+	} else if (by->kind != CULPRIT_UNKNOWN) {
+		FIELD(id, by, pid);
+		FIELD(id, by, tid);
+		codec_chars(&o, "comm", by->name, COMM_SIZE);
+	}
+	if (o.in && by->kind == CULPRIT_TASK && !by->pid)
+		by->kind = CULPRIT_IDLE;
+}
+
+static void codec_wait(struct codec *c, const char *key, struct wait *wait)
+{
+	OBJECT;
+
+	codec_thread(o, &wait->thread);
+	FIELD(name, wait, state, state_names);
+	codec_require(&o, "state", wait->state > STATE_RUNNING, "runnable, throttled or blocked");
+	FIELD(name, wait, kind, block_names);
+	FIELD(text, wait, on);
+	if (WRITTEN_IF(wait->state == STATE_THROTTLED))
+		FIELD(text, wait, cgroup);
+	FIELD(culprit, wait, by);
+	FIELD(amount, wait, count);
+	FIELD(amount, wait, ns);
+	FIELD(amount, wait, max_ns);
+	if (WRITTEN_IF(wait->ongoing))
+		FIELD(bool, wait, ongoing);
+	if (WRITTEN_IF(wait->earlier_ns))
+		FIELD(amount, wait, earlier_ns);
+}
+
+static void codec_wall(struct codec *c, const char *key, struct wall *wall)
+{
+	static const char *const keys[STATE_COUNT] = { [STATE_RUNNING] = "running_ns",
+						       [STATE_RUNNABLE] = "runnable_ns",
+						       [STATE_THROTTLED] = "throttled_ns",
+						       [STATE_BLOCKED] = "blocked_ns" };
+	OBJECT;
+
+	codec_thread(o, &wall->thread);
+	for (int state = 0; state < STATE_COUNT; state++)
+		codec_amount(&o, keys[state], &wall->ns[state]);
+}
+
+static void codec_delays(struct codec *c, const char *key, struct wake_delays *delays)
+{
+	struct codec o = codec_object(c, key, &delays->known);
+
+	if (!o.node)
+		return;
+	FIELD(id, &delays->subject, pid);
+	FIELD(id, &delays->subject, tid);
+	FIELD(hist, delays, ns);
+	o = codec_object(&o, "worst", &(bool){ delays->ns.count });
+	codec_thread(o, &delays->worst);
+	codec_instant(&o, "end_ns", &delays->worst_end_ns);
+	if (o.in)
+		delays->subject.cpu = NONE;
+}
+
+/* While they are not measured, the first two fields are null and the others left out. */
+void codec_waits(struct codec o, struct waits *waits)
+{
+	struct waits unknown = { .rows.unknown = true };
+
+	if (!o.in && !waits->known)
+		waits = &unknown;
+	CODEC_LIST(&o, "waits", &waits->rows, codec_wait);
+	if (!WRITTEN_IF(waits->known)) {
+		codec_count(&o, "waits_rest", &(uint64_t){ UNKNOWN });
+	} else {
+		codec_amount(&o, "waits_rest", &waits->rest_ns);
+		codec_bool(&o, "waits_narrowed", &waits->narrowed);
+		FIELD_LIST(waits, walls, codec_wall);
+		codec_delays(&o, "wake_delays", &waits->delays);
+		codec_delays(&o, "subject_wake_delays", &waits->subject_delays);
+	}
+	if (o.in && waits->rows.unknown) {
+		*waits = (struct waits){ 0 };
+	} else if (o.in) {
+		waits->known = true;
+		waits->walls.unknown = false;
+	}
+}
+
+static void fields(struct codec o, struct frame *frame)
+{
+	codec_waits(o, &frame->waits);
+}
+
+static void arguments(struct codec o, struct request *request)
+{
+	if (request->op == OP_WAITS)
+		FIELD(bool, &request->settings, waits);
+}
+
+const struct io_section waits_io = { .fields = fields, .arguments = arguments };

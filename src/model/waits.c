@@ -1,0 +1,233 @@
+#include "model/waits.h"
+
+#include "model/section.h"
+
+#define SUM_WAITS_MAX ((size_t)4 * WAITS_MAX)
+
+const char *const state_names[STATE_COUNT + 1] = {
+	[STATE_RUNNING] = "running",
+	[STATE_RUNNABLE] = "runnable",
+	[STATE_THROTTLED] = "throttled",
+	[STATE_BLOCKED] = "blocked",
+};
+
+const char *const block_names[BLOCK_KINDS + 1] = {
+	[BLOCK_DISK] = "disk",
+	[BLOCK_UNINTERRUPTIBLE] = "uninterruptible",
+	[BLOCK_SLEEP] = "sleep",
+	[BLOCK_STOPPED] = "stopped",
+};
+
+struct brief culprit_interrupt(const struct culprit *culprit)
+{
+	const char *name = culprit->name;
+	struct brief brief = { "" };
+
+	text_append(brief.s, sizeof(brief.s), "%s%s",
+		    !strcmp(name, "timer")     ? "a "
+		    : !strcmp(name, "IPI")     ? "an "
+		    : strstr(name, " softirq") ? ""
+					       : "irq ",
+		    name);
+	return brief;
+}
+
+/* A thread keeps its row when it takes another name. */
+static uint64_t name_in_key(const struct thread *thread)
+{
+	return thread->tid == NONE ? text_hash(thread->comm) : 0;
+}
+
+static struct row_key key_of(const struct wait *wait)
+{
+	return ROW_KEY("waits", key_pair(wait->thread.pid, wait->thread.tid),
+		       name_in_key(&wait->thread),
+		       key_pair(wait->state * 2 + wait->ongoing, wait->kind * 8 + wait->by.kind),
+		       text_hash(wait->on) * 31 + text_hash(wait->cgroup),
+		       key_pair(wait->by.pid, wait->by.tid), text_hash(wait->by.name));
+}
+
+void waits_count(struct frame_sum *sum, const struct wait *wait)
+{
+	bool is_new;
+	struct wait *row = sum_row(sum, &sum->frame.waits.rows, key_of(wait), &is_new);
+	struct wait before = *row;
+
+	*row = *wait;
+	row->on = sum_text(sum, before.on, wait->on);
+	row->cgroup = sum_text(sum, before.cgroup, wait->cgroup);
+	row->count += before.count;
+	row->ns += before.ns;
+	row->earlier_ns += before.earlier_ns;
+	row->max_ns = MAX(row->max_ns, before.max_ns);
+}
+
+void waits_count_wall(struct frame_sum *sum, const struct wall *wall)
+{
+	struct row_key key = ROW_KEY("walls", key_pair(wall->thread.pid, wall->thread.tid),
+				     name_in_key(&wall->thread));
+	bool is_new;
+	struct wall *row = sum_row(sum, &sum->frame.waits.walls, key, &is_new);
+
+	row->thread = wall->thread;
+	for (int state = 0; state < STATE_COUNT; state++)
+		row->ns[state] += wall->ns[state];
+}
+
+/* Now that a long wait has ended, its time in the earlier frames has a culprit too. */
+static struct wait take_over_ongoing(struct frame_sum *sum, struct wait ended)
+{
+	struct wait sought = ended;
+
+	sought.ongoing = true;
+	sought.by = NO_CULPRIT;
+
+	struct wait *ongoing =
+		ended.earlier_ns ? sum_find(sum, &sum->frame.waits.rows, key_of(&sought)) : NULL;
+
+	if (!ongoing)
+		return ended;
+
+	uint64_t moved = MIN(ongoing->ns, ended.earlier_ns);
+
+	ongoing->ns -= moved;
+	ongoing->max_ns = ongoing->ns ? ongoing->max_ns : 0;
+	ended.ns += moved;
+	ended.earlier_ns -= moved;
+	return ended;
+}
+
+/* The delays of two subjects have no sum. */
+static void merge_delays(struct frame_sum *sum, struct wake_delays *total,
+			 const struct wake_delays *part)
+{
+	if (!part->known)
+		return;
+	if (!total->known || !subject_equal(total->subject, part->subject))
+		*total = (struct wake_delays){ .known = true, .subject = part->subject };
+	if (part->ns.max >= total->ns.max && (part->ns.count || !total->ns.count)) {
+		total->worst = part->worst;
+		total->worst_end_ns = part->worst_end_ns;
+	}
+	hist_merge(&total->ns, &part->ns, &sum->arena);
+}
+
+/* The ongoing waits come last, as they began after those of their threads that have ended. */
+static void merge(struct frame_sum *sum, const struct frame *frame)
+{
+	const struct waits *part = &frame->waits;
+	struct waits *total = &sum->frame.waits;
+
+	if (!part->known)
+		return;
+	total->known = true;
+	total->narrowed = part->narrowed;
+	total->rest_ns += part->rest_ns;
+	sum_expect(sum, &total->rows, part->rows.n);
+	list_each(wait, &part->rows) {
+		if (wait->ongoing)
+			continue;
+
+		struct wait whole = take_over_ongoing(sum, *wait);
+
+		waits_count(sum, &whole);
+	}
+	list_each(wait, &part->rows)
+		if (wait->ongoing && wait->ns)
+			waits_count(sum, wait);
+	list_each(wall, &part->walls)
+		waits_count_wall(sum, wall);
+	merge_delays(sum, &total->delays, &part->delays);
+	merge_delays(sum, &total->subject_delays, &part->subject_delays);
+}
+
+static int longest_first(const void *left, const void *right)
+{
+	const struct wait *a = left, *b = right;
+
+	return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->thread.tid, b->thread.tid);
+}
+
+/* A thread that only sleeps has the most time, and the least to say. */
+static int busiest_first(const void *left, const void *right)
+{
+	const struct wall *a = left, *b = right;
+	uint64_t first = a->ns[STATE_RUNNING] + a->ns[STATE_RUNNABLE] + a->ns[STATE_THROTTLED];
+	uint64_t second = b->ns[STATE_RUNNING] + b->ns[STATE_RUNNABLE] + b->ns[STATE_THROTTLED];
+
+	return first != second ? COMPARE(second, first) : COMPARE(a->thread.tid, b->thread.tid);
+}
+
+/* What a row can give up, from the least loss to the greatest. */
+enum { SHED_THREAD, SHED_PROCESS, SHED_ALL };
+
+static void shed_ids(int *pid, int *tid, int what)
+{
+	*tid = NONE;
+	*pid = what == SHED_THREAD ? *pid : NONE;
+}
+
+/* All but the heaviest half of `most` give up one thing, and then some of them are the same. */
+static void shed(struct waits *waits, size_t most, int what)
+{
+	list_sort(&waits->rows, longest_first);
+	list_sort(&waits->walls, busiest_first);
+	for (size_t i = most / 2; waits->rows.n > most && i < waits->rows.n; i++) {
+		struct wait *wait = &waits->rows.v[i];
+
+		shed_ids(&wait->thread.pid, &wait->thread.tid, what);
+		shed_ids(&wait->by.pid, &wait->by.tid, what);
+		waits->rest_ns += what == SHED_ALL ? wait->ns : 0;
+	}
+	if (what == SHED_ALL && waits->rows.n > most)
+		waits->rows.n = most / 2;
+	for (size_t i = most / 2; waits->walls.n > most && i < waits->walls.n; i++) {
+		struct thread *thread = &waits->walls.v[i].thread;
+
+		shed_ids(&thread->pid, &thread->tid, what);
+		if (what == SHED_ALL)
+			*thread = (struct thread){ NONE, NONE };
+	}
+}
+
+void waits_fit(struct frame_sum *sum, size_t most)
+{
+	const struct waits *waits = &sum->frame.waits;
+
+	for (int what = 0; what <= SHED_ALL && MAX(waits->rows.n, waits->walls.n) > most; what++) {
+		shed(&sum->frame.waits, most, what);
+		frame_sum_rebuild(sum);
+	}
+}
+
+static bool thin(struct frame_sum *sum, const struct thinning *thinning)
+{
+	waits_fit(sum, SUM_WAITS_MAX);
+	return false; /* it has been rebuilt, if need be */
+}
+
+struct waits waits_copy(const struct waits *waits, struct arena *arena)
+{
+	struct waits copy = *waits;
+
+	list_detach(arena, &copy.rows);
+	list_detach(arena, &copy.walls);
+	list_detach(arena, &copy.delays.ns.buckets);
+	list_detach(arena, &copy.subject_delays.ns.buckets);
+	list_keep(wait, &copy.rows, wait->ns || wait->count);
+	list_each(wait, &copy.rows) {
+		wait->on = arena_strdup(arena, wait->on);
+		wait->cgroup = arena_strdup(arena, wait->cgroup);
+	}
+	list_sort(&copy.rows, longest_first);
+	list_sort(&copy.walls, busiest_first);
+	return copy;
+}
+
+static void finish(const struct frame_sum *sum, const struct frame *latest, struct frame *result,
+		   struct arena *arena)
+{
+	result->waits = waits_copy(&result->waits, arena);
+}
+
+const struct section waits_section = { .merge = merge, .thin = thin, .finish = finish };

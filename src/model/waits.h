@@ -1,0 +1,107 @@
+/* The waits' section of a frame: how threads spent their wall time, and what they waited for. */
+#pragma once
+
+#include "base/hist.h"
+#include "base/text.h"
+#include "model/tasks.h"
+
+#define WAITS_MAX 2048 /* rows of one frame, and as many walls */
+#define CULPRIT_NAME_SIZE 24
+
+/* The terms of the wall time. A wait has any but the first. */
+enum { STATE_RUNNING, STATE_RUNNABLE, STATE_THROTTLED, STATE_BLOCKED, STATE_COUNT };
+/* How a task is blocked. The last two are ordinary: idle tasks do nothing else. */
+enum { BLOCK_DISK, BLOCK_UNINTERRUPTIBLE, BLOCK_SLEEP, BLOCK_STOPPED, BLOCK_KINDS };
+enum { CULPRIT_UNKNOWN, CULPRIT_TASK, CULPRIT_INTERRUPT, CULPRIT_IDLE };
+
+extern const char *const state_names[], *const block_names[];
+
+/* The ids are NONE outside our PID namespace, and in a row that is several tasks' of one name. */
+struct thread {
+	int pid, tid;
+	char comm[COMM_SIZE];
+};
+
+/* Who woke a task, or had its CPU. */
+struct culprit {
+	int kind;
+	int pid, tid;
+	char name[CULPRIT_NAME_SIZE];
+};
+
+#define NO_CULPRIT ((struct culprit){ CULPRIT_UNKNOWN, NONE, NONE })
+
+/* One thread's waits for one reason. */
+struct wait {
+	struct thread thread;
+	int state;
+	int kind;	    /* NONE unless it is blocked */
+	const char *on;	    /* a system call, "page_fault" or a kernel function */
+	const char *cgroup; /* whose quota has throttled it */
+	struct culprit by;
+	bool ongoing;	 /* it is blocked still, so nobody has woken it, and max_ns is its age */
+	uint64_t count;	 /* of those that have ended */
+	uint64_t ns;	 /* inside the frame */
+	uint64_t max_ns; /* of the longest, also outside it */
+	uint64_t earlier_ns; /* that those which have ended had lasted before the frame */
+};
+
+/* All of one thread's time in the frame. Its rows add up to the three terms that are waits. */
+struct wall {
+	struct thread thread;
+	uint64_t ns[STATE_COUNT];
+};
+
+/* From a wake-up to running. */
+struct wake_delays {
+	bool known;
+	struct subject subject; /* NO_SUBJECT for all tasks that pass the filters */
+	struct hist ns;
+	struct thread worst; /* who had the longest */
+	int64_t worst_end_ns;
+};
+
+typedef LIST(struct wait) wait_list;
+typedef LIST(struct wall) wall_list;
+
+/*
+ * A thread is followed if it is selected, passes a filter or is a COMMAND's. Only those have walls
+ * and ordinary waits.
+ */
+struct waits {
+	bool known;
+	bool narrowed; /* a filter or a COMMAND has left out all others */
+	wait_list rows;
+	uint64_t rest_ns; /* of waits that have no row */
+	wall_list walls;
+	struct wake_delays delays, subject_delays;
+};
+
+static inline bool wait_is_ordinary(const struct wait *wait)
+{
+	return wait->kind == BLOCK_SLEEP || wait->kind == BLOCK_STOPPED;
+}
+
+static inline bool subject_has_thread(struct subject subject, const struct thread *thread)
+{
+	return subject.tid != NONE ? thread->tid == subject.tid
+				   : subject.pid != NONE && thread->pid == subject.pid;
+}
+
+static inline uint64_t wall_total(const struct wall *wall)
+{
+	return wall->ns[STATE_RUNNING] + wall->ns[STATE_RUNNABLE] + wall->ns[STATE_THROTTLED] +
+	       wall->ns[STATE_BLOCKED];
+}
+
+struct brief culprit_interrupt(const struct culprit *culprit); /* "irq nvme0q1", "a timer" */
+
+struct frame_sum;
+
+/* These two add to a sum's section. */
+void waits_count(struct frame_sum *sum, const struct wait *wait);
+void waits_count_wall(struct frame_sum *sum, const struct wall *wall);
+/* Says less of the lightest until each list is within `most`. No time is lost. */
+void waits_fit(struct frame_sum *sum, size_t most);
+/* With the heaviest rows first. */
+struct waits waits_copy(const struct waits *waits, struct arena *arena);

@@ -1,0 +1,229 @@
+#include "report/waits.h"
+
+#include "base/date.h"
+#include "report/histogram.h"
+#include "report/status.h"
+
+#define SUMMARY_ROWS 12
+#define TASK_COLUMN 4
+
+static const char *state_in_words(const struct wait *wait)
+{
+	static const char *const kinds[BLOCK_KINDS] = { [BLOCK_DISK] = "disk wait",
+							[BLOCK_UNINTERRUPTIBLE] = "blocked D",
+							[BLOCK_SLEEP] = "blocked",
+							[BLOCK_STOPPED] = "stopped" };
+
+	return wait->state == STATE_BLOCKED && wait->kind != NONE ? kinds[wait->kind]
+								  : state_names[wait->state];
+}
+
+/* A star stands for several ids, and an id outside our namespace is left out. */
+static struct line task_in_words(const char *name, int tid, bool several)
+{
+	struct line line = { "" };
+
+	say(line, "%s", *name ? name : "(others)");
+	if (several)
+		say(line, " (*)");
+	else if (tid != NONE)
+		say(line, " (%d)", tid);
+	return line;
+}
+
+static struct line culprit_in_words(const struct wait_group *group)
+{
+	const struct wait *wait = &group->sum;
+	struct line task = task_in_words(wait->by.name, wait->by.tid, group->several_culprits);
+	struct line line = { "" };
+
+	if (wait->state == STATE_THROTTLED)
+		say(line, "quota of %s", wait->cgroup ? wait->cgroup : "its cgroup");
+	else if (wait->ongoing)
+		say(line, "not woken in %s", brief_duration((double)wait->max_ns).s);
+	else if (wait->by.kind == CULPRIT_UNKNOWN)
+		say(line, wait->state == STATE_RUNNABLE ? "others had the CPU" : "-");
+	else if (wait->by.kind == CULPRIT_IDLE)
+		say(line, "the CPU was idle");
+	else if (wait->by.kind == CULPRIT_INTERRUPT)
+		say(line, "woken by %s", culprit_interrupt(&wait->by).s);
+	else if (wait->state == STATE_RUNNABLE)
+		say(line, "%s had the CPU", task.s);
+	else
+		say(line, "woken by %s", task.s);
+	return line;
+}
+
+static void wait_row(const struct table *table, size_t index, struct cells *out)
+{
+	const struct wait_picture *picture = table->data;
+	const struct wait_group *group = &picture->groups.v[index];
+	const struct wait *wait = &group->sum;
+
+	cell_text(out, brief_duration((double)wait->ns).s);
+	cell_percent(out, wait_picture_share(picture, wait->ns));
+	cell_text(out, brief_count((double)wait->count).s);
+	cell_text(out, brief_duration((double)wait->max_ns).s);
+	cell_text(out,
+		  task_in_words(wait->thread.comm, wait->thread.tid, group->several_threads).s);
+	cell_text(out, state_in_words(wait));
+	cell_text(out, wait->state == STATE_BLOCKED ? wait->on : "");
+	cell_text(out, culprit_in_words(group).s);
+	cell_tone(out, wait->ongoing && !wait_is_ordinary(wait) ? TONE_WARNING : TONE_PLAIN);
+}
+
+struct table wait_report_table(const struct wait_picture *picture)
+{
+	static const struct column columns[] = {
+		{ "TIME", 6, 0 },   { "%", 5, 0 },	{ "COUNT", 5, 2 }, { "MAX", 6, 1 },
+		{ "TASK", -12, 0 }, { "STATE", -9, 0 }, { "ON", -9, 0 },   { "BECAUSE OF", -24, 0 },
+	};
+	struct table table = TABLE("Waits", columns, picture->groups.n, wait_row, NULL, picture);
+
+	table.hidden = picture->walls.n == 1 ? COLUMN_BIT(TASK_COLUMN) : 0;
+	return table;
+}
+
+/* Most tasks have no quota, so that term shows only where there is some of it. */
+struct line wait_report_wall(const struct wait_picture *picture)
+{
+	struct line line = { "" };
+
+	if (!picture->walls.n)
+		return line;
+	say(line, "wall %s", brief_duration((double)wall_total(&picture->total)).s);
+	for (int state = 0; state < STATE_COUNT; state++)
+		if (state != STATE_THROTTLED || picture->total.ns[state])
+			say(line, " %c %s %s", state ? '+' : '=', state_names[state],
+			    brief_duration((double)picture->total.ns[state]).s);
+	return line;
+}
+
+struct line wait_report_delays(const struct wake_delays *delays, const struct frame *frame)
+{
+	struct line line = { "" };
+
+	if (!delays->ns.count) {
+		say(line, "No wake-ups");
+		return line;
+	}
+	say(line, "Wake-up to running: p50 %s, p99 %s, worst %s",
+	    brief_duration(real(delays->ns.p50)).s, brief_duration(real(delays->ns.p99)).s,
+	    brief_duration(real(delays->ns.max)).s);
+	if (delays->worst_end_ns != NO_TIME && frame)
+		say(line, " at %s",
+		    date_local((int64_t)((uint64_t)frame->time - (uint64_t)frame->end_ns +
+					 (uint64_t)delays->worst_end_ns),
+			       "%H:%M:%S")
+			    .s);
+	else if (delays->worst_end_ns != NO_TIME)
+		say(line, " after %s", brief_duration((double)delays->worst_end_ns).s);
+	if (delays->worst.comm[0])
+		say(line, " in %s", task_in_words(delays->worst.comm, delays->worst.tid, false).s);
+	return line;
+}
+
+struct line wait_report_losses(const struct wait_picture *picture, const struct loss *loss)
+{
+	uint64_t full[TABLE_COUNT] = {
+		[TABLE_WAITERS] = loss->full[TABLE_WAITERS], [TABLE_WAITS] = loss->full[TABLE_WAITS]
+	};
+	struct line line = report_full_tables(0, full);
+
+	if (picture->rest_ns)
+		say(line, "%s%s of waits have no row", line.s[0] ? "; " : "",
+		    brief_duration((double)picture->rest_ns).s);
+	if (real(loss->switches_unseen) > 0)
+		say(line, "%sthe kernel kept %s of the scheduler's events from BPF",
+		    line.s[0] ? "; " : "", brief_count(real(loss->switches_unseen)).s);
+	return line;
+}
+
+static void write_losses(struct sheet *sheet, const char *lead, const struct wait_picture *picture,
+			 const struct loss *loss)
+{
+	struct line losses = wait_report_losses(picture, loss);
+
+	if (losses.s[0])
+		sheet_line(sheet, lead, losses.s);
+}
+
+/* Names vary much in length, so the columns are made to fit them. */
+static void write_table(struct sheet *sheet, struct table table)
+{
+	struct column columns[COLUMNS_MAX];
+
+	table_widen(&table, ~table.hidden, 0, table.rows, CELL_SIZE, columns);
+	table.columns = columns;
+	sheet_table(sheet, table);
+}
+
+static void write_light_rows(struct sheet *sheet, const struct wait_picture *picture, size_t first)
+{
+	uint64_t ns = 0;
+
+	for (size_t i = first; i < picture->groups.n; i++)
+		ns += picture->groups.v[i].sum.ns;
+	if (first < picture->groups.n)
+		fprintf(sheet->out, " %6s %5s in %zu more rows, which -J lists\n",
+			brief_duration((double)ns).s,
+			brief_percent(wait_picture_share(picture, ns)).s,
+			picture->groups.n - first);
+}
+
+void wait_report_summary(struct sheet *sheet, const struct summary *summary)
+{
+	struct frame whole = { .seconds = summary->seconds, .waits = summary->waits };
+	struct wait_picture picture =
+		wait_picture_of(&whole, (struct wait_scope){ NO_SUBJECT }, &sheet->arena);
+	struct table table = wait_report_table(&picture);
+
+	if (!summary->waits.known) {
+		if (!isnan(summary->wall[STATE_RUNNING]))
+			fprintf(sheet->out,
+				"  running %s, runnable %s; --waits says where the rest of the "
+				"time "
+				"went\n",
+				brief_duration(summary->wall[STATE_RUNNING] * 1e9).s,
+				brief_duration(summary->wall[STATE_RUNNABLE] * 1e9).s);
+		return;
+	}
+	sheet_line(sheet, "  summed over its threads, ", wait_report_wall(&picture).s);
+	table.rows = MIN(table.rows, SUMMARY_ROWS);
+	write_table(sheet, table);
+	write_light_rows(sheet, &picture, table.rows);
+	if (picture.delays)
+		sheet_line(sheet, "  ", wait_report_delays(picture.delays, NULL).s);
+	write_losses(sheet, "  ", &picture,
+		     &(struct loss){ .switches_unseen = summary->switches_unseen });
+}
+
+static void write_frame(struct sheet *sheet, const struct frame *frame)
+{
+	struct wait_scope scope = { NO_SUBJECT, &sheet->listing->filter };
+	struct wait_picture picture = wait_picture_of(frame, scope, &sheet->arena);
+
+	if (!frame->waits.known) {
+		sheet_line(sheet, "",
+			   "This frame has no waits; they are recorded only with --waits");
+		return;
+	}
+	sheet_line(sheet, "", wait_cause(&picture, &sheet->arena));
+	if (picture.walls.n)
+		sheet_line(sheet, "", wait_report_wall(&picture).s);
+	write_table(sheet, wait_report_table(&picture));
+	write_losses(sheet, "! ", &picture, &frame->loss);
+	if (!picture.delays)
+		return;
+	sheet_line(sheet, "\n", wait_report_delays(picture.delays, frame).s);
+	if (picture.delays->ns.count)
+		sheet_table(sheet,
+			    report_histogram(&picture.delays->ns, "WAKES", true, &sheet->arena));
+}
+
+static void needs(struct settings *settings)
+{
+	settings->waits = true;
+}
+
+const struct report waits_report = { .name = "waits", .needs = needs, .write = write_frame };

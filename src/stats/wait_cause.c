@@ -1,0 +1,262 @@
+#include "stats/wait_cause.h"
+
+#include "base/map.h"
+#include "base/text.h"
+
+#define CALLS_NAMED 3
+#define WORTH_A_WORD_PCT 1
+
+/* What the groups of one suspect have in common. */
+enum { BY_REASON, BY_WAKER, BY_CULPRIT };
+
+/* Some groups that are alike in one way. `first` is the heaviest. */
+struct suspect {
+	const struct wait_group *first;
+	int by;
+	uint64_t key, ns;
+};
+
+struct inquiry {
+	const struct wait_picture *picture;
+	const char *comm; /* only the threads of this name count, unless it is NULL */
+	bool has_children;
+	struct arena *arena;
+};
+
+/* A parent that waits for its children says nothing that their own waits do not. */
+static bool awaits_children(const struct wait *wait)
+{
+	static const char *const calls[] = { "wait4", "waitid", "rt_sigsuspend",
+					     "vfork", "clone",	"clone3" };
+
+	for (size_t i = 0; wait->on && i < COUNT_OF(calls); i++)
+		if (!strcmp(wait->on, calls[i]))
+			return true;
+	return false;
+}
+
+/* 0 for a wait that has no part in a suspect of that sort. On the machine, each name is apart. */
+static uint64_t key_of(const struct inquiry *inquiry, const struct wait *wait, int by)
+{
+	uint64_t whose = inquiry->picture->walls.n ? 0 : text_hash(wait->thread.comm);
+
+	if ((inquiry->comm && strcmp(inquiry->comm, wait->thread.comm) != 0) ||
+	    (inquiry->has_children && awaits_children(wait)))
+		return 0;
+	if (by == BY_REASON)
+		return (whose + text_hash(wait->on) * 3 + text_hash(wait->cgroup) * 5) * 8 +
+		       (uint64_t)wait->state;
+	if (by == BY_WAKER && (wait->state != STATE_BLOCKED || wait->by.kind != CULPRIT_TASK))
+		return 0;
+	return ((whose + text_hash(wait->by.name) * 3) * 8 + (uint64_t)wait->by.kind) * 4 + 2 +
+	       wait->ongoing;
+}
+
+static bool belongs_to(const struct inquiry *inquiry, const struct wait *wait,
+		       const struct suspect *suspect)
+{
+	return key_of(inquiry, wait, suspect->by) == suspect->key;
+}
+
+/* The heaviest suspect of that sort, among all groups or those of `within`. It may be empty. */
+static struct suspect heaviest(const struct inquiry *inquiry, int by, const struct suspect *within)
+{
+	struct map suspects = MAP_OF(uint64_t, struct suspect);
+	struct suspect best = { 0 };
+
+	list_each(group, &inquiry->picture->groups) {
+		uint64_t key = key_of(inquiry, &group->sum, by);
+
+		if (!key || (within && !belongs_to(inquiry, &group->sum, within)))
+			continue;
+
+		struct suspect *suspect = map_get(&suspects, &key);
+
+		if (!suspect->first)
+			*suspect = (struct suspect){ group, by, key };
+		suspect->ns += group->sum.ns;
+		if (suspect->ns > best.ns)
+			best = *suspect;
+	}
+	map_clear(&suspects);
+	return best;
+}
+
+/* One task that holds up several calls, as the slow stage of a pipeline does, outweighs each. */
+static struct suspect main_suspect(const struct inquiry *inquiry)
+{
+	struct suspect reason = heaviest(inquiry, BY_REASON, NULL);
+	struct suspect waker = heaviest(inquiry, BY_WAKER, NULL);
+
+	return waker.ns > reason.ns ? waker : reason;
+}
+
+const char *wait_task_in_words(const char *name, int tid, struct arena *arena)
+{
+	return tid == NONE ? name : arena_printf(arena, "%s (%d)", name, tid);
+}
+
+static const char *call_in_words(const struct wait *wait)
+{
+	return !wait->on			 ? "an unknown place"
+	       : !strcmp(wait->on, "page_fault") ? "page faults"
+						 : wait->on;
+}
+
+/* "write and read" */
+static const char *calls_in_words(const struct inquiry *inquiry, const struct suspect *suspect)
+{
+	const char *calls[CALLS_NAMED] = { "", "", "" };
+	int count = 0;
+
+	list_each(group, &inquiry->picture->groups) {
+		const char *call = call_in_words(&group->sum);
+
+		if (count < CALLS_NAMED && belongs_to(inquiry, &group->sum, suspect) &&
+		    strcmp(call, calls[0]) != 0 && strcmp(call, calls[1]) != 0 &&
+		    (!count || group->sum.ns >= suspect->ns / 10))
+			calls[count++] = call;
+	}
+	return arena_printf(inquiry->arena, "%s%s%s%s%s", calls[0],
+			    count == 3	 ? ", "
+			    : count == 2 ? " and "
+					 : "",
+			    calls[1], count == 3 ? " and " : "", calls[2]);
+}
+
+static struct brief whole_percent(double pct)
+{
+	struct brief brief = { "" };
+
+	text_append(brief.s, sizeof(brief.s), "%.*f%%", pct < 1 || (pct > 99 && pct < 99.95), pct);
+	return brief;
+}
+
+/* "blocked 62% of the time in fdatasync", where `amount` is the middle of that. */
+static const char *suspect_in_words(const struct inquiry *inquiry, const struct suspect *suspect,
+				    const char *amount)
+{
+	const struct wait *wait = &suspect->first->sum;
+	struct arena *arena = inquiry->arena;
+
+	if (wait->state == STATE_RUNNABLE)
+		return arena_printf(arena, "runnable %s", amount);
+	if (wait->state == STATE_THROTTLED)
+		return arena_printf(arena, "throttled %s by the quota of %s", amount,
+				    wait->cgroup ? wait->cgroup : "its cgroup");
+	if (wait->kind == BLOCK_STOPPED)
+		return arena_printf(arena, "stopped %s by a %s", amount,
+				    wait->on && !strcmp(wait->on, "ptrace_stop") ? "debugger"
+										 : "signal");
+	return arena_printf(arena, "blocked %s in %s", amount, calls_in_words(inquiry, suspect));
+}
+
+/* The next link of the chain: what the tasks of that name did, if they were followed too. */
+static const char *doings_of(const struct inquiry *outer, const char *comm)
+{
+	struct inquiry inquiry = { outer->picture, comm, false, outer->arena };
+	struct suspect suspect = main_suspect(&inquiry);
+	uint64_t running = 0, wall = 0;
+
+	list_each(each, &inquiry.picture->walls) {
+		if (strcmp(each->thread.comm, comm) != 0)
+			continue;
+		running += each->ns[STATE_RUNNING];
+		wall += wall_total(each);
+	}
+	if (!wall)
+		return "";
+
+	const char *amount = arena_printf(
+		inquiry.arena, "%s of its time",
+		whole_percent(100 * (double)MAX(running, suspect.ns) / (double)wall).s);
+
+	return running >= suspect.ns ? arena_printf(inquiry.arena, ", which ran %s", amount)
+				     : arena_printf(inquiry.arena, ", which was %s",
+						    suspect_in_words(&inquiry, &suspect, amount));
+}
+
+/* Only one who has had at least half of the suspect's time is named. */
+static const char *blame_in_words(const struct inquiry *inquiry, const struct suspect *suspect)
+{
+	struct suspect culprit = heaviest(inquiry, BY_CULPRIT, suspect);
+	const struct wait_group *group = culprit.first;
+	struct arena *arena = inquiry->arena;
+
+	if (!group || group->sum.state == STATE_THROTTLED)
+		return "";
+
+	const struct wait *wait = &group->sum;
+	const char *task = wait_task_in_words(wait->by.name,
+					      group->several_culprits ? NONE : wait->by.tid, arena);
+
+	if (culprit.ns < suspect->ns / 2 || (wait->by.kind == CULPRIT_UNKNOWN && !wait->ongoing))
+		return wait->state == STATE_RUNNABLE ? ", behind several tasks" : "";
+	if (wait->ongoing)
+		return arena_printf(arena, ", for %s so far",
+				    brief_duration((double)wait->max_ns).s);
+	if (wait->by.kind == CULPRIT_IDLE)
+		return ", while its CPU woke from idle";
+	if (wait->state == STATE_RUNNABLE)
+		return arena_printf(arena, ", while %s had its CPU", task);
+	if (wait->by.kind == CULPRIT_INTERRUPT)
+		return arena_printf(arena, ", until %s", culprit_interrupt(&wait->by).s);
+	if (wait->kind == BLOCK_STOPPED)
+		return arena_printf(arena, ", until %s let it go on", task);
+	return arena_printf(
+		arena, ", waiting for %s%s", task,
+		!strcmp(wait->by.name, wait->thread.comm) ? "" : doings_of(inquiry, wait->by.name));
+}
+
+/* Without a wall time there are no shares, so it names the task and its time. */
+static const char *cause_on_machine(const struct inquiry *inquiry, const struct suspect *suspect)
+{
+	const struct wait_group *group = suspect->first;
+	struct arena *arena = inquiry->arena;
+
+	if (!group)
+		return "No task waited for a CPU, a quota or the disk";
+	return arena_printf(
+		arena, "The most waiting: %s was %s%s",
+		wait_task_in_words(group->sum.thread.comm,
+				   group->several_threads ? NONE : group->sum.thread.tid, arena),
+		suspect_in_words(
+			inquiry, suspect,
+			arena_printf(arena, "for %s", brief_duration((double)suspect->ns).s)),
+		blame_in_words(inquiry, suspect));
+}
+
+const char *wait_cause(const struct wait_picture *picture, struct arena *arena)
+{
+	struct inquiry inquiry = { picture, NULL, false, arena };
+
+	list_each(wall, &picture->walls)
+		inquiry.has_children |= wall->thread.pid != picture->walls.v[0].thread.pid;
+
+	struct suspect suspect = main_suspect(&inquiry);
+	uint64_t running = picture->total.ns[STATE_RUNNING];
+	double share = wait_picture_share(picture, suspect.ns);
+	struct brief ran = whole_percent(wait_picture_share(picture, running));
+
+	if (!wall_total(&picture->total))
+		return cause_on_machine(&inquiry, &suspect);
+	if (!suspect.first || (running > suspect.ns && share < WORTH_A_WORD_PCT))
+		return arena_printf(arena, "Running %s of the time, and hardly kept waiting",
+				    ran.s);
+
+	const char *blame = blame_in_words(&inquiry, &suspect);
+
+	if (running > 2 * suspect.ns)
+		return arena_printf(arena, "Running %s of the time; %s%s", ran.s,
+				    suspect_in_words(&inquiry, &suspect, whole_percent(share).s),
+				    blame);
+
+	char *sentence = arena_printf(
+		arena, "%s%s",
+		suspect_in_words(&inquiry, &suspect,
+				 arena_printf(arena, "%s of the time", whole_percent(share).s)),
+		blame);
+
+	sentence[0] += 'A' - 'a';
+	return sentence;
+}

@@ -1,0 +1,141 @@
+#include "stats/wait_picture.h"
+
+#include "base/map.h"
+#include "base/text.h"
+
+/* A thread has a name too if its process does. */
+static struct map processes_named(const struct frame *frame, const char *name)
+{
+	struct map pids = MAP_OF(int, bool);
+
+	list_each(task, &frame->tasks)
+		if (task->pid != NONE && strcasestr(task->process, name))
+			map_get(&pids, &task->pid);
+	list_each(wall, &frame->waits.walls)
+		if (wall->thread.tid != NONE && wall->thread.tid == wall->thread.pid &&
+		    strcasestr(wall->thread.comm, name))
+			map_get(&pids, &wall->thread.pid);
+	return pids;
+}
+
+static bool is_named(const struct thread *thread, const char *name, const struct map *pids)
+{
+	return strcasestr(thread->comm, name) || map_find(pids, &thread->pid);
+}
+
+static struct waits waits_within(const struct frame *frame, struct wait_scope scope,
+				 struct arena *arena)
+{
+	bool selected = scope.subject.pid != NONE;
+	struct waits waits =
+		scope.filter && !selected ? filter_waits(scope.filter, frame, arena) : frame->waits;
+
+	list_detach(arena, &waits.rows);
+	list_detach(arena, &waits.walls);
+	if (selected) {
+		list_keep(wait, &waits.rows, subject_has_thread(scope.subject, &wait->thread));
+		list_keep(wall, &waits.walls, subject_has_thread(scope.subject, &wall->thread));
+	} else if (scope.name && *scope.name) {
+		struct map pids = processes_named(frame, scope.name);
+
+		list_keep(wait, &waits.rows, is_named(&wait->thread, scope.name, &pids));
+		list_keep(wall, &waits.walls, is_named(&wall->thread, scope.name, &pids));
+		map_clear(&pids);
+	}
+	return waits;
+}
+
+uint64_t wait_group_identity(const struct wait *wait)
+{
+	const uint64_t parts[] = { text_hash(wait->thread.comm), text_hash(wait->on),
+				   text_hash(wait->cgroup),	 text_hash(wait->by.name),
+				   (uint64_t)wait->by.kind,	 (uint64_t)wait->state,
+				   (uint64_t)wait->kind,	 wait->ongoing };
+	uint64_t identity = 0;
+
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		identity = (identity ^ parts[i]) * 0x9e3779b97f4a7c15 + 1;
+	return identity;
+}
+
+static void add_to_group(struct wait_group *group, const struct wait *wait)
+{
+	struct wait *sum = &group->sum;
+
+	group->several_threads |= wait->thread.tid != sum->thread.tid;
+	group->several_culprits |= wait->by.tid != sum->by.tid;
+	sum->count += wait->count;
+	sum->ns += wait->ns;
+	sum->max_ns = MAX(sum->max_ns, wait->max_ns);
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct wait *a = left, *b = right; /* which a group begins with too */
+
+	return a->ns != b->ns ? COMPARE(b->ns, a->ns)
+			      : COMPARE(wait_group_identity(a), wait_group_identity(b));
+}
+
+static void make_groups(struct wait_picture *picture, wait_list rows, struct arena *arena)
+{
+	struct map places = MAP_OF(uint64_t, size_t); /* each 1 more */
+
+	list_sort(&rows, heaviest_first);
+	list_each(wait, &rows) {
+		if (picture->of_machine && wait_is_ordinary(wait))
+			continue;
+
+		size_t *place = map_get(&places, &(uint64_t){ wait_group_identity(wait) });
+
+		if (*place && picture->groups.v) {
+			add_to_group(&picture->groups.v[*place - 1], wait);
+		} else {
+			list_add(arena, &picture->groups)->sum = *wait;
+			*place = picture->groups.n;
+		}
+	}
+	list_sort(&picture->groups, heaviest_first);
+	map_clear(&places);
+}
+
+/* The delays of all tasks stand for a subject's only if it is all that passes the filters. */
+static const struct wake_delays *delays_within(const struct waits *all, struct subject subject,
+					       size_t walls)
+{
+	if (subject.pid == NONE ||
+	    (all->narrowed && walls == all->walls.n && walls && !all->subject_delays.known))
+		return all->delays.known ? &all->delays : NULL;
+	return all->subject_delays.known && subject_equal(all->subject_delays.subject, subject)
+		       ? &all->subject_delays
+		       : NULL;
+}
+
+struct wait_picture wait_picture_of(const struct frame *frame, struct wait_scope scope,
+				    struct arena *arena)
+{
+	struct waits waits = waits_within(frame, scope, arena);
+	struct wait_picture picture = {
+		.of_machine = !waits.narrowed && scope.subject.pid == NONE &&
+			      !(scope.filter && filter_is_set(scope.filter)) &&
+			      !(scope.name && *scope.name),
+		.seconds = frame->seconds,
+		.rest_ns = waits.rest_ns,
+		.delays = delays_within(&frame->waits, scope.subject, waits.walls.n),
+	};
+
+	if (!picture.of_machine)
+		picture.walls = waits.walls;
+	list_each(wall, &picture.walls)
+		for (int state = 0; state < STATE_COUNT; state++)
+			picture.total.ns[state] += wall->ns[state];
+	make_groups(&picture, waits.rows, arena);
+	return picture;
+}
+
+double wait_picture_share(const struct wait_picture *picture, uint64_t ns)
+{
+	uint64_t wall = wall_total(&picture->total);
+
+	return 100 * (double)ns / (wall ? (double)wall : 1e9 * picture->seconds);
+}

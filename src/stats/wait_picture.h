@@ -1,0 +1,34 @@
+/* The waits of one subject, of some tasks or of the machine, summed as they are shown. */
+#pragma once
+
+#include "model/filter.h"
+
+/* With none of the three, it is the whole machine. A subject overrides the other two. */
+struct wait_scope {
+	struct subject subject;
+	const struct task_filter *filter; /* may be NULL */
+	const char *name;		  /* part of it; may be NULL */
+};
+
+/* The rows that differ only in their ids. `sum` has those of the heaviest. */
+struct wait_group {
+	struct wait sum;
+	bool several_threads, several_culprits;
+};
+
+struct wait_picture {
+	bool of_machine; /* so it leaves out ordinary waits */
+	double seconds;
+	wall_list walls;
+	struct wall total; /* of the walls; there are none unless the tasks were followed */
+	LIST(struct wait_group) groups; /* the heaviest first */
+	uint64_t rest_ns;
+	const struct wake_delays *delays; /* NULL if they were not kept for this scope */
+};
+
+/* `frame` gives the waits and the length, and its tasks say who passes a filter. */
+struct wait_picture wait_picture_of(const struct frame *frame, struct wait_scope scope,
+				    struct arena *arena);
+/* In percent: of the wall time, or without one, of one task's. */
+double wait_picture_share(const struct wait_picture *picture, uint64_t ns);
+uint64_t wait_group_identity(const struct wait *wait);

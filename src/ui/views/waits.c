@@ -1,0 +1,410 @@
+/* The Waits view: where a task's wall time went, and the way from it to those who held it up. */
+#include "model/sum.h"
+#include "report/histogram.h"
+#include "report/waits.h"
+#include "ui/requests.h"
+#include "ui/view.h"
+
+#define TRAIL_MAX 32
+#define HIST_WIDTH 38
+#define TABLE_WIDTH 100 /* with as much beside the histogram, both show */
+
+/* A task that the user has gone to. */
+struct stop {
+	struct subject subject;
+	char comm[COMM_SIZE];
+};
+
+struct waits_state {
+	struct stop trail[TRAIL_MAX]; /* the last is the one shown */
+	size_t stops;
+	struct frame_sum totals; /* of the waits alone, since they were last of other tasks */
+	struct scroll scroll, buckets;
+	bool histogram;	  /* in place of the table */
+	uint64_t row;	  /* the identity of the selected one, or 0 for the one that is there */
+	struct wait wait; /* that row's ids, as it was last drawn; it has no texts */
+};
+
+static const struct term terms[] = {
+	{ "wall",
+	  "each thread's time from the scheduler's events, summed: it is running, runnable, "
+	  "throttled or blocked. Running includes interrupts and steal" },
+	{ "TIME %", "inside the frame, ended or not; in percent of the wall time, or with nothing "
+		    "selected, of one task's" },
+	{ "COUNT MAX",
+	  "the waits that have ended, and the longest, from its start. A runnable wait "
+	  "has a piece in the row of each task that had the CPU" },
+	{ "TASK", "the thread that waited; (*) is several of one name" },
+	{ "runnable", "it could have run, and did not have a CPU" },
+	{ "throttled", "its cgroup had used up its CPU quota" },
+	{ "blocked",
+	  "asleep. This and stopped show only for a task that is selected or filtered for" },
+	{ "disk wait", "blocked on I/O, as iowait counts it; blocked D is any other wait that no "
+		       "signal ends" },
+	{ "ON", "the system call, page_fault, or outside both the kernel function" },
+	{ "BECAUSE OF", "who woke it, or who had its CPU meanwhile" },
+	{ "FROM WAKES", "the delay from a wake-up to running, a row for each power of two" },
+	{ 0 },
+};
+
+static struct subject subject(const void *self, const struct ui *ui)
+{
+	const struct waits_state *state = self;
+
+	return state->stops ? state->trail[state->stops - 1].subject : NO_SUBJECT;
+}
+
+/* A replay has all that it will ever have, so its totals hold for any subject. */
+static void arrive(struct waits_state *state, struct ui *ui)
+{
+	ui->selected = subject(state, ui);
+	ui->follow = state->stops;
+	state->scroll = (struct scroll){ 0 };
+	state->row = 0;
+	state->wait.thread.tid = state->wait.by.tid = NONE;
+	if (!ui_is_replay(ui))
+		frame_sum_clear(&state->totals);
+}
+
+/* To go to a task that is on the trail already is to go back to it. */
+static void go_to(struct waits_state *state, struct ui *ui, struct subject task, const char *comm)
+{
+	size_t place = 0;
+
+	while (place < MIN(state->stops, TRAIL_MAX - 1) &&
+	       !subject_equal(state->trail[place].subject, task))
+		place++;
+	state->trail[place].subject = task;
+	text_copy(state->trail[place].comm, COMM_SIZE, comm);
+	state->stops = place + 1;
+	arrive(state, ui);
+}
+
+static struct frame shown_frame(const struct waits_state *state, struct ui *ui)
+{
+	struct frame frame = ui->shown->frame;
+
+	if (ui->totals && state->totals.has_parts) {
+		struct frame totals = frame_sum_result(&state->totals, &frame, &ui->scratch);
+
+		frame.waits = totals.waits;
+		frame.seconds = totals.seconds;
+		frame.loss = totals.loss;
+	}
+	return frame;
+}
+
+static struct line scope_in_words(const struct waits_state *state, struct ui *ui,
+				  const struct wait_picture *picture)
+{
+	struct line line = { "" };
+
+	for (size_t i = state->stops > 3 ? state->stops - 3 : 0; i < state->stops; i++) {
+		struct subject task = state->trail[i].subject;
+
+		say(line, "%s%s (%d)", i ? " > " : "", state->trail[i].comm,
+		    task.tid == NONE ? task.pid : task.tid);
+	}
+	if (picture->of_machine)
+		say(line, "All tasks, without their ordinary sleeps; i shows all of one");
+	else if (!state->stops && ui->show.listing.name[0])
+		say(line, "Tasks named %s", ui->show.listing.name);
+	else if (!state->stops)
+		say(line, "Listed tasks");
+	if (picture->walls.n > 1)
+		say(line, ", %zu threads", picture->walls.n);
+	return line;
+}
+
+static const char *why_empty(const struct ui *ui)
+{
+	const char *missing = ui->header->header.features[FEATURE_WAITS].why;
+
+	if (ui_is_replay(ui))
+		return "This part of the recording has no waits. They are recorded with --waits, "
+		       "or "
+		       "once this view has been opened";
+	if (missing)
+		return missing;
+	return ui->requests.settings.waits ? "The first waits come with the next frame"
+					   : "Waits are not being gathered; X starts that";
+}
+
+/* Some tasks were asked for, and the frame has not followed them. */
+static const char *why_no_wall(const struct waits_state *state, const struct ui *ui)
+{
+	const struct wake_delays *told = &ui->shown->frame.waits.subject_delays;
+
+	if (ui_is_replay(ui))
+		return "Its sleeps were not recorded; that takes a selection, a filter or a "
+		       "COMMAND";
+	if (state->stops && told->known && subject_equal(told->subject, subject(state, ui)))
+		return "It has exited; Esc goes back";
+	return state->stops ? "Its wall time comes with the next frame"
+			    : "No task passes the filters so far; = clears them";
+}
+
+/* Always the same height, so that the rows do not move. */
+static void draw_head(const struct waits_state *state, struct ui *ui, struct box *box,
+		      const struct wait_picture *picture)
+{
+	struct line scope = scope_in_words(state, ui, picture), wall = wait_report_wall(picture);
+	struct box head = box_take(box, box->height < 10 ? 2 : box->width < 160 ? 4 : 3);
+	bool lacks_wall = !picture->of_machine && !picture->walls.n;
+
+	if (!lacks_wall || picture->groups.n)
+		box_paragraph(&head, ROLE_TITLE, MAX(head.height - 2, 1), " ",
+			      wait_cause(picture, &ui->scratch));
+	if (head.height > 1 || picture->of_machine)
+		box_paragraph(&head, ROLE_PLAIN, 1, " ", scope.s);
+	box_paragraph(&head, lacks_wall ? ROLE_NOTICE : ROLE_PLAIN, 1, " ",
+		      lacks_wall ? why_no_wall(state, ui) : wall.s);
+}
+
+/* Takes its lines off the bottom of the box. */
+static void draw_foot(struct ui *ui, struct box *box, const struct wait_picture *picture,
+		      const struct frame *frame)
+{
+	struct line losses = wait_report_losses(picture, &frame->loss);
+	struct line delays =
+		picture->delays ? wait_report_delays(picture->delays, frame) : (struct line){ "" };
+	int delay_lines = text_width(delays.s) < box->width ? 1 : 2;
+	struct box foot = *box;
+
+	if (box->height < 6)
+		return;
+	*box = box_take(&foot, foot.height - delay_lines - !!losses.s[0]);
+	box_paragraph(&foot, ROLE_WARNING, 1, " ! ", losses.s);
+	box_paragraph(&foot, ROLE_PLAIN, delay_lines, " ", delays.s);
+}
+
+/* Rows change places, so the selection is found again by its reason each time. */
+static void draw_rows(struct waits_state *state, struct box box, const struct wait_picture *picture)
+{
+	struct table table = wait_report_table(picture);
+
+	list_each(group, &picture->groups)
+		if (wait_group_identity(&group->sum) == state->row)
+			state->scroll.selected = (int)(group - picture->groups.v);
+	draw_table(&box, &table, &state->scroll);
+	state->wait.thread.tid = state->wait.by.tid = NONE;
+	if (!picture->groups.n)
+		return;
+	state->wait = picture->groups.v[state->scroll.selected].sum;
+	state->row = state->scroll.selected ? wait_group_identity(&state->wait) : 0;
+	state->wait.on = state->wait.cgroup = NULL;
+}
+
+static void draw_histogram(struct waits_state *state, struct ui *ui, struct box box,
+			   const struct wake_delays *delays)
+{
+	struct table table = report_histogram(delays ? &delays->ns : &(struct hist){ 0 }, "WAKES",
+					      true, &ui->scratch);
+
+	draw_table(&box, &table, &state->buckets);
+}
+
+static void draw(void *self, struct ui *ui, struct box box)
+{
+	struct waits_state *state = self;
+	struct frame frame = shown_frame(state, ui);
+	struct wait_scope scope = { subject(state, ui), &ui->show.listing.filter,
+				    ui->show.listing.name };
+	struct wait_picture picture = wait_picture_of(&frame, scope, &ui->scratch);
+
+	if (!frame.waits.known) {
+		box_paragraph(&box, ROLE_PLAIN, 3, " ", why_empty(ui));
+		return;
+	}
+	draw_head(state, ui, &box, &picture);
+	draw_foot(ui, &box, &picture, &frame);
+	if (state->histogram) {
+		draw_histogram(state, ui, box, picture.delays);
+	} else if (box.width > TABLE_WIDTH + HIST_WIDTH) {
+		draw_rows(state, box_take_left(&box, box.width - HIST_WIDTH - 1), &picture);
+		box_take_left(&box, 1);
+		draw_histogram(state, ui, box, picture.delays);
+	} else {
+		draw_rows(state, box, &picture);
+	}
+}
+
+static void go_to_waiter(struct waits_state *state, struct ui *ui)
+{
+	struct thread thread = state->wait.thread;
+
+	if (thread.tid == NONE || thread.pid == NONE)
+		ui_note(ui, ROLE_NOTICE, "That row is no single task's, so there is none to go to");
+	else
+		go_to(state, ui, (struct subject){ thread.pid, thread.tid, NONE }, thread.comm);
+}
+
+/* Where no task is to blame, Enter goes to the one that waited, and there the chain ends. */
+static void go_to_culprit(struct waits_state *state, struct ui *ui)
+{
+	struct culprit by = state->wait.by;
+	int here = subject(state, ui).tid;
+
+	if (by.kind == CULPRIT_TASK && by.pid != NONE && by.tid != NONE)
+		go_to(state, ui, (struct subject){ by.pid, by.tid, NONE }, by.name);
+	else if (here == NONE || here != state->wait.thread.tid)
+		go_to_waiter(state, ui);
+	else if (state->wait.ongoing)
+		ui_note(ui, ROLE_NOTICE, "Nobody has woken it yet, so the chain ends here for now");
+	else
+		ui_note(ui, ROLE_NOTICE, "No single task is to blame, so the chain ends here");
+}
+
+static void gather(struct ui *ui, bool on, const char *undo)
+{
+	ui->requests.settings.waits = on;
+	requests_send(ui, (struct request){ .op = OP_WAITS, .settings = ui->requests.settings },
+		      undo);
+}
+
+static bool accept_name(void *self, struct ui *ui, const char *text, struct error *error)
+{
+	struct waits_state *state = self;
+
+	text_copy(ui->show.listing.name, sizeof(ui->show.listing.name), text);
+	state->stops = 0;
+	arrive(state, ui);
+	return true;
+}
+
+/* Each Esc takes back one thing. */
+static void go_back(struct waits_state *state, struct ui *ui)
+{
+	if (state->histogram) {
+		state->histogram = false;
+		return;
+	}
+	if (state->stops)
+		state->stops--;
+	else
+		ui->show.listing.name[0] = 0;
+	arrive(state, ui);
+}
+
+static bool act(void *self, struct ui *ui, enum action_id action)
+{
+	struct waits_state *state = self;
+
+	if (scroll_act(state->histogram ? &state->buckets : &state->scroll, action)) {
+		state->row = 0;
+		return true;
+	}
+	switch (action) {
+	case DO_ENTER:
+		go_to_culprit(state, ui);
+		break;
+	case DO_ZOOM_IN:
+		go_to_waiter(state, ui);
+		break;
+	case DO_BACK:
+		go_back(state, ui);
+		break;
+	case DO_FILTER:
+		prompt_open(&ui->prompt,
+			    (struct question){ .label = "Name",
+					       .accept = accept_name,
+					       .self = state,
+					       .eager = true },
+			    ui->show.listing.name);
+		break;
+	case DO_CLEAR:
+		ui->show.listing.filter = (struct task_filter){ .uid = NONE };
+		return accept_name(state, ui, "", NULL);
+	case DO_PANE:
+		state->histogram = !state->histogram;
+		break;
+	case DO_GATHER:
+		gather(ui, !ui->requests.settings.waits, "X changes that back");
+		break;
+	default:
+		return false;
+	}
+	return true;
+}
+
+static enum action_id click(void *self, struct ui *ui, int y, int x)
+{
+	struct waits_state *state = self;
+
+	return state->histogram ? DO_NOTHING : scroll_click(&state->scroll, y, x);
+}
+
+/* Waits do not depend on the source, so they are summed here. */
+static void take(void *self, const struct ui *ui, struct message *message)
+{
+	struct waits_state *state = self;
+
+	if (message->type != MSG_FRAME || !message->frame.waits.known)
+		return;
+
+	const struct frame *frame = &message->frame;
+	struct frame part = { .seconds = frame->seconds,
+			      .waits = frame->waits,
+			      .loss = frame->loss };
+
+	frame_merge(&state->totals, &part);
+	frame_sum_thin(&state->totals, &(struct thinning){ .latest = &part });
+}
+
+static void forget(void *self)
+{
+	frame_sum_clear(&((struct waits_state *)self)->totals);
+}
+
+static void open_view(void *self)
+{
+	struct waits_state *state = self;
+
+	state->buckets.selected = state->wait.thread.tid = state->wait.by.tid = NONE;
+}
+
+/* Waits stay on when the view is left, so that they are there for the next task that is chosen. */
+static void show(void *self, struct ui *ui, bool in_sight)
+{
+	struct waits_state *state = self;
+	struct subject picked = ui->follow ? ui->selected : NO_SUBJECT;
+	struct task task = { .comm = "task" };
+
+	if (!in_sight)
+		return;
+	if (!subject_equal(subject(state, ui), picked)) {
+		state->stops = 0;
+		if (ui->shown)
+			subject_sum(picked, &ui->shown->frame, &task);
+		if (picked.pid == NONE)
+			arrive(state, ui);
+		else
+			go_to(state, ui, picked, task.comm);
+	}
+	if (!ui_is_replay(ui) && !ui->requests.settings.waits)
+		gather(ui, true, "X in this view stops that");
+}
+
+static double totals_seconds(const void *self, const struct ui *ui)
+{
+	return ((const struct waits_state *)self)->totals.frame.seconds;
+}
+
+const struct view waits_view = {
+	.title = "Waits",
+	.keys = "F1 Help  Enter Culprit  i Task  Esc Back  / Name  a Totals  v Delays  ",
+	.more_keys = "q Quit  = All  z Zero  X Stop  Z Pause  ",
+	.keys_in_replay = true,
+	.terms = terms,
+	.size = sizeof(struct waits_state),
+	.open = open_view,
+	.take = take,
+	.zero = forget,
+	.forget = forget,
+	.show = show,
+	.draw = draw,
+	.act = act,
+	.click = click,
+	.subject = subject,
+	.totals_seconds = totals_seconds,
+};

@@ -1,0 +1,328 @@
+"""Waits, against loads that time themselves, /proc/PID/schedstat and a cgroup's cpu.stat."""
+import re
+
+import pytest
+
+from frames import check_sums, count, cpu_rows, tasks
+
+TERMS = ["running", "runnable", "throttled", "blocked"]
+# The scheduler leaves the time that a hypervisor takes out of a task's run time, and a clock cannot.
+STEAL = """steal() { awk '/^cpu / { print "{\\"steal_ns\\":" $9 "e7}" }' /proc/stat; }\n"""
+# A cgroup of the test's own with a quarter of a CPU, under whichever version has the controller.
+QUOTA = """
+top=/sys/fs/cgroup
+if [ -f $top/cpu/cpu.cfs_quota_us ]; then
+    group=$top/cpu/sampletop-test-$$; mkdir -p $group/inner; echo 25000 >$group/cpu.cfs_quota_us
+else
+    group=$top/sampletop-test-$$; echo +cpu >$top/cgroup.subtree_control; mkdir -p $group/inner
+    echo +cpu >$group/cgroup.subtree_control; echo 25000 100000 >$group/cpu.max
+fi
+trap 'rmdir $group/inner $group' EXIT
+echo "{\\"cgroup\\":\\"/${group##*/}\\"}"
+enter="echo \\$\\$ >$group/inner/cgroup.procs"
+throttled() {
+    awk '/^throttled_time/ { print "{\\"throttled_ns\\":" $2 "}" }
+         /^throttled_usec/ { print "{\\"throttled_ns\\":" $2 "e3}" }' $group/cpu.stat
+}
+"""
+
+
+def rows(holders, **fields):
+    return [row for holder in holders for row in holder["waits"]
+            if all(row.get(name) == value for name, value in fields.items())]
+
+
+def wall(holders, term, tid):
+    return sum(row[f"{term}_ns"] for holder in holders for row in holder["walls"]
+               if row["tid"] == tid)
+
+
+def check_accounts(frames):
+    """A thread's rows add up to its terms, and its terms to each frame that it lives through."""
+    for before, frame, after in zip([None, *frames], frames, [*frames[1:], None]):
+        assert frame["waits_rest"] == frame["loss"]["table_full"] == 0
+        for row in frame["walls"]:
+            for term in TERMS[1:]:
+                assert count(rows([frame], tid=row["tid"], state=term), "ns") == row[f"{term}_ns"]
+            total, length = sum(row[f"{t}_ns"] for t in TERMS), frame["end_ns"] - frame["start_ns"]
+            lasts = all(other and any(each["tid"] == row["tid"] for each in other["walls"])
+                        for other in (before, after))
+            assert total == length if lasts else total <= length, row
+
+
+def run_command(machine, command, options="--waits", before="", after=""):
+    """The load is a child of the COMMAND, so that all its life is measured."""
+    result = machine.run(f"""{STEAL}{before}
+        steal
+        sampletop -F {machine.hz} -d 0.45 {options} --record r.jsonl -- sh -c "{command}; true"
+        steal; {after}
+        cat r.jsonl""")
+    check_sums(result.frames)
+    if "--waits" in options:
+        check_accounts(result.frames)
+    first, last = (line["steal_ns"] for line in result.having("steal_ns"))
+    result.stolen = last - first
+    result.summary = result.of_type("summary")[0]
+    return result
+
+
+def close(measured, truth, stolen=0):
+    return abs(measured - truth) <= 0.02 * truth + stolen
+
+
+@pytest.mark.parametrize("load, kind, call, partner", [
+    ("naps", "sleep", "nanosleep", None), ("pipe", "sleep", "read", "feeder"),
+    ("mutex", "sleep", "futex", "holder"), ("slow-faults", "sleep", "page_fault", "pager"),
+    ("stopped", "stopped", "do_signal_stop", "resumer")])
+def test_a_blocked_thread_gets_its_call_its_culprit_and_its_time(machine, load, kind, call,
+                                                                 partner):
+    result = run_command(machine, f"load {load} 0 2")
+    truth = result.truth
+    found = rows([result.summary], tid=truth["pid"], state="blocked", kind=kind, on=call)
+    assert close(count(found, "ns"), truth["blocked_ns"], result.stolen)
+    assert count(rows(result.frames, tid=truth["pid"], kind=kind, on=call), "ns") \
+        == count(found, "ns")
+    # The summary gives a wait's time in earlier frames to its culprit too.
+    by = found[0]["by"]
+    assert (by["tid"], by["comm"]) == (truth["partner"], partner) if partner \
+        else by == {"irq": "timer"}
+    unseen = result.summary["switches_unseen"]
+    assert truth["waits"] - unseen <= found[0]["count"] <= truth["waits"]
+    assert unseen or found[0]["ns"] == count(found, "ns")
+    assert not (machine.emulated and unseen)
+
+
+def test_fsync_is_a_disk_wait_that_an_interrupt_ends(host):
+    result = run_command(host, "load fsync 0 2", before="cd /var/tmp; cd $(mktemp -d)",
+                         after="trap 'rm -r $PWD' EXIT")
+    found = rows([result.summary], tid=result.truth["pid"], state="blocked", on="fsync")
+    assert close(count(found, "ns"), result.truth["blocked_ns"], result.stolen)
+    assert {row["kind"] for row in found} <= {"disk", "uninterruptible"}
+    assert any(row["kind"] == "disk" and "irq" in (row["by"] or {}) for row in found)
+    assert " in fsync" in result.summary["wait_cause"]
+
+
+@pytest.mark.parametrize("cpus", ["0", "0,1"], ids=["pinned", "migrating"])
+def test_a_rival_is_named_and_the_terms_agree_with_schedstat(machine, cpus):
+    rivals = "".join(f"load named {cpu} 300 rival >/dev/null & rivals=\"$rivals $!\"\n"
+                     for cpu in cpus.split(","))
+    result = run_command(machine, f"load contend {cpus} 4", before=rivals,
+                         after="echo \"{\\\"rivals\\\":\\\"$rivals\\\"}\"; kill $rivals; wait")
+    truth, whole = result.truth, [result.summary]
+    tid = truth["pid"]
+    assert close(wall(whole, "running", tid), truth["ran_ns"], result.stolen)
+    assert close(wall(whole, "runnable", tid), truth["delayed_ns"])
+    assert wall(whole, "throttled", tid) == 0
+    blamed = [row for row in rows(whole, tid=tid, state="runnable")
+              if row["by"] and row["by"]["comm"] == "rival"]
+    assert ({row["by"]["pid"] for row in blamed}
+            == set(map(int, result.having("rivals")[0]["rivals"].split())))
+    assert count(blamed, "ns") > truth["delayed_ns"] / 2
+    assert re.match(r"Runnable \d+% of the time, while rival ", result.summary["wait_cause"])
+    # The column that is always there, and the CPUs' sums of it.
+    counted = count(tasks(result.frames, tid=tid), "runnable_ns")
+    assert close(counted, truth["delayed_ns"])
+    assert sum(count(cpu_rows(result.frames, cpu), "runnable_ns") for cpu in (0, 1)) >= counted
+
+
+@pytest.mark.parametrize("source", ["jitter", "none"])
+def test_a_summary_has_running_and_runnable_time_without_being_asked(machine, source):
+    result = run_command(machine, "load contend 0 4", f"-S {source}",
+                         before="load spin 0 300 >/dev/null & rival=$!", after="kill $rival; wait")
+    terms, truth = result.summary["wall"], result.truth
+    assert terms["throttled"] is terms["blocked"] is result.summary["waits"] is None
+    assert all(frame["waits"] is None for frame in result.frames)
+    shell = [task for task in tasks(result.frames, comm="sh") if task["tid"] != truth["pid"]]
+    assert close(terms["running"], sum(result.summary["rusage"].values()))
+    assert truth["delayed_ns"] <= terms["runnable"] * 1e9 <= (
+        1.02 * truth["delayed_ns"] + sum(task["runnable_ns"] or 0 for task in shell))
+
+
+@pytest.mark.parametrize("spinners", [1, 3])
+def test_a_quota_is_told_from_contention_and_names_its_cgroup(machine, spinners):
+    """Several tasks in one queue are all throttled for as long as that is."""
+    command = "$enter; " + "load contend 1 4 & " * spinners + "wait"
+    result = run_command(machine, command, before=QUOTA + "taskset -p 2 $$ >/dev/null",
+                         after="throttled")
+    cgroup, kernel = result.having("cgroup")[0]["cgroup"], result.having("throttled_ns")[0]
+    for truth in result.having("cpu_seconds"):
+        tid, whole = truth["pid"], [result.summary]
+        assert {row["cgroup"] for row in rows(whole, tid=tid, state="throttled")} == {cgroup}
+        life = sum(wall(whole, term, tid) for term in TERMS)
+        longest = max(sum(row[f"{t}_ns"] for t in TERMS) for row in result.summary["walls"])
+        # The queue may have been throttled before this task began, and after it had ended.
+        assert close(wall(whole, "throttled", tid), kernel["throttled_ns"], longest - life)
+        if spinners == 1:
+            assert close(wall(whole, "throttled", tid) + wall(whole, "runnable", tid),
+                         life - truth["ran_ns"], result.stolen)
+    assert re.fullmatch(rf"Throttled \d+% of the time by the quota of {cgroup}",
+                        result.summary["wait_cause"])
+
+
+def test_a_wait_longer_than_the_run_counts_as_it_goes_and_has_its_age(machine):
+    result = machine.run(f"""
+        up() {{ awk '{{ print "{{\\"up\\":" $1 "}}" }}' /proc/uptime; }}
+        up
+        load hung - 300 & hung=$!
+        sleep 300 & idle=$!
+        until grep -q ') D' /proc/$hung/stat; do sleep 0.05; done
+        up; sleep 1; up
+        echo "{{\\"hung\\":$hung,\\"idle\\":$idle}}"
+        sampletop -J -F {machine.hz} --waits -d 0.2 -n 3
+        up
+        sampletop -J -F {machine.hz} --waits -d 0.2 -n 3 -p $idle
+        kill $hung $idle""")
+    pids, (whole, listed) = result.having("hung")[0], (result.frames[:3], result.frames[3:])
+    born, blocked, started, ended = (line["up"] for line in result.having("up"))
+    ages = []
+    for frame in whole:
+        row, = rows([frame], pid=pids["hung"])
+        assert row["ns"] == frame["end_ns"] - frame["start_ns"]
+        assert ((row["state"], row["kind"], row["on"], row["by"], row["count"], row["ongoing"])
+                == ("blocked", "uninterruptible", "clone", None, 0, True))
+        ages.append(row["max_ns"] - frame["end_ns"])
+        assert not frame["walls"] and not rows([frame], kind="sleep")
+    # /proc/uptime has hundredths. What a hypervisor takes is not in the scheduler's clock.
+    assert len(set(ages)) == 1 and (started - blocked) / 2 < ages[0] / 1e9 < ended - born + 0.01
+    check_accounts(listed)
+    for frame in listed:
+        row, = frame["waits"]
+        assert (row["pid"], row["kind"], row["on"]) == (pids["idle"], "sleep", "clock_nanosleep")
+        assert row["ns"] == frame["walls"][0]["blocked_ns"] == frame["end_ns"] - frame["start_ns"]
+
+
+def test_a_kernel_thread_is_blocked_on_its_function(guest):
+    """One has slept since before the start, and the other runs now and then."""
+    result = guest.run("""
+        start -F 99 --waits -d 0.3 -p 2,$(pgrep ksoftirqd/0),$(pgrep migration/1)
+        more 1; load contend 0,1 1; more 1; stop""")
+    check_accounts(result.frames)
+    assert {row["on"] for row in rows(result.frames, pid=2, state="blocked")} == {"kthreadd"}
+    mover = rows(result.frames, comm="migration/1", state="blocked")
+    assert {row["on"] for row in mover} == {"smpboot_thread_fn"} and count(mover)
+
+
+@pytest.mark.only("6.1-amd64", "newest-amd64")
+def test_a_starved_task_shows_at_once_with_the_one_that_has_its_cpu(guest):
+    result = guest.run("""
+        load naps 1 300 >/dev/null & victim=$!
+        echo "{\\"victim\\":$victim}"
+        taskset -p 1 $$ >/dev/null
+        start -F 99 --waits -d 0.1 -p $victim
+        load hog 1 3 10; more 2; stop; kill $victim""")
+    check_accounts(result.frames)
+    starved = [row for frame in result.frames for row in rows([frame], state="runnable", count=0)
+               if row["ns"] == frame["end_ns"] - frame["start_ns"]]
+    assert starved and {row["by"]["pid"] for row in starved} == {result.truth["pid"]}
+    worst = max((frame["wake_delays"] for frame in result.frames), key=lambda d: d["ns"]["max"] or 0)
+    assert worst["ns"]["max"] >= max(row["max_ns"] for row in starved)
+    assert worst["worst"]["pid"] == result.having("victim")[0]["victim"]
+
+
+def test_the_histogram_has_each_wake_up_and_the_worst_has_its_time(machine):
+    result = run_command(machine, "load naps 0 2")
+    for frame in result.frames:
+        delays = frame["wake_delays"]
+        assert not delays["worst"] or frame["start_ns"] <= delays["worst"]["end_ns"] <= frame["end_ns"]
+    delays, whole = result.summary["wake_delays"]["ns"], [result.summary]
+    # Each task is woken once more than it has slept: as it begins.
+    woken = count(rows(whole, state="blocked")) + len(result.summary["walls"])
+    assert woken - result.summary["switches_unseen"] - 1 <= delays["count"] <= woken
+    assert delays["max"] <= delays["sum"] <= count(rows(whole, state="runnable"), "ns")
+
+
+def test_the_stacks_of_waits_are_weighted_by_their_time(machine):
+    result = run_command(machine, "exec load two-naps 0 3", "--waits --stacks-of wait --folded f",
+                         after="cat f")
+    lines = [line.rsplit(" ", 1) for line in result.out.splitlines() if line[:1] != "{"]
+    waited = sum(result.summary["wall"][term] for term in TERMS[1:])
+    rounding = sum(len(frame["stacks"]["rows"]) + len(frame["waits"]) for frame in result.frames)
+    assert abs(sum(int(us) for _, us in lines) - waited * 1e6) <= rounding
+    for route in ("nap_thrice", "nap_once"):
+        found = [(stack, int(us)) for stack, us in lines if f";{route};" in stack]
+        # A file is read once a stack has met it, so the first nap may be cut short.
+        cut = sum(int(us) for stack, us in lines if "[cut:not_read]" in stack)
+        assert close(1e3 * sum(us for _, us in found), result.truth[route], 1e3 * cut)
+        assert cut < result.truth["nap_thrice"] / 2e3
+        assert re.fullmatch(rf"two-naps;_start;.*;main;load_two_naps;{route};.*"
+                            r"do_nanosleep_\[k\];.*schedule_\[k\].*",
+                            max(found, key=lambda pair: pair[1])[0])
+
+
+def test_a_wait_from_before_the_start_has_its_kernel_stack(machine):
+    result = machine.run(f"""
+        sleep 300 & idle=$!
+        until grep -q '(sleep) S' /proc/$idle/stat; do sleep 0.05; done
+        sampletop -J -F {machine.hz} --stacks-of wait --folded f -d 0.2 -n 2 -p $idle
+        kill $idle; cat f""")
+    stack, us = result.out.splitlines()[-1].rsplit(" ", 1)
+    assert re.fullmatch(r"sleep;\[cut:not_read\];.*;do_nanosleep_\[k\].*", stack)
+    assert abs(int(us) - result.frames[-1]["end_ns"] / 1e3) <= 1
+
+
+@pytest.mark.only("6.12-amd64")
+def test_full_tables_count_what_they_lost(machine):
+    result = machine.run(f"""
+        load threads - 300 200 100 >/dev/null & crowd=$!
+        start -F {machine.hz} --waits -d 0.5 -p $crowd --max-tasks 16; more 3; stop
+        kill $crowd; wait""")
+    assert sum(frame["loss"]["full_waiters"] for frame in result.frames)
+    for frame in result.frames:
+        waited = sum(row[f"{term}_ns"] for row in frame["walls"] for term in TERMS[1:])
+        assert count(frame["waits"], "ns") + frame["waits_rest"] == waited
+        assert bool(frame["waits_rest"]) <= bool(frame["loss"]["full_waits"])
+
+
+def test_short_lived_tasks_lose_no_time_and_give_their_room_back(host):
+    result = host.run("sampletop --waits -d 0.1 --max-tasks 1000 --record r.jsonl -- "
+                      "load forks - 60 4000; cat r.jsonl")
+    summary = result.of_type("summary")[0]
+    assert not summary["full_waiters"]
+    assert len({row["tid"] for frame in result.frames for row in frame["walls"]}) == 4001
+    assert (count(summary["waits"], "ns") + summary["waits_rest"]
+            == pytest.approx(1e9 * sum(summary["wall"][term] for term in TERMS[1:]), abs=2000))
+
+
+def test_ten_thousand_sleepers_are_in_no_frame(host):
+    result = host.run("""
+        load sleepers - 300 10000 >ready & sleepers=$!; ready ready
+        sampletop -J --waits -d 0.2 -n 3; cat ready; kill $sleepers; wait""")
+    for frame in result.frames:
+        assert not frame["walls"] and not frame["loss"]["table_full"]
+        assert not [row for row in rows([frame], pid=result.truth["pid"])
+                    if row["state"] == "blocked"]
+
+
+def first_line(host, command):
+    result = host.run(f"cd $(mktemp -d -p /var/tmp); trap 'rm -r $PWD' EXIT\n{command}")
+    assert result.status == 0, result.err
+    return result.err.strip().splitlines()[1].strip()
+
+
+def test_sqlite_that_commits_row_by_row_is_told_so(host):
+    line = first_line(host, """
+        { echo 'create table t(x);'; seq -f 'insert into t values(%g);' 300; } >rows.sql
+        sampletop --waits -- sqlite3 rows.db <rows.sql""")
+    assert re.search(r"[Bb]locked [\d.]+% (of the time )?in f(data)?sync", line)
+
+
+def test_the_slow_stage_of_a_pipeline_is_named(host):
+    line = first_line(host, """
+        head -c 8M /dev/urandom >noise
+        sampletop --waits -- sh -c 'cat noise | xz -T1 | wc -c'""")
+    assert re.fullmatch(r"Blocked \d+% of the time in (read and write|write and read), "
+                        r"waiting for xz \(\d+\), which ran [\d.]+% of its time", line)
+
+
+def test_waits_that_are_off_hold_no_hook_and_a_missing_hook_costs_only_them(host):
+    result = host.run("""
+        for waits in no yes; do
+            sampletop --waits=$waits -- sh -c 'cat /proc/$PPID/fdinfo/* | grep -c sched_wakeup'
+        done 2>/dev/null
+        export SAMPLETOP_HIDE_HOOKS=sched_migrate_task,run_delay
+        sampletop -J -d 0.1 -n 1; sampletop -J -n 1 --waits || true""")
+    assert result.out.split()[:2] == ["0", "2"]
+    assert {result.header["features"][name]["state"] for name in ("waits", "run_delay")} \
+        == {"unsupported"}
+    assert all(row["runnable_ns"] is None for row in tasks(result.frames) + result.frames[0]["cpus"])
+    assert "no waits here: this kernel offers no hook on sched_migrate_task" in result.err

@@ -1,0 +1,292 @@
+/* Loads that wait for a known reason, and time their own waits. */
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "load.h"
+
+#define NAP_NS 200000000
+
+/* The main thread's clock, and the scheduler's account of it. */
+struct clocks {
+	uint64_t wall, ran, delayed;
+};
+
+static uint64_t waits, blocked_ns;
+static volatile pid_t partner; /* the thread that it waits for */
+
+static struct clocks read_clocks(void)
+{
+	static int schedstat = -1;
+	struct clocks clocks;
+	struct timespec ran;
+	char text[128] = "";
+
+	schedstat = schedstat < 0 ? open("/proc/self/schedstat", O_RDONLY) : schedstat;
+	must(pread(schedstat, text, sizeof(text) - 1, 0) > 0, "schedstat");
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &ran); /* which, unlike the file, is up to date */
+	clocks.wall = now();
+	clocks.ran = ran.tv_sec * 1000000000ULL + ran.tv_nsec;
+	must(sscanf(text, "%*u %lu", &clocks.delayed) == 1, "schedstat");
+	return clocks;
+}
+
+/* It was blocked for as long as it neither ran nor could have. */
+static void end_wait(struct clocks before)
+{
+	struct clocks after = read_clocks();
+
+	blocked_ns += (after.wall - before.wall) - (after.ran - before.ran) -
+		      (after.delayed - before.delayed);
+	waits++;
+}
+
+#define TIMED(statement)                              \
+	do {                                          \
+		struct clocks before = read_clocks(); \
+		statement;                            \
+		end_wait(before);                     \
+	} while (0)
+
+static void report_waits(const struct job *job)
+{
+	struct clocks clocks = read_clocks();
+
+	report(job,
+	       "\"waits\":%lu,\"blocked_ns\":%ld,\"ran_ns\":%lu,\"delayed_ns\":%lu,\"partner\":%d,",
+	       waits, blocked_ns, clocks.ran, clocks.delayed, partner);
+}
+
+static void nap(void)
+{
+	syscall(SYS_nanosleep, &(struct timespec){ 0, NAP_NS }, NULL);
+}
+
+static void start_partner(void *(*run)(void *), void *argument)
+{
+	pthread_t thread;
+
+	must(!pthread_create(&thread, NULL, run, argument), "pthread_create");
+}
+
+static void become_partner(const char *name)
+{
+	prctl(PR_SET_NAME, name);
+	partner = gettid();
+}
+
+void load_naps(struct job *job)
+{
+	while (running(job))
+		TIMED(nap());
+	report_waits(job);
+}
+
+void load_pipe(struct job *job)
+{
+	int ends[2];
+	char byte;
+
+	must(!pipe(ends), "pipe");
+
+	pid_t child = fork();
+
+	if (!child) {
+		prctl(PR_SET_NAME, "feeder");
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		close(ends[0]);
+		do
+			nap();
+		while (write(ends[1], "", 1) == 1);
+		_exit(0);
+	}
+	partner = child;
+	while (running(job))
+		TIMED(must(read(ends[0], &byte, 1) == 1, "read"));
+	report_waits(job);
+}
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static sem_t asked;
+static volatile bool held;
+
+static void *hold_lock(void *nothing)
+{
+	become_partner("holder");
+	for (;;) {
+		while (sem_wait(&asked))
+			continue;
+		pthread_mutex_lock(&lock);
+		held = true;
+		nap();
+		held = false;
+		pthread_mutex_unlock(&lock);
+	}
+	return NULL;
+}
+
+void load_mutex(struct job *job)
+{
+	sem_init(&asked, 0, 0);
+	start_partner(hold_lock, NULL);
+	while (running(job)) {
+		sem_post(&asked);
+		while (!held)
+			sched_yield();
+		TIMED(pthread_mutex_lock(&lock));
+		pthread_mutex_unlock(&lock);
+	}
+	report_waits(job);
+}
+
+void load_fsync(struct job *job)
+{
+	static char block[1 << 20];
+	int fd = open("synced", O_WRONLY | O_CREAT, 0600);
+
+	for (unlink("synced"); running(job);) {
+		must(pwrite(fd, block, sizeof(block), 0) > 0, "pwrite");
+		TIMED(must(!fsync(fd), "fsync"));
+	}
+	report_waits(job);
+}
+
+static void *serve_faults(void *descriptor)
+{
+	size_t size = (size_t)getpagesize();
+	int faults = *(int *)descriptor;
+	struct uffd_msg message;
+
+	become_partner("pager");
+	while (read(faults, &message, sizeof(message)) > 0) {
+		nap();
+		ioctl(faults, UFFDIO_ZEROPAGE,
+		      &(struct uffdio_zeropage){ { message.arg.pagefault.address, size } });
+	}
+	return NULL;
+}
+
+void load_slow_faults(struct job *job)
+{
+	static int faults;
+	size_t size = (size_t)getpagesize();
+	char *page = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	faults = (int)syscall(SYS_userfaultfd, 0);
+	must(faults >= 0 && !ioctl(faults, UFFDIO_API, &(struct uffdio_api){ UFFD_API }) &&
+		     !ioctl(faults, UFFDIO_REGISTER,
+			    &(struct uffdio_register){ { (uintptr_t)page, size },
+						       UFFDIO_REGISTER_MODE_MISSING }),
+	     "userfaultfd");
+	start_partner(serve_faults, &faults);
+	while (running(job)) {
+		madvise(page, size, MADV_DONTNEED);
+		TIMED((void)*(volatile char *)page);
+	}
+	report_waits(job);
+}
+
+/* A SIGCONT that comes before the stop does nothing, and the next one ends it. */
+void load_stopped(struct job *job)
+{
+	pid_t parent = getpid(), child = fork();
+
+	if (!child) {
+		prctl(PR_SET_NAME, "resumer");
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		do
+			nap();
+		while (!kill(parent, SIGCONT));
+		_exit(0);
+	}
+	partner = child;
+	while (running(job))
+		TIMED(kill(parent, SIGSTOP));
+	report_waits(job);
+}
+
+static int outlast_parent(void *job)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	while (running(job))
+		nap();
+	return 0;
+}
+
+/* As after vfork, only a fatal signal ends the wait for the child. */
+void load_hung(struct job *job)
+{
+	static char stack[1 << 16] __attribute__((aligned(16)));
+
+	signal(SIGTERM, SIG_DFL);
+	TIMED(clone(outlast_parent, stack + sizeof(stack), CLONE_VFORK | SIGCHLD, job));
+	report_waits(job);
+}
+
+static void *move_about(void *argument)
+{
+	const struct job *job = argument;
+
+	become_partner("mover");
+	for (int turn = 1;; turn++) {
+		cpu_set_t set;
+
+		usleep(23000);
+		CPU_ZERO(&set);
+		CPU_SET(job->cpus[turn % job->cpu_count], &set);
+		sched_setaffinity(getpid(), sizeof(set), &set);
+	}
+	return NULL;
+}
+
+/* With several CPUs another thread moves it among them, also while it waits for one. */
+void load_contend(struct job *job)
+{
+	if (job->cpu_count > 1)
+		start_partner(move_about, job);
+	while (running(job))
+		spin_until(now() + 1000000);
+	report_waits(job);
+}
+
+/* Each route is a function of its own, for the stacks of waits. */
+static __attribute__((noinline)) void nap_thrice(void)
+{
+	for (int i = 0; i < 3; i++)
+		nap();
+	__asm__ volatile("");
+}
+
+static __attribute__((noinline)) void nap_once(void)
+{
+	nap();
+	__asm__ volatile("");
+}
+
+void load_two_naps(struct job *job)
+{
+	uint64_t long_ns = 0, short_ns = 0;
+
+	while (running(job)) {
+		uint64_t start = now();
+
+		nap_thrice();
+		long_ns += now() - start;
+		start = now();
+		nap_once();
+		short_ns += now() - start;
+	}
+	report(job, "\"nap_thrice\":%lu,\"nap_once\":%lu,", long_ns, short_ns);
+}
