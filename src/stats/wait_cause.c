@@ -20,6 +20,7 @@ struct inquiry {
 	const struct wait_picture *picture;
 	const char *comm; /* only the threads of this name count, unless it is NULL */
 	bool has_children;
+	bool idlers_count; /* where a task keeps them waiting */
 	struct arena *arena;
 };
 
@@ -58,6 +59,14 @@ static bool belongs_to(const struct inquiry *inquiry, const struct wait *wait,
 	return key_of(inquiry, wait, suspect->by) == suspect->key;
 }
 
+/* A server's spare threads sleep all the time, and that is no cause of anything. */
+static uint64_t weight_of(const struct inquiry *inquiry, const struct wait_group *group)
+{
+	if (inquiry->comm || (inquiry->idlers_count && group->sum.by.kind == CULPRIT_TASK))
+		return group->sum.ns;
+	return group->sum.ns - group->idle_ns;
+}
+
 /* The heaviest suspect of that sort, among all groups or those of `within`. It may be empty. */
 static struct suspect heaviest(const struct inquiry *inquiry, int by, const struct suspect *within)
 {
@@ -67,14 +76,15 @@ static struct suspect heaviest(const struct inquiry *inquiry, int by, const stru
 	list_each(group, &inquiry->picture->groups) {
 		uint64_t key = key_of(inquiry, &group->sum, by);
 
-		if (!key || (within && !belongs_to(inquiry, &group->sum, within)))
+		if (!key || !weight_of(inquiry, group) ||
+		    (within && !belongs_to(inquiry, &group->sum, within)))
 			continue;
 
 		struct suspect *suspect = map_get(&suspects, &key);
 
 		if (!suspect->first)
 			*suspect = (struct suspect){ group, by, key };
-		suspect->ns += group->sum.ns;
+		suspect->ns += weight_of(inquiry, group);
 		if (suspect->ns > best.ns)
 			best = *suspect;
 	}
@@ -114,7 +124,7 @@ static const char *calls_in_words(const struct inquiry *inquiry, const struct su
 
 		if (count < CALLS_NAMED && belongs_to(inquiry, &group->sum, suspect) &&
 		    strcmp(call, calls[0]) != 0 && strcmp(call, calls[1]) != 0 &&
-		    (!count || group->sum.ns >= suspect->ns / 10))
+		    weight_of(inquiry, group) && (!count || group->sum.ns >= suspect->ns / 10))
 			calls[count++] = call;
 	}
 	return arena_printf(inquiry->arena, "%s%s%s%s%s", calls[0],
@@ -154,7 +164,7 @@ static const char *suspect_in_words(const struct inquiry *inquiry, const struct 
 /* The next link of the chain: what the tasks of that name did, if they were followed too. */
 static const char *doings_of(const struct inquiry *outer, const char *comm)
 {
-	struct inquiry inquiry = { outer->picture, comm, false, outer->arena };
+	struct inquiry inquiry = { outer->picture, comm, .arena = outer->arena };
 	struct suspect suspect = main_suspect(&inquiry);
 	uint64_t running = 0, wall = 0;
 
@@ -228,13 +238,20 @@ static const char *cause_on_machine(const struct inquiry *inquiry, const struct 
 
 const char *wait_cause(const struct wait_picture *picture, struct arena *arena)
 {
-	struct inquiry inquiry = { picture, NULL, false, arena };
+	struct inquiry inquiry = { picture, .arena = arena };
 
 	list_each(wall, &picture->walls)
 		inquiry.has_children |= wall->thread.pid != picture->walls.v[0].thread.pid;
 
 	struct suspect suspect = main_suspect(&inquiry);
 	uint64_t running = picture->total.ns[STATE_RUNNING];
+
+	/* Where nothing much holds up the busy threads, it may be they who hold up the others. */
+	if (suspect.ns < running / 4) {
+		inquiry.idlers_count = true;
+		suspect = main_suspect(&inquiry);
+	}
+
 	double share = wait_picture_share(picture, suspect.ns);
 	struct brief ran = whole_percent(wait_picture_share(picture, running));
 

@@ -3,6 +3,8 @@
 #include "base/map.h"
 #include "base/text.h"
 
+#define IDLE_SHARE 10 /* a thread idles if another of its process runs so many times as long */
+
 /* A thread has a name too if its process does. */
 static struct map processes_named(const struct frame *frame, const char *name)
 {
@@ -77,9 +79,39 @@ static int heaviest_first(const void *left, const void *right)
 			      : COMPARE(wait_group_identity(a), wait_group_identity(b));
 }
 
+/* The run time of each thread, under its ids; and under a tid of NONE, of the busiest of each
+ * process. */
+static struct map run_times(const wall_list *walls)
+{
+	struct map times = MAP_OF(int[2], uint64_t);
+
+	list_each(wall, walls) {
+		uint64_t *most = map_get(&times, (int[2]){ wall->thread.pid, NONE });
+
+		*most = MAX(*most, wall->ns[STATE_RUNNING]);
+		if (wall->thread.tid != NONE)
+			*(uint64_t *)map_get(&times,
+					     (int[2]){ wall->thread.pid, wall->thread.tid }) =
+				wall->ns[STATE_RUNNING];
+	}
+	return times;
+}
+
+/* Threads that have had to give up their ids are the least busy. */
+static bool is_idling(const struct wait *wait, const struct map *times)
+{
+	const struct thread *thread = &wait->thread;
+	const uint64_t *most = map_find(times, (int[2]){ thread->pid, NONE });
+	const uint64_t *own = map_find(times, (int[2]){ thread->pid, thread->tid });
+
+	return wait->kind == BLOCK_SLEEP && thread->pid != NONE && most &&
+	       (own && thread->tid != NONE ? *own : 0) < *most / IDLE_SHARE;
+}
+
 static void make_groups(struct wait_picture *picture, wait_list rows, struct arena *arena)
 {
 	struct map places = MAP_OF(uint64_t, size_t); /* each 1 more */
+	struct map times = run_times(&picture->walls);
 
 	list_sort(&rows, heaviest_first);
 	list_each(wait, &rows) {
@@ -94,9 +126,11 @@ static void make_groups(struct wait_picture *picture, wait_list rows, struct are
 			list_add(arena, &picture->groups)->sum = *wait;
 			*place = picture->groups.n;
 		}
+		picture->groups.v[*place - 1].idle_ns += is_idling(wait, &times) ? wait->ns : 0;
 	}
 	list_sort(&picture->groups, heaviest_first);
 	map_clear(&places);
+	map_clear(&times);
 }
 
 /* The delays of all tasks stand for a subject's only if it is all that passes the filters. */

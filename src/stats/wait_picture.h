@@ -13,6 +13,7 @@ struct wait_scope {
 /* The rows that differ only in their ids. `sum` has those of the heaviest. */
 struct wait_group {
 	struct wait sum;
+	uint64_t idle_ns; /* the part that is sleep of threads beside a much busier one */
 	bool several_threads, several_culprits;
 };
 

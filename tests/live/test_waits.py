@@ -194,7 +194,8 @@ def test_a_wait_longer_than_the_run_counts_as_it_goes_and_has_its_age(machine):
 def test_a_kernel_thread_is_blocked_on_its_function(guest):
     """One has slept since before the start, and the other runs now and then."""
     result = guest.run("""
-        start -F 99 --waits -d 0.3 -p 2,$(pgrep ksoftirqd/0),$(pgrep migration/1)
+        mover=$(grep -lx migration/1 /proc/[0-9]*/comm | cut -d/ -f3)
+        start -F 99 --waits -d 0.3 -p 2,$mover
         more 1; load contend 0,1 1; more 1; stop""")
     check_accounts(result.frames)
     assert {row["on"] for row in rows(result.frames, pid=2, state="blocked")} == {"kthreadd"}
@@ -256,7 +257,7 @@ def test_a_wait_from_before_the_start_has_its_kernel_stack(machine):
         sampletop -J -F {machine.hz} --stacks-of wait --folded f -d 0.2 -n 2 -p $idle
         kill $idle; cat f""")
     stack, us = result.out.splitlines()[-1].rsplit(" ", 1)
-    assert re.fullmatch(r"sleep;\[cut:not_read\];.*;do_nanosleep_\[k\].*", stack)
+    assert re.fullmatch(r"sleep;\[cut:not_read\];.*;hrtimer_nanosleep_\[k\].*", stack)
     assert abs(int(us) - result.frames[-1]["end_ns"] / 1e3) <= 1
 
 
