@@ -118,8 +118,7 @@ struct sched_entity {
 };
 
 struct sched_info {
-	unsigned long pcount;
-	__u64 run_delay;
+	__u64 run_delay, last_arrival, last_queued;
 };
 
 struct irqaction {

@@ -6,6 +6,8 @@
 #include "no_locks.bpf.h"
 #include "quotas.bpf.h"
 
+#define LAG_MAX_NS 50000 /* by which the scheduler's clock may be behind an event */
+
 MAPPED_ARRAY(touched, __u64); /* a bit for each waiter that has had an event; by word and bank */
 
 /* Runs the action with `scope` and `moment`. No time counts past the flip that is under way. */
@@ -26,6 +28,13 @@ MAPPED_ARRAY(touched, __u64); /* a bit for each waiter that has had an event; by
 		action;                                                                         \
 		scope_leave(&scope);                                                            \
 	} while (0)
+
+/* As as_number(), at a fraction of the cost. Interrupts must be off. */
+static __always_inline __u64 address_of(struct task_struct *task, volatile struct wait_cpu *cpu)
+{
+	cpu->address = (__u64)task;
+	return cpu->address;
+}
 
 static __always_inline void count_unseen(void)
 {
@@ -110,8 +119,6 @@ static __always_inline void begin_running(struct waiter *waiter, const struct mo
 	if (is_blocked(waiter->now.doing.state))
 		count_unseen(); /* its wake-up */
 	settle(waiter, moment);
-	if (waiter->now.woken)
-		count_delay(waiter, moment);
 	begin_spell(waiter, DOING_RUNNING);
 	waiter->now.stack = 0;
 }
@@ -156,7 +163,30 @@ static __always_inline void bury(const struct waiter *waiter)
 		set->tag[waiter->slot % SLOT_WAYS] = TAG_OF_THE_DEAD;
 }
 
-static __always_inline void depart(__u64 *ctx, const struct moment *moment, struct wait_cpu *cpu)
+#define HAS_SCHEDULER_CLOCK                                       \
+	(bpf_core_field_exists(struct sched_info, last_queued) && \
+	 bpf_core_field_exists(struct cfs_rq, rq))
+
+/*
+ * The scheduler reads its clock a few microseconds before the tracepoint. For a task that switches
+ * often that adds up, so a spell is given the length that /proc/PID/schedstat counts for it.
+ */
+static __always_inline __u64 end_by_scheduler(const struct waiter *waiter,
+					      const struct moment *moment, struct task_struct *task,
+					      bool arriving)
+{
+	if (!HAS_SCHEDULER_CLOCK ||
+	    waiter->now.doing.state != (arriving ? DOING_RUNNABLE : DOING_RUNNING))
+		return moment->now;
+
+	__u64 began = arriving ? task->sched_info.last_queued : task->sched_info.last_arrival;
+	__u64 end = waiter->now.since_ns + (task->se.cfs_rq->rq->clock - began);
+
+	return earlier(later(end, later(moment->now - LAG_MAX_NS, moment->start_ns)), moment->now);
+}
+
+/* Sets the moment back to when the task left. */
+static __always_inline void depart(__u64 *ctx, struct moment *moment, struct wait_cpu *cpu)
 {
 	struct task_struct *task = (void *)ctx[1];
 	struct waiter *waiter = waiter_at((int)cpu->waiter - 1, moment, task);
@@ -181,6 +211,7 @@ static __always_inline void depart(__u64 *ctx, const struct moment *moment, stru
 	    waiter->self.name[1] != *(__u64 *)&task->comm[8])
 		describe(waiter, task, moment->bank);
 	cpu->holders[cpu->newest % HOLDERS].who = waiter->self;
+	moment->now = end_by_scheduler(waiter, moment, task, false);
 	settle(waiter, moment);
 	begin_spell(waiter, doing.word);
 	waiter->runtime_ns = task->se.sum_exec_runtime;
@@ -191,12 +222,29 @@ static __always_inline void depart(__u64 *ctx, const struct moment *moment, stru
 		bury(waiter);
 }
 
+/* Returns the task's slot. */
+static __always_inline int arrive(struct task_struct *task, struct moment *moment,
+				  struct wait_cpu *cpu, bool from_idle)
+{
+	int slot = waiter_slot(address_of(task, cpu), true);
+	struct waiter *waiter = waiter_at(slot, moment, task);
+
+	quota_of(moment, task, from_idle);
+	if (!waiter)
+		return slot;
+	if (waiter->now.woken)
+		count_delay(waiter, moment);
+	moment->now = end_by_scheduler(waiter, moment, task, true);
+	begin_running(waiter, moment);
+	return slot;
+}
+
 static __always_inline void switch_tasks(__u64 *ctx, const struct scope *scope,
-					 const struct moment *moment)
+					 struct moment *moment)
 {
 	struct task_struct *prev = (void *)ctx[1], *next = (void *)ctx[2];
 	struct wait_cpu *cpu = element(&wait_cpus, moment->cpu);
-	int slot = NO_SLOT;
+	__u64 now = moment->now;
 
 	if (!cpu)
 		return;
@@ -205,20 +253,20 @@ static __always_inline void switch_tasks(__u64 *ctx, const struct scope *scope,
 		catch_up(moment);
 	if (prev->pid)
 		depart(ctx, moment, cpu);
-	if (next->pid) {
-		slot = waiter_slot(as_number(next), true);
-		quota_of(moment, next, !prev->pid);
-		begin_running(waiter_at(slot, moment, next), moment);
-	}
-	note_holder(scope->control, cpu, next, slot + 1, moment->now);
+
+	__u64 left = moment->now;
+
+	moment->now = now;
+	note_holder(scope->control, cpu, next,
+		    next->pid ? arrive(next, moment, cpu, !prev->pid) + 1 : 0, left);
 }
 
 PROGRAM("tp_btf/sched_switch", wait_switch, AT_MOMENT(switch_tasks(ctx, &scope, &moment)))
 
 /* This comes in the waker's own context, which the wake-up itself need not. */
-SEC("tp_btf/sched_waking") int wait_waking(__u64 *ctx)
+SEC("raw_tp/sched_waking") int wait_waking(__u64 *ctx)
 {
-	struct waiter *waiter = element(&waiters, waiter_slot(as_number((void *)ctx[0]), false));
+	struct waiter *waiter = element(&waiters, waiter_slot(ctx[0], false));
 
 	if (waiter)
 		name_waker(&waiter->waker);
@@ -227,25 +275,27 @@ SEC("tp_btf/sched_waking") int wait_waking(__u64 *ctx)
 
 static __always_inline void wake(const struct moment *moment, struct task_struct *task)
 {
-	int slot = waiter_slot(as_number(task), true);
-	struct waiter *waiter = element(&waiters, slot);
-	__u32 state = waiter ? waiter->now.doing.state : DOING_UNKNOWN;
+	struct wait_cpu *cpu = element(&wait_cpus, moment->cpu);
 
 	/* A task can be woken before it has gone to sleep, and then no lock need be held. */
-	if (state != DOING_RUNNABLE && !task->on_cpu && (waiter = waiter_at(slot, moment, task))) {
-		if (state == DOING_RUNNING) { /* we have missed its leaving, so nothing is known */
-			count_unseen();
-			waiter->now.doing.word = DOING_UNKNOWN;
-		}
-		settle(waiter, moment);
-		begin_spell(waiter, DOING_RUNNABLE);
-		waiter->now.woken = true;
-		waiter->now.cpu = task->thread_info.cpu;
-		waiter->now.switches = task->nvcsw + task->nivcsw;
-		join_quota(&waiter->now, quota_of(moment, task, false));
+	if (!cpu || task->on_cpu)
+		return;
+
+	struct waiter *waiter = waiter_at(waiter_slot(address_of(task, cpu), true), moment, task);
+
+	if (!waiter || waiter->now.doing.state == DOING_RUNNABLE)
+		return;
+	if (waiter->now.doing.state == DOING_RUNNING) {
+		count_unseen(); /* its leaving, so nothing is known of the time since it came */
+		waiter->now.doing.word = DOING_UNKNOWN;
 	}
-	if (waiter)
-		waiter->waker = (struct party){};
+	settle(waiter, moment);
+	begin_spell(waiter, DOING_RUNNABLE);
+	waiter->waker = (struct party){};
+	waiter->now.woken = true;
+	waiter->now.cpu = task->thread_info.cpu;
+	waiter->now.switches = task->nvcsw + task->nivcsw;
+	join_quota(&waiter->now, quota_of(moment, task, false));
 }
 
 PROGRAM("tp_btf/sched_wakeup", wait_wakeup, AT_MOMENT(wake(&moment, (void *)ctx[0])))

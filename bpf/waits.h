@@ -129,6 +129,7 @@ struct wait_cpu {
 	__u32 waiter;	 /* its slot plus 1, or 0 */
 	__u32 softirq;	 /* the last to begin */
 	__u64 interrupt; /* the address of a running handler's name, IN_TIMER, or 0 */
+	__u64 address;	 /* for address_of() */
 	__u64 newest;	 /* counts the holders, which are a ring */
 	struct holder holders[HOLDERS];
 	struct site scratch;

@@ -124,6 +124,8 @@ struct waits filter_waits(const struct task_filter *filter, const struct frame *
 		  !fails(filter, &passes, &wait->thread, wait->thread.tid != NONE));
 	list_keep(wall, &waits.walls,
 		  !fails(filter, &passes, &wall->thread, wall->thread.tid != NONE));
+	/* The delays of all tasks cannot be taken apart. */
+	waits.delays.known &= waits.narrowed && waits.walls.n == frame->waits.walls.n;
 	waits.narrowed = true;
 	map_clear(&passes);
 	return waits;

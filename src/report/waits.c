@@ -42,13 +42,13 @@ static struct line culprit_in_words(const struct wait_group *group)
 	else if (wait->ongoing)
 		say(line, "not woken in %s", brief_duration((double)wait->max_ns).s);
 	else if (wait->by.kind == CULPRIT_UNKNOWN)
-		say(line, wait->state == STATE_RUNNABLE ? "others had the CPU" : "-");
+		say(line, wait->state == STATE_RUNNABLE ? "behind others" : "-");
 	else if (wait->by.kind == CULPRIT_IDLE)
 		say(line, "the CPU was idle");
 	else if (wait->by.kind == CULPRIT_INTERRUPT)
 		say(line, "woken by %s", culprit_interrupt(&wait->by).s);
 	else if (wait->state == STATE_RUNNABLE)
-		say(line, "%s had the CPU", task.s);
+		say(line, "behind %s", task.s);
 	else
 		say(line, "woken by %s", task.s);
 	return line;
@@ -76,7 +76,7 @@ struct table wait_report_table(const struct wait_picture *picture)
 {
 	static const struct column columns[] = {
 		{ "TIME", 6, 0 },   { "%", 5, 0 },	{ "COUNT", 5, 2 }, { "MAX", 6, 1 },
-		{ "TASK", -12, 0 }, { "STATE", -9, 0 }, { "ON", -9, 0 },   { "BECAUSE OF", -24, 0 },
+		{ "TASK", -15, 0 }, { "STATE", -9, 0 }, { "ON", -9, 0 },   { "BECAUSE OF", -22, 0 },
 	};
 	struct table table = TABLE("Waits", columns, picture->groups.n, wait_row, NULL, picture);
 
@@ -99,15 +99,17 @@ struct line wait_report_wall(const struct wait_picture *picture)
 	return line;
 }
 
-struct line wait_report_delays(const struct wake_delays *delays, const struct frame *frame)
+struct line wait_report_delays(const struct wait_picture *picture, const struct frame *frame)
 {
+	const struct wake_delays *delays = picture->delays;
 	struct line line = { "" };
 
 	if (!delays->ns.count) {
 		say(line, "No wake-ups");
 		return line;
 	}
-	say(line, "Wake-up to running: p50 %s, p99 %s, worst %s",
+	say(line, "%s: p50 %s, p99 %s, worst %s",
+	    picture->delays_of_others ? "All tasks' wake-ups" : "Wake-up to run",
 	    brief_duration(real(delays->ns.p50)).s, brief_duration(real(delays->ns.p99)).s,
 	    brief_duration(real(delays->ns.max)).s);
 	if (delays->worst_end_ns != NO_TIME && frame)
@@ -118,7 +120,7 @@ struct line wait_report_delays(const struct wake_delays *delays, const struct fr
 			    .s);
 	else if (delays->worst_end_ns != NO_TIME)
 		say(line, " after %s", brief_duration((double)delays->worst_end_ns).s);
-	if (delays->worst.comm[0])
+	if (delays->worst.comm[0] && (picture->walls.n != 1 || picture->delays_of_others))
 		say(line, " in %s", task_in_words(delays->worst.comm, delays->worst.tid, false).s);
 	return line;
 }
@@ -134,7 +136,7 @@ struct line wait_report_losses(const struct wait_picture *picture, const struct 
 		say(line, "%s%s of waits have no row", line.s[0] ? "; " : "",
 		    brief_duration((double)picture->rest_ns).s);
 	if (real(loss->switches_unseen) > 0)
-		say(line, "%sthe kernel kept %s of the scheduler's events from BPF",
+		say(line, "%smissed %s of the scheduler's events, for which the kernel ran no BPF",
 		    line.s[0] ? "; " : "", brief_count(real(loss->switches_unseen)).s);
 	return line;
 }
@@ -165,10 +167,9 @@ static void write_light_rows(struct sheet *sheet, const struct wait_picture *pic
 	for (size_t i = first; i < picture->groups.n; i++)
 		ns += picture->groups.v[i].sum.ns;
 	if (first < picture->groups.n)
-		fprintf(sheet->out, " %6s %5s in %zu more rows, which -J lists\n",
+		fprintf(sheet->out, " %6s %5s in the lighter rows, which -J lists\n",
 			brief_duration((double)ns).s,
-			brief_percent(wait_picture_share(picture, ns)).s,
-			picture->groups.n - first);
+			brief_percent(wait_picture_share(picture, ns)).s);
 }
 
 void wait_report_summary(struct sheet *sheet, const struct summary *summary)
@@ -193,7 +194,7 @@ void wait_report_summary(struct sheet *sheet, const struct summary *summary)
 	write_table(sheet, table);
 	write_light_rows(sheet, &picture, table.rows);
 	if (picture.delays)
-		sheet_line(sheet, "  ", wait_report_delays(picture.delays, NULL).s);
+		sheet_line(sheet, "  ", wait_report_delays(&picture, NULL).s);
 	write_losses(sheet, "  ", &picture,
 		     &(struct loss){ .switches_unseen = summary->switches_unseen });
 }
@@ -215,7 +216,7 @@ static void write_frame(struct sheet *sheet, const struct frame *frame)
 	write_losses(sheet, "! ", &picture, &frame->loss);
 	if (!picture.delays)
 		return;
-	sheet_line(sheet, "\n", wait_report_delays(picture.delays, frame).s);
+	sheet_line(sheet, "\n", wait_report_delays(&picture, frame).s);
 	if (picture.delays->ns.count)
 		sheet_table(sheet,
 			    report_histogram(&picture.delays->ns, "WAKES", true, &sheet->arena));

@@ -8,8 +8,8 @@
 struct table wait_report_table(const struct wait_picture *picture);
 /* "wall 4.00s = running 800ms + ...". It is empty where there is no wall time. */
 struct line wait_report_wall(const struct wait_picture *picture);
-/* The delays from a wake-up to running, and the worst. `frame` gives the time of day. */
-struct line wait_report_delays(const struct wake_delays *delays, const struct frame *frame);
+/* The delays, which it must have, and the worst. `frame`, unless NULL, gives the time of day. */
+struct line wait_report_delays(const struct wait_picture *picture, const struct frame *frame);
 /* What is missing from the table, and why; or nothing. */
 struct line wait_report_losses(const struct wait_picture *picture, const struct loss *loss);
 /* A COMMAND's wall time, and with --waits its table. */

@@ -203,14 +203,17 @@ static const char *blame_in_words(const struct inquiry *inquiry, const struct su
 	if (culprit.ns < suspect->ns / 2 || (wait->by.kind == CULPRIT_UNKNOWN && !wait->ongoing))
 		return wait->state == STATE_RUNNABLE ? ", behind several tasks" : "";
 	if (wait->ongoing)
-		return arena_printf(arena, ", for %s so far",
+		return arena_printf(arena, ", and not woken in %s",
 				    brief_duration((double)wait->max_ns).s);
 	if (wait->by.kind == CULPRIT_IDLE)
 		return ", while its CPU woke from idle";
 	if (wait->state == STATE_RUNNABLE)
 		return arena_printf(arena, ", while %s had its CPU", task);
 	if (wait->by.kind == CULPRIT_INTERRUPT)
-		return arena_printf(arena, ", until %s", culprit_interrupt(&wait->by).s);
+		return arena_printf(arena,
+				    wait->kind == BLOCK_DISK ? ", waiting for the disk (%s)"
+							     : ", woken by %s",
+				    culprit_interrupt(&wait->by).s);
 	if (wait->kind == BLOCK_STOPPED)
 		return arena_printf(arena, ", until %s let it go on", task);
 	return arena_printf(

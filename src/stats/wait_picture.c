@@ -158,6 +158,8 @@ struct wait_picture wait_picture_of(const struct frame *frame, struct wait_scope
 		.delays = delays_within(&frame->waits, scope.subject, waits.walls.n),
 	};
 
+	picture.delays_of_others = picture.delays == &frame->waits.delays && !picture.of_machine &&
+				   (!frame->waits.narrowed || waits.walls.n < frame->waits.walls.n);
 	if (!picture.of_machine)
 		picture.walls = waits.walls;
 	list_each(wall, &picture.walls)

@@ -25,6 +25,7 @@ struct wait_picture {
 	LIST(struct wait_group) groups; /* the heaviest first */
 	uint64_t rest_ns;
 	const struct wake_delays *delays; /* NULL if they were not kept for this scope */
+	bool delays_of_others;		  /* they are of more tasks than the rows are */
 };
 
 /* `frame` gives the waits and the length, and its tasks say who passes a filter. */

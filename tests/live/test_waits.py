@@ -102,6 +102,14 @@ def test_fsync_is_a_disk_wait_that_an_interrupt_ends(host):
     assert " in fsync" in result.summary["wait_cause"]
 
 
+def test_a_task_that_switches_all_the_time_agrees_with_schedstat_too(host):
+    result = run_command(host, "load chatter 0 2")
+    whole, truth = [result.summary], result.truth
+    assert truth["waits"] > 1000
+    assert close(wall(whole, "running", truth["pid"]), truth["ran_ns"], result.stolen)
+    assert close(wall(whole, "runnable", truth["pid"]), truth["delayed_ns"])
+
+
 @pytest.mark.parametrize("cpus", ["0", "0,1"], ids=["pinned", "migrating"])
 def test_a_rival_is_named_and_the_terms_agree_with_schedstat(machine, cpus):
     rivals = "".join(f"load named {cpu} 300 rival >/dev/null & rivals=\"$rivals $!\"\n"
@@ -229,7 +237,9 @@ def test_the_histogram_has_each_wake_up_and_the_worst_has_its_time(machine):
     # Each task is woken once more than it has slept: as it begins.
     woken = count(rows(whole, state="blocked")) + len(result.summary["walls"])
     assert woken - result.summary["switches_unseen"] - 1 <= delays["count"] <= woken
-    assert delays["max"] <= delays["sum"] <= count(rows(whole, state="runnable"), "ns")
+    # The rows go by the scheduler's clock, which is up to 50 us behind.
+    runnable = count(rows(whole, state="runnable"), "ns")
+    assert delays["max"] <= delays["sum"] <= runnable + 50000 * delays["count"]
 
 
 def test_the_stacks_of_waits_are_weighted_by_their_time(machine):

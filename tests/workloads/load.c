@@ -44,6 +44,7 @@ static const struct {
 	{ "faults", load_faults, "NUMBER calls of pread that take 16 page faults" },
 	{ "naps", load_naps, "sleeps for 200 ms at a time" },
 	{ "pipe", load_pipe, "reads a pipe that a child feeds slowly" },
+	{ "chatter", load_chatter, "passes a byte to a child and back, as fast as it can" },
 	{ "mutex", load_mutex, "waits for a mutex that a thread holds" },
 	{ "fsync", load_fsync, "writes a file here, and waits for the disk" },
 	{ "slow-faults", load_slow_faults, "takes page faults that a thread serves slowly" },

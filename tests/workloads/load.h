@@ -48,6 +48,7 @@ void load_sleeps(struct job *job);
 void load_faults(struct job *job);
 void load_naps(struct job *job);
 void load_pipe(struct job *job);
+void load_chatter(struct job *job);
 void load_mutex(struct job *job);
 void load_fsync(struct job *job);
 void load_slow_faults(struct job *job);

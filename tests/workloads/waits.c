@@ -118,6 +118,24 @@ void load_pipe(struct job *job)
 	report_waits(job);
 }
 
+/* Both ends are on one CPU, so it sends no IPIs. */
+void load_chatter(struct job *job)
+{
+	int there[2], back[2];
+	char byte;
+
+	must(!pipe(there) && !pipe(back), "pipe");
+	if (!fork()) {
+		close(there[1]);
+		while (read(there[0], &byte, 1) == 1 && write(back[1], "", 1) == 1)
+			continue;
+		_exit(0);
+	}
+	for (; running(job); waits++)
+		must(write(there[1], "", 1) == 1 && read(back[0], &byte, 1) == 1, "pipe");
+	report_waits(job);
+}
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static sem_t asked;
 static volatile bool held;

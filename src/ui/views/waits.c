@@ -167,15 +167,14 @@ static void draw_foot(struct ui *ui, struct box *box, const struct wait_picture 
 {
 	struct line losses = wait_report_losses(picture, &frame->loss);
 	struct line delays =
-		picture->delays ? wait_report_delays(picture->delays, frame) : (struct line){ "" };
-	int delay_lines = text_width(delays.s) < box->width ? 1 : 2;
+		picture->delays ? wait_report_delays(picture, frame) : (struct line){ "" };
 	struct box foot = *box;
 
 	if (box->height < 6)
 		return;
-	*box = box_take(&foot, foot.height - delay_lines - !!losses.s[0]);
+	*box = box_take(&foot, foot.height - 1 - !!losses.s[0]);
 	box_paragraph(&foot, ROLE_WARNING, 1, " ! ", losses.s);
-	box_paragraph(&foot, ROLE_PLAIN, delay_lines, " ", delays.s);
+	box_paragraph(&foot, ROLE_PLAIN, 1, " ", delays.s);
 }
 
 /* Rows change places, so the selection is found again by its reason each time. */
