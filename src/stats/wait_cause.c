@@ -239,44 +239,65 @@ static const char *cause_on_machine(const struct inquiry *inquiry, const struct 
 		blame_in_words(inquiry, suspect));
 }
 
+/* `wall` is the time that the shares are of. */
+static char *cause_in_shares(const struct inquiry *inquiry, const struct suspect *suspect,
+			     double wall)
+{
+	uint64_t running = inquiry->picture->total.ns[STATE_RUNNING];
+	struct brief ran = whole_percent(100 * (double)running / wall);
+	double share = 100 * (double)suspect->ns / wall;
+	struct arena *arena = inquiry->arena;
+
+	if (!suspect->first || (running > suspect->ns && share < WORTH_A_WORD_PCT))
+		return arena_printf(arena, "running %s of the time, and hardly kept waiting",
+				    ran.s);
+
+	const char *blame = blame_in_words(inquiry, suspect);
+
+	if (running > 2 * suspect->ns)
+		return arena_printf(arena, "running %s of the time; %s%s", ran.s,
+				    suspect_in_words(inquiry, suspect, whole_percent(share).s),
+				    blame);
+
+	const char *amount = arena_printf(arena, "%s of the time", whole_percent(share).s);
+
+	return arena_printf(arena, "%s%s", suspect_in_words(inquiry, suspect, amount), blame);
+}
+
 const char *wait_cause(const struct wait_picture *picture, struct arena *arena)
 {
 	struct inquiry inquiry = { picture, .arena = arena };
+	uint64_t wall = wall_total(&picture->total), idle = 0;
 
-	list_each(wall, &picture->walls)
-		inquiry.has_children |= wall->thread.pid != picture->walls.v[0].thread.pid;
+	list_each(each, &picture->walls)
+		inquiry.has_children |= each->thread.pid != picture->walls.v[0].thread.pid;
 
 	struct suspect suspect = main_suspect(&inquiry);
-	uint64_t running = picture->total.ns[STATE_RUNNING];
 
-	/* Where nothing much holds up the busy threads, it may be they who hold up the others. */
-	if (suspect.ns < running / 4) {
-		inquiry.idlers_count = true;
-		suspect = main_suspect(&inquiry);
-	}
-
-	double share = wait_picture_share(picture, suspect.ns);
-	struct brief ran = whole_percent(wait_picture_share(picture, running));
-
-	if (!wall_total(&picture->total))
+	if (!wall)
 		return cause_on_machine(&inquiry, &suspect);
-	if (!suspect.first || (running > suspect.ns && share < WORTH_A_WORD_PCT))
-		return arena_printf(arena, "Running %s of the time, and hardly kept waiting",
-				    ran.s);
+	/* Where nothing much holds up the busy threads, it may be they who hold up the others. */
+	if (suspect.ns < picture->total.ns[STATE_RUNNING] / 4) {
+		struct inquiry wider = inquiry;
 
-	const char *blame = blame_in_words(&inquiry, &suspect);
+		wider.idlers_count = true;
 
-	if (running > 2 * suspect.ns)
-		return arena_printf(arena, "Running %s of the time; %s%s", ran.s,
-				    suspect_in_words(&inquiry, &suspect, whole_percent(share).s),
-				    blame);
+		struct suspect other = main_suspect(&wider);
 
-	char *sentence = arena_printf(
-		arena, "%s%s",
-		suspect_in_words(&inquiry, &suspect,
-				 arena_printf(arena, "%s of the time", whole_percent(share).s)),
-		blame);
+		if (other.ns > 2 * suspect.ns) {
+			inquiry = wider;
+			suspect = other;
+		}
+	}
+	list_each(group, &picture->groups)
+		idle += inquiry.idlers_count ? 0 : group->idle_ns;
+	idle = idle < wall && idle > wall / 100 ? idle : 0;
+
+	char *sentence = cause_in_shares(&inquiry, &suspect, (double)(wall - idle));
 
 	sentence[0] += 'A' - 'a';
-	return sentence;
+	return !idle ? sentence
+		     : arena_printf(arena, "%s; %zu idle thread%s left out", sentence,
+				    picture->idle_threads,
+				    picture->idle_threads == 1 ? " is" : "s are");
 }

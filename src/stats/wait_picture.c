@@ -98,13 +98,12 @@ static struct map run_times(const wall_list *walls)
 }
 
 /* Threads that have had to give up their ids are the least busy. */
-static bool is_idling(const struct wait *wait, const struct map *times)
+static bool is_idle(const struct thread *thread, const struct map *times)
 {
-	const struct thread *thread = &wait->thread;
 	const uint64_t *most = map_find(times, (int[2]){ thread->pid, NONE });
 	const uint64_t *own = map_find(times, (int[2]){ thread->pid, thread->tid });
 
-	return wait->kind == BLOCK_SLEEP && thread->pid != NONE && most &&
+	return thread->pid != NONE && most &&
 	       (own && thread->tid != NONE ? *own : 0) < *most / IDLE_SHARE;
 }
 
@@ -126,9 +125,12 @@ static void make_groups(struct wait_picture *picture, wait_list rows, struct are
 			list_add(arena, &picture->groups)->sum = *wait;
 			*place = picture->groups.n;
 		}
-		picture->groups.v[*place - 1].idle_ns += is_idling(wait, &times) ? wait->ns : 0;
+		picture->groups.v[*place - 1].idle_ns +=
+			wait->kind == BLOCK_SLEEP && is_idle(&wait->thread, &times) ? wait->ns : 0;
 	}
 	list_sort(&picture->groups, heaviest_first);
+	list_each(wall, &picture->walls)
+		picture->idle_threads += is_idle(&wall->thread, &times);
 	map_clear(&places);
 	map_clear(&times);
 }

@@ -21,7 +21,8 @@ struct wait_picture {
 	bool of_machine; /* so it leaves out ordinary waits */
 	double seconds;
 	wall_list walls;
-	struct wall total; /* of the walls; there are none unless the tasks were followed */
+	struct wall total;   /* of the walls; there are none unless the tasks were followed */
+	size_t idle_threads; /* that sleep beside a much busier one of their process */
 	LIST(struct wait_group) groups; /* the heaviest first */
 	uint64_t rest_ns;
 	const struct wake_delays *delays; /* NULL if they were not kept for this scope */

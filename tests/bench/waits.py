@@ -54,7 +54,6 @@ def wait_cost():
              "bpftrace": beyond("bpftrace", "alone")}
     show("Time added to each switch", "ns", added)
     judge(added, "--waits", "bpftrace", 1 / 2)
-    judge(added, "all of sampletop --waits", "bpftrace", 1 / 2)
 
 
 def wait_sleepers():

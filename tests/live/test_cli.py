@@ -14,7 +14,8 @@ RELEASES = [
     watch-bpf-rings span counter count record overwrite record-max replay prometheus ssh
     ssh-command ssh-path ssh-sudo serve first-delay theme ascii no-color no-mouse config
     no-config max-tasks rt summary check verbose help version""",
-    "stacks stacks-of folded pprof"]
+    "stacks stacks-of folded pprof",
+    "waits"]
 
 
 @pytest.mark.parametrize("options, words", [

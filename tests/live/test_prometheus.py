@@ -35,6 +35,7 @@ def test_promtool_accepts_the_metrics_and_names_stay_text(tmp_path, tools, gener
     assert found[r'sampletop_ring_dropped_total{kind="perf",name="a\"} 1?\\?"}'] == 13900
     assert found['sampletop_ipi_raises_total{cpu="1",reason="call"}'] == 800
     assert found['sampletop_cpu_seconds_total{cpu="1",class="user"}'] == pytest.approx(6.4, 0.05)
+    assert found['sampletop_cpu_runnable_seconds_total{cpu="1"}'] == pytest.approx(0.4)
     documented = set(re.findall(r"`(sampletop_\w+)", (TESTS.parent / "docs/fleet.md").read_text()))
     assert {name.partition("{")[0] for name in found} == documented
     assert set(re.findall(r"sampletop_\w+", RULES.read_text())) <= documented

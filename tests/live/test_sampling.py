@@ -7,7 +7,8 @@ from frames import BUSY, check_sums, count, cpu_rows, samples, tasks
 from machines import WITH_KVM
 
 ALWAYS = {"jitter", "clock", "tick", "exits", "ipi_raise", "ipi_entry", "ipi_avoided", "proc_stat",
-          "perf_rings", "ftrace_rings", "bpf_rings", "func_spans", "stacks", "user_stacks"}
+          "perf_rings", "ftrace_rings", "bpf_rings", "func_spans", "stacks", "user_stacks",
+          "run_delay", "waits"}
 FEATURES = {
     "6.1-amd64": ALWAYS | {"stream"},
     "6.12-amd64": ALWAYS | {"stream", "ipi_function"},

@@ -83,6 +83,16 @@ def test_stacks_come_with_their_names(tmp_path, remote, load):
     assert "--stacks" in (remote.folder / "said").read_text().split()
 
 
+def test_waits_come_with_their_culprits(tmp_path, remote, load):
+    locker = load("mutex", "1", "120")
+    with Terminal(tmp_path, f"sampletop {remote.options} -d 0.5 -p {locker.pid}") as t:
+        t.expect("mutex")
+        t.expect(r"waits on[\s\S]*futex +woken by holder", "8")
+        t.quit()
+    piped = Host().run(f"sampletop {remote.options} -J -n 1 -d 0.2 --waits -p {locker.pid}")
+    assert {row["comm"] for row in piped.frames[0]["walls"]} == {"mutex", "holder"}
+
+
 def test_keys_work_and_a_dropped_link_leaves_a_stale_picture(tmp_path, remote):
     with Terminal(tmp_path, f"sampletop {with_pid_file(remote)} -d 0.3", 100, 30) as terminal:
         terminal.expect("source jitter 499")

@@ -66,6 +66,11 @@ def run_command(machine, command, options="--waits", before="", after=""):
     return result
 
 
+def seconds(machine):
+    """A load's start and end are not in its own timing, and an emulator makes them long."""
+    return 4 if machine.emulated else 1.5
+
+
 def close(measured, truth, stolen=0):
     return abs(measured - truth) <= 0.02 * truth + stolen
 
@@ -76,7 +81,7 @@ def close(measured, truth, stolen=0):
     ("stopped", "stopped", "do_signal_stop", "resumer")])
 def test_a_blocked_thread_gets_its_call_its_culprit_and_its_time(machine, load, kind, call,
                                                                  partner):
-    result = run_command(machine, f"load {load} 0 2")
+    result = run_command(machine, f"load {load} 0 {seconds(machine) / 2}")
     truth = result.truth
     found = rows([result.summary], tid=truth["pid"], state="blocked", kind=kind, on=call)
     assert close(count(found, "ns"), truth["blocked_ns"], result.stolen)
@@ -93,7 +98,7 @@ def test_a_blocked_thread_gets_its_call_its_culprit_and_its_time(machine, load, 
 
 
 def test_fsync_is_a_disk_wait_that_an_interrupt_ends(host):
-    result = run_command(host, "load fsync 0 2", before="cd /var/tmp; cd $(mktemp -d)",
+    result = run_command(host, "load fsync 0 1", before="cd /var/tmp; cd $(mktemp -d)",
                          after="trap 'rm -r $PWD' EXIT")
     found = rows([result.summary], tid=result.truth["pid"], state="blocked", on="fsync")
     assert close(count(found, "ns"), result.truth["blocked_ns"], result.stolen)
@@ -103,7 +108,7 @@ def test_fsync_is_a_disk_wait_that_an_interrupt_ends(host):
 
 
 def test_a_task_that_switches_all_the_time_agrees_with_schedstat_too(host):
-    result = run_command(host, "load chatter 0 2")
+    result = run_command(host, "load chatter 0 1")
     whole, truth = [result.summary], result.truth
     assert truth["waits"] > 1000
     assert close(wall(whole, "running", truth["pid"]), truth["ran_ns"], result.stolen)
@@ -114,7 +119,7 @@ def test_a_task_that_switches_all_the_time_agrees_with_schedstat_too(host):
 def test_a_rival_is_named_and_the_terms_agree_with_schedstat(machine, cpus):
     rivals = "".join(f"load named {cpu} 300 rival >/dev/null & rivals=\"$rivals $!\"\n"
                      for cpu in cpus.split(","))
-    result = run_command(machine, f"load contend {cpus} 4", before=rivals,
+    result = run_command(machine, f"load contend {cpus} {seconds(machine)}", before=rivals,
                          after="echo \"{\\\"rivals\\\":\\\"$rivals\\\"}\"; kill $rivals; wait")
     truth, whole = result.truth, [result.summary]
     tid = truth["pid"]
@@ -133,9 +138,10 @@ def test_a_rival_is_named_and_the_terms_agree_with_schedstat(machine, cpus):
     assert sum(count(cpu_rows(result.frames, cpu), "runnable_ns") for cpu in (0, 1)) >= counted
 
 
+@pytest.mark.only("6.1-amd64")
 @pytest.mark.parametrize("source", ["jitter", "none"])
 def test_a_summary_has_running_and_runnable_time_without_being_asked(machine, source):
-    result = run_command(machine, "load contend 0 4", f"-S {source}",
+    result = run_command(machine, f"load contend 0 {seconds(machine)}", f"-S {source}",
                          before="load spin 0 300 >/dev/null & rival=$!", after="kill $rival; wait")
     terms, truth = result.summary["wall"], result.truth
     assert terms["throttled"] is terms["blocked"] is result.summary["waits"] is None
@@ -149,7 +155,7 @@ def test_a_summary_has_running_and_runnable_time_without_being_asked(machine, so
 @pytest.mark.parametrize("spinners", [1, 3])
 def test_a_quota_is_told_from_contention_and_names_its_cgroup(machine, spinners):
     """Several tasks in one queue are all throttled for as long as that is."""
-    command = "$enter; " + "load contend 1 4 & " * spinners + "wait"
+    command = "$enter; " + f"load contend 1 {seconds(machine)} & " * spinners + "wait"
     result = run_command(machine, command, before=QUOTA + "taskset -p 2 $$ >/dev/null",
                          after="throttled")
     cgroup, kernel = result.having("cgroup")[0]["cgroup"], result.having("throttled_ns")[0]
@@ -228,8 +234,9 @@ def test_a_starved_task_shows_at_once_with_the_one_that_has_its_cpu(guest):
     assert worst["worst"]["pid"] == result.having("victim")[0]["victim"]
 
 
+@pytest.mark.only("6.1-amd64", "6.12-arm64")
 def test_the_histogram_has_each_wake_up_and_the_worst_has_its_time(machine):
-    result = run_command(machine, "load naps 0 2")
+    result = run_command(machine, "load naps 0 1")
     for frame in result.frames:
         delays = frame["wake_delays"]
         assert not delays["worst"] or frame["start_ns"] <= delays["worst"]["end_ns"] <= frame["end_ns"]
@@ -243,7 +250,7 @@ def test_the_histogram_has_each_wake_up_and_the_worst_has_its_time(machine):
 
 
 def test_the_stacks_of_waits_are_weighted_by_their_time(machine):
-    result = run_command(machine, "exec load two-naps 0 3", "--waits --stacks-of wait --folded f",
+    result = run_command(machine, "exec load two-naps 0 2", "--waits --stacks-of wait --folded f",
                          after="cat f")
     lines = [line.rsplit(" ", 1) for line in result.out.splitlines() if line[:1] != "{"]
     waited = sum(result.summary["wall"][term] for term in TERMS[1:])

@@ -137,6 +137,62 @@ static void add_stacks(struct message *message)
 	frame_sum_clear(&sum);
 }
 
+static void add_waits(struct message *message)
+{
+	const struct thread worker = { 5001, 5001, "worker" };
+	const struct wait rows[] = {
+		{ worker,
+		  STATE_BLOCKED,
+		  BLOCK_DISK,
+		  "fsync",
+		  NULL,
+		  { CULPRIT_INTERRUPT, NONE, NONE, "nvme0q1" },
+		  false,
+		  212,
+		  470000000,
+		  41000000 },
+		{ worker,
+		  STATE_RUNNABLE,
+		  NONE,
+		  NULL,
+		  NULL,
+		  { CULPRIT_TASK, 5000, 5000, "\033[2J" },
+		  false,
+		  95,
+		  52000000,
+		  4000000 },
+		{ { 5000, 5000, "\033[2J" },
+		  STATE_THROTTLED,
+		  NONE,
+		  NULL,
+		  "/batch",
+		  NO_CULPRIT,
+		  false,
+		  10,
+		  250000000,
+		  25000000 },
+		{ { 77, 77, "intruder" },
+		  STATE_BLOCKED,
+		  BLOCK_UNINTERRUPTIBLE,
+		  "page_fault",
+		  NULL,
+		  NO_CULPRIT,
+		  true,
+		  0,
+		  1000000000,
+		  93000000000 },
+	};
+	struct frame_sum sum = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(rows); i++)
+		generate_wait(&sum, rows[i]);
+	message->frame.waits = waits_copy(&sum.frame.waits, &message->arena);
+	message->frame.waits.delays =
+		(struct wake_delays){ true, NO_SUBJECT, made_up_hist(&message->arena, 80), worker,
+				      message->frame.start_ns };
+	frame_sum_clear(&sum);
+}
+
 static struct message *make_events(int64_t start)
 {
 	struct message *message = message_new(MSG_EVENTS);
@@ -196,6 +252,7 @@ int main(int argc, char **argv)
 		add_ring(message, number);
 		add_span(message);
 		add_stacks(message);
+		add_waits(message);
 		judge_frame(judge, &message->frame, &message->arena);
 		put(make_events(message->frame.start_ns));
 		put(message);

@@ -35,9 +35,12 @@ def test_format_1_opens_whole_in_every_view(replay):
     # A filter makes it write each frame anew, from what it understood, and with today's fields.
     rewritten = replay(data, "-J --cgroup /")
     assert [{**f, "tasks": 0, "filtered": 0} for f in rewritten.frames] == [
-        {**f, "tasks": 0, "filtered": 0, "stacks": None,
-         "settings": {**f["settings"], "stacks": False, "stacks_of": "cpu"}} for f in whole.frames]
-    assert tasks(rewritten.frames, cgroup="/") == tasks(whole.frames, cgroup="/") != []
+        {**f, "tasks": 0, "filtered": 0, "stacks": None, "waits": None, "waits_rest": None,
+         "cpus": [{**cpu, "runnable_ns": None} for cpu in f["cpus"]],
+         "settings": {**f["settings"], "stacks": False, "stacks_of": "cpu", "waits": False}}
+        for f in whole.frames]
+    assert tasks(rewritten.frames, cgroup="/") == [
+        {**task, "runnable_ns": None} for task in tasks(whole.frames, cgroup="/")] != []
     for view, pattern in [("tasks", "membarrier"), ("compare", "verdict"), ("ipi", "ipi_mb"),
                           ("events", "raise +call"), ("drops", "page-faults"),
                           ("spans", "syscall:membarrier")]:

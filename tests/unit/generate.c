@@ -83,6 +83,7 @@ void generate_load(struct cpu *cpu, struct random *random, double user, double k
 	cpu->samples = draw_counts(random, 499, user, kernel);
 	cpu->tick = draw_counts(random, GENERATED_TICK_HZ, user, kernel);
 	cpu->busy_ns = (uint64_t)(1e9 * (user + kernel));
+	cpu->runnable_ns = cpu->busy_ns / 20;
 	for (int i = 0; i < CLASS_COUNT; i++)
 		seen.weight[i] = cpu->samples.n[i] * seen.period_ns;
 	shares_estimate(cpu, &seen);
@@ -114,6 +115,7 @@ struct task *generate_task(struct message *message, const struct cpu *cpu, int p
 		.pct = cpu->pct,
 		.margin = cpu->margin,
 		.runtime_ns = cpu->busy_ns,
+		.runnable_ns = cpu->busy_ns / 20,
 		.total_ns = 61230000000,
 		.utime_ns = cpu->tick.n[CLASS_USER] * (1000000000 / GENERATED_TICK_HZ),
 		.stime_ns = cpu->tick.n[CLASS_KERNEL] * (1000000000 / GENERATED_TICK_HZ),
@@ -139,6 +141,16 @@ void generate_stack(struct frame_sum *sum, struct stack stack, const char *frame
 	}
 	stacks_count(sum, &stack);
 	free(copy);
+}
+
+void generate_wait(struct frame_sum *sum, struct wait wait)
+{
+	struct wall wall = { wait.thread };
+
+	wall.ns[wait.state] = wait.ns;
+	sum->frame.waits.known = true;
+	waits_count(sum, &wait);
+	waits_count_wall(sum, &wall);
 }
 
 void generate_all_to_all(struct message *message, uint64_t count)
