@@ -169,6 +169,13 @@ static void keep_header(struct sink *sink, struct message *message)
 static struct message *remote_header(struct options *options, struct error *error)
 {
 	struct header_sink sink = { { keep_header } };
+	sigset_t broken_pipe;
+
+	/* The other end has said all it has to, and may be gone before we acknowledge that. */
+	sigemptyset(&broken_pipe);
+	sigaddset(&broken_pipe, SIGPIPE);
+	sigprocmask(SIG_BLOCK, &broken_pipe, NULL);
+
 	struct feed *feed = remote_open(&options->ssh, &options->live, false, &sink.sink, error);
 
 	if (feed) {

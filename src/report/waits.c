@@ -109,7 +109,7 @@ struct line wait_report_delays(const struct wait_picture *picture, const struct 
 		return line;
 	}
 	say(line, "%s: p50 %s, p99 %s, worst %s",
-	    picture->delays_of_others ? "All tasks' wake-ups" : "Wake-up to run",
+	    picture->delays_of_others ? "All tasks' delay" : "Wake-up delay",
 	    brief_duration(real(delays->ns.p50)).s, brief_duration(real(delays->ns.p99)).s,
 	    brief_duration(real(delays->ns.max)).s);
 	if (delays->worst_end_ns != NO_TIME && frame)
@@ -121,7 +121,7 @@ struct line wait_report_delays(const struct wait_picture *picture, const struct 
 	else if (delays->worst_end_ns != NO_TIME)
 		say(line, " after %s", brief_duration((double)delays->worst_end_ns).s);
 	if (delays->worst.comm[0] && (picture->walls.n != 1 || picture->delays_of_others))
-		say(line, " in %s", task_in_words(delays->worst.comm, delays->worst.tid, false).s);
+		say(line, ", %s", task_in_words(delays->worst.comm, delays->worst.tid, false).s);
 	return line;
 }
 

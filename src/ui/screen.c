@@ -54,29 +54,32 @@ static struct line states_in_words(const struct ui *ui)
 	return state;
 }
 
-/* With every title, each in " 1 Tasks ". */
+/* With every title, each in " 1 Tasks". */
 static int tabs_width(void)
 {
 	int width = 0;
 
 	for (int i = 0; i < VIEW_COUNT; i++)
-		width += text_width(views[i]->title) + 4;
+		width += text_width(views[i]->title) + 3;
 	return width;
 }
 
-/* Where the states need the room, only the current tab has its title. */
+/* Where the states need the room, the tabs close up, and then only the current one has its title.
+ */
 static void draw_tabs(struct ui *ui, struct pen pen)
 {
 	struct line state = states_in_words(ui), load = { "" };
 	const double *averages = ui->shown->frame.system.load;
-	bool roomy = tabs_width() + text_width(state.s) < pen.end;
+	int spare = pen.end - tabs_width() - text_width(state.s);
+	bool roomy = spare > 0, spaced = !roomy || spare > VIEW_COUNT + (int)strlen(" load 10.00");
 
 	for (int i = 0; i < VIEW_COUNT; i++) {
 		bool current = i == ui->show.view;
 		int start = pen.x;
 
-		pen_printf(&pen, current ? ROLE_TAB : ROLE_PLAIN, " %d%s%s ", i + 1,
-			   current || roomy ? " " : "", current || roomy ? views[i]->title : "");
+		pen_printf(&pen, current ? ROLE_TAB : ROLE_PLAIN, " %d%s%s%s", i + 1,
+			   current || roomy ? " " : "", current || roomy ? views[i]->title : "",
+			   spaced ? " " : "");
 		mouse_button(&ui->buttons, &pen, start, '1' + i);
 	}
 	pen_text(&pen, ROLE_NOTICE, state.s);

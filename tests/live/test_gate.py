@@ -36,6 +36,15 @@ def test_every_program_loads_and_counts(guest):
     assert "load_spin" in heaviest(stacks(result.frames, comm="spin", cut=None))[1]
 
 
+def test_waits_and_their_stacks_load_and_count(guest):
+    result = guest.run("sampletop -J -S none -d 0.3 --stacks-of wait -- load mutex 0 0.5 2>&1")
+    summary, truth = result.of_type("summary")[0], result.truth
+    locked, = (row for row in summary["waits"] if (row["tid"], row["on"]) == (truth["pid"], "futex")
+               and row["by"] and row["ns"] > truth["blocked_ns"] / 2)
+    assert (locked["by"]["tid"], locked["count"]) == (truth["partner"], truth["waits"])
+    assert summary["stacks"]["samples"] > locked["ns"] / 1000
+
+
 def test_the_stacks_of_raises_load_and_count(guest):
     result = guest.run("start --stacks-of ipi -S none; load membarrier 0,1 60 100; stop")
     check_stack_sums(result.frames)

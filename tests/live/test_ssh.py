@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from frames import check_sums
-from machines import BUILD, environment, eventually, is_running, read_recording
+from machines import BUILD, Host, environment, eventually, is_running, read_recording
 from servers import free_port, serving, tree
 from terminal import Terminal
 

@@ -21,6 +21,12 @@ BURDENS = {
     "threads on many CPUs": lambda: [frame(0, tasks=[
         task(1, "w", cpus=list(range(8192))), *[{"pid": 1, "tid": 2, "cpus": [0]}] * (MANY - 1)])],
     "many CPUs, then few": lambda: [frame(0, cpus=range(8192)), *[frame(1)] * 1000],
+    "waits of many tasks": lambda: [frame(n, waits=[
+        {"pid": i + 1, "tid": i + 1, "comm": f"{n}-{i}", "state": "blocked", "on": f"call{i}",
+         "by": {"pid": i + 2, "tid": i + 2, "comm": f"{n}-{i + 1}"}, "ns": 2 ** 61, "earlier_ns": 1}
+        for i in range(MANY // 2)], walls=[
+        {"pid": i + 1, "tid": i + 1, "comm": f"{n}-{i}", "blocked_ns": 2 ** 61}
+        for i in range(MANY // 2)]) for n in range(2)],
     "buckets that never repeat": lambda: [
         frame(n, spans=[{"name": "s", "kind": "func", "count": 1, "ns": {"count": 1, "buckets": [
             [n * 100 + i, n * 100 + i, 1] for i in range(100)]}}]) for n in range(2000)],
@@ -37,7 +43,15 @@ def test_it_plays_to_its_end_in_every_form(tmp_path, burden):
     with Terminal(tmp_path, "sampletop --replay file") as terminal:
         terminal.expect(r"END [\s\S]* the-last")
         terminal.expect("totals of", "a")
+        terminal.expect("BECAUSE OF|has no waits", "8")
         terminal.quit()
+
+
+def test_a_check_outlives_another_end_that_reads_nothing(tmp_path):
+    write(tmp_path / "file", header())
+    deaf = "sh -c 'exec <&-; cat file' -"
+    result = Host().run(f'sampletop --check --ssh there --ssh-command "{deaf}"', tmp_path)
+    assert result.status == 0 and "jitter" in result.out
 
 
 def test_a_flood_of_damage_is_told_in_a_few_lines_and_a_count(tmp_path):

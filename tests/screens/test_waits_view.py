@@ -55,8 +55,8 @@ def test_the_machine_is_ranked_without_its_sleeps_and_with_its_losses(terminal):
                     r" +620ms +62.0 +310ms server \(101\) +disk wait fdatasync woken by irq nvme0q1\n"
                     r" +300ms +30.0 +150ms \?\[2Jhog \(102\) +throttled +quota of /batch\n"
                     r" +100ms +10.0 +50.0ms client \(100\) +runnable +behind \?\[2Jhog \(102\)\n\n")
-    terminal.expect(r"wait table full: 3 counts have no row")
-    terminal.expect(r"p50 4.00us, p99 4.10ms, worst 4.10ms at 00:00:00 in client \(100\)")
+    terminal.expect(r"wait table full: 3 counts have no row[\s\S]*5.00ms of waits have no row")
+    terminal.expect(r"p50 4.00us, p99 4.10ms, worst 4.10ms at 00:00:00, client \(100\)")
     terminal.expect(r"FROM +WAKES\n +2.05us +2 #+$", "v")
 
 
@@ -71,14 +71,14 @@ def test_enter_follows_the_chain_of_wakers_to_its_end_and_esc_goes_back(terminal
     terminal.expect(r"hog \(102\)\n Its sleeps were not recorded", "Down", "Enter")
     terminal.expect("All tasks", "=")
     terminal.expect(r"^ server \(101\)\n wall", "i")
-    terminal.expect(r"^ Tasks named cli\n wall[\s\S]*All tasks' wake-ups", "/", "cli", "Enter")
+    terminal.expect(r"^ Tasks named cli\n wall[\s\S]*All tasks' delay", "/", "cli", "Enter")
 
 
 def test_text_json_and_the_column_have_them_too(tmp_path, recording):
     text = Host().run("sampletop --replay file -b --view waits -p 101", tmp_path).out
     assert re.search(r"^Blocked 62% of the time in fdatasync, waiting for the disk \(irq nvme0q1\)\n"
                      r"wall 1.00s = running 380ms \+ runnable 0ns \+ blocked 620ms\n", text, re.M)
-    assert "client" not in text and "5.00ms of waits have no row" in text
+    assert "read" not in text and "5.00ms of waits have no row" in text
     listed = Host().run("sampletop --replay file -J -p 100", tmp_path).frames[0]
     assert {row["pid"] for row in listed["waits"] + listed["walls"]} == {100}
     assert [row["by"] for row in listed["waits"]] == [thread(101), thread(102)]
@@ -100,7 +100,7 @@ def test_live_waits_need_no_flag_and_follow_a_waker_beyond_the_filter(tmp_path, 
         terminal.expect(r"waits on[\s\S]*Blocked [\d.]+% of the time in read, waiting for feeder",
                         "8", "a")
         terminal.expect(r"BECAUSE OF\n.* woken by feeder")
-        terminal.expect(r"in nanosleep, woken by a timer\n feeder \(\d+\)\n wall [\s\S]*Wake-up to run",
+        terminal.expect(r"in nanosleep, woken by a timer\n feeder \(\d+\)\n wall [\s\S]*Wake-up delay",
                         "Enter")
         reader.kill()
         terminal.expect("It has exited", "a")
