@@ -84,8 +84,19 @@ struct table wait_report_table(const struct wait_picture *picture)
 	return table;
 }
 
+static struct line wall_in_shares(const struct wait_picture *picture)
+{
+	struct line line = { "" };
+
+	for (int state = 0; state < STATE_COUNT; state++)
+		if (state != STATE_THROTTLED || picture->total.ns[state])
+			say(line, "%s%s %.0f%%", state ? " + " : "", state_names[state],
+			    wait_picture_share(picture, picture->total.ns[state]));
+	return line;
+}
+
 /* Most tasks have no quota, so that term shows only where there is some of it. */
-struct line wait_report_wall(const struct wait_picture *picture)
+struct line wait_report_wall(const struct wait_picture *picture, int width)
 {
 	struct line line = { "" };
 
@@ -96,7 +107,7 @@ struct line wait_report_wall(const struct wait_picture *picture)
 		if (state != STATE_THROTTLED || picture->total.ns[state])
 			say(line, " %c %s %s", state ? '+' : '=', state_names[state],
 			    brief_duration((double)picture->total.ns[state]).s);
-	return line;
+	return text_width(line.s) > width ? wall_in_shares(picture) : line;
 }
 
 struct line wait_report_delays(const struct wait_picture *picture, const struct frame *frame)
@@ -189,7 +200,7 @@ void wait_report_summary(struct sheet *sheet, const struct summary *summary)
 				brief_duration(summary->wall[STATE_RUNNABLE] * 1e9).s);
 		return;
 	}
-	sheet_line(sheet, "  summed over its threads, ", wait_report_wall(&picture).s);
+	sheet_line(sheet, "  summed over its threads, ", wait_report_wall(&picture, CELL_SIZE).s);
 	table.rows = MIN(table.rows, SUMMARY_ROWS);
 	write_table(sheet, table);
 	write_light_rows(sheet, &picture, table.rows);
@@ -211,7 +222,7 @@ static void write_frame(struct sheet *sheet, const struct frame *frame)
 	}
 	sheet_line(sheet, "", wait_cause(&picture, &sheet->arena));
 	if (picture.walls.n)
-		sheet_line(sheet, "", wait_report_wall(&picture).s);
+		sheet_line(sheet, "", wait_report_wall(&picture, CELL_SIZE).s);
 	write_table(sheet, wait_report_table(&picture));
 	write_losses(sheet, "! ", &picture, &frame->loss);
 	if (!picture.delays)

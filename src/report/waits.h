@@ -6,8 +6,9 @@
 #include "stats/wait_cause.h"
 
 struct table wait_report_table(const struct wait_picture *picture);
-/* "wall 4.00s = running 800ms + ...". It is empty where there is no wall time. */
-struct line wait_report_wall(const struct wait_picture *picture);
+/* "wall 4.00s = running 800ms + ...", or its shares if that is too wide; empty with no wall time.
+ */
+struct line wait_report_wall(const struct wait_picture *picture, int width);
 /* The delays, which it must have, and the worst. `frame`, unless NULL, gives the time of day. */
 struct line wait_report_delays(const struct wait_picture *picture, const struct frame *frame);
 /* What is missing from the table, and why; or nothing. */

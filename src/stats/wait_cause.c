@@ -92,13 +92,20 @@ static struct suspect heaviest(const struct inquiry *inquiry, int by, const stru
 	return best;
 }
 
-/* One task that holds up several calls, as the slow stage of a pipeline does, outweighs each. */
+/*
+ * One task that holds up several calls, as the slow stage of a pipeline does, outweighs each. So it
+ * does where the heaviest wait is its own, since that is then told as the next link.
+ */
 static struct suspect main_suspect(const struct inquiry *inquiry)
 {
 	struct suspect reason = heaviest(inquiry, BY_REASON, NULL);
 	struct suspect waker = heaviest(inquiry, BY_WAKER, NULL);
 
-	return waker.ns > reason.ns ? waker : reason;
+	bool leads_there = waker.first && reason.first && inquiry->picture->walls.n &&
+			   !strcmp(waker.first->sum.by.name, reason.first->sum.thread.comm) &&
+			   strcmp(waker.first->sum.thread.comm, reason.first->sum.thread.comm) != 0;
+
+	return waker.ns > reason.ns / (leads_there ? 2 : 1) ? waker : reason;
 }
 
 const char *wait_task_in_words(const char *name, int tid, struct arena *arena)

@@ -217,6 +217,12 @@ TEST(the_cause_in_a_pipeline_is_its_slow_stage_and_not_its_shell)
 	assert_cause(&sum, true,
 		     "Blocked 50% of the time in write and read, waiting for slow (3), which was "
 		     "blocked 90% of its time in nanosleep");
+
+	generate_wait(&sum, blocked((struct thread){ 4, 4, "wc" }, "read", TASK(3, "slow"), 980));
+	generate_wait(&sum, blocked(slow, "nanosleep", TIMER, 1020));
+	assert_cause(&sum, true,
+		     "Blocked 49% of the time in read, waiting for slow (3), which was "
+		     "blocked 100% of its time in nanosleep");
 }
 
 TEST(spare_threads_do_not_hide_what_holds_up_the_busy_one)

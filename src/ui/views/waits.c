@@ -148,7 +148,8 @@ static const char *why_no_wall(const struct waits_state *state, const struct ui 
 static void draw_head(const struct waits_state *state, struct ui *ui, struct box *box,
 		      const struct wait_picture *picture)
 {
-	struct line scope = scope_in_words(state, ui, picture), wall = wait_report_wall(picture);
+	struct line scope = scope_in_words(state, ui, picture);
+	struct line wall = wait_report_wall(picture, box->width - 1);
 	struct box head = box_take(box, box->height < 10 ? 2 : box->width < 160 ? 4 : 3);
 	bool lacks_wall = !picture->of_machine && !picture->walls.n;
 
