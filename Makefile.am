@@ -101,6 +101,7 @@ libsampletop_a_SOURCES = \
 	src/collect/tasks/tasks.c \
 	src/collect/waits/account.c src/collect/waits/account.h \
 	src/collect/waits/programs.c src/collect/waits/programs.h \
+	src/collect/waits/quotas.c src/collect/waits/quotas.h \
 	src/collect/waits/reasons.c src/collect/waits/reasons.h \
 	src/collect/waits/waits.c \
 	src/feed/feed.h \

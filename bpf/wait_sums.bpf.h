@@ -117,7 +117,7 @@ __noinline int blame_holders(struct waiter *waiter, const struct moment *moment,
 
 	part.doing.state = DOING_RUNNABLE;
 	for (__u32 age = 0; cpu && age < HOLDERS && until > from; age++) {
-		const struct holder *holder = &cpu->holders[(cpu->newest - age) % HOLDERS];
+		const struct cpu_holder *holder = &cpu->holders[(cpu->newest - age) % HOLDERS];
 		__u64 began = later(holder->since_ns, from);
 
 		if (began >= until)
@@ -134,30 +134,37 @@ __noinline int blame_holders(struct waiter *waiter, const struct moment *moment,
 	return 0;
 }
 
-/* Returns how much of a runnable spell of that length its queue was throttled for. */
-__noinline __u64 count_throttled(struct waiter *waiter, const struct moment *moment, __u64 length)
+/* Returns how much of a runnable spell of that length was throttled, by the quota that did most. */
+__noinline __u64 count_throttled(struct waiter *waiter, const struct moment *moment, __u64 length,
+				 __u64 *let_go)
 {
-	if (!waiter || !moment)
+	if (!waiter || !moment || !let_go)
 		return 0;
 
 	const struct spell *spell = &waiter->now;
-	const struct quota *quota = element(&quotas, spell->quota - 1);
-
-	if (!quota)
-		return 0;
-
-	__u64 base = spell->since_ns >= moment->start_ns ? spell->quota_clock
-		     : quota->epoch_seen == moment->epoch_seen
-			     ? quota->at_start_ns
-			     : quota_clock(quota, moment->start_ns);
-	__u64 clock = later(quota_clock(quota, moment->now), base);
-	struct wait_row part = { .detail = quota->cgroup,
-				 .waiter = waiter->slot,
-				 .count = 1,
-				 .ns = earlier(clock - base, length) };
+	struct wait_row part = { .waiter = waiter->slot, .count = 1 };
 
 	part.doing.state = DOING_THROTTLED;
-	part.max_ns = earlier(clock - spell->quota_clock, moment->now - spell->since_ns);
+	for (int level = 0; level < QUOTA_LEVELS; level++) {
+		const struct quota *quota = element(&quotas, spell->quotas[level] - 1);
+		__u64 first = spell->quota_clocks[level], base = first;
+
+		if (!quota)
+			continue;
+		if (spell->since_ns < moment->start_ns)
+			base = later(first, quota->epoch_seen == moment->epoch_seen
+						    ? quota->at_start_ns
+						    : quota_clock(quota, moment->start_ns));
+
+		__u64 clock = later(quota_clock(quota, moment->now), base);
+
+		if (earlier(clock - base, length) <= part.ns)
+			continue;
+		part.detail = quota->cgroup;
+		part.ns = earlier(clock - base, length);
+		*let_go = quota_let_go(quota, moment->now - length + part.ns, moment->now);
+		part.max_ns = earlier(clock - first, moment->now - spell->since_ns);
+	}
 	if (part.ns && waiter->flags)
 		count_wait(waiter, moment, &part);
 	return part.ns;
@@ -210,14 +217,16 @@ __noinline int settle(struct waiter *waiter, const struct moment *moment)
 	} else if (state == DOING_RUNNING) {
 		sums->ns[TERM_RUNNING] += length;
 	} else if (state == DOING_RUNNABLE) {
-		__u64 throttled = waiter->now.quota ? count_throttled(waiter, moment, length) : 0;
+		__u64 let_go = from, throttled = 0;
 
+		if (waiter->now.quotas[0])
+			throttled = count_throttled(waiter, moment, length, &let_go);
 		sums->ns[TERM_THROTTLED] += throttled;
 		sums->ns[TERM_RUNNABLE] += length - throttled;
-		/* The contention is taken to come after the throttling, when the queue is let go.
-		 */
-		if (waiter->flags)
-			blame_holders(waiter, moment, from + throttled, now);
+		if (waiter->flags && let_go < now)
+			blame_holders(waiter, moment, let_go, now);
+		if (waiter->flags && let_go - throttled > from)
+			blame_holders(waiter, moment, from, let_go - throttled);
 	} else {
 		sums->ns[TERM_BLOCKED] += length;
 		if (waiter->flags)

@@ -10,11 +10,13 @@
 
 MAPPED_ARRAY(touched, __u64); /* a bit for each waiter that has had an event; by word and bank */
 
+__u32 attached; /* all hooks are. Until then, one would see a half of what the others miss */
+
 /* Runs the action with `scope` and `moment`. No time counts past the flip that is under way. */
 #define AT_MOMENT(action)                                                                       \
 	do {                                                                                    \
 		struct scope scope;                                                             \
-		if (!scope_enter(&scope))                                                       \
+		if (!attached || !scope_enter(&scope))                                          \
 			break;                                                                  \
 		struct moment moment = { .now = bpf_ktime_get_ns(),                             \
 					 .start_ns = scope.settings->start_ns,                  \
@@ -56,8 +58,9 @@ static __noinline void describe(struct waiter *waiter, struct task_struct *task,
 	waiter->address = (__u64)task;
 	waiter->uid = uid_of(task);
 
-	bool subject = waiter->self.pid == told->subject_pid[bank & 1] ||
-		       waiter->self.tid == told->subject_tid[bank & 1];
+	__s32 thread = told->subject_tid[bank & 1];
+	bool subject = thread >= 0 ? waiter->self.tid == thread
+				   : waiter->self.pid == told->subject_pid[bank & 1];
 
 	waiter->flags = (subject ? WAITER_IS_SUBJECT : 0) |
 			(!constants.filtering || task_matches(shared, task) ? WAITER_PASSES : 0);
@@ -103,7 +106,7 @@ static __always_inline void begin_spell(struct waiter *waiter, __u64 doing)
 static __always_inline void note_holder(const struct control *shared, struct wait_cpu *cpu,
 					struct task_struct *task, __u32 slot, __u64 now)
 {
-	struct holder *holder = &cpu->holders[(cpu->newest + 1) % HOLDERS];
+	struct cpu_holder *holder = &cpu->holders[(cpu->newest + 1) % HOLDERS];
 
 	holder->since_ns = now;
 	name_task(shared, &holder->who, task);
@@ -190,7 +193,7 @@ static __always_inline void depart(__u64 *ctx, struct moment *moment, struct wai
 {
 	struct task_struct *task = (void *)ctx[1];
 	struct waiter *waiter = waiter_at((int)cpu->waiter - 1, moment, task);
-	__u32 quota = quota_of(moment, task, false);
+	__u64 quotas_above = quotas_of(moment, task);
 	bool preempted = ctx[0];
 
 	if (!waiter)
@@ -217,19 +220,19 @@ static __always_inline void depart(__u64 *ctx, struct moment *moment, struct wai
 	waiter->runtime_ns = task->se.sum_exec_runtime;
 	waiter->now.switches = task->nvcsw + task->nivcsw;
 	waiter->now.cpu = moment->cpu;
-	join_quota(&waiter->now, quota);
+	join_quotas(&waiter->now, quotas_above);
 	if (doing.state == DOING_DEAD)
 		bury(waiter);
 }
 
 /* Returns the task's slot. */
 static __always_inline int arrive(struct task_struct *task, struct moment *moment,
-				  struct wait_cpu *cpu, bool from_idle)
+				  struct wait_cpu *cpu)
 {
 	int slot = waiter_slot(address_of(task, cpu), true);
 	struct waiter *waiter = waiter_at(slot, moment, task);
 
-	quota_of(moment, task, from_idle);
+	quotas_of(moment, task);
 	if (!waiter)
 		return slot;
 	if (waiter->now.woken)
@@ -256,9 +259,10 @@ static __always_inline void switch_tasks(__u64 *ctx, const struct scope *scope,
 
 	__u64 left = moment->now;
 
+	if (!prev->pid || !next->pid)
+		cpu->idle_until_ns = next->pid ? now : ~0ULL;
 	moment->now = now;
-	note_holder(scope->control, cpu, next,
-		    next->pid ? arrive(next, moment, cpu, !prev->pid) + 1 : 0, left);
+	note_holder(scope->control, cpu, next, next->pid ? arrive(next, moment, cpu) + 1 : 0, left);
 }
 
 PROGRAM("tp_btf/sched_switch", wait_switch, AT_MOMENT(switch_tasks(ctx, &scope, &moment)))
@@ -283,10 +287,16 @@ static __always_inline void wake(const struct moment *moment, struct task_struct
 
 	struct waiter *waiter = waiter_at(waiter_slot(address_of(task, cpu), true), moment, task);
 
-	if (!waiter || waiter->now.doing.state == DOING_RUNNABLE)
+	if (!waiter)
 		return;
-	if (waiter->now.doing.state == DOING_RUNNING) {
-		count_unseen(); /* its leaving, so nothing is known of the time since it came */
+
+	__u32 state = waiter->now.doing.state, switches = task->nvcsw + task->nivcsw;
+
+	/* It was preempted on its way to sleep. */
+	if (state == DOING_RUNNABLE && switches == waiter->now.switches)
+		return;
+	if (state == DOING_RUNNING || state == DOING_RUNNABLE) {
+		count_unseen(); /* its leaving, so nothing is known of the time since */
 		waiter->now.doing.word = DOING_UNKNOWN;
 	}
 	settle(waiter, moment);
@@ -294,14 +304,14 @@ static __always_inline void wake(const struct moment *moment, struct task_struct
 	waiter->waker = (struct party){};
 	waiter->now.woken = true;
 	waiter->now.cpu = task->thread_info.cpu;
-	waiter->now.switches = task->nvcsw + task->nivcsw;
-	join_quota(&waiter->now, quota_of(moment, task, false));
+	waiter->now.switches = switches;
+	join_quotas(&waiter->now, quotas_of(moment, task));
 }
 
 PROGRAM("tp_btf/sched_wakeup", wait_wakeup, AT_MOMENT(wake(&moment, (void *)ctx[0])))
 PROGRAM("tp_btf/sched_wakeup_new", wait_birth, AT_MOMENT(wake(&moment, (void *)ctx[0])))
 
-/* Other rivals come with another CPU. The scheduler moves no task to a queue that is throttled. */
+/* Another CPU has other rivals, and its own queues under the quotas. */
 static __always_inline void migrate(const struct moment *moment, int slot, struct task_struct *task,
 				    __u32 cpu)
 {
@@ -309,10 +319,10 @@ static __always_inline void migrate(const struct moment *moment, int slot, struc
 
 	if (!waiter)
 		return;
-	quota_of(moment, task, false);
+	quotas_of(moment, task);
 	settle(waiter, moment);
 	waiter->now.cpu = cpu;
-	join_quota(&waiter->now, 0);
+	join_quotas(&waiter->now, quotas_elsewhere(&waiter->now, cpu));
 }
 
 SEC("tp_btf/sched_migrate_task") int wait_migration(__u64 *ctx)
@@ -341,7 +351,15 @@ PROGRAM("raw_tp/irq_handler_entry", wait_irq,
 PROGRAM("raw_tp/irq_handler_exit", wait_irq_end, note_interrupt(own_cpu(), 0))
 PROGRAM("raw_tp/hrtimer_expire_exit", wait_timer_end, note_interrupt(own_cpu(), 0))
 
-/* A task whose arrival was missed may never leave, so each timer has a look. */
+static __always_inline void look_again(const struct moment *moment, struct wait_cpu *cpu)
+{
+	if (cpu->task != bpf_get_current_task())
+		catch_up(moment);
+	for (int i = 0; i < WATCHED_QUOTAS; i++)
+		recheck_quota(moment, &cpu->throttled[i]);
+}
+
+/* A task whose arrival was missed may never leave, and a queue never get its turn. Timers come. */
 SEC("raw_tp/hrtimer_expire_entry") int wait_timer(__u64 *ctx)
 {
 	struct cpu_state *state = this_cpu();
@@ -350,8 +368,13 @@ SEC("raw_tp/hrtimer_expire_entry") int wait_timer(__u64 *ctx)
 	if (!cpu || !state || (in_softirq(state) && !state->in_irq))
 		return 0;
 	cpu->interrupt = IN_TIMER;
-	if (cpu->task != bpf_get_current_task())
-		AT_MOMENT(catch_up(&moment));
+
+	__u32 watched = 0;
+
+	for (int i = 0; i < WATCHED_QUOTAS; i++)
+		watched |= cpu->throttled[i];
+	if (watched || cpu->task != bpf_get_current_task())
+		AT_MOMENT(look_again(&moment, cpu));
 	return 0;
 }
 
@@ -380,7 +403,15 @@ static __always_inline __u64 time_away(struct task_struct *task)
 }
 
 __s32 command_pid; /* it waits for us to let it start, which is no wait of its own */
+__u64 looked_at;   /* tasks */
 struct site first_site;
+
+/* Of a task that is off its CPU. */
+static __always_inline int site_of(struct task_struct *task)
+{
+	bpf_get_task_stack(task, &first_site, sizeof(first_site), 0);
+	return enter_site(&first_site);
+}
 
 /* Finds out what each task is doing already. An event that comes meanwhile knows better. */
 SEC("iter/task") int first_look(struct bpf_iter__task *ctx)
@@ -397,6 +428,7 @@ SEC("iter/task") int first_look(struct bpf_iter__task *ctx)
 	int slot = waiter_slot(as_number(task), true);
 	struct waiter *waiter = element(&waiters, slot);
 
+	looked_at++;
 	if (!waiter)
 		add(told->unlisted, 1);
 	if (!waiter || waiter->now.doing.word)
@@ -404,14 +436,11 @@ SEC("iter/task") int first_look(struct bpf_iter__task *ctx)
 
 	union doing doing = { .word = DOING_RUNNING };
 	struct spell *spell = &waiter->now;
-	int site = NO_SLOT;
 
-	if (!task->on_cpu) {
+	if (!task->on_cpu)
 		doing = doing_of(task);
-		bpf_get_task_stack(task, &first_site, sizeof(first_site), 0);
-		site = enter_site(&first_site);
-		doing.which = doing.on == ON_SITE ? site : doing.which;
-	}
+	if (doing.on == ON_SITE)
+		doing.which = site_of(task);
 	waiter->slot = slot;
 	describe(waiter, task, 0);
 	if (__sync_val_compare_and_swap(&spell->doing.word, 0, doing.word))
@@ -422,10 +451,21 @@ SEC("iter/task") int first_look(struct bpf_iter__task *ctx)
 		return 0;
 	waiter->runtime_ns = task->se.sum_exec_runtime;
 	spell->since_ns = moment.now;
-	spell->stack = site + 1;
 	spell->switches = task->nvcsw + task->nivcsw;
 	spell->cpu = task->thread_info.cpu;
-	join_quota(spell, doing.state == DOING_RUNNABLE ? quota_of(&moment, task, false) : 0);
+	join_quotas(spell, doing.state == DOING_RUNNABLE ? quotas_of(&moment, task) : 0);
+	return 0;
+}
+
+/* As stacks are turned on: the user frames of those who wait already are out of our reach. */
+SEC("iter/task") int note_sites(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct waiter *waiter =
+		task ? element(&waiters, waiter_slot(as_number(task), false)) : NULL;
+
+	if (task && waiter)
+		waiter->now.stack = task->on_cpu ? 0 : site_of(task) + 1;
 	return 0;
 }
 

@@ -53,17 +53,20 @@ static inline int is_ordinary(__u32 state)
 	return state == DOING_SLEEP || state == DOING_STOPPED;
 }
 
+#define QUOTA_LEVELS \
+	2 /* the nearest quota above a task, and the furthest: a container and its pod */
+
 /* A stretch of time in which a thread does one thing. */
 struct spell {
 	union doing doing;
-	__u64 since_ns;	   /* what came before has been counted, or is in an earlier frame */
-	__u64 began_ns;	   /* earlier than that after a migration, or from before we looked */
-	__u64 stack;	   /* the hash of its record; below SITE_SLOTS + 1, a site's slot plus 1 */
-	__u64 quota_clock; /* of `quota`, at since_ns */
-	__u32 quota;	   /* its slot plus 1, or 0 */
-	__u32 switches;	   /* the kernel's count for the thread, which shows a missed one */
-	__u32 cpu;	   /* that it is waiting for */
-	__u32 woken;	   /* and not preempted */
+	__u64 since_ns; /* what came before has been counted, or is in an earlier frame */
+	__u64 began_ns; /* earlier than that after a migration, or from before we looked */
+	__u64 stack;	/* the hash of its record; below SITE_SLOTS + 1, a site's slot plus 1 */
+	__u64 quota_clocks[QUOTA_LEVELS]; /* at since_ns */
+	__u32 quotas[QUOTA_LEVELS];	  /* their slots plus 1, or 0 */
+	__u32 switches; /* the kernel's count for the thread, which shows a missed one */
+	__u32 cpu;	/* that it is waiting for */
+	__u32 woken;	/* and not preempted */
 };
 
 /* These follow the model's; collect/waits/account.c asserts it. */
@@ -107,12 +110,13 @@ struct wait_row {
 };
 
 /* Who has had a CPU, from since_ns until the next one's. */
-struct holder {
+struct cpu_holder {
 	struct party who;
 	__u64 since_ns;
 };
 
-#define HOLDERS 16
+#define HOLDERS 32
+#define WATCHED_QUOTAS 8
 #define SITE_FRAMES 32
 #define SITE_SETS 256
 #define SITE_SLOTS (SITE_SETS * SLOT_WAYS)
@@ -125,13 +129,15 @@ struct site {
 #define IN_TIMER 1
 
 struct wait_cpu {
-	__u64 task;	 /* that is running, as far as we know */
-	__u32 waiter;	 /* its slot plus 1, or 0 */
-	__u32 softirq;	 /* the last to begin */
-	__u64 interrupt; /* the address of a running handler's name, IN_TIMER, or 0 */
-	__u64 address;	 /* for address_of() */
-	__u64 newest;	 /* counts the holders, which are a ring */
-	struct holder holders[HOLDERS];
+	__u64 task;	     /* that is running, as far as we know */
+	__u32 waiter;	     /* its slot plus 1, or 0 */
+	__u32 softirq;	     /* the last to begin */
+	__u64 interrupt;     /* the address of a running handler's name, IN_TIMER, or 0 */
+	__u64 address;	     /* for address_of() */
+	__u64 idle_until_ns; /* when it last left the idle task; for ever while it is in it */
+	__u64 newest;	     /* counts the holders, which are a ring */
+	__u32 throttled[WATCHED_QUOTAS]; /* slots plus 1, by their last bits */
+	struct cpu_holder holders[HOLDERS];
 	struct site scratch;
 } CACHE_ALIGNED;
 
@@ -140,13 +146,25 @@ struct quota {
 	__u64 epoch_seen;	  /* of its last change, plus 1 */
 	__u64 at_start_ns;	  /* its clock as that epoch began */
 	__u64 total_ns, since_ns; /* since_ns is 0 while it is not throttled */
+	__u64 released_ns;	  /* when it was last let go */
 	__u64 group, cgroup;	  /* whose quota last ran out: its address and its id */
+	__u64 queue, own_group;	  /* their addresses */
+	__u64 epoch_used;	  /* when a task of it last came or went, plus 1 */
 };
 
 static inline __u64 quota_clock(const struct quota *quota, __u64 now)
 {
 	return quota->total_ns +
 	       (quota->since_ns && now > quota->since_ns ? now - quota->since_ns : 0);
+}
+
+/* When the throttled part of a spell ended. Rivals have had the CPU before that part, and after it.
+ */
+static inline __u64 quota_let_go(const struct quota *quota, __u64 earliest, __u64 now)
+{
+	if ((quota->since_ns && quota->since_ns < now) || quota->released_ns > now)
+		return now;
+	return quota->released_ns > earliest ? quota->released_ns : earliest;
 }
 
 #define QUOTA_NAME_SETS 32
@@ -161,7 +179,7 @@ struct quota_name {
 enum { DELAYS_OF_ALL, DELAYS_OF_SUBJECT, DELAYS_KINDS };
 
 struct wait_control {
-	__s32 subject_pid[2], subject_tid[2]; /* by bank; -1 for nobody */
+	__s32 subject_pid[2], subject_tid[2]; /* by bank; -1 for nobody, or for no one thread */
 	__u64 unseen;			      /* events that were missed, ever */
 	__u64 unlisted;			      /* threads for which the first look found no room */
 };

@@ -67,18 +67,24 @@ static struct map tasks_passing(const struct task_filter *filter, const struct f
 
 /*
  * A stack or a wait has no user or cgroup, so those are its task's. Where that was short-lived, or
- * the row has had to give up its ids, the tasks of that name speak for it.
+ * the row has had to give up its ids, the tasks of that name speak for it. NULL if none does.
  */
+static const bool *verdict_on(const struct map *passes, const struct thread *thread)
+{
+	const bool *known = map_find(passes, &(uint64_t){ (uint64_t)thread->tid });
+
+	return known ? known : map_find(passes, &(uint64_t){ text_hash(thread->comm) });
+}
+
 static bool fails(const struct task_filter *filter, const struct map *passes,
 		  const struct thread *thread, bool has_ids)
 {
-	const bool *known = map_find(passes, &(uint64_t){ (uint64_t)thread->tid });
+	const bool *known = verdict_on(passes, thread);
 
 	if (has_ids && filter->pids.n && !names_thread(filter, thread->pid, thread->tid))
 		return true;
 	if (has_ids && filter->uid == NONE && !filter->user[0] && !filter->cgroup)
 		return false;
-	known = known ? known : map_find(passes, &(uint64_t){ text_hash(thread->comm) });
 	return known && !*known;
 }
 
@@ -118,12 +124,28 @@ struct waits filter_waits(const struct task_filter *filter, const struct frame *
 
 	struct map passes = tasks_passing(filter, frame);
 
-	list_detach(arena, &waits.rows);
+	/* A task that has not run has no row to tell its user or cgroup, but may have been
+	 * followed. */
+	bool needs_row = filter->uid != NONE || filter->user[0] || filter->cgroup;
+
+	list_each(wall, &waits.walls)
+		if (!map_find(&passes, &(uint64_t){ (uint64_t)wall->thread.tid }) &&
+		    wall->thread.tid != NONE)
+			*(bool *)map_get(&passes, &(uint64_t){ (uint64_t)wall->thread.tid }) = true;
 	list_detach(arena, &waits.walls);
-	list_keep(wait, &waits.rows,
-		  !fails(filter, &passes, &wait->thread, wait->thread.tid != NONE));
 	list_keep(wall, &waits.walls,
 		  !fails(filter, &passes, &wall->thread, wall->thread.tid != NONE));
+	memset(&waits.rows, 0, sizeof(waits.rows));
+	list_each(wait, &frame->waits.rows) {
+		const struct thread *thread = &wait->thread;
+
+		if (fails(filter, &passes, thread, thread->tid != NONE))
+			continue;
+		if (needs_row && !waits.narrowed && !verdict_on(&passes, thread))
+			waits.rest_ns += wait->ns;
+		else
+			*list_add(arena, &waits.rows) = *wait;
+	}
 	/* The delays of all tasks cannot be taken apart. */
 	waits.delays.known &= waits.narrowed && waits.walls.n == frame->waits.walls.n;
 	waits.narrowed = true;

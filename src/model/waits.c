@@ -190,20 +190,26 @@ static void shed(struct waits *waits, size_t most, int what)
 	}
 }
 
-void waits_fit(struct frame_sum *sum, size_t most)
+bool waits_fit(struct frame_sum *sum, size_t most)
 {
-	const struct waits *waits = &sum->frame.waits;
+	struct waits *waits = &sum->frame.waits;
+	int what = 0;
 
-	for (int what = 0; what <= SHED_ALL && MAX(waits->rows.n, waits->walls.n) > most; what++) {
-		shed(&sum->frame.waits, most, what);
-		frame_sum_rebuild(sum);
+	for (; what <= SHED_ALL && MAX(waits->rows.n, waits->walls.n) > most; what++) {
+		struct frame_sum fewer = { 0 };
+
+		shed(waits, most, what);
+		merge(&fewer, &sum->frame);
+		*waits = waits_copy(&fewer.frame.waits, &sum->arena);
+		arena_free(&fewer.arena);
+		map_clear(&fewer.places);
 	}
+	return what;
 }
 
 static bool thin(struct frame_sum *sum, const struct thinning *thinning)
 {
-	waits_fit(sum, SUM_WAITS_MAX);
-	return false; /* it has been rebuilt, if need be */
+	return waits_fit(sum, SUM_WAITS_MAX);
 }
 
 struct waits waits_copy(const struct waits *waits, struct arena *arena)

@@ -101,7 +101,10 @@ struct frame_sum;
 /* These two add to a sum's section. */
 void waits_count(struct frame_sum *sum, const struct wait *wait);
 void waits_count_wall(struct frame_sum *sum, const struct wall *wall);
-/* Says less of the lightest until each list is within `most`. No time is lost. */
-void waits_fit(struct frame_sum *sum, size_t most);
+/*
+ * Says less of the lightest until each list is within `most`, and loses no time. If it has had to,
+ * it returns true, and the sum must be rebuilt before more is added.
+ */
+bool waits_fit(struct frame_sum *sum, size_t most);
 /* With the heaviest rows first. */
 struct waits waits_copy(const struct waits *waits, struct arena *arena);

@@ -10,7 +10,7 @@
 enum { BY_REASON, BY_WAKER, BY_CULPRIT };
 
 /* Some groups that are alike in one way. `first` is the heaviest. */
-struct suspect {
+struct wait_suspect {
 	const struct wait_group *first;
 	int by;
 	uint64_t key, ns;
@@ -54,7 +54,7 @@ static uint64_t key_of(const struct inquiry *inquiry, const struct wait *wait, i
 }
 
 static bool belongs_to(const struct inquiry *inquiry, const struct wait *wait,
-		       const struct suspect *suspect)
+		       const struct wait_suspect *suspect)
 {
 	return key_of(inquiry, wait, suspect->by) == suspect->key;
 }
@@ -68,10 +68,11 @@ static uint64_t weight_of(const struct inquiry *inquiry, const struct wait_group
 }
 
 /* The heaviest suspect of that sort, among all groups or those of `within`. It may be empty. */
-static struct suspect heaviest(const struct inquiry *inquiry, int by, const struct suspect *within)
+static struct wait_suspect heaviest(const struct inquiry *inquiry, int by,
+				    const struct wait_suspect *within)
 {
-	struct map suspects = MAP_OF(uint64_t, struct suspect);
-	struct suspect best = { 0 };
+	struct map suspects = MAP_OF(uint64_t, struct wait_suspect);
+	struct wait_suspect best = { 0 };
 
 	list_each(group, &inquiry->picture->groups) {
 		uint64_t key = key_of(inquiry, &group->sum, by);
@@ -80,10 +81,10 @@ static struct suspect heaviest(const struct inquiry *inquiry, int by, const stru
 		    (within && !belongs_to(inquiry, &group->sum, within)))
 			continue;
 
-		struct suspect *suspect = map_get(&suspects, &key);
+		struct wait_suspect *suspect = map_get(&suspects, &key);
 
 		if (!suspect->first)
-			*suspect = (struct suspect){ group, by, key };
+			*suspect = (struct wait_suspect){ group, by, key };
 		suspect->ns += weight_of(inquiry, group);
 		if (suspect->ns > best.ns)
 			best = *suspect;
@@ -96,10 +97,10 @@ static struct suspect heaviest(const struct inquiry *inquiry, int by, const stru
  * One task that holds up several calls, as the slow stage of a pipeline does, outweighs each. So it
  * does where the heaviest wait is its own, since that is then told as the next link.
  */
-static struct suspect main_suspect(const struct inquiry *inquiry)
+static struct wait_suspect main_suspect(const struct inquiry *inquiry)
 {
-	struct suspect reason = heaviest(inquiry, BY_REASON, NULL);
-	struct suspect waker = heaviest(inquiry, BY_WAKER, NULL);
+	struct wait_suspect reason = heaviest(inquiry, BY_REASON, NULL);
+	struct wait_suspect waker = heaviest(inquiry, BY_WAKER, NULL);
 
 	bool leads_there = waker.first && reason.first && inquiry->picture->walls.n &&
 			   !strcmp(waker.first->sum.by.name, reason.first->sum.thread.comm) &&
@@ -121,7 +122,7 @@ static const char *call_in_words(const struct wait *wait)
 }
 
 /* "write and read" */
-static const char *calls_in_words(const struct inquiry *inquiry, const struct suspect *suspect)
+static const char *calls_in_words(const struct inquiry *inquiry, const struct wait_suspect *suspect)
 {
 	const char *calls[CALLS_NAMED] = { "", "", "" };
 	int count = 0;
@@ -150,8 +151,8 @@ static struct brief whole_percent(double pct)
 }
 
 /* "blocked 62% of the time in fdatasync", where `amount` is the middle of that. */
-static const char *suspect_in_words(const struct inquiry *inquiry, const struct suspect *suspect,
-				    const char *amount)
+static const char *suspect_in_words(const struct inquiry *inquiry,
+				    const struct wait_suspect *suspect, const char *amount)
 {
 	const struct wait *wait = &suspect->first->sum;
 	struct arena *arena = inquiry->arena;
@@ -172,7 +173,7 @@ static const char *suspect_in_words(const struct inquiry *inquiry, const struct 
 static const char *doings_of(const struct inquiry *outer, const char *comm)
 {
 	struct inquiry inquiry = { outer->picture, comm, .arena = outer->arena };
-	struct suspect suspect = main_suspect(&inquiry);
+	struct wait_suspect suspect = main_suspect(&inquiry);
 	uint64_t running = 0, wall = 0;
 
 	list_each(each, &inquiry.picture->walls) {
@@ -194,9 +195,9 @@ static const char *doings_of(const struct inquiry *outer, const char *comm)
 }
 
 /* Only one who has had at least half of the suspect's time is named. */
-static const char *blame_in_words(const struct inquiry *inquiry, const struct suspect *suspect)
+static const char *blame_in_words(const struct inquiry *inquiry, const struct wait_suspect *suspect)
 {
-	struct suspect culprit = heaviest(inquiry, BY_CULPRIT, suspect);
+	struct wait_suspect culprit = heaviest(inquiry, BY_CULPRIT, suspect);
 	const struct wait_group *group = culprit.first;
 	struct arena *arena = inquiry->arena;
 
@@ -207,7 +208,9 @@ static const char *blame_in_words(const struct inquiry *inquiry, const struct su
 	const char *task = wait_task_in_words(wait->by.name,
 					      group->several_culprits ? NONE : wait->by.tid, arena);
 
-	if (culprit.ns < suspect->ns / 2 || (wait->by.kind == CULPRIT_UNKNOWN && !wait->ongoing))
+	if (wait->by.kind == CULPRIT_UNKNOWN && !wait->ongoing)
+		return "";
+	if (culprit.ns < suspect->ns / 2)
 		return wait->state == STATE_RUNNABLE ? ", behind several tasks" : "";
 	if (wait->ongoing)
 		return arena_printf(arena, ", and not woken in %s",
@@ -229,7 +232,8 @@ static const char *blame_in_words(const struct inquiry *inquiry, const struct su
 }
 
 /* Without a wall time there are no shares, so it names the task and its time. */
-static const char *cause_on_machine(const struct inquiry *inquiry, const struct suspect *suspect)
+static const char *cause_on_machine(const struct inquiry *inquiry,
+				    const struct wait_suspect *suspect)
 {
 	const struct wait_group *group = suspect->first;
 	struct arena *arena = inquiry->arena;
@@ -247,7 +251,7 @@ static const char *cause_on_machine(const struct inquiry *inquiry, const struct 
 }
 
 /* `wall` is the time that the shares are of. */
-static char *cause_in_shares(const struct inquiry *inquiry, const struct suspect *suspect,
+static char *cause_in_shares(const struct inquiry *inquiry, const struct wait_suspect *suspect,
 			     double wall)
 {
 	uint64_t running = inquiry->picture->total.ns[STATE_RUNNING];
@@ -255,6 +259,11 @@ static char *cause_in_shares(const struct inquiry *inquiry, const struct suspect
 	double share = 100 * (double)suspect->ns / wall;
 	struct arena *arena = inquiry->arena;
 
+	if (100 * (double)inquiry->picture->rest_ns / wall > fmax(share, WORTH_A_WORD_PCT))
+		return arena_printf(
+			arena,
+			"running %s of the time; the main wait may be among those that have no row",
+			ran.s);
 	if (!suspect->first || (running > suspect->ns && share < WORTH_A_WORD_PCT))
 		return arena_printf(arena, "running %s of the time, and hardly kept waiting",
 				    ran.s);
@@ -279,17 +288,22 @@ const char *wait_cause(const struct wait_picture *picture, struct arena *arena)
 	list_each(each, &picture->walls)
 		inquiry.has_children |= each->thread.pid != picture->walls.v[0].thread.pid;
 
-	struct suspect suspect = main_suspect(&inquiry);
+	struct wait_suspect suspect = main_suspect(&inquiry);
 
 	if (!wall)
 		return cause_on_machine(&inquiry, &suspect);
+	/* Where nothing else goes on, the children that they wait for are not among these tasks. */
+	if (picture->total.ns[STATE_RUNNING] + suspect.ns < wall / 100) {
+		inquiry.has_children = false;
+		suspect = main_suspect(&inquiry);
+	}
 	/* Where nothing much holds up the busy threads, it may be they who hold up the others. */
 	if (suspect.ns < picture->total.ns[STATE_RUNNING] / 4) {
 		struct inquiry wider = inquiry;
 
 		wider.idlers_count = true;
 
-		struct suspect other = main_suspect(&wider);
+		struct wait_suspect other = main_suspect(&wider);
 
 		if (other.ns > 2 * suspect.ns) {
 			inquiry = wider;

@@ -88,7 +88,9 @@ static struct map run_times(const wall_list *walls)
 	list_each(wall, walls) {
 		uint64_t *most = map_get(&times, (int[2]){ wall->thread.pid, NONE });
 
-		*most = MAX(*most, wall->ns[STATE_RUNNING]);
+		/* Beside a heartbeat, a thread that sleeps may be the one that hangs. */
+		if (wall->ns[STATE_BLOCKED] < wall_total(wall) - wall_total(wall) / IDLE_SHARE)
+			*most = MAX(*most, wall->ns[STATE_RUNNING]);
 		if (wall->thread.tid != NONE)
 			*(uint64_t *)map_get(&times,
 					     (int[2]){ wall->thread.pid, wall->thread.tid }) =

@@ -6,7 +6,7 @@ import pytest
 from frames import check_sums, count, cpu_rows, tasks
 
 TERMS = ["running", "runnable", "throttled", "blocked"]
-# The scheduler leaves the time that a hypervisor takes out of a task's run time, and a clock cannot.
+# The scheduler leaves what a hypervisor takes out of a task's run time, and a clock cannot.
 STEAL = """steal() { awk '/^cpu / { print "{\\"steal_ns\\":" $9 "e7}" }' /proc/stat; }\n"""
 # A cgroup of the test's own with a quarter of a CPU, under whichever version has the controller.
 QUOTA = """
@@ -152,25 +152,73 @@ def test_a_summary_has_running_and_runnable_time_without_being_asked(machine, so
         1.02 * truth["delayed_ns"] + sum(task["runnable_ns"] or 0 for task in shell))
 
 
+def check_throttled_for_as_long_as_the_queue(result):
+    """The queue may also have been throttled while a task was not there to be."""
+    whole, queue = [result.summary], result.having("throttled_ns")[0]["throttled_ns"]
+    longest = max(sum(row[f"{term}_ns"] for term in TERMS) for row in result.summary["walls"])
+    for truth in result.having("cpu_seconds"):
+        absent = longest - sum(wall(whole, term, truth["pid"]) for term in TERMS[:3])
+        assert close(wall(whole, "throttled", truth["pid"]), queue, absent)
+
+
 @pytest.mark.parametrize("spinners", [1, 3])
 def test_a_quota_is_told_from_contention_and_names_its_cgroup(machine, spinners):
     """Several tasks in one queue are all throttled for as long as that is."""
     command = "$enter; " + f"load contend 1 {seconds(machine)} & " * spinners + "wait"
     result = run_command(machine, command, before=QUOTA + "taskset -p 2 $$ >/dev/null",
                          after="throttled")
-    cgroup, kernel = result.having("cgroup")[0]["cgroup"], result.having("throttled_ns")[0]
-    for truth in result.having("cpu_seconds"):
-        tid, whole = truth["pid"], [result.summary]
-        assert {row["cgroup"] for row in rows(whole, tid=tid, state="throttled")} == {cgroup}
-        life = sum(wall(whole, term, tid) for term in TERMS)
-        longest = max(sum(row[f"{t}_ns"] for t in TERMS) for row in result.summary["walls"])
-        # The queue may have been throttled before this task began, and after it had ended.
-        assert close(wall(whole, "throttled", tid), kernel["throttled_ns"], longest - life)
-        if spinners == 1:
-            assert close(wall(whole, "throttled", tid) + wall(whole, "runnable", tid),
-                         life - truth["ran_ns"], result.stolen)
+    cgroup, whole = result.having("cgroup")[0]["cgroup"], [result.summary]
+    assert {row["cgroup"] for row in rows(whole, state="throttled")} == {cgroup}
+    check_throttled_for_as_long_as_the_queue(result)
+    if spinners == 1:
+        tid = result.truth["pid"]
+        awake = sum(wall(whole, term, tid) for term in TERMS[:3])
+        assert close(wall(whole, "throttled", tid) + wall(whole, "runnable", tid),
+                     awake - result.truth["ran_ns"], result.stolen)
     assert re.fullmatch(rf"Throttled \d+% of the time by the quota of {cgroup}",
                         result.summary["wait_cause"])
+
+
+@pytest.mark.only("6.1-amd64", "6.12-arm64", "newest-amd64")
+def test_a_quota_that_a_sibling_cgroup_uses_up_throttles_too(guest):
+    """Each has a quota of its own, which it never reaches."""
+    result = run_command(
+        guest, "(echo 0 >$group/inner/cgroup.procs; exec load contend 1 4) & "
+        "(echo 0 >$group/other/cgroup.procs; exec load contend 1 4) & wait",
+        before=QUOTA + """taskset -p 2 $$ >/dev/null; mkdir $group/other
+            for each in inner other; do echo 90000 100000 >$group/$each/cpu.max; done""",
+        after="throttled; rmdir $group/other")
+    assert ({row["cgroup"] for row in rows([result.summary], state="throttled")}
+            == {result.having("cgroup")[0]["cgroup"]})
+    check_throttled_for_as_long_as_the_queue(result)
+
+
+@pytest.mark.only("6.1-amd64", "6.12-arm64", "newest-amd64")
+def test_a_task_that_is_moved_stays_under_its_quota(guest):
+    """Nothing else wants these CPUs, so none of its time is spent behind an idle one."""
+    result = run_command(guest, "$enter; load contend 0 4 & load contend 1 4 & "
+                         "load contend 0,1 4 & wait", before=QUOTA)
+    whole = [result.summary]
+    moved, = (truth["pid"] for truth in result.having("cpu_seconds") if truth["partner"])
+    idle = [row for row in rows(whole, tid=moved, state="runnable")
+            if row["by"] and row["by"]["pid"] == 0]
+    assert count(idle, "ns") < 0.02 * wall(whole, "throttled", moved)
+
+
+@pytest.mark.only("6.1-amd64", "newest-amd64")
+def test_a_queue_that_is_let_go_and_then_starved_is_no_longer_throttled(guest):
+    result = guest.run(QUOTA + """
+        taskset -p 1 $$ >/dev/null
+        echo 10000 200000 >$group/cpu.max
+        sh -c "$enter; exec load spin 1 300" >/dev/null & victim=$!
+        start -F 99 --waits -d 0.2 -p $victim; more 4
+        load hog 1 3 10; stop; kill $victim; wait""")
+    check_accounts(result.frames)
+    behind = [row for row in rows(result.frames, state="runnable")
+              if row["by"] and row["by"]["pid"] == result.truth["pid"]]
+    # It shows while it lasts, and not only once the task has had its turn.
+    assert rows(result.frames, state="throttled")
+    assert any(not row["count"] and row["ns"] > 0.15e9 for row in behind)
 
 
 def test_a_wait_longer_than_the_run_counts_as_it_goes_and_has_its_age(machine):
@@ -229,7 +277,8 @@ def test_a_starved_task_shows_at_once_with_the_one_that_has_its_cpu(guest):
     starved = [row for frame in result.frames for row in rows([frame], state="runnable", count=0)
                if row["ns"] == frame["end_ns"] - frame["start_ns"]]
     assert starved and {row["by"]["pid"] for row in starved} == {result.truth["pid"]}
-    worst = max((frame["wake_delays"] for frame in result.frames), key=lambda d: d["ns"]["max"] or 0)
+    worst = max((frame["wake_delays"] for frame in result.frames),
+                key=lambda delays: delays["ns"]["max"] or 0)
     assert worst["ns"]["max"] >= max(row["max_ns"] for row in starved)
     assert worst["worst"]["pid"] == result.having("victim")[0]["victim"]
 
@@ -238,8 +287,8 @@ def test_a_starved_task_shows_at_once_with_the_one_that_has_its_cpu(guest):
 def test_the_histogram_has_each_wake_up_and_the_worst_has_its_time(machine):
     result = run_command(machine, "load naps 0 1")
     for frame in result.frames:
-        delays = frame["wake_delays"]
-        assert not delays["worst"] or frame["start_ns"] <= delays["worst"]["end_ns"] <= frame["end_ns"]
+        worst = frame["wake_delays"]["worst"]
+        assert not worst or frame["start_ns"] <= worst["end_ns"] <= frame["end_ns"]
     delays, whole = result.summary["wake_delays"]["ns"], [result.summary]
     # Each task is woken once more than it has slept: as it begins.
     woken = count(rows(whole, state="blocked")) + len(result.summary["walls"])
@@ -247,6 +296,21 @@ def test_the_histogram_has_each_wake_up_and_the_worst_has_its_time(machine):
     # The rows go by the scheduler's clock, which is up to 50 us behind.
     runnable = count(rows(whole, state="runnable"), "ns")
     assert delays["max"] <= delays["sum"] <= runnable + 50000 * delays["count"]
+
+
+def test_a_selected_thread_has_its_own_delays_and_not_its_siblings(host):
+    """Its first thread sleeps throughout, and the three others wake all the time."""
+    result = host.run("""
+        load threads - 300 3 >/dev/null & pid=$!
+        until [ $(ls /proc/$pid/task | wc -l) = 4 ]; do sleep 0.05; done
+        watch() { echo "{\\"id\\":1,\\"op\\":\\"watch\\",\\"args\\":{\\"pid\\":$pid$1}}"; }
+        : >out.jsonl
+        { watch ",\\"tid\\":$pid"; more 4; watch; more 4; } |
+            sampletop --serve --waits -d 0.2 >out.jsonl
+        kill $pid; wait; cat out.jsonl""")
+    kept = [frame["subject_wake_delays"] for frame in result.frames if frame["subject_wake_delays"]]
+    assert {delays["ns"]["count"] for delays in kept if delays["tid"]} == {0}
+    assert sum(delays["ns"]["count"] for delays in kept if not delays["tid"]) > 0
 
 
 def test_the_stacks_of_waits_are_weighted_by_their_time(machine):
@@ -342,5 +406,6 @@ def test_waits_that_are_off_hold_no_hook_and_a_missing_hook_costs_only_them(host
     assert result.out.split()[:2] == ["0", "2"]
     assert {result.header["features"][name]["state"] for name in ("waits", "run_delay")} \
         == {"unsupported"}
-    assert all(row["runnable_ns"] is None for row in tasks(result.frames) + result.frames[0]["cpus"])
+    assert {row["runnable_ns"] for row in tasks(result.frames) + cpu_rows(result.frames, 0)} \
+        == {None}
     assert "no waits here: this kernel offers no hook on sched_migrate_task" in result.err

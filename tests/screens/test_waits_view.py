@@ -51,10 +51,11 @@ def terminal(tmp_path, recording):
 
 def test_the_machine_is_ranked_without_its_sleeps_and_with_its_losses(terminal):
     terminal.expect(r"^ The most waiting: server \(101\) was blocked for 620ms in fdatasync", "8")
-    terminal.expect(r"BECAUSE OF\n"
-                    r" +620ms +62.0 +310ms server \(101\) +disk wait fdatasync woken by irq nvme0q1\n"
-                    r" +300ms +30.0 +150ms \?\[2Jhog \(102\) +throttled +quota of /batch\n"
-                    r" +100ms +10.0 +50.0ms client \(100\) +runnable +behind \?\[2Jhog \(102\)\n\n")
+    terminal.expect(
+        r"BECAUSE OF\n"
+        r" +620ms +62.0 +310ms server \(101\) +disk wait fdatasync woken by irq nvme0q1\n"
+        r" +300ms +30.0 +150ms \?\[2Jhog \(102\) +throttled +quota of /batch\n"
+        r" +100ms +10.0 +50.0ms client \(100\) +runnable +behind \?\[2Jhog \(102\)\n\n")
     terminal.expect(r"wait table full: 3 counts have no row[\s\S]*5.00ms of waits have no row")
     terminal.expect(r"p50 4.00us, p99 4.10ms, worst 4.10ms at 00:00:00, client \(100\)")
     terminal.expect(r"FROM +WAKES\n +2.05us +2 #+$", "v")
@@ -62,7 +63,8 @@ def test_the_machine_is_ranked_without_its_sleeps_and_with_its_losses(terminal):
 
 def test_enter_follows_the_chain_of_wakers_to_its_end_and_esc_goes_back(terminal):
     terminal.expect("COMMAND", "Down", "Up")
-    terminal.expect(r"^ Blocked 70% of the time in read, waiting for server \(101\)\n client \(100\)\n"
+    terminal.expect(r"^ Blocked 70% of the time in read, waiting for server \(101\)\n"
+                    r" client \(100\)\n"
                     r" wall 1.00s = running 200ms \+ runnable 100ms \+ blocked 700ms", "8")
     terminal.expect(r"^ Blocked 62% .* fdatasync.*\n client \(100\) > server \(101\)$", "Enter")
     terminal.expect("the chain ends here", "Enter")
@@ -76,7 +78,8 @@ def test_enter_follows_the_chain_of_wakers_to_its_end_and_esc_goes_back(terminal
 
 def test_text_json_and_the_column_have_them_too(tmp_path, recording):
     text = Host().run("sampletop --replay file -b --view waits -p 101", tmp_path).out
-    assert re.search(r"^Blocked 62% of the time in fdatasync, waiting for the disk \(irq nvme0q1\)\n"
+    assert re.search(r"^Blocked 62% of the time in fdatasync, "
+                     r"waiting for the disk \(irq nvme0q1\)\n"
                      r"wall 1.00s = running 380ms \+ runnable 0ns \+ blocked 620ms\n", text, re.M)
     assert "read" not in text and "5.00ms of waits have no row" in text
     listed = Host().run("sampletop --replay file -J -p 100", tmp_path).frames[0]
@@ -85,6 +88,13 @@ def test_text_json_and_the_column_have_them_too(tmp_path, recording):
     assert "WAIT%" not in Host().run("sampletop --replay file -b", tmp_path).out
     assert re.search(r"WAIT% +COMMAND\n +10.0 +client\n +- +server\n", Host().run(
         "sampletop --replay file -b --columns wait%,command", tmp_path).out)
+
+
+def test_a_wait_whose_user_is_not_known_passes_no_filter_and_is_counted(tmp_path, recording):
+    """The hog has not run, so it has no row among the tasks."""
+    listed = Host().run("sampletop --replay file -J -u root", tmp_path).frames[0]
+    assert {row["pid"] for row in listed["waits"]} == {100, 101}
+    assert listed["waits_rest"] == 305 * 10 ** 6
 
 
 def test_a_recording_with_no_waits_says_so(tmp_path):
@@ -100,8 +110,8 @@ def test_live_waits_need_no_flag_and_follow_a_waker_beyond_the_filter(tmp_path, 
         terminal.expect(r"waits on[\s\S]*Blocked [\d.]+% of the time in read, waiting for feeder",
                         "8", "a")
         terminal.expect(r"BECAUSE OF\n.* woken by feeder")
-        terminal.expect(r"in nanosleep, woken by a timer\n feeder \(\d+\)\n wall [\s\S]*Wake-up delay",
-                        "Enter")
+        terminal.expect(r"in nanosleep, woken by a timer\n feeder \(\d+\)\n"
+                        r" wall [\s\S]*Wake-up delay", "Enter")
         reader.kill()
         terminal.expect("It has exited", "a")
         terminal.expect_gone("waits on", "X")

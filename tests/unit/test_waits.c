@@ -240,6 +240,27 @@ TEST(spare_threads_do_not_hide_what_holds_up_the_busy_one)
 		"Throttled 75% of the time by the quota of /batch; 4 idle threads are left out");
 }
 
+TEST(tasks_that_only_wait_are_never_said_to_be_hardly_kept_waiting)
+{
+	struct thread main_thread = { 1, 1, "stuck" }, beat = { 1, 2, "heartbeat" };
+	struct frame_sum sum = { 0 };
+
+	generate_wait(&sum, ongoing((struct thread){ 1, 1, "sh" }, "wait4", 1000));
+	generate_wait(&sum, ongoing((struct thread){ 2, 2, "sh" }, "wait4", 1000));
+	assert_cause(&sum, true, "Blocked 100% of the time in wait4, and not woken in 1.00s");
+
+	generate_wait(&sum, ongoing(main_thread, "futex", 1000));
+	generate_wait(&sum, blocked(beat, "nanosleep", TIMER, 999));
+	ran(&sum, beat, 1);
+	assert_cause(&sum, true, "Blocked 50% of the time in futex, and not woken in 1.00s");
+
+	ran(&sum, main_thread, 10);
+	waits_count_wall(&sum, &(struct wall){ main_thread, { [STATE_RUNNABLE] = 990 * MS } });
+	sum.frame.waits.rest_ns = 990 * MS;
+	assert_cause(&sum, true,
+		     "Running 1% of the time; the main wait may be among those that have no row");
+}
+
 TEST(the_cause_on_the_machine_is_never_an_idle_sleeper)
 {
 	struct wait behind = {

@@ -41,10 +41,8 @@ static void carry_all(struct account *account)
 void account_open(struct account *account)
 {
 	account->carried = xcalloc(words_of_waiters(account), sizeof(uint64_t));
-	account->quota_clocks =
-		xcalloc(slots_in(account->programs.limits.quota_sets), sizeof(uint64_t));
+	account->quotas = quotas_open(&account->programs);
 	account->following = (struct following){ NO_SUBJECT, NONE };
-	account->unseen = account->programs.control->unseen; /* while hooks were being attached */
 	carry_all(account);
 }
 
@@ -53,7 +51,7 @@ void account_close(struct account *account)
 	wait_programs_close(&account->programs);
 	reasons_free(&account->reasons);
 	free(account->carried);
-	free(account->quota_clocks);
+	free(account->quotas);
 }
 
 void account_follow(struct account *account, const struct following *following)
@@ -157,17 +155,16 @@ static void take_rows(struct tally *tally)
 
 /* As the programs do it. The ring goes on turning, so a holder counts only if it is still there. */
 static void blame_holders(struct tally *tally, const struct waiter *waiter,
-			  const struct spell *spell, uint64_t from)
+			  const struct spell *spell, uint64_t from, uint64_t until)
 {
 	const struct wait_programs *programs = tally->programs;
 	const struct wait_cpu *cpu =
 		&programs->cpus[spell->cpu % programs->kernel->constants.cpu_limit];
 	uint64_t newest = __atomic_load_n(&cpu->newest, __ATOMIC_SEQ_CST);
-	uint64_t until = tally->reading->end;
 	struct wait_row row = { .doing.state = DOING_RUNNABLE };
 
 	for (uint64_t age = 0; age < HOLDERS && until > from; age++) {
-		struct holder holder = cpu->holders[(newest - age) % HOLDERS];
+		struct cpu_holder holder = cpu->holders[(newest - age) % HOLDERS];
 		uint64_t began = MAX(holder.since_ns, from);
 
 		if (__atomic_load_n(&cpu->newest, __ATOMIC_SEQ_CST) - newest + age >= HOLDERS - 1)
@@ -176,34 +173,14 @@ static void blame_holders(struct tally *tally, const struct waiter *waiter,
 			continue;
 		row.by = holder.who;
 		row.ns = until - began;
-		row.max_ns = until - MAX(holder.since_ns, spell->quota ? from : spell->since_ns);
+		row.max_ns =
+			until - MAX(holder.since_ns, spell->quotas[0] ? from : spell->since_ns);
 		take_row(tally, waiter, &row);
 		until = began;
 	}
 	row.by = (struct party){ 0 };
 	row.ns = row.max_ns = until - from;
 	take_row(tally, waiter, &row);
-}
-
-/* Returns how much of the spell's time in this frame, from `from` on, was throttled. */
-static uint64_t take_throttled(struct tally *tally, const struct waiter *waiter,
-			       const struct spell *spell, uint64_t from)
-{
-	uint32_t slot = spell->quota - 1;
-	uint64_t end = tally->reading->end;
-
-	if (slot >= slots_in(tally->programs->limits.quota_sets))
-		return 0;
-
-	uint64_t base = MAX(spell->quota_clock, tally->account->quota_clocks[slot]);
-	uint64_t clock = MAX(wait_programs_quota_clock(tally->programs, slot, end), base);
-	struct wait_row row = { .doing.state = DOING_THROTTLED,
-				.detail = tally->programs->quotas[slot].cgroup,
-				.ns = MIN(clock - base, end - from),
-				.max_ns = MIN(clock - spell->quota_clock, end - spell->since_ns) };
-
-	take_row(tally, waiter, &row);
-	return row.ns;
 }
 
 /* Counts the spell that the flip has cut in two. The programs count the rest of it. */
@@ -220,11 +197,15 @@ static void take_spell(struct tally *tally, const struct waiter *waiter, const s
 		return;
 	}
 	if (state == DOING_RUNNABLE) {
-		uint64_t throttled = take_throttled(tally, waiter, spell, from);
+		uint64_t let_go;
+		struct wait_row throttled = quotas_throttled(
+			tally->programs, tally->account->quotas, spell, from, end, &let_go);
 
-		wall->ns[STATE_THROTTLED] += throttled;
-		wall->ns[STATE_RUNNABLE] += end - from - throttled;
-		blame_holders(tally, waiter, spell, from + throttled);
+		take_row(tally, waiter, &throttled);
+		wall->ns[STATE_THROTTLED] += throttled.ns;
+		wall->ns[STATE_RUNNABLE] += end - from - throttled.ns;
+		blame_holders(tally, waiter, spell, let_go, end);
+		blame_holders(tally, waiter, spell, from, let_go - throttled.ns);
 	} else {
 		wall->ns[STATE_BLOCKED] += end - from;
 		take_row(tally, waiter,
@@ -328,16 +309,6 @@ static struct wake_delays take_delays(struct tally *tally, int kind, struct subj
 	return delays;
 }
 
-static void note_quota_clocks(struct account *account, uint64_t flip_ns)
-{
-	const struct wait_programs *programs = &account->programs;
-
-	for (uint32_t slot = 0; slot < slots_in(programs->limits.quota_sets); slot++)
-		if (programs->quota_tags[slot])
-			account->quota_clocks[slot] =
-				wait_programs_quota_clock(programs, slot, flip_ns);
-}
-
 /* The rows come first, as they refer to waiters that may have died. */
 void account_read(struct account *account, struct reading *reading, struct profiler *profiler)
 {
@@ -360,7 +331,7 @@ void account_read(struct account *account, struct reading *reading, struct profi
 	account->programs.control->unlisted = reading->discarded ? control->unlisted : 0;
 	take_rows(&tally);
 	take_waiters(&tally);
-	note_quota_clocks(account, reading->end);
+	quotas_end_frame(&account->programs, account->quotas, reading->end);
 	waits_fit(&tally.sum, WAITS_MAX);
 	*waits = waits_copy(&tally.sum.frame.waits, reading->arena);
 	waits->narrowed = reading->kernel->constants.filtering;

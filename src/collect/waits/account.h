@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collect/collection.h"
+#include "collect/waits/quotas.h"
 #include "collect/waits/reasons.h"
 
 /* Whose walls and ordinary waits are wanted, beyond the tasks that pass the filters. */
@@ -19,9 +20,9 @@ struct account {
 	struct wait_programs programs;
 	struct reasons reasons;
 	struct following following;
-	uint64_t *carried;	/* a bit for each waiter that is to be looked at in any case */
-	uint64_t *quota_clocks; /* by slot, as they stood at the last flip */
-	uint64_t unseen;	/* by the programs, so far */
+	uint64_t *carried; /* a bit for each waiter that is to be looked at in any case */
+	struct quota_mark *quotas;
+	uint64_t unseen; /* by the programs, so far */
 };
 
 void account_open(struct account *account); /* once its programs are loaded */

@@ -41,7 +41,7 @@ static struct wait_limits limits_for(const struct kernel *kernel, int max_tasks)
 	waiters = ROUND_UP(MIN(waiters, WAITERS_MAX), 64);
 	return (struct wait_limits){ .waiter_sets = (uint32_t)waiters / SLOT_WAYS,
 				     .row_sets = (uint32_t)waiters / SLOT_WAYS,
-				     .quota_sets = (uint32_t)(4096 + 64 * cpus) / SLOT_WAYS,
+				     .quota_sets = (uint32_t)(4096 + 256 * cpus) / SLOT_WAYS,
 				     .shards = (uint32_t)MIN(cpus, HIST_SHARDS) };
 }
 
@@ -108,10 +108,7 @@ static void take_nothing(void *context, const void *record)
 {
 }
 
-/*
- * Each hook is in place before those that rely on it: the end of an interrupt before its start, and
- * the switch last, as a task that it has seen block must be seen to wake.
- */
+/* The end of an interrupt is hooked before its start, so that none seems to last. */
 int wait_programs_start(struct wait_programs *programs, int command_pid)
 {
 	const __typeof__(programs->skeleton->progs) *progs = &programs->skeleton->progs;
@@ -125,9 +122,18 @@ int wait_programs_start(struct wait_programs *programs, int command_pid)
 		if (!loader_keep(&programs->loader, hooked[i], bpf_program__attach(hooked[i])))
 			return errno;
 	programs->skeleton->bss->command_pid = command_pid ? command_pid : NONE;
+	__atomic_store_n(&programs->skeleton->bss->attached, true, __ATOMIC_SEQ_CST);
+	errno = EIO;
 	loader_iterate(progs->first_look, 0, 1, take_nothing, NULL);
+	if (!programs->skeleton->bss->looked_at) /* not even ourselves */
+		return errno;
 	programs->kernel->waiters = programs->skeleton->obj;
 	return 0;
+}
+
+void wait_programs_note_sites(const struct wait_programs *programs)
+{
+	loader_iterate(programs->skeleton->progs.note_sites, 0, 1, take_nothing, NULL);
 }
 
 void wait_programs_close(struct wait_programs *programs)

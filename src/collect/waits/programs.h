@@ -19,7 +19,7 @@ struct wait_programs {
 	struct raw_hist *delays;
 	const struct wait_cpu *cpus;
 	const struct site *sites;
-	const struct quota *quotas;
+	struct quota *quotas;
 	struct quota_name *names;
 };
 
@@ -29,6 +29,8 @@ const char *wait_programs_missing(const struct kernel *kernel);
 int wait_programs_load(struct wait_programs *programs, struct kernel *kernel, int max_tasks);
 /* Attaches them, and has them look at every task but the COMMAND. Returns an errno. */
 int wait_programs_start(struct wait_programs *programs, int command_pid);
+/* Gives each thread that is waiting already its kernel stack, as the stack of that wait. */
+void wait_programs_note_sites(const struct wait_programs *programs);
 void wait_programs_close(struct wait_programs *programs);
 
 /* What a thread was doing at the last flip. */

@@ -9,6 +9,8 @@ struct wait_gathering {
 	struct account account;
 	struct collection *collection;
 	uint64_t recursion; /* of its hooks, so far */
+	uint64_t user_hash; /* of the last name that was found, and then its uid */
+	int64_t user_id;
 };
 
 /* Only --check pays for loading the programs just to see. */
@@ -91,19 +93,34 @@ static bool take_request(void *self, struct collection *collection, const struct
 
 static void arm(void *self, struct collection *collection)
 {
-	tell_subject(self, !kernel_bank(&collection->kernel));
+	const struct bank_settings *banks = collection->kernel.control->bank;
+	unsigned next = !kernel_bank(&collection->kernel);
+	struct wait_gathering *waits = self;
+
+	tell_subject(waits, next);
+	if (banks[next].waits == COUNTING_STACKS && banks[!next].waits != COUNTING_STACKS)
+		wait_programs_note_sites(&waits->account.programs);
 }
 
-/* A user who is known by name alone has the uid that some task's row gives that name. */
-static struct following following_of(const struct collection *collection, const struct frame *frame)
+/* A user who is known by name alone has the uid that some task's row has given that name. */
+static int64_t uid_named(struct wait_gathering *waits, const char *user, const struct frame *frame)
 {
-	const struct preference *preference = &collection->preference;
-	struct following following = { collection->watched,
-				       preference->user[0] ? UINT32_MAX : preference->uid };
+	list_each(task, &frame->tasks) {
+		if (task->user && !strcmp(task->user, user)) {
+			waits->user_hash = text_hash(user);
+			waits->user_id = task->uid;
+		}
+	}
+	return waits->user_hash == text_hash(user) ? waits->user_id : UINT32_MAX;
+}
 
-	list_each(task, &frame->tasks)
-		if (preference->user[0] && task->user && !strcmp(task->user, preference->user))
-			following.uid = task->uid;
+static struct following following_of(struct wait_gathering *waits, const struct frame *frame)
+{
+	const struct preference *preference = &waits->collection->preference;
+	struct following following = { waits->collection->watched, preference->uid };
+
+	if (preference->user[0])
+		following.uid = uid_named(waits, preference->user, frame);
 	memcpy(following.name, preference->name, sizeof(following.name));
 	return following;
 }
@@ -123,7 +140,7 @@ static void read_bank(void *self, struct reading *reading)
 {
 	struct wait_gathering *waits = self;
 	struct frame *frame = reading->frame;
-	struct following following = following_of(waits->collection, frame);
+	struct following following = following_of(waits, frame);
 	struct profiler *profiler =
 		frame->stacks.counts.known && frame->stacks.counts.of == STACKS_OF_WAIT
 			? waits->collection->profiler

@@ -280,7 +280,8 @@ const struct task_column task_columns[] = {
 	  .aliases = { "wait" },
 	  .layout = { "WAIT%", 6, .drop = 8 },
 	  .meaning = "the time that it could have run and did not, by the scheduler, as each wait "
-		     "ends. That may include throttling by a quota; view 8 tells them apart",
+		     "ends, so it can pass 100. That may include throttling by a quota; view 8 "
+		     "tells them apart",
 	  .extra = true,
 	  .value = runnable_ns,
 	  .format = as_part_of_frame },
