@@ -159,12 +159,12 @@ static int busiest_first(const void *left, const void *right)
 }
 
 /* What a row can give up, from the least loss to the greatest. */
-enum { SHED_THREAD, SHED_PROCESS, SHED_ALL };
+enum { SHED_CULPRIT, SHED_THREAD, SHED_PROCESS, SHED_ALL };
 
-static void shed_ids(int *pid, int *tid, int what)
+static void shed_ids(struct thread *thread, int what)
 {
-	*tid = NONE;
-	*pid = what == SHED_THREAD ? *pid : NONE;
+	thread->tid = what >= SHED_THREAD ? NONE : thread->tid;
+	thread->pid = what >= SHED_PROCESS ? NONE : thread->pid;
 }
 
 /* All but the heaviest half of `most` give up one thing, and then some of them are the same. */
@@ -175,8 +175,9 @@ static void shed(struct waits *waits, size_t most, int what)
 	for (size_t i = most / 2; waits->rows.n > most && i < waits->rows.n; i++) {
 		struct wait *wait = &waits->rows.v[i];
 
-		shed_ids(&wait->thread.pid, &wait->thread.tid, what);
-		shed_ids(&wait->by.pid, &wait->by.tid, what);
+		shed_ids(&wait->thread, what);
+		if (wait->by.kind == CULPRIT_TASK)
+			wait->by.pid = wait->by.tid = NONE;
 		waits->rest_ns += what == SHED_ALL ? wait->ns : 0;
 	}
 	if (what == SHED_ALL && waits->rows.n > most)
@@ -184,7 +185,7 @@ static void shed(struct waits *waits, size_t most, int what)
 	for (size_t i = most / 2; waits->walls.n > most && i < waits->walls.n; i++) {
 		struct thread *thread = &waits->walls.v[i].thread;
 
-		shed_ids(&thread->pid, &thread->tid, what);
+		shed_ids(thread, what);
 		if (what == SHED_ALL)
 			*thread = (struct thread){ NONE, NONE };
 	}

@@ -57,6 +57,17 @@ def test_a_run_and_its_recording_give_the_same_stacks_to_real_readers(host, tmp_
     assert drawn.stderr == "" and f"all ({total(recorded):,} samples" in drawn.stdout
 
 
+def test_the_stacks_of_waits_are_in_microseconds(tmp_path):
+    section = {**stack_section(("app", None, ["main", "read"], 2500000)), "of": "wait"}
+    write(tmp_path / "file", header(), frame(0, stacks=section))
+    assert export(tmp_path, "--replay", "file", "--folded", "f", "--pprof", "p").returncode == 0
+    assert folded((tmp_path / "f").read_text()) == {"app;main;read": 2500000}
+    top = subprocess.check_output(["go", "tool", "pprof", "-top", "-symbolize=none", "p"],
+                                  text=True, cwd=tmp_path, env={**os.environ, "HOME": tmp_path})
+    assert "Type: wait" in top and re.search(r"2\.50s +100% .* read", top)
+    assert "2.50s of waiting" in export(tmp_path, "--replay", "file", "--view", "stacks").stdout
+
+
 def test_no_name_can_forge_a_frame(tmp_path):
     names = ["a;b", "x\nmain;forged 99", "fake_[k]", "[cut:no_table]", "ends in 7", "", "\033[2J"]
     write(tmp_path / "file", header(), frame(0, stacks=stack_section(

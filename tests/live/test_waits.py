@@ -355,6 +355,21 @@ def test_full_tables_count_what_they_lost(machine):
         assert bool(frame["waits_rest"]) <= bool(frame["loss"]["full_waits"])
 
 
+@pytest.mark.only("6.1-rt-amd64", "6.1-arm64", "newest-amd64")
+def test_the_sums_hold_under_a_storm_of_switches_forks_and_hotplug(guest):
+    result = guest.run("""
+        cat >storm <<'END'
+        load wakeups 0,1 4 & load chatter 0 4 & load forks - 4 & load crowd - 4 40 &
+        sleep 1; echo 0 >/sys/devices/system/cpu/cpu3/online
+        sleep 1; echo 1 >/sys/devices/system/cpu/cpu3/online; wait
+END
+        sampletop -F 99 -d 0.3 --stacks-of wait --record r.jsonl -- sh storm >/dev/null
+        cat r.jsonl""")
+    check_sums(result.frames)
+    assert not sum(frame["loss"]["switches_unseen"] for frame in result.frames)
+    check_accounts(result.frames)
+
+
 def test_short_lived_tasks_lose_no_time_and_give_their_room_back(host):
     result = host.run("sampletop --waits -d 0.1 --max-tasks 1000 --record r.jsonl -- "
                       "load forks - 60 4000; cat r.jsonl")

@@ -12,6 +12,7 @@
  */
 #define FLIP_PATIENCE_NS NS_PER_SEC
 #define SPINS_BEFORE_SLEEP 10000
+#define START_AHEAD_NS 1000
 
 /* Returns how many are still in flight at the deadline. */
 static uint64_t await_programs(const __u64 *in_flight, uint64_t deadline)
@@ -42,6 +43,23 @@ void banks_await(struct kernel *kernel, unsigned bank)
 }
 
 /*
+ * Sets the next bank's start, and returns it once it has come. A program that reads a later time
+ * must see it, so as to count nothing past the end of its own bank. So it is set a moment ahead.
+ */
+static uint64_t announce_start(__u64 *start_ns)
+{
+	uint64_t start = 0;
+
+	for (uint64_t ahead = START_AHEAD_NS; clock_now() >= start; ahead *= 2) {
+		start = clock_now() + ahead;
+		__atomic_store_n(start_ns, start, __ATOMIC_SEQ_CST);
+	}
+	while (clock_now() < start)
+		continue;
+	return start;
+}
+
+/*
  * A program counts itself into a bank and then checks the epoch again, so none can slip in behind
  * the wait.
  */
@@ -49,9 +67,8 @@ uint64_t banks_flip(struct kernel *kernel)
 {
 	struct control *control = kernel->control;
 	unsigned ending = kernel_bank(kernel);
-	uint64_t now = clock_now();
+	uint64_t now = announce_start(&control->bank[!ending].start_ns);
 
-	control->bank[!ending].start_ns = now;
 	__atomic_fetch_add(&control->epoch, 1, __ATOMIC_SEQ_CST);
 	banks_await(kernel, ending);
 	return now;

@@ -109,6 +109,10 @@ static struct line scope_in_words(const struct waits_state *state, struct ui *ui
 		say(line, "All tasks, without their ordinary sleeps; i shows all of one");
 	else if (!state->stops && ui->show.listing.name[0])
 		say(line, "Tasks named %s", ui->show.listing.name);
+	else if (!state->stops && picture->walls.n == 1)
+		say(line, "%s",
+		    wait_task_in_words(picture->walls.v->thread.comm, picture->walls.v->thread.tid,
+				       &ui->scratch));
 	else if (!state->stops)
 		say(line, "Listed tasks");
 	if (picture->walls.n > 1)
