@@ -296,7 +296,7 @@ bpf_includes = bpf/arch.bpf.h bpf/buckets.h bpf/histogram.bpf.h bpf/identity.bpf
 	bpf/no_locks.bpf.h bpf/slots.bpf.h bpf/slots.h bpf/span_hits.bpf.h bpf/handover.bpf.h \
 	bpf/raises.bpf.h bpf/stacks.h bpf/mappings.bpf.h bpf/unwind.h bpf/unwind.bpf.h \
 	bpf/frame_pointers.bpf.h bpf/waits.h bpf/waiters.bpf.h bpf/wait_causes.bpf.h \
-	bpf/wait_sums.bpf.h bpf/quotas.bpf.h
+	bpf/wait_sums.bpf.h bpf/wait_looks.bpf.h bpf/quotas.bpf.h
 SKELETONS = skeletons/samples.skel.h skeletons/ipi.skel.h skeletons/rings.skel.h \
 	skeletons/spans.skel.h skeletons/span_counts.skel.h skeletons/stacks.skel.h \
 	skeletons/waits.skel.h

@@ -185,7 +185,7 @@ static __always_inline __u64 quotas_of(const struct moment *moment, struct task_
 __noinline int join_quotas(struct spell *spell, __u64 slots)
 {
 	for (int level = 0; spell && level < QUOTA_LEVELS; level++) {
-		__u32 slot = slots >> 32 * level;
+		__u32 slot = level ? slots >> 32 : slots;
 		const struct quota *quota = slot ? element(&quotas, slot - 1) : NULL;
 
 		spell->quotas[level] = slot;
