@@ -11,6 +11,7 @@
 #define TASK_DEAD 0x80
 #define TASK_WAKING 0x200
 #define TASK_NOLOAD 0x400
+#define TASK_RTLOCK_WAIT 0x1000 /* for what is a spinlock without PREEMPT_RT */
 
 MAPPED_ARRAY(wait_cpus, struct wait_cpu);
 MAPPED_ARRAY(site_tags, struct slot_set);
@@ -45,6 +46,8 @@ static __always_inline __u32 state_of(struct task_struct *task)
 		return DOING_DEAD;
 	if (state & (TASK_STOPPED | TASK_TRACED))
 		return DOING_STOPPED;
+	if (state & TASK_RTLOCK_WAIT)
+		return DOING_UNINTERRUPTIBLE;
 	if (state & TASK_WAKING
 		    ? !BPF_CORE_READ_BITFIELD_PROBED(task, sched_contributes_to_load)
 		    : (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) != TASK_UNINTERRUPTIBLE)

@@ -172,7 +172,8 @@ def test_the_ipis_of_a_summary_add_up_and_are_the_commands_alone(host, options):
     """It has more senders than a frame lists, and a namesake that is none of its own."""
     result = host.run(f"""
         cp "$(which load)" mine; load wakeups 1,0 60 >/dev/null &
-        sampletop -d 100 {options} --record file -- sh -c \\
+        cp "$(which sh)" my-sh  # any other shell on this machine raises IPIs too
+        sampletop -d 100 {options} --record file -- ./my-sh -c \\
             'for i in $(seq 150); do ./mine wakeups 0,1 0.003; done >/dev/null'
         kill $!; cat file""")
     (summary,), (frame,) = result.of_type("summary"), result.frames
@@ -183,7 +184,7 @@ def test_the_ipis_of_a_summary_add_up_and_are_the_commands_alone(host, options):
     assert summary["ipi_raised"] == sum(map(int, lines)) >= others > 150
     assert (summary["ipis_rest"] > 0) == bool(options)
     assert summary["ipi_raised"] == others + sum(
-        task["ipi_raised"] for task in frame["tasks"] if task["comm"] in ("sh", "seq", "mine"))
+        task["ipi_raised"] for task in frame["tasks"] if task["comm"] in ("my-sh", "seq", "mine"))
 
 
 def test_a_command_keeps_its_streams_signals_limits_and_status(host):

@@ -119,37 +119,39 @@ def test_a_task_that_switches_all_the_time_agrees_with_schedstat_too(host):
 def test_a_rival_is_named_and_the_terms_agree_with_schedstat(machine, cpus):
     rivals = "".join(f"load named {cpu} 300 rival >/dev/null & rivals=\"$rivals $!\"\n"
                      for cpu in cpus.split(","))
-    result = run_command(machine, f"load contend {cpus} {seconds(machine)}", before=rivals,
+    result = run_command(machine, f"load outlive - 0 load contend {cpus} {seconds(machine)}",
+                         before=rivals,
                          after="echo \"{\\\"rivals\\\":\\\"$rivals\\\"}\"; kill $rivals; wait")
-    truth, whole = result.truth, [result.summary]
-    tid = truth["pid"]
-    assert close(wall(whole, "running", tid), truth["ran_ns"], result.stolen)
-    assert close(wall(whole, "runnable", tid), truth["delayed_ns"])
+    (life,), whole, tid = result.having("life_ran_ns"), [result.summary], result.truth["pid"]
+    assert close(wall(whole, "running", tid), life["life_ran_ns"], result.stolen)
+    assert close(wall(whole, "runnable", tid), life["life_delayed_ns"])
     assert wall(whole, "throttled", tid) == 0
     blamed = [row for row in rows(whole, tid=tid, state="runnable")
               if row["by"] and row["by"]["comm"] == "rival"]
     assert ({row["by"]["pid"] for row in blamed}
             == set(map(int, result.having("rivals")[0]["rivals"].split())))
-    assert count(blamed, "ns") > truth["delayed_ns"] / 2
+    assert count(blamed, "ns") > life["life_delayed_ns"] / 2
     assert re.match(r"Runnable \d+% of the time, while rival ", result.summary["wait_cause"])
     # The column that is always there, and the CPUs' sums of it.
     counted = count(tasks(result.frames, tid=tid), "runnable_ns")
-    assert close(counted, truth["delayed_ns"])
+    assert close(counted, life["life_delayed_ns"])
     assert sum(count(cpu_rows(result.frames, cpu), "runnable_ns") for cpu in (0, 1)) >= counted
 
 
 @pytest.mark.only("6.1-amd64")
 @pytest.mark.parametrize("source", ["jitter", "none"])
 def test_a_summary_has_running_and_runnable_time_without_being_asked(machine, source):
-    result = run_command(machine, f"load contend 0 {seconds(machine)}", f"-S {source}",
+    result = run_command(machine, f"load outlive - 0 load contend 0 {seconds(machine)}",
+                         f"-S {source}",
                          before="load spin 0 300 >/dev/null & rival=$!", after="kill $rival; wait")
-    terms, truth = result.summary["wall"], result.truth
+    terms, delayed = result.summary["wall"], result.having("life_ran_ns")[0]["life_delayed_ns"]
     assert terms["throttled"] is terms["blocked"] is result.summary["waits"] is None
     assert all(frame["waits"] is None for frame in result.frames)
-    shell = [task for task in tasks(result.frames, comm="sh") if task["tid"] != truth["pid"]]
+    parents = [task for name in ("sh", "outlive") for task in tasks(result.frames, comm=name)
+               if task["tid"] != result.truth["pid"]]
     assert close(terms["running"], sum(result.summary["rusage"].values()))
-    assert truth["delayed_ns"] <= terms["runnable"] * 1e9 <= (
-        1.02 * truth["delayed_ns"] + sum(task["runnable_ns"] or 0 for task in shell))
+    theirs = sum(task["runnable_ns"] or 0 for task in parents)
+    assert close(1e9 * terms["runnable"] - theirs, delayed)
 
 
 def check_throttled_for_as_long_as_the_queue(result):

@@ -51,6 +51,7 @@ static const struct {
 	{ "stopped", load_stopped, "stops itself, and a child lets it go on" },
 	{ "hung", load_hung, "waits, and no signal but a fatal one ends that" },
 	{ "contend", load_contend, "spins and reports its delay; it is moved among its CPUs" },
+	{ "outlive", load_outlive, "runs the command in REST, and gives its whole schedstat" },
 	{ "two-naps", load_two_naps, "sleeps in nap_thrice() and in nap_once()" },
 	{ "getppid", load_getppid, "calls getppid as fast as it can" },
 	{ "empty-sampler", load_empty_sampler, "an empty BPF program on a cpu-clock of NUMBER Hz" },

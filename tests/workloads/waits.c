@@ -279,6 +279,29 @@ void load_contend(struct job *job)
 	report_waits(job);
 }
 
+/* A load cannot time its own exit. The file of a zombie has it, once its last switch is over. */
+void load_outlive(struct job *job)
+{
+	unsigned long ran = 0, delayed = 0;
+	pid_t child = fork();
+	char path[64];
+
+	if (!child) {
+		execvp(job->rest[0], job->rest);
+		give_up("exec");
+	}
+	must(!waitid(P_PID, child, &(siginfo_t){ 0 }, WEXITED | WNOWAIT), "waitid");
+	nap();
+	snprintf(path, sizeof(path), "/proc/%d/schedstat", child);
+
+	FILE *file = fopen(path, "r");
+
+	must(file && fscanf(file, "%lu %lu", &ran, &delayed) == 2, "schedstat");
+	fclose(file);
+	waitpid(child, NULL, 0);
+	printf("{\"life_ran_ns\":%lu,\"life_delayed_ns\":%lu}\n", ran, delayed);
+}
+
 /* Each route is a function of its own, for the stacks of waits. */
 static __attribute__((noinline)) void nap_thrice(void)
 {
