@@ -39,6 +39,26 @@ static __always_inline int slot_of(void *tags, __u32 first, __u32 sets, __u64 ta
 	return way < 0 ? NO_SLOT : (int)index * SLOT_WAYS + way;
 }
 
+/*
+ * The same, but a tag whose set is full goes to the next set, so a miss costs twice as much. With a
+ * third of its slots taken, a table of 2,048 sets has a full one about once in ten times.
+ */
+static __always_inline int slot_or_spill(void *tags, __u32 first, __u32 sets, __u64 tag, bool claim)
+{
+	__u32 own = slot_set_of(tag, sets);
+
+	/* Both are searched before either is claimed, as the first may have room again by now. */
+	for (__u32 turn = 0; turn < (claim ? 4 : 2); turn++) {
+		__u32 index = first + (own + turn % 2) % sets;
+		struct slot_set *set = element(tags, index);
+		int way = turn < 2 ? way_of(set, tag) : claim_way(set, tag);
+
+		if (way >= 0)
+			return (int)index * SLOT_WAYS + way;
+	}
+	return NO_SLOT;
+}
+
 static __always_inline void slot_release(void *tags, __u32 slot)
 {
 	struct slot_set *set = element(tags, slot / SLOT_WAYS);

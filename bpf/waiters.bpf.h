@@ -11,5 +11,5 @@ MAPPED_ARRAY(waiters, struct waiter);
 
 static __always_inline int waiter_slot(__u64 task, bool claim)
 {
-	return slot_of(&waiter_tags, 0, wait_limits.waiter_sets, task, claim);
+	return slot_or_spill(&waiter_tags, 0, wait_limits.waiter_sets, task, claim);
 }
