@@ -34,7 +34,7 @@ class Soaked(Terminal):
             status=$?; wait; (exit $status)""", 120, 40)
 
     def footprint(self):
-        """Always in the same state: no span, no stream, no details."""
+        """Always in the same state: no span, no stream, no details, and nothing else gathered."""
         self.keys("Escape")
         self.expect("lasts 0.3 s", "1", "d", "0.3", "Enter")
         self.expect("CPUs: all", "C", "C-u", "Enter")
@@ -47,6 +47,10 @@ class Soaked(Terminal):
             self.expect("source tick", "t")
         if "stream on" in self.screen():
             self.expect_gone("stream on", "E")
+        for key, name in (("7", "stacks"), ("8", "waits")):
+            self.expect(f"{name} on", key)
+            self.expect_gone(f"{name} on", "X")
+        self.expect("lasts 0.3 s", "1", "d", "0.3", "Enter")  # the feed has come this far
         return footprint(self.pid)
 
 
