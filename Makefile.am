@@ -46,6 +46,9 @@ libsampletop_a_SOURCES = \
 	src/collect/instruments.c \
 	src/collect/live.c src/collect/live.h \
 	src/collect/machine.c src/collect/machine.h \
+	src/collect/noise/names.c src/collect/noise/names.h \
+	src/collect/noise/noise.c \
+	src/collect/noise/programs.c src/collect/noise/programs.h \
 	src/collect/plan.c src/collect/plan.h \
 	src/collect/bpf/access.c src/collect/bpf/access.h \
 	src/collect/bpf/banks.c src/collect/bpf/banks.h \
@@ -133,6 +136,7 @@ libsampletop_a_SOURCES = \
 	src/io/json/json.c src/io/json/json.h \
 	src/io/json/losses.c \
 	src/io/json/messages.c src/io/json/messages.h \
+	src/io/json/noise.c \
 	src/io/json/rings.c \
 	src/io/json/samples.c \
 	src/io/json/sections.h \
@@ -154,6 +158,7 @@ libsampletop_a_SOURCES = \
 	src/model/ipis.c src/model/ipis.h \
 	src/model/losses.c src/model/losses.h \
 	src/model/names.c src/model/names.h \
+	src/model/noise.c src/model/noise.h \
 	src/model/rings.c src/model/rings.h \
 	src/model/samples.c src/model/samples.h \
 	src/model/section.h \
@@ -170,6 +175,8 @@ libsampletop_a_SOURCES = \
 	src/report/histogram.c src/report/histogram.h \
 	src/report/instruments.c \
 	src/report/ipis.c src/report/ipis.h \
+	src/report/noise.c src/report/noise.h \
+	src/report/noise_words.c src/report/noise_words.h \
 	src/report/presentation.h \
 	src/report/rings.c src/report/rings.h \
 	src/report/samples.c src/report/samples.h \
@@ -189,6 +196,7 @@ libsampletop_a_SOURCES = \
 	src/stats/flame.c src/stats/flame.h \
 	src/stats/function_counts.c src/stats/function_counts.h \
 	src/stats/history.c src/stats/history.h \
+	src/stats/noise_picture.c src/stats/noise_picture.h \
 	src/stats/shares.c src/stats/shares.h \
 	src/stats/verdict.c src/stats/verdict.h \
 	src/stats/wait_cause.c src/stats/wait_cause.h \
@@ -217,6 +225,7 @@ libsampletop_a_SOURCES = \
 	src/ui/views/events.c \
 	src/ui/views/help.c \
 	src/ui/views/ipis.c \
+	src/ui/views/noise.c \
 	src/ui/views/spans.c \
 	src/ui/views/tasks.c \
 	src/ui/views/waits.c \
@@ -227,6 +236,7 @@ libsampletop_a_SOURCES = \
 	src/ui/widgets/flame_graph.c src/ui/widgets/flame_graph.h \
 	src/ui/widgets/graph.c src/ui/widgets/graph.h \
 	src/ui/widgets/mouse.c src/ui/widgets/mouse.h \
+	src/ui/widgets/noise_map.c src/ui/widgets/noise_map.h \
 	src/ui/widgets/prompt.c src/ui/widgets/prompt.h \
 	src/ui/widgets/scroll.c src/ui/widgets/scroll.h
 
@@ -289,17 +299,18 @@ syscall_names.c: Makefile
 		echo '{ 0 } };'; } >$@.tmp && mv $@.tmp $@
 
 bpf_programs = bpf/samples.bpf.c bpf/ipi.bpf.c bpf/rings.bpf.c bpf/spans.bpf.c \
-	bpf/span_counts.bpf.c bpf/stacks.bpf.c bpf/waits.bpf.c
+	bpf/span_counts.bpf.c bpf/stacks.bpf.c bpf/waits.bpf.c bpf/noise.bpf.c
 bpf_includes = bpf/arch.bpf.h bpf/buckets.h bpf/histogram.bpf.h bpf/identity.bpf.h bpf/ipi.h \
 	bpf/ktypes.h bpf/lifecycle.bpf.h bpf/span_counters.h bpf/spans.h bpf/rings.h bpf/rows.bpf.h bpf/samples.h bpf/shared.bpf.h \
 	bpf/shared.h bpf/stream.bpf.h bpf/filter.bpf.h bpf/ftrace.bpf.h bpf/locks.bpf.h \
 	bpf/no_locks.bpf.h bpf/slots.bpf.h bpf/slots.h bpf/span_hits.bpf.h bpf/handover.bpf.h \
 	bpf/raises.bpf.h bpf/stacks.h bpf/mappings.bpf.h bpf/unwind.h bpf/unwind.bpf.h \
 	bpf/frame_pointers.bpf.h bpf/waits.h bpf/waiters.bpf.h bpf/wait_causes.bpf.h \
-	bpf/wait_sums.bpf.h bpf/wait_looks.bpf.h bpf/quotas.bpf.h
+	bpf/wait_sums.bpf.h bpf/wait_looks.bpf.h bpf/quotas.bpf.h bpf/noise.h \
+	bpf/noise_layers.bpf.h bpf/noise_sums.bpf.h bpf/noise_tasks.bpf.h
 SKELETONS = skeletons/samples.skel.h skeletons/ipi.skel.h skeletons/rings.skel.h \
 	skeletons/spans.skel.h skeletons/span_counts.skel.h skeletons/stacks.skel.h \
-	skeletons/waits.skel.h
+	skeletons/waits.skel.h skeletons/noise.skel.h
 BPF_FLAGS = -g -target bpf -mcpu=v3 -D__TARGET_ARCH_$(BPF_ARCH) -Wall -Wno-unused-function \
 	$(WERROR) $(LIBBPF_CFLAGS) $(BPF_CFLAGS)
 

@@ -57,6 +57,10 @@ struct pt_regs {
 /* A 32-bit system call has another table of numbers. */
 #define in_compat_syscall(task) ((task)->thread_info.status & 2 /* TS_COMPAT */)
 
+/* Of a handler, by its name. Here the timer and the IPIs have vectors, and no such handlers. */
+#define is_local_timer(name) false
+#define is_ipi(name) false
+
 /*
  * The send tracepoints came in 6.4. The functions stand in for them on older kernels; the loader
  * uses one group or the other. From 6.4 to 6.16 ipi_raise and its kin exist here and never fire.
@@ -123,6 +127,10 @@ struct pt_regs {
 
 #define SYSCALL_NUMBER(regs) ((regs)->syscallno)
 #define in_compat_syscall(task) ((task)->thread_info.flags & 1 << 22 /* TIF_32BIT */)
+
+/* Of a handler, by its name, which is padded with zeros. */
+#define is_local_timer(name) IS_NAMED(name, "arch_timer")
+#define is_ipi(name) IS_NAMED(name, "IPI")
 
 #define ARCH_IPI_SENDS \
 	PROGRAM("tp_btf/ipi_raise", send_raise, raise_to_mask(ctx[0], reason_of_label(ctx[1]), 0))

@@ -35,6 +35,7 @@ enum {
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
+#define TASK_WAKING 0x200
 #define MAX_RT_PRIO 100
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -123,6 +124,12 @@ struct sched_info {
 
 struct irqaction {
 	const char *name;
+	struct irqaction *next;
+	unsigned int flags;
+};
+
+struct work_struct {
+	void *func;
 };
 
 struct signal_struct {
@@ -147,6 +154,7 @@ struct task_struct {
 	int pid;
 	int tgid;
 	unsigned int on_cpu; /* one byte in newer kernels */
+	unsigned int on_rq;  /* likewise */
 	int exit_state;
 	struct sched_entity se;
 	struct sched_info sched_info;

@@ -253,16 +253,6 @@ __noinline int note_perf_owner(void)
 	return 0;
 }
 
-static __always_inline bool same_name(const char *name, const char *wanted, int size)
-{
-	for (int i = 0; i < size; i++)
-		if (name[i] != wanted[i])
-			return false;
-	return true;
-}
-
-#define IS_NAMED(name, wanted) same_name(name, wanted, sizeof(wanted))
-
 /* Asks the kernel for the name, which takes no address from kallsyms. It changed in 6.7 and 6.9. */
 __noinline int is_tick_function(__u64 *function)
 {

@@ -61,6 +61,16 @@ static __always_inline __u64 as_number(const void *pointer)
 	return number;
 }
 
+static __always_inline bool same_name(const char *name, const char *wanted, int size)
+{
+	for (int i = 0; i < size; i++)
+		if (name[i] != wanted[i])
+			return false;
+	return true;
+}
+
+#define IS_NAMED(name, wanted) same_name(name, wanted, sizeof(wanted))
+
 static __always_inline struct cpu_state *this_cpu(void)
 {
 	return element(&cpu_states, bpf_get_smp_processor_id());

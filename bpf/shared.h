@@ -16,6 +16,7 @@ enum {
 	FULL_RINGS,
 	FULL_WAITERS,
 	FULL_WAITS,
+	FULL_NOISE,
 	FULL_KINDS
 };
 enum { COUNTING_NOTHING, COUNTING_WAITS, COUNTING_STACKS }; /* the last is waits and their stacks */
@@ -53,7 +54,8 @@ struct bank_settings {
 	__u32 hide_entries;
 	__u32 sample_uses; /* a bit for USE_STACK, and one for USE_COMMAND */
 	__u32 raise_stacks;
-	__u32 waits;	    /* a COUNTING_ value */
+	__u32 waits; /* a COUNTING_ value */
+	__u32 noise;
 	__u32 stack_buffer; /* which of each CPU's two; this alone changes in a bank that is in use
 			     */
 };

@@ -9,7 +9,6 @@
 #define TASK_STOPPED 0x4
 #define TASK_TRACED 0x8
 #define TASK_DEAD 0x80
-#define TASK_WAKING 0x200
 #define TASK_NOLOAD 0x400
 #define TASK_RTLOCK_WAIT 0x1000 /* for what is a spinlock without PREEMPT_RT */
 

@@ -67,6 +67,7 @@ static bool *switch_of(struct options *o, int key)
 		['V'] = &o->version,
 		['g'] = &o->live.settings.stacks,
 		[OPT_WAITS] = &o->live.settings.waits,
+		[OPT_NOISE] = &o->live.settings.noise,
 		['H'] = &listing->threads,
 		['c'] = &listing->command_line,
 		[OPT_HIDE_KTHREADS] = &listing->hide_kthreads,

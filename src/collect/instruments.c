@@ -2,8 +2,8 @@
 #include "collect/instrument.h"
 
 extern const struct instrument samples_instrument, tasks_instrument, ipis_instrument,
-	stacks_instrument, waits_instrument, details_instrument, own_ring_instrument,
-	other_rings_instrument, spans_instrument;
+	stacks_instrument, waits_instrument, noise_instrument, details_instrument,
+	own_ring_instrument, other_rings_instrument, spans_instrument;
 
 const struct instrument *const instruments[] = {
 	&samples_instrument,  /* first, to be read straight after the flip; it makes the CPU rows */
@@ -11,6 +11,7 @@ const struct instrument *const instruments[] = {
 	&ipis_instrument,     /* raises, entries and exits */
 	&stacks_instrument,   /* call stacks, and the functions of a COMMAND */
 	&waits_instrument,    /* where wall time went; it gives the stacks of waits their weights */
+	&noise_instrument,    /* what took the CPUs from their tasks */
 	&details_instrument,  /* the functions of one task or CPU */
 	&own_ring_instrument, /* the stream; its row must be the first of the rings */
 	&other_rings_instrument, /* perf's, ftrace's and BPF's */

@@ -55,6 +55,7 @@ void plan_arm(const struct plan *plan, struct kernel *kernel)
 			 : settings->stacks && settings->stacks_of == STACKS_OF_WAIT
 				 ? COUNTING_STACKS
 				 : COUNTING_WAITS,
+		.noise = settings->noise,
 	};
 	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++) {
 		bool blind = source == SOURCE_NONE ||

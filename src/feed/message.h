@@ -57,6 +57,7 @@ enum op {
 	OP_PREFER,	/* preference */
 	OP_STACKS,	/* settings.stacks */
 	OP_WAITS,	/* settings.waits */
+	OP_NOISE,	/* settings.noise */
 	OP_ACK,		/* taken: what a remote reader has had since the header. No reply */
 	OP_REMOTE_END,	/* only those above can go to another machine, and have names */
 	/* Of these, only OP_RECONNECT has a reply. The others bring a note or a status. */

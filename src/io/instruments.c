@@ -2,7 +2,7 @@
 #include "io/section.h"
 
 extern const struct io_section samples_io, tasks_io, details_io, ipis_io, events_io, rings_io,
-	losses_io, spans_io, stacks_io, waits_io;
+	losses_io, spans_io, stacks_io, waits_io, noise_io;
 
 const struct io_section *const io_sections[] = {
 	&samples_io, /* cost, system, cpus */
@@ -15,5 +15,6 @@ const struct io_section *const io_sections[] = {
 	&spans_io,   /* spans */
 	&stacks_io,  /* stacks */
 	&waits_io,   /* waits, waits_rest, walls, wake_delays */
+	&noise_io,   /* noise, noise_rest, noise_victims, noise_worst */
 	NULL,
 };

@@ -153,6 +153,27 @@ struct waits filter_waits(const struct task_filter *filter, const struct frame *
 	return waits;
 }
 
+struct noise filter_noise(const struct task_filter *filter, const struct frame *frame,
+			  struct arena *arena)
+{
+	struct noise noise = frame->noise;
+
+	if (!noise.known || !filter_is_set(filter))
+		return noise;
+
+	struct map passes = tasks_passing(filter, frame);
+
+	list_detach(arena, &noise.victims);
+	list_keep(row, &noise.victims,
+		  !fails(filter, &passes, &row->victim, row->victim.tid != NONE));
+	list_detach(arena, &noise.worst);
+	list_keep(each, &noise.worst,
+		  !fails(filter, &passes, &each->victim, each->victim.tid != NONE));
+	noise.narrowed = true;
+	map_clear(&passes);
+	return noise;
+}
+
 struct frame filter_frame(const struct task_filter *filter, const struct frame *frame,
 			  struct arena *arena)
 {
@@ -160,6 +181,7 @@ struct frame filter_frame(const struct task_filter *filter, const struct frame *
 
 	copy.stacks = filter_stacks(filter, frame, arena);
 	copy.waits = filter_waits(filter, frame, arena);
+	copy.noise = filter_noise(filter, frame, arena);
 	memset(&copy.tasks, 0, sizeof(copy.tasks));
 	list_each(task, &frame->tasks) {
 		if (filter_keeps(filter, task))

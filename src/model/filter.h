@@ -20,6 +20,9 @@ struct stacks filter_stacks(const struct task_filter *filter, const struct frame
 /* The same for its waits. */
 struct waits filter_waits(const struct task_filter *filter, const struct frame *frame,
 			  struct arena *arena);
+/* The same for the victims of its noise, and their worst moments. */
+struct noise filter_noise(const struct task_filter *filter, const struct frame *frame,
+			  struct arena *arena);
 /* A copy that shares all but the rows that name tasks. Hidden tasks are moved to `filtered`. */
 struct frame filter_frame(const struct task_filter *filter, const struct frame *frame,
 			  struct arena *arena);

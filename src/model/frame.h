@@ -8,6 +8,7 @@
 #include "model/header.h"
 #include "model/ipis.h"
 #include "model/losses.h"
+#include "model/noise.h"
 #include "model/rings.h"
 #include "model/samples.h"
 #include "model/spans.h"
@@ -26,7 +27,7 @@ struct settings {
 	bool cmdlines; /* task rows have command lines */
 	bool stacks;
 	int stacks_of;
-	bool waits;
+	bool waits, noise;
 	uint64_t ring_size;
 };
 
@@ -61,6 +62,7 @@ struct frame {
 	span_list spans;
 	struct stacks stacks;
 	struct waits waits;
+	struct noise noise;
 	hot_list functions; /* a COMMAND's, for its summary alone */
 };
 

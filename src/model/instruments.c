@@ -2,7 +2,8 @@
 #include "model/section.h"
 
 extern const struct section samples_section, tasks_section, ipis_section, rings_section,
-	spans_section, stacks_section, functions_section, waits_section, losses_section;
+	spans_section, stacks_section, functions_section, waits_section, noise_section,
+	losses_section;
 
 const struct section *const sections[] = {
 	&samples_section,   /* the source and the CPU rows */
@@ -13,6 +14,7 @@ const struct section *const sections[] = {
 	&stacks_section,    /* call stacks */
 	&functions_section, /* where a COMMAND's samples fell */
 	&waits_section,	    /* where wall time went */
+	&noise_section,	    /* what took the CPUs from their tasks */
 	&losses_section,    /* to which all instruments add */
 	NULL,
 };

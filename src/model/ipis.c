@@ -45,6 +45,7 @@ static const char *our_reason(const char *name)
 		{ "RES", "resched" },
 		{ "reschedule", "resched" },
 		{ "Rescheduling interrupts", "resched" },
+		{ "broadcast", "timer" },
 		{ "CAL", "call" },
 		{ "call_function", "call" },
 		{ "call_function_single", "call" },

@@ -12,6 +12,7 @@ const struct table_words table_words[TABLE_COUNT] = {
 	[TABLE_WAITERS] = { "full_waiters", "waiting thread",
 			    "raise --max-tasks, or shorten the frame with -d" },
 	[TABLE_WAITS] = { "full_waits", "wait", "shorten the frame with -d, or narrow it with -p" },
+	[TABLE_NOISE] = { "full_noise", "noise", "shorten the frame with -d" },
 };
 
 static void merge(struct frame_sum *sum, const struct frame *frame)

@@ -31,6 +31,8 @@ const char *const feature_names[FEATURE_COUNT + 1] = {
 	[FEATURE_USER_STACKS] = "user_stacks",
 	[FEATURE_RUN_DELAY] = "run_delay",
 	[FEATURE_WAITS] = "waits",
+	[FEATURE_NOISE] = "noise",
+	[FEATURE_NOISE_NMI] = "noise_nmi",
 };
 
 const char *const feature_state_names[FEATURE_STATES + 1] = {

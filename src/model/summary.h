@@ -30,6 +30,7 @@ struct summary {
 	struct waits waits;
 	const char *wait_cause; /* in one sentence, if there are waits */
 	uint64_t switches_unseen;
+	struct noise noise;
 	struct stack_counts stacks;
 	struct stacks tree; /* only where a call tree is to be printed; it is not in JSON */
 };

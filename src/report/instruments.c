@@ -3,7 +3,7 @@
 #include "report/sheet.h"
 
 extern const struct report tasks_report, compare_report, ipis_report, events_report, rings_report,
-	spans_report, stacks_report, waits_report;
+	spans_report, stacks_report, waits_report, noise_report;
 
 const struct report *const reports[VIEW_COUNT] = {
 	[VIEW_TASKS] = &tasks_report,	  /* tasks/tasks.c */
@@ -14,6 +14,7 @@ const struct report *const reports[VIEW_COUNT] = {
 	[VIEW_SPANS] = &spans_report,	  /* spans.c */
 	[VIEW_STACKS] = &stacks_report,	  /* stacks.c */
 	[VIEW_WAITS] = &waits_report,	  /* waits.c */
+	[VIEW_NOISE] = &noise_report,	  /* noise.c */
 };
 
 bool report_parse_view(const char *text, int *view, struct error *error)

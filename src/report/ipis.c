@@ -3,6 +3,11 @@
 #include "model/names.h"
 #include "report/tasks/rows.h"
 
+const char *ipi_reason_label(int reason)
+{
+	return reason == REASON_TIMER ? "broadcast" : name_in(reason_names, reason);
+}
+
 struct area heat_whole(const struct frame *frame)
 {
 	return (struct area){ 0, 0, frame->cpus.n ? frame->cpus.v[frame->cpus.n - 1].cpu + 1 : 1 };
@@ -81,9 +86,9 @@ static void cpu_row(const struct table *table, size_t index, struct cells *out)
 struct table ipi_report_cpus(const struct frame *frame)
 {
 	static const struct column columns[] = {
-		{ "CPU", 4, 0 },       { "resched", 17, 0 }, { "call", 17, 0 },
-		{ "irq_work", 14, 2 }, { "timer", 14, 3 },   { "other", 11, 4 },
-		{ "merged", 6, 1 },    { "avoided", 7, 1 },  { "time%", 5, 1 },
+		{ "CPU", 4, 0 },       { "resched", 17, 0 },   { "call", 17, 0 },
+		{ "irq_work", 14, 2 }, { "broadcast", 14, 3 }, { "other", 11, 4 },
+		{ "merged", 6, 1 },    { "avoided", 7, 1 },    { "time%", 5, 1 },
 	};
 
 	return TABLE("CPUs: raise/entry/exit a second, and time in handlers", columns,
@@ -99,7 +104,7 @@ static void flow_row(const struct table *table, size_t index, struct cells *out)
 	cell_id(out, flow ? flow->from : NONE);
 	cell_id(out, flow ? flow->to : NONE);
 	cell_rate(out, table->frame, flow ? flow->count : ipi->flows_rest);
-	cell_text(out, flow ? name_in(reason_names, flow->reason) : "the rest");
+	cell_text(out, flow ? ipi_reason_label(flow->reason) : "the rest");
 }
 
 struct table ipi_report_flows(const struct frame *frame)
@@ -124,7 +129,7 @@ static void cells_of_sender(struct cells *out, const struct sender *sender)
 		cell_text(out, sender->comm);
 	else
 		cell_text(out, sender->context == CONTEXT_OWN ? "(own)" : "(interrupt)");
-	cell_text(out, name_in(reason_names, sender->reason));
+	cell_text(out, ipi_reason_label(sender->reason));
 	cell_text(out, words ? words : sender->function);
 	cell_text(out, words ? sender->function : "");
 	cell_text(out, sender->callsite);
@@ -226,7 +231,7 @@ static void handler_row(const struct table *table, size_t index, struct cells *o
 	int reason = ((const int *)table->data)[index];
 	const struct hist *hist = &table->frame->ipi.handler_ns[reason];
 
-	cell_text(out, reason_names[reason]);
+	cell_text(out, ipi_reason_label(reason));
 	cell_rate(out, table->frame, hist->count);
 	cell_text(out, brief_duration(real(hist->p50)).s);
 	cell_text(out, brief_duration(real(hist->p99)).s);

@@ -20,6 +20,10 @@ struct heat {
 	uint64_t count[HEAT_CELLS_MAX][HEAT_CELLS_MAX];
 };
 
+/* A CPU's own timer is no IPI. The reason `timer` is another CPU's broadcast of it, and is called
+ * so. */
+const char *ipi_reason_label(int reason);
+
 struct area heat_whole(const struct frame *frame);
 void heat_build(struct heat *heat, const struct frame *frame, struct area area, int cells_max);
 struct area heat_cell(const struct heat *heat, int row, int column);

@@ -46,6 +46,8 @@ struct line report_settings(const struct settings *settings)
 		say(line, "  stacks on");
 	if (settings->waits)
 		say(line, "  waits on");
+	if (settings->noise)
+		say(line, "  noise on");
 	if (settings->cpus)
 		say(line, "  cpus %s", settings->cpus);
 	if (settings->from)

@@ -7,6 +7,7 @@
 #include "report/stacks.h"
 #include "report/status.h"
 #include "report/waits.h"
+#include "report/noise.h"
 
 static void write_seconds(FILE *out, double seconds)
 {
@@ -82,6 +83,7 @@ void report_summary(struct sheet *sheet, const struct summary *summary)
 	fprintf(out, "  verdict: %s", name_in(verdict_names, summary->verdict));
 	sheet_line(sheet, summary->why ? ". " : "", summary->why ? summary->why : "");
 	wait_report_summary(sheet, summary);
+	noise_report_summary(sheet, summary);
 	stack_report_summary(sheet, summary);
 	if (summary->spans.n)
 		span_report_write(sheet, &summary->spans);

@@ -88,6 +88,7 @@ void command_totals_add(struct command_totals *totals, const struct frame *frame
 			      .spans = frame->spans,
 			      .functions = frame->functions,
 			      .waits = frame->waits,
+			      .noise = frame->noise,
 			      .ipi.senders_rest = frame->ipi.command_rest };
 
 	if (totals->keeps_tree)
@@ -248,6 +249,7 @@ struct summary command_totals_finish(const struct command_totals *totals,
 		.ipi_raised = sum->ipi.senders_rest,
 		.rings = whole.rings,
 		.spans = whole.spans,
+		.noise = whole.noise,
 		.stacks = totals->stacks,
 		.tree = sum->stacks,
 	};

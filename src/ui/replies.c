@@ -63,6 +63,8 @@ static void tell(struct ui *ui, const struct reply *reply)
 		say(what, "Stacks are %s gathered", settings->stacks ? "now" : "no longer");
 	else if (requests->op == OP_WAITS)
 		say(what, "Waits are %s gathered", settings->waits ? "now" : "no longer");
+	else if (requests->op == OP_NOISE)
+		say(what, "Noise is %s gathered", settings->noise ? "now" : "no longer");
 	else if (requests->op == OP_IPI_FILTER)
 		say(what, "IPI filter: %s", filter.s[0] ? filter.s : "none");
 	else

@@ -37,6 +37,13 @@ struct requests {
 	bool watching_addresses;
 };
 
+/* The IPIs of one row of noise, for the IPI view to show their senders. */
+struct sought_ipi {
+	bool set;
+	int to, reason;
+	char name[128];
+};
+
 struct ui {
 	struct port *port;
 	struct theme theme;
@@ -69,6 +76,7 @@ struct ui {
 	bool brings_subject; /* the view that was last left has subjects, and then this is its own
 			      */
 	struct subject brought;
+	struct sought_ipi sought;
 	void *view_states[ALL_VIEWS];
 
 	/* For one drawing. */

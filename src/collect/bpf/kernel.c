@@ -14,7 +14,6 @@
 #include "samples.skel.h"
 
 /* The programs have no use for the model's headers, so their numbers are held against it here. */
-#define SAME(a, b) ((int)(a) == (int)(b))
 static_assert(SAME(SAMPLE_USER, CLASS_USER) && SAME(SAMPLE_KERNEL, CLASS_KERNEL) &&
 		      SAME(SAMPLE_SOFTIRQ, CLASS_SOFTIRQ) && SAME(SAMPLE_GUEST, CLASS_GUEST) &&
 		      SAME(SAMPLE_IDLE, CLASS_IDLE) && SAME(SAMPLE_CLASSES, CLASS_COUNT),
@@ -32,7 +31,7 @@ static_assert(SAME(FROM_TASK, CONTEXT_TASK) && SAME(FROM_IRQ, CONTEXT_IRQ) &&
 static_assert(SAME(FULL_TASKS, TABLE_TASKS) && SAME(FULL_FOLDED, TABLE_FOLDED) &&
 		      SAME(FULL_ADDRESSES, TABLE_ADDRESSES) && SAME(FULL_TAGS, TABLE_DESCENDANTS) &&
 		      SAME(FULL_WAITERS, TABLE_WAITERS) && SAME(FULL_WAITS, TABLE_WAITS) &&
-		      SAME(FULL_KINDS, TABLE_COUNT),
+		      SAME(FULL_NOISE, TABLE_NOISE) && SAME(FULL_KINDS, TABLE_COUNT),
 	      "tables");
 static_assert(MASK_WORDS_MAX * 64 == CPU_LIMIT, "CPUs");
 

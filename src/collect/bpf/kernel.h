@@ -15,6 +15,9 @@
 #include "bpf/samples.h"
 #include "bpf/slots.h"
 
+/* For asserting that an enum of the programs follows one of the model. */
+#define SAME(a, b) ((int)(a) == (int)(b))
+
 struct kernel {
 	struct machine machine;
 	struct loader loader;

@@ -188,11 +188,16 @@ bool loader_run(const struct bpf_program *program, uint64_t first, uint64_t seco
 
 bool loader_keep(struct loader *loader, const struct bpf_program *program, struct bpf_link *link)
 {
-	if (link) {
-		*list_add(NULL, &loader->links) = link;
+	bool known = false; /* a program can have several hooks */
+
+	if (!link)
+		return false;
+	*list_add(NULL, &loader->links) = link;
+	list_each(fd, &loader->programs)
+		known |= *fd == bpf_program__fd(program);
+	if (!known)
 		*list_add(NULL, &loader->programs) = bpf_program__fd(program);
-	}
-	return link;
+	return true;
 }
 
 void loader_attach(struct loader *loader, struct bpf_object *object)

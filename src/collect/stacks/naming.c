@@ -8,7 +8,6 @@
 #include "collect/symbols/demangle.h"
 #include "collect/symbols/kernel_symbols.h"
 
-#define SAME(a, b) ((int)(a) == (int)(b))
 static_assert(SAME(WALK_NOT_READ, CUT_NOT_READ) && SAME(WALK_NO_TABLE, CUT_NO_TABLE) &&
 		      SAME(WALK_TOO_DEEP, CUT_TOO_DEEP) &&
 		      SAME(WALK_NOT_PRESENT, CUT_NOT_PRESENT) &&

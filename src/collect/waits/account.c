@@ -4,7 +4,6 @@
 
 #include "collect/stacks/profiler.h"
 
-#define SAME(a, b) ((int)(a) == (int)(b))
 static_assert(SAME(TERM_RUNNING, STATE_RUNNING) && SAME(TERM_RUNNABLE, STATE_RUNNABLE) &&
 		      SAME(TERM_THROTTLED, STATE_THROTTLED) && SAME(TERM_BLOCKED, STATE_BLOCKED),
 	      "terms");

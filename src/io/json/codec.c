@@ -329,7 +329,15 @@ void codec_shares(struct codec *c, const char *key, struct shares *shares, bool 
 		codec_share(&o, "unseen", &shares->unseen);
 }
 
-static void codec_bucket(struct codec *c, const char *key, struct bucket *bucket)
+void codec_amount(struct codec *c, const char *key, uint64_t *amount)
+{
+	codec_count(c, key, amount);
+	if (c->in && *amount == UNKNOWN)
+		*amount = 0;
+	codec_require(c, key, *amount < UINT64_C(1) << 62, "below 2^62");
+}
+
+void codec_bucket(struct codec *c, const char *key, struct bucket *bucket)
 {
 	size_t count = 3;
 	struct codec triple = codec_array(c, key, &count, &(bool){ false });

@@ -37,6 +37,7 @@ void codec_require(struct codec *c, const char *key, bool holds, const char *wha
 
 /* A `key` must outlive the object. */
 void codec_count(struct codec *c, const char *key, uint64_t *count);
+void codec_amount(struct codec *c, const char *key, uint64_t *amount); /* absent is 0 */
 void codec_integer(struct codec *c, const char *key, int64_t *value, int64_t most); /* or NONE */
 void codec_id(struct codec *c, const char *key, int *id);
 void codec_cpu(struct codec *c, const char *key, int *cpu); /* or NONE */
@@ -53,6 +54,7 @@ void codec_name(struct codec *c, const char *key, int *index, const char *const 
 void codec_mask(struct codec *c, const char *key, unsigned *mask, const char *const *names);
 void codec_counts(struct codec *c, const char *key, struct counts *counts);
 void codec_shares(struct codec *c, const char *key, struct shares *shares, bool with_unseen);
+void codec_bucket(struct codec *c, const char *key, struct bucket *bucket);
 void codec_hist(struct codec *c, const char *key, struct hist *hist);
 
 json *codec_string(const char *text);

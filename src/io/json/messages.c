@@ -64,6 +64,7 @@ static void codec_settings(struct codec *c, const char *key, struct settings *se
 	if (o.in && settings->stacks_of == NONE)
 		settings->stacks_of = STACKS_OF_CPU;
 	FIELD(bool, settings, waits);
+	FIELD(bool, settings, noise);
 }
 
 /*
@@ -156,6 +157,7 @@ static void codec_summary(struct codec o, struct summary *summary)
 	FIELD(text, summary, wait_cause);
 	codec_waits(o, &summary->waits);
 	FIELD(count, summary, switches_unseen);
+	codec_noise(o, &summary->noise);
 }
 
 static void codec_traffic(struct codec o, struct traffic *traffic)

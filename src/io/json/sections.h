@@ -12,7 +12,9 @@ void codec_full_tables(struct codec o, uint64_t *full); /* as fields of `o` itse
 void codec_hot_functions(struct codec *c, const char *key, hot_list *functions);
 /* Returns the object, for more fields. */
 struct codec codec_stack_counts(struct codec *c, const char *key, struct stack_counts *counts);
-void codec_waits(struct codec o, struct waits *waits); /* as fields of `o` itself */
+void codec_waits(struct codec o, struct waits *waits);	  /* as fields of `o` itself */
+void codec_noise(struct codec o, struct noise *noise);	  /* likewise */
+void codec_thread(struct codec o, struct thread *thread); /* likewise */
 void codec_detail(struct codec o, struct detail *detail);
 
 /* An event is a line of its own, and so is a gap. */

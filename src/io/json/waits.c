@@ -1,22 +1,11 @@
 /* The waits as JSON. */
 #include "io/json/sections.h"
 
-#define TIME_MAX (UINT64_C(1) << 62)
-
-static void codec_thread(struct codec o, struct thread *thread)
+void codec_thread(struct codec o, struct thread *thread)
 {
 	FIELD(id, thread, pid);
 	FIELD(id, thread, tid);
 	FIELD_CHARS(thread, comm);
-}
-
-/* One that is absent is 0. */
-static void codec_amount(struct codec *c, const char *key, uint64_t *amount)
-{
-	codec_count(c, key, amount);
-	if (c->in && *amount == UNKNOWN)
-		*amount = 0;
-	codec_require(c, key, *amount < TIME_MAX, "below 2^62");
 }
 
 /* An idle CPU runs the task 0. */

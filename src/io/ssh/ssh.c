@@ -66,6 +66,7 @@ static void write_settings(FILE *out, const struct settings *settings)
 		     settings->stacks_of ? stack_kind_names[settings->stacks_of] : NULL);
 	fputs(settings->stacks ? " --stacks" : settings->stacks_of ? " --stacks=no" : "", out);
 	fputs(settings->waits ? " --waits" : "", out);
+	fputs(settings->noise ? " --noise" : "", out);
 	fputs(settings->stream ? " --stream" : "", out);
 	fputs(settings->cmdlines ? " --command-line" : "", out);
 }

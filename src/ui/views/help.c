@@ -18,6 +18,17 @@ static const struct term header_terms[] = {
 	{ 0 },
 };
 
+/* Which view answers which question. */
+static const struct {
+	const char *text;
+	int view;
+} questions[] = {
+	{ "Who uses the CPUs?", VIEW_TASKS },	  { "Why is it busy?", VIEW_STACKS },
+	{ "Why is it not running?", VIEW_WAITS }, { "Who disturbs it?", VIEW_NOISE },
+	{ "Is vmstat right?", VIEW_COMPARE },	  { "Who sends the IPIs?", VIEW_IPI },
+	{ "How long is that call?", VIEW_SPANS }, { "Is a trace losing events?", VIEW_DROPS },
+};
+
 /* A page that is longer than its box. */
 struct page {
 	struct box box;
@@ -64,6 +75,21 @@ static void draw_terms(struct page *page, const char *title, const struct term *
 		draw_term(page, terms->name, terms->meaning);
 }
 
+static void draw_questions(struct page *page)
+{
+	int across = MAX(1, page->box.width / KEY_COLUMN);
+	struct pen pen = { 0 };
+
+	draw_title(page, "Which view");
+	for (int i = 0; i < (int)COUNT_OF(questions); i++) {
+		pen = i % across ? pen : next_line(page);
+		pen_fill(&pen, ROLE_PLAIN, i % across * KEY_COLUMN);
+		pen_printf(&pen, ROLE_PLAIN, " %-26s", questions[i].text);
+		pen_printf(&pen, ROLE_KEY, "%d ", questions[i].view + 1);
+		pen_text(&pen, ROLE_PLAIN, views[questions[i].view]->title);
+	}
+}
+
 /* Those that work in this tab and with this feed, in as many columns as fit. */
 static void draw_keys(struct page *page, const struct presentation *show)
 {
@@ -97,6 +123,7 @@ static void draw_page(struct ui *ui, struct page *page)
 		task_table(&(task_list){ 0 }, &ui->frame, &ui->show.listing, true, &ui->scratch);
 	bool titled = false;
 
+	draw_questions(page);
 	draw_keys(page, &ui->show);
 	draw_terms(page, under->title, under->terms);
 	for (int i = 0; under->has_task_columns && i < task_column_count; i++)

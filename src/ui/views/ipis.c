@@ -1,8 +1,9 @@
 /* The IPI view: a heat map of senders by targets that can be zoomed, and the tables below it. */
 #include "model/sum.h"
 #include "report/ipis.h"
+#include "report/noise_words.h"
 #include "ui/requests.h"
-#include "ui/view.h"
+#include "ui/views.h"
 #include "ui/widgets/graph.h"
 
 #define FLOWS_WIDTH 27
@@ -24,8 +25,12 @@ static const struct term terms[] = {
 	{ "from to", "the map has IPIs a second, senders down and targets across, from the send "
 		     "tracepoints; shades go by the logarithm" },
 	{ "IPI/s", "a raise counts at its sender, once for each target" },
-	{ "reason", "resched, call, irq_work, timer or other; under CPU, each has raises, entries "
-		    "and exits" },
+	{ "reason",
+	  "resched, call, irq_work, broadcast or other; under CPU, each has raises, entries "
+	  "and exits" },
+	{ "broadcast",
+	  "another CPU's wake-up for one whose own timer has stopped; --reason and JSON call "
+	  "it timer. A CPU's own timer interrupts are in the Noise view" },
 	{ "TID task", "the sender; (interrupt) sent from interrupt context, so no task is to "
 		      "blame, and (own) is sampletop" },
 	{ "function", "what a call IPI was asked to run; a dash before Linux 6.5" },
@@ -196,6 +201,30 @@ static void draw_tables(struct ipi_state *state, struct ui *ui, struct box box)
 	}
 }
 
+/* Only the senders of the row of noise that the user has come from. */
+static void draw_sought(struct ipi_state *state, struct ui *ui, struct box box)
+{
+	struct noise_cause cause = NOISE_CAUSE(NOISE_IPI, ui->sought.name);
+	struct frame frame = ui->frame;
+	struct pen title = box_line(&box);
+
+	cause.reason = ui->sought.reason;
+	frame.ipi.senders_rest = 0;
+	list_detach(&ui->scratch, &frame.ipi.senders);
+	list_keep(sender, &frame.ipi.senders, noise_was_sent_by(&cause, ui->sought.to, sender));
+
+	struct table table = ipi_report_senders(&frame);
+
+	pen_printf(&title, ROLE_TITLE, " Senders of %s", noise_cause_in_words(&cause).s);
+	if (ui->sought.to != NONE)
+		pen_printf(&title, ROLE_TITLE, " to cpu%d", ui->sought.to);
+	pen_text(&title, ROLE_FAINT, "  (Esc: back to Noise; =: all tables)");
+	draw_table(&box, &table, &state->scroll);
+	if (!table.rows)
+		box_paragraph(&box, ROLE_PLAIN, 2, " ",
+			      "None is listed in this frame; a shows the totals");
+}
+
 static void draw(void *self, struct ui *ui, struct box box)
 {
 	const char *why = ui->header->header.features[FEATURE_IPI_RAISE].why;
@@ -207,7 +236,10 @@ static void draw(void *self, struct ui *ui, struct box box)
 			      " No senders: ", why ? why : "they were not measured");
 	else
 		draw_top(state, ui, &box);
-	draw_tables(state, ui, box);
+	if (ui->sought.set)
+		draw_sought(state, ui, box);
+	else
+		draw_tables(state, ui, box);
 }
 
 static void zoom_in(struct ipi_state *state)
@@ -223,6 +255,12 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	const struct frame *frame = &ui->shown->frame;
 	struct ipi_state *state = self;
 
+	if (ui->sought.set && (action == DO_BACK || action == DO_CLEAR || action == DO_PANE)) {
+		ui->sought.set = false;
+		if (action == DO_BACK)
+			views_choose_tab(ui, VIEW_NOISE);
+		return true;
+	}
 	switch (action) {
 	case DO_UP:
 	case DO_DOWN:
@@ -284,6 +322,7 @@ static void open_view(void *self)
 static void show(void *self, struct ui *ui, bool in_sight)
 {
 	((struct ipi_state *)self)->scroll.top = 0;
+	ui->sought.set &= in_sight;
 }
 
 const struct view ipis_view = {

@@ -1,0 +1,128 @@
+/* What noise.bpf.c shares with the collector, beyond shared.h. */
+#pragma once
+
+/* These follow the model's kinds; collect/noise/names.c asserts it. */
+enum { TAKER_IRQ, TAKER_TIMER, TAKER_IPI, TAKER_NMI, TAKER_SOFTIRQ, TAKER_WORK, TAKER_TASK };
+
+#define VECTOR_BASE 0x40000000 /* in a taker's number: an x86 vector that is no device's */
+#define TLB_SHOOTDOWN 1	       /* as a function, on a kernel that does not say which one ran */
+
+/* What has taken a CPU. It is a key, so all that does not apply is 0. */
+struct taker {
+	union {
+		__u64 function;
+		__u64 name[4]; /* of a device's handler, or of a task */
+	};
+	__u32 number; /* of an interrupt or a softirq, or an IPI's reason */
+	__u16 kind;
+	__u16 own; /* it is sampletop, or its sampling */
+};
+
+/* The task that it was taken from. */
+struct sufferer {
+	__u64 comm[2];
+	__s32 pid, tid; /* the viewer's */
+};
+
+/*
+ * Each bank has three tables of rows, so that one cannot crowd out another: by CPU, by a victim
+ * that the user has asked for, and by any other victim.
+ */
+enum { ROWS_BY_CPU, ROWS_OF_WANTED, ROWS_OF_OTHERS, ROW_TABLES };
+
+#define ROW_OCTAVES 32
+#define SEVERAL_TASKS (-1)
+
+struct taker_row {
+	struct taker by;
+	__u64 count, ns, idle_ns, max_ns;
+	__u32 used, cpu;
+	__s32 pid, tid; /* of a task that took the CPU, or SEVERAL_TASKS */
+	struct sufferer victim;
+	__u32 octaves[ROW_OCTAVES]; /* the first is below 128 ns, and each next one doubles that */
+};
+
+#define EPISODE_STEPS 8
+
+/* All that one taker had of an episode. */
+struct episode_step {
+	struct taker by;
+	__u64 tag, began_ns, ns;
+	__s32 pid, tid;
+};
+
+/* From when a task loses its CPU until it has it back. */
+struct episode {
+	__u64 start_ns, end_ns;
+	__u64 ns; /* of the steps, and of those that found no room */
+	struct sufferer victim;
+	__u32 steps, wanted;
+	struct episode_step step[EPISODE_STEPS];
+};
+
+/* The task that runs on a CPU, or one that has been preempted there and waits to go on. */
+struct victim {
+	__u64 task;
+	__u64 gone_ns; /* when it was moved to another CPU */
+	__u64 tag;     /* of the episode's sufferer */
+	__u32 kept;    /* the episode's place among the worst, plus 1 */
+	__u32 passes;  /* the filters */
+	struct episode episode;
+};
+
+#define VICTIMS 9 /* for each CPU; one is always the running task's */
+
+/* What can be going on at once on a CPU. Time goes to the highest one that is. */
+enum { LAYER_TASK, LAYER_WORK, LAYER_SOFTIRQ, LAYER_INTERRUPT, LAYERS };
+
+struct layer {
+	__u64 what; /* 0 if nothing; a work item's function; a softirq's number plus 1; else 1 */
+	__u64 fresh_ns, counted_ns; /* of its time, what is not in a row yet, and what is */
+	__u64 began_ns;
+};
+
+/* The work item and the softirq of a task that has left its CPU in the middle of them. */
+struct parked {
+	struct layer work, softirq;
+};
+
+struct noise_cpu {
+	__u64 since_ns; /* all before this has gone to a layer */
+	__u64 nmi_ns;	/* since then */
+	__u64 task;	/* that is running, as far as we know */
+	__u32 running;	/* its place among the victims */
+	__u32 waiting;	/* a bit for each of the others */
+	__u32 departed; /* one of those has been moved */
+	__u32 editing;	/* an episode */
+	__u32 sharing;	/* a handler of a shared interrupt has run, and another is to come */
+	__u32 handled;	/* by one of them */
+	struct layer layers[LAYERS];
+	struct taker interrupt;
+
+	/* The function that is running in that interrupt, and the time of the longest so far. */
+	__u64 function, function_began_ns, longest_ns;
+	__u64 samples, nmi_samples; /* that the CPU had taken before it, and at the last NMI */
+
+	__u64 parked_softirqs;
+	__u64 unseen, unfollowed; /* ever: switches that were missed, and victims with no place */
+} CACHE_ALIGNED;
+
+#define WORST_KEPT 4
+
+/* One CPU's worst episodes in one bank. */
+struct worst_list {
+	__u32 used, least;
+	__u64 least_ns; /* 0 until it is full */
+};
+
+struct noise_bank {
+	__u64 rest_ns, victims_rest_ns; /* that found no row */
+	struct worst_list worst[2];	/* of other victims, and of wanted ones */
+} CACHE_ALIGNED;
+
+/* Fixed at load. */
+struct noise_limits {
+	__u32 row_sets; /* in each table */
+	__u32 parking_sets;
+	__u32 episodes; /* in each list: WORST_KEPT, or more for a benchmark */
+};

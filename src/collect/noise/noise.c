@@ -1,0 +1,234 @@
+/* The noise instrument: when its programs are there, and how their bank becomes a frame's section.
+ */
+#include "collect/bpf/access.h"
+#include "collect/bpf/features.h"
+#include "collect/instrument.h"
+#include "collect/noise/names.h"
+#include "model/sum.h"
+
+#define NS_PER_STAT_TICK 10000000 /* /proc/stat counts hundredths of a second */
+
+struct noise_gathering {
+	struct noise_programs programs;
+	uint64_t recursion, unseen, unfollowed; /* so far */
+};
+
+/* Only --check pays for loading the programs just to see. */
+static void check(void *self, struct collection *collection)
+{
+	struct kernel *kernel = &collection->kernel;
+	const char *hook = noise_programs_missing(kernel);
+	struct noise_programs programs = { 0 };
+	struct error why;
+	int code;
+
+	if (access_locked_down()) {
+		features_set(kernel, FEATURE_NOISE, FEATURE_DENIED,
+			     "kernel lockdown (confidentiality) forbids reading what interrupts a "
+			     "task; boot with lockdown=integrity");
+	} else if (hook) {
+		fail(&why, "this kernel offers no hook on %s; boot one with tracing", hook);
+		features_set(kernel, FEATURE_NOISE, FEATURE_UNSUPPORTED, why.text);
+	} else if (collection->setup.check && (code = noise_programs_load(&programs, kernel))) {
+		int state = access_explain_bpf(code, &why);
+
+		features_set(kernel, FEATURE_NOISE, state, why.text);
+	}
+	if (!loader_has_tracepoint(&kernel->loader, "nmi_handler"))
+		features_set(
+			kernel, FEATURE_NOISE_NMI, FEATURE_UNSUPPORTED,
+			"this kernel offers no hook on NMIs, which only x86 has; their time is in "
+			"what they stopped, or in the row of their interrupt");
+	noise_programs_close(&programs);
+}
+
+static bool wanted(const struct settings *settings)
+{
+	return settings->noise;
+}
+
+static bool open_noise(void *self, struct collection *collection, struct error *error)
+{
+	struct noise_programs *programs = &((struct noise_gathering *)self)->programs;
+	struct kernel *kernel = &collection->kernel;
+	struct error why;
+
+	if (!kernel_has(kernel, FEATURE_NOISE))
+		return fail(error, "noise cannot be measured here: %.600s",
+			    kernel->features[FEATURE_NOISE].why);
+
+	int code = noise_programs_load(programs, kernel);
+
+	if (!code) {
+		noise_programs_follow(programs, collection->watched);
+		code = noise_programs_start(programs);
+	}
+	if (code)
+		access_explain_bpf(code, &why);
+	return !code || fail(error, "noise cannot be measured here: %.600s", why.text);
+}
+
+static bool take_request(void *self, struct collection *collection, const struct request *request,
+			 struct message *reply, struct error *error)
+{
+	struct settings settings = collection->plan.settings;
+
+	if (settings.noise == request->settings.noise)
+		return true;
+	settings.noise = request->settings.noise;
+	return collection_switch(collection, &settings, error);
+}
+
+static void arm(void *self, struct collection *collection)
+{
+	noise_programs_follow(&((struct noise_gathering *)self)->programs, collection->watched);
+}
+
+static void take_rows(const struct noise_programs *programs, const struct reading *reading,
+		      int table, struct frame_sum *sum)
+{
+	size_t slots = (size_t)programs->limits.row_sets * SLOT_WAYS;
+	size_t first = (reading->bank * ROW_TABLES + (size_t)table) * slots;
+
+	for (size_t slot = first; slot < first + slots; slot++) {
+		struct taker_row *raw = &programs->rows[slot];
+
+		if (!programs->tags[slot])
+			continue;
+
+		struct noise_row row = {
+			.cpu = table == ROWS_BY_CPU ? (int)raw->cpu : NONE,
+			.victim = names_of_sufferer(&raw->victim),
+			.followed = table == ROWS_OF_WANTED,
+			.cause = names_of_taker(reading->kernel, &raw->by, raw->pid, raw->tid,
+						&sum->arena),
+			.count = raw->count,
+			.ns = raw->ns,
+			.idle_ns = raw->idle_ns,
+			.max_ns = raw->max_ns,
+		};
+
+		for (int octave = 0; octave < NOISE_OCTAVES; octave++)
+			row.octaves[octave] = raw->octaves[octave];
+		if (row.ns || row.count)
+			noise_count(sum, &row);
+		*raw = (struct taker_row){ 0 };
+		programs->tags[slot] = 0;
+	}
+}
+
+static int first_begun_first(const void *left, const void *right)
+{
+	const struct episode_step *a = left, *b = right;
+
+	return COMPARE(a->began_ns, b->began_ns);
+}
+
+static void take_episode(struct episode episode, int cpu, const struct reading *reading,
+			 struct frame_sum *sum)
+{
+	struct disturbance disturbance = {
+		.cpu = cpu,
+		.victim = names_of_sufferer(&episode.victim),
+		.followed = episode.wanted,
+		.start_ns = (int64_t)(episode.start_ns - reading->origin),
+		.ns = episode.ns,
+	};
+	LIST(struct episode_step) steps = { episode.step, MIN(episode.steps, NOISE_STEPS) };
+
+	list_sort(&steps, first_begun_first);
+	list_each(step, &steps)
+		*list_add(&sum->arena, &disturbance.steps) =
+			(struct noise_step){ names_of_taker(reading->kernel, &step->by, step->pid,
+							    step->tid, &sum->arena),
+					     step->ns };
+	noise_count_disturbance(sum, &disturbance);
+}
+
+static void take_cpu(const struct noise_programs *programs, int cpu, const struct reading *reading,
+		     struct frame_sum *sum)
+{
+	size_t place = (size_t)cpu * 2 + reading->bank;
+	struct noise_bank *bank = &programs->banks[place];
+	struct noise *noise = &sum->frame.noise;
+
+	for (size_t list = 0; list < COUNT_OF(bank->worst); list++)
+		for (size_t i = 0; i < MIN(bank->worst[list].used, programs->limits.episodes); i++)
+			take_episode(
+				programs->episodes[(place * 2 + list) * programs->limits.episodes +
+						   i],
+				cpu, reading, sum);
+	noise->rest_ns += bank->rest_ns;
+	noise->victims_rest_ns += bank->victims_rest_ns;
+	noise->unseen += programs->cpus[cpu].unseen;
+	noise->unfollowed += programs->cpus[cpu].unfollowed;
+	*bank = (struct noise_bank){ 0 };
+}
+
+/* The hypervisor tells only the sum. */
+static void take_steal(const struct frame *frame, struct frame_sum *sum)
+{
+	list_each(cpu, &frame->cpus)
+		if (cpu->proc_stat.known && cpu->proc_stat.column[STAT_STEAL])
+			noise_count(sum, &(struct noise_row){
+						 .cpu = cpu->cpu,
+						 .victim = { NONE, NONE },
+						 .cause = NOISE_CAUSE(NOISE_STEAL, "hypervisor"),
+						 .count = UNKNOWN,
+						 .ns = cpu->proc_stat.column[STAT_STEAL] *
+						       NS_PER_STAT_TICK,
+						 .max_ns = UNKNOWN });
+}
+
+/* Turns a count that only grows into its change. */
+static void since_before(uint64_t *count, uint64_t *before)
+{
+	*count -= *before;
+	*before += *count;
+}
+
+static void read_bank(void *self, struct reading *reading)
+{
+	struct noise_gathering *gathering = self;
+	const struct noise_programs *programs = &gathering->programs;
+	struct frame_sum sum = {
+		.frame.noise = { .known = true, .narrowed = reading->kernel->constants.filtering }
+	};
+	uint64_t recursion = loader_recursion_misses(&programs->loader);
+
+	for (int table = 0; table < ROW_TABLES; table++)
+		take_rows(programs, reading, table, &sum);
+	for (int cpu = 0; cpu < reading->kernel->machine.cpu_limit; cpu++)
+		take_cpu(programs, cpu, reading, &sum);
+	take_steal(reading->frame, &sum);
+	since_before(&sum.frame.noise.unseen, &gathering->unseen);
+	since_before(&sum.frame.noise.unfollowed, &gathering->unfollowed);
+	since_before(&recursion, &gathering->recursion);
+	reading->frame->loss.recursion += recursion;
+	noise_fit(&sum, programs->limits.episodes / WORST_KEPT);
+	reading->frame->noise = noise_copy(&sum.frame.noise, reading->arena);
+	frame_sum_clear(&sum);
+}
+
+static void detach(void *self)
+{
+	loader_detach(&((struct noise_gathering *)self)->programs.loader);
+}
+
+static void close_noise(void *self)
+{
+	noise_programs_close(&((struct noise_gathering *)self)->programs);
+}
+
+const struct instrument noise_instrument = {
+	.size = sizeof(struct noise_gathering),
+	.requests = OP_BIT(OP_NOISE),
+	.check = check,
+	.wanted = wanted,
+	.open = open_noise,
+	.arm = arm,
+	.read = read_bank,
+	.request = take_request,
+	.detach = detach,
+	.close = close_noise,
+};
