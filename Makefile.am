@@ -334,7 +334,7 @@ tests_workloads_load_SOURCES = tests/workloads/load.c tests/workloads/load.h \
 	tests/workloads/timing.c tests/workloads/tasks.c tests/workloads/ipis.c \
 	tests/workloads/guest.c tests/workloads/confine.c tests/workloads/rings.c \
 	tests/workloads/calls.c tests/workloads/terminal.c tests/workloads/execs.c \
-	tests/workloads/routes.c tests/workloads/waits.c
+	tests/workloads/routes.c tests/workloads/waits.c tests/workloads/noise.c
 tests_workloads_load_CFLAGS = -std=gnu11 -pthread -Wall -fomit-frame-pointer
 tests_workloads_load_LDADD =
 
@@ -356,7 +356,7 @@ tests_unit_unit_SOURCES = tests/unit/unit.c tests/unit/unit.h tests/unit/generat
 	tests/unit/test_spans.c tests/unit/test_lines.c tests/unit/test_totals.c \
 	tests/unit/test_fitting.c tests/unit/test_guards.c tests/unit/test_merge.c \
 	tests/unit/test_tables.c tests/unit/test_stacks.c tests/unit/test_symbols.c \
-	tests/unit/test_waits.c \
+	tests/unit/test_waits.c tests/unit/test_noise.c \
 	tests/fuzz/targets.c tests/fuzz/targets.h tests/fuzz/screen.c tests/fuzz/screen.h
 tests_unit_unit_CFLAGS = -std=gnu11 -pthread -Wall $(CMOCKA_CFLAGS) -DTOP_SRCDIR='"$(srcdir)"'
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -371,4 +371,5 @@ EXTRA_DIST += .ci/run .clang-format .clang-tidy .flake8 bpf/.clang-tidy scripts 
 	tests/screens/test_faults.py tests/screens/test_live.py tests/screens/test_replay.py \
 	tests/screens/test_settings.py tests/screens/test_views.py \
 	tests/screens/test_stacks_view.py tests/screens/test_waits_view.py \
+	tests/screens/test_noise_view.py \
 	tests/screens/test_hostile.py tests/screens/test_threads.py tests/recordings.py

@@ -34,6 +34,7 @@ enum {
 #define PF_VCPU 0x00000001
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
+#define PF_WQ_WORKER 0x00000020
 #define PF_KTHREAD 0x00200000
 #define TASK_WAKING 0x200
 #define MAX_RT_PRIO 100
@@ -118,6 +119,10 @@ struct sched_entity {
 	struct cfs_rq *cfs_rq;
 };
 
+struct sched_dl_entity {
+	unsigned int dl_throttled : 1;
+};
+
 struct sched_info {
 	__u64 run_delay, last_arrival, last_queued;
 };
@@ -157,6 +162,7 @@ struct task_struct {
 	unsigned int on_rq;  /* likewise */
 	int exit_state;
 	struct sched_entity se;
+	struct sched_dl_entity dl;
 	struct sched_info sched_info;
 	struct task_struct *real_parent;
 	struct task_struct *group_leader;

@@ -196,27 +196,43 @@ static __always_inline void begin_softirq(struct noise_cpu *cpu, __u32 number)
 	open_layer(&cpu->layers[LAYER_SOFTIRQ], number + 1, now);
 }
 
-/* From Linux 6.9 a softirq can run work items too. Those are its own time. */
-static __always_inline void begin_work(struct noise_cpu *cpu, struct work_struct *work)
+/* On PREEMPT_RT its task may have slept meanwhile, and then has no episode. */
+static __always_inline void end_softirq(struct noise_cpu *cpu)
 {
-	catch_up(cpu);
-	if (!cpu->layers[LAYER_SOFTIRQ].what)
-		open_layer(&cpu->layers[LAYER_WORK], (__u64)BPF_CORE_READ(work, func),
-			   advance(cpu));
+	__u64 now = advance(cpu);
+
+	if (cpu->layers[LAYER_SOFTIRQ].what)
+		disturb(cpu, now, 0);
+	cpu->closing = true;
+	count_layer(cpu, LAYER_SOFTIRQ, true);
+	cpu->closing = false;
 }
 
-static __always_inline void end_layer(struct noise_cpu *cpu, __u32 level)
+/*
+ * A kworker wakes for its items, so its time before and after one is that item's too. From
+ * Linux 6.9 a softirq can run work items, and those are the softirq's time.
+ */
+static __always_inline void begin_work(struct noise_cpu *cpu, struct work_struct *work)
 {
-	if (level == LAYER_WORK && cpu->layers[LAYER_SOFTIRQ].what)
+	struct layer *layer = &cpu->layers[LAYER_WORK];
+
+	catch_up(cpu);
+	if (cpu->layers[LAYER_SOFTIRQ].what || !(bpf_get_current_task_btf()->flags & PF_WQ_WORKER))
 		return;
-	advance(cpu);
-	count_layer(cpu, level, true);
+
+	__u64 now = advance(cpu);
+
+	count_layer(cpu, LAYER_WORK, true);
+	cpu->work_is_done = false;
+	open_layer(layer, (__u64)BPF_CORE_READ(work, func), now);
+	add(layer->fresh_ns, __sync_lock_test_and_set(&cpu->layers[LAYER_TASK].fresh_ns, 0));
 }
 
 ON_OWN_CPU("raw_tp/softirq_entry", noise_softirq, begin_softirq(cpu, ctx[0]))
-ON_OWN_CPU("raw_tp/softirq_exit", noise_softirq_end, end_layer(cpu, LAYER_SOFTIRQ))
+ON_OWN_CPU("raw_tp/softirq_exit", noise_softirq_end, end_softirq(cpu))
 ON_OWN_CPU("raw_tp/workqueue_execute_start", noise_work, begin_work(cpu, (void *)ctx[0]))
-ON_OWN_CPU("raw_tp/workqueue_execute_end", noise_work_end, end_layer(cpu, LAYER_WORK))
+ON_OWN_CPU("raw_tp/workqueue_execute_end", noise_work_end,
+	   cpu->work_is_done |= !cpu->layers[LAYER_SOFTIRQ].what)
 
 ON_OWN_CPU("tp_btf/sched_switch", noise_switch,
 	   switch_tasks(cpu, ctx[0], (void *)ctx[1], (void *)ctx[2]))

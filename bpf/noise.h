@@ -18,7 +18,7 @@ struct taker {
 	__u16 own; /* it is sampletop, or its sampling */
 };
 
-/* The task that it was taken from. */
+/* A task; mostly the one that a CPU was taken from. */
 struct sufferer {
 	__u64 comm[2];
 	__s32 pid, tid; /* the viewer's */
@@ -87,21 +87,28 @@ struct parked {
 };
 
 struct noise_cpu {
-	__u64 since_ns; /* all before this has gone to a layer */
-	__u64 nmi_ns;	/* since then */
-	__u64 task;	/* that is running, as far as we know */
-	__u32 running;	/* its place among the victims */
-	__u32 waiting;	/* a bit for each of the others */
-	__u32 departed; /* one of those has been moved */
-	__u32 editing;	/* an episode */
-	__u32 sharing;	/* a handler of a shared interrupt has run, and another is to come */
-	__u32 handled;	/* by one of them */
+	__u64 since_ns;	    /* all before this has gone to a layer */
+	__u64 nmi_ns;	    /* since then */
+	__u64 task;	    /* that is running, as far as we know */
+	__u32 running;	    /* its place among the victims */
+	__u32 waiting;	    /* a bit for each of the others */
+	__u32 departed;	    /* one of those has been moved */
+	__u32 editing;	    /* an episode */
+	__u32 closing;	    /* a softirq, whose time is not in its episode yet */
+	__u32 sharing;	    /* a handler of a shared interrupt has run, and another is to come */
+	__u32 handled;	    /* by one of them */
+	__u32 work_is_done; /* its layer stays open until the next item, or the next switch */
 	struct layer layers[LAYERS];
 	struct taker interrupt;
 
 	/* The function that is running in that interrupt, and the time of the longest so far. */
 	__u64 function, function_began_ns, longest_ns;
 	__u64 samples, nmi_samples; /* that the CPU had taken before it, and at the last NMI */
+
+	/* With no interrupt for long, the collector counts a task's time itself, and moves
+	 * since_ns. */
+	struct sufferer rival;
+	__u64 collected_ns;
 
 	__u64 parked_softirqs;
 	__u64 unseen, unfollowed; /* ever: switches that were missed, and victims with no place */

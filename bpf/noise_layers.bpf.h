@@ -51,6 +51,14 @@ static __always_inline void open_layer(struct layer *layer, __u64 what, __u64 no
 	*(volatile __u64 *)&layer->what = what;
 }
 
+static __always_inline void name_sufferer(struct sufferer *named, const struct control *shared,
+					  struct task_struct *task)
+{
+	copy_comm(named->comm, task);
+	named->pid = viewer_pid(shared, task);
+	named->tid = viewer_tid(shared, task);
+}
+
 /* The running task is losing its CPU. This begins an episode, unless one is going on. */
 __noinline int disturb(struct noise_cpu *cpu, __u64 now, __u64 within_ns)
 {
@@ -66,16 +74,17 @@ __noinline int disturb(struct noise_cpu *cpu, __u64 now, __u64 within_ns)
 		return 0;
 
 	struct episode *episode = &victim->episode;
-	bool goes_on = episode->end_ns + within_ns > now || cpu->layers[LAYER_SOFTIRQ].what ||
+	/* The gaps are the task's own time. Much of it ends an episode, however it is cut up. */
+	bool goes_on = (episode->end_ns + within_ns > now &&
+			episode->start_ns + episode->ns + 2 * FOLLOWS_WITHIN_NS > now) ||
+		       cpu->layers[LAYER_SOFTIRQ].what || cpu->closing ||
 		       cpu->layers[LAYER_INTERRUPT].what;
 
 	if (goes_on && episode->end_ns)
 		return 0;
 	episode->start_ns = episode->end_ns = now;
 	episode->ns = episode->steps = victim->kept = 0;
-	copy_comm(episode->victim.comm, task);
-	episode->victim.pid = viewer_pid(shared, task);
-	episode->victim.tid = viewer_tid(shared, task);
+	name_sufferer(&episode->victim, shared, task);
 	victim->tag =
 		slot_mix(slot_mix(task->pid, episode->victim.comm[0]), episode->victim.comm[1]);
 
@@ -136,7 +145,13 @@ __noinline int count_layer(struct noise_cpu *cpu, __u64 level, __u32 ended)
 	if (ended)
 		*(volatile __u64 *)&layer->what = 0;
 	stretch.ns = __sync_lock_test_and_set(&layer->fresh_ns, 0);
-	layer->counted_ns += stretch.ns;
+	if (level == LAYER_TASK && cpu->collected_ns)
+		stretch.collected_ns = __sync_lock_test_and_set(&cpu->collected_ns, 0);
+	stretch.earlier_ns += stretch.collected_ns;
+	layer->counted_ns += stretch.collected_ns + stretch.ns;
+	if (!stretch.ns && !stretch.collected_ns &&
+	    (!ended || (level == LAYER_TASK && !stretch.earlier_ns)))
+		return 0; /* such as a kworker, whose items have had all its time */
 	stretch.victims = victims_of(cpu, level);
 	if (level == LAYER_INTERRUPT) {
 		stretch.by = cpu->interrupt;
@@ -148,6 +163,8 @@ __noinline int count_layer(struct noise_cpu *cpu, __u64 level, __u32 ended)
 		stretch.by.function = what;
 	} else {
 		name_current(&stretch);
+		copy_comm(cpu->rival.comm,
+			  bpf_get_current_task_btf()); /* it may have called exec */
 	}
 	return count_stretch(cpu, &stretch);
 }

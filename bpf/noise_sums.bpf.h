@@ -18,6 +18,7 @@ struct stretch {
 	struct taker by;
 	__u64 tag; /* of `by` */
 	__u64 ns, earlier_ns;
+	__u64 collected_ns; /* of earlier_ns, what is in no episode yet */
 	__u64 began_ns, now;
 	__s32 pid, tid;
 	__u32 victims; /* a bit for each */
@@ -187,12 +188,14 @@ __noinline __u64 suffer(struct noise_cpu *cpu, const struct stretch *stretch, __
 		ns -= lesser(ns, stretch->now - victim->gone_ns);
 	if (!victim->passes || (victim->gone_ns && !ns))
 		return ns;
+	if (stretch->collected_ns)
+		add(victim->episode.ns, stretch->collected_ns);
 	if (!add_to_row(stretch, victim, ns))
 		add(bank->victims_rest_ns, ns);
 	add(victim->episode.ns, ns);
 	victim->episode.end_ns = stretch->now;
 	if (may_edit(cpu)) {
-		add_step(&victim->episode, stretch, ns);
+		add_step(&victim->episode, stretch, ns + stretch->collected_ns);
 		keep_if_worse(victim, stretch->cpu * 2 + stretch->bank);
 		cpu->editing = false;
 	}

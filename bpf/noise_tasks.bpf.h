@@ -17,6 +17,9 @@ __noinline int could_run(__u64 address, __u32 cpu)
 	if (BPF_CORE_READ(task, thread_info.cpu) != cpu ||
 	    !BPF_CORE_READ_BITFIELD_PROBED(task, on_rq))
 		return false;
+	if (BPF_CORE_READ(task, prio) <
+	    0) /* SCHED_DEADLINE, which stays queued between its periods */
+		return !BPF_CORE_READ_BITFIELD_PROBED(task, dl.dl_throttled);
 	return !bpf_core_field_exists(struct cfs_rq, throttle_count) ||
 	       BPF_CORE_READ(task, prio) < MAX_RT_PRIO ||
 	       !BPF_CORE_READ(task, se.cfs_rq, throttle_count);
@@ -170,7 +173,7 @@ static __always_inline void switch_tasks(struct noise_cpu *cpu, bool preempted,
 	bool runnable = prev->pid && next->pid && (preempted || !prev->__state);
 
 	catch_up(cpu);
-	cpu->editing = cpu->sharing = false;
+	cpu->editing = cpu->closing = cpu->sharing = false;
 	cpu->layers[LAYER_INTERRUPT].what = 0;
 
 	bool serving = cpu->layers[LAYER_WORK].what || cpu->layers[LAYER_SOFTIRQ].what;
@@ -178,9 +181,11 @@ static __always_inline void switch_tasks(struct noise_cpu *cpu, bool preempted,
 	/* Most switches take nothing from anybody, and need no clock. */
 	__u64 now = runnable || serving || cpu->waiting ? advance(cpu) : 0;
 
+	if (cpu->layers[LAYER_SOFTIRQ].what)
+		disturb(cpu, now, 0); /* as in end_softirq() */
 	if (serving) {
 		count_layer(cpu, LAYER_SOFTIRQ, false);
-		count_layer(cpu, LAYER_WORK, false);
+		count_layer(cpu, LAYER_WORK, cpu->work_is_done);
 	}
 	if (cpu->waiting) {
 		count_layer(cpu, LAYER_TASK, true);
@@ -188,13 +193,21 @@ static __always_inline void switch_tasks(struct noise_cpu *cpu, bool preempted,
 	}
 	if (runnable)
 		begin_waiting(cpu, now);
-	if (serving)
+	if (cpu->layers[LAYER_WORK].what || cpu->layers[LAYER_SOFTIRQ].what)
 		park(cpu);
+	cpu->work_is_done = false;
 	cpu->task = (__u64)next;
 	seat(cpu);
+
+	const struct control *shared = element(&control, 0);
+
+	if (cpu->waiting && shared)
+		name_sufferer(&cpu->rival, shared, next);
 	open_layer(&cpu->layers[LAYER_TASK], !!cpu->waiting, now);
 	if (next->pid && resumes)
 		unpark(cpu, now ? now : advance(cpu));
+	if (!(next->flags & PF_WQ_WORKER)) /* it has a dead worker's address */
+		cpu->layers[LAYER_WORK].what = 0;
 }
 
 /* On any CPU, with the lock of the task's old queue held. That CPU sees to it at its next event. */

@@ -5,6 +5,7 @@
 /* What one frame holds. */
 #define ROWS_MAX 12288 /* shared evenly among the CPUs, beside their rows of others */
 #define CPU_ROWS_MAX 128
+#define SPARED_MAX 4
 #define FOLLOWED_ROWS_MAX 1024
 #define OTHER_VICTIM_ROWS_MAX 128
 #define WORST_MAX 16 /* of followed victims, and as many of the others; and each CPU has one */
@@ -48,6 +49,11 @@ static uint64_t victim_key(const struct thread *victim)
 	return victim->tid == NONE ? text_hash(victim->comm) : key_pair(victim->pid, victim->tid);
 }
 
+static uint64_t owner_key(const struct noise_row *row)
+{
+	return row->cpu != NONE ? (uint64_t)row->cpu : victim_key(&row->victim);
+}
+
 void noise_row_add(struct noise_row *sum, const struct noise_row *part)
 {
 	if (sum->cause.pid != part->cause.pid)
@@ -68,8 +74,7 @@ void noise_count(struct frame_sum *sum, const struct noise_row *row)
 {
 	bool by_cpu = row->cpu != NONE, is_new;
 	noise_list *list = by_cpu ? &sum->frame.noise.rows : &sum->frame.noise.victims;
-	struct row_key key = ROW_KEY(by_cpu ? "noise" : "noise_victims",
-				     by_cpu ? (uint64_t)row->cpu : victim_key(&row->victim),
+	struct row_key key = ROW_KEY(by_cpu ? "noise" : "noise_victims", owner_key(row),
 				     noise_cause_key(&row->cause));
 	struct noise_row *total = sum_row(sum, list, key, &is_new);
 
@@ -144,21 +149,26 @@ static int longest_first(const void *left, const void *right)
 	return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->start_ns, b->start_ns);
 }
 
-/* A CPU's lightest rows become one for each kind, so that its counts by kind stay whole. */
-static bool fold_rows(noise_list *rows, size_t times)
+/*
+ * A CPU's or a victim's lightest rows become one for each kind, so that its counts by kind stay
+ * whole. They share `all` rows, but each may have `least`. A few of our own, and steal, stay.
+ */
+static bool fold_rows(noise_list *rows, size_t times, size_t all, size_t least)
 {
-	struct map had = MAP_OF(int, size_t);
+	struct map had = MAP_OF(uint64_t, size_t[2]);
 	bool folded = false;
 
 	list_each(row, rows)
-		map_get(&had, &row->cpu);
+		map_get(&had, &(uint64_t){ owner_key(row) });
 
-	size_t most = times * MIN(CPU_ROWS_MAX, ROWS_MAX / MAX(had.count, 1));
+	size_t most = times * CLAMP(all / MAX(had.count, 1), least, CPU_ROWS_MAX);
 
 	list_each(row, rows) {
-		if (!strcmp(row->cause.name, OTHER_CAUSES) ||
-		    ++*(size_t *)map_get(&had, &row->cpu) <= most || row->cause.own ||
-		    row->cause.kind == NOISE_STEAL)
+		size_t *counts = map_get(&had, &(uint64_t){ owner_key(row) });
+
+		if (!strcmp(row->cause.name, OTHER_CAUSES) || ++counts[0] <= most ||
+		    ((row->cause.own || row->cause.kind == NOISE_STEAL) &&
+		     ++counts[1] <= SPARED_MAX))
 			continue;
 		row->cause = NOISE_CAUSE(row->cause.kind, OTHER_CAUSES);
 		folded = true;
@@ -271,8 +281,9 @@ bool noise_fit(struct frame_sum *sum, size_t times)
 	struct noise *noise = &sum->frame.noise;
 	struct arena scratch = { 0 };
 	struct noise fitted = noise_copy(noise, &scratch); /* as sorting moves rows */
-	bool merges = fold_rows(&fitted.rows, times);
+	bool merges = fold_rows(&fitted.rows, times, ROWS_MAX, 1);
 
+	merges |= fold_rows(&fitted.victims, times, 0, CPU_ROWS_MAX);
 	merges |= cut_victims(&fitted, times, true);
 
 	bool changed = cut_worst(&fitted.worst, times) || merges;

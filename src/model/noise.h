@@ -41,7 +41,7 @@ struct noise_row {
 	struct noise_cause cause;
 	uint64_t count;	  /* of those that have ended */
 	uint64_t ns;	  /* net of all that nested in it */
-	uint64_t idle_ns; /* the part of that in which no task wanted the CPU */
+	uint64_t idle_ns; /* the part of that in which no task was running or preempted */
 	uint64_t max_ns;
 	uint64_t octaves[NOISE_OCTAVES]; /* the counts by length; see noise_octave() */
 };

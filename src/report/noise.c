@@ -7,7 +7,8 @@
 #define SUMMARY_WORST 3
 #define SHEET_WORST 8
 #define SHEET_VICTIMS 10
-#define NARROW 100 /* below this, a moment has no milliseconds and its victim no id */
+#define ROWS_WITH_SENDERS 2048 /* as each is a search */
+#define NARROW 100	       /* below this, a moment has no milliseconds and its victim no id */
 
 #define CAUSE_CPU_COLUMN 1
 #define WORST_CPU_COLUMN 2
@@ -46,9 +47,9 @@ struct table noise_report_cpus(const struct noise_picture *picture, const struct
 			       struct arena *arena)
 {
 	static const struct column columns[] = {
-		{ "CPU", 4, 0 },  { "LOST%", 5, 0 }, { "irq", 5, 0 },	   { "timer", 5, 0 },
-		{ "ipi", 5, 0 },  { "nmi", 5, 3 },   { "softirq", 7, 1 },  { "work", 5, 1 },
-		{ "task", 5, 0 }, { "steal", 5, 2 }, { "UNWANTED", 8, 4 },
+		{ "CPU", 4, 0 },  { "LOST%", 5, 0 }, { "irq", 5, 0 },	  { "timer", 5, 0 },
+		{ "ipi", 5, 0 },  { "nmi", 5, 3 },   { "softirq", 7, 1 }, { "work", 5, 1 },
+		{ "task", 5, 0 }, { "steal", 5, 2 }, { "IDLE", 5, 4 },
 	};
 	struct cpu_sheet sheet = { picture,
 				   header->features[FEATURE_NOISE_NMI].state == FEATURE_ON };
@@ -76,11 +77,15 @@ static void cell_octaves(struct cells *out, const struct noise_row *row)
 	cell_add(out, "|%s|", shape);
 }
 
-/* What a task suffered has no CPU, so who sent it is not known. */
-static void cell_cause(struct cells *out, const struct frame *frame, const struct noise_row *row)
+/* What a task suffered has no CPU, and a row of others no function, so who sent those is not known.
+ */
+static void cell_cause(struct cells *out, const struct frame *frame, const struct noise_row *row,
+		       size_t place)
 {
 	const struct sender *sender =
-		row->cpu == NONE ? NULL : noise_sender_of(frame, &row->cause, row->cpu);
+		row->cpu == NONE || row->cause.reason == NONE || place >= ROWS_WITH_SENDERS
+			? NULL
+			: noise_sender_of(frame, &row->cause, row->cpu);
 	struct line line = noise_cause_in_words(&row->cause);
 
 	if (sender && sender->context == CONTEXT_TASK && sender->comm)
@@ -102,7 +107,7 @@ static void cause_row(const struct table *table, size_t index, struct cells *out
 	cell_text(out, brief_duration(real(row->max_ns)).s);
 	cell_octaves(out, row);
 	cell_text(out, name_in(noise_kind_names, row->cause.kind));
-	cell_cause(out, picture->frame, row);
+	cell_cause(out, picture->frame, row, index);
 }
 
 struct table noise_report_causes(const struct noise_picture *picture)

@@ -160,7 +160,7 @@ struct line noise_headline(const struct noise_picture *picture, const char *who)
 		    picture->subject.cpu == NONE && picture->cpus.n > 1 ? "the most, " : "",
 		    noise_percent(noise_share(picture, cpu->ns)).s);
 		if (cpu->idle_ns > cpu->ns / 2)
-			say(line, ", mostly while no task wanted it");
+			say(line, ", mostly while otherwise idle");
 	}
 	list_each(each, &picture->worst)
 		if (!worst && (picture->of_tasks || (cpu && each->cpu == cpu->cpu)))
@@ -185,8 +185,16 @@ enum {
 	REMEDY_STEAL,
 };
 
-/* Other softirqs come of an interrupt, and go with it; so does a kworker with its work. */
-static int remedy_for(const struct noise_cause *cause)
+/* A thread such as ksoftirqd/3 is bound to its CPU, and serves some other cause. */
+static bool is_per_cpu_thread(const char *name)
+{
+	const char *slash = strchr(name, '/');
+
+	return slash && slash[1] >= '0' && slash[1] <= '9' && strncmp(name, "irq/", 4) != 0;
+}
+
+/* NONE where we know of none. Softirqs but RCU's come of an interrupt, and go with it. */
+static int remedy_for(const struct noise_cause *cause, const struct cpu_info *info)
 {
 	static const int by_kind[NOISE_KINDS] = {
 		[NOISE_IRQ] = REMEDY_DEVICE, [NOISE_TIMER] = REMEDY_TIMER,
@@ -194,12 +202,15 @@ static int remedy_for(const struct noise_cause *cause)
 		[NOISE_SOFTIRQ] = NONE,	     [NOISE_WORK] = REMEDY_WORK,
 		[NOISE_TASK] = REMEDY_TASK,  [NOISE_STEAL] = REMEDY_STEAL,
 	};
+	bool by_task = cause->kind == NOISE_TASK;
 
-	if (cause->kind == NONE || !strncmp(cause->name, "kworker/", strlen("kworker/")))
+	if (by_task ? !strncmp(cause->name, "rcuc/", strlen("rcuc/"))
+		    : cause->kind == NOISE_SOFTIRQ && !strcmp(cause->name, "RCU"))
+		return info->nohz_full ? NONE : REMEDY_RCU; /* the first implies rcu_nocbs */
+	if (cause->kind == NONE || cause->name[0] == '(' ||
+	    (by_task && is_per_cpu_thread(cause->name)))
 		return NONE;
-	if (cause->kind == NOISE_SOFTIRQ && !strcmp(cause->name, "RCU"))
-		return REMEDY_RCU;
-	if (cause->own && cause->kind != NOISE_TASK)
+	if (cause->own && !by_task)
 		return REMEDY_OWN;
 	return noise_is_tick(cause) ? REMEDY_TICK : by_kind[cause->kind];
 }
@@ -208,9 +219,9 @@ static struct line remedy_in_words(const struct noise_cause *cause, const struct
 {
 	struct line name = noise_cause_in_words(cause), line = { "" };
 
-	switch (remedy_for(cause)) {
+	switch (remedy_for(cause, info)) {
 	case REMEDY_OWN:
-		say(line, "our sampling (leave it out of -C)");
+		say(line, "our sampling (run without -C)");
 		break;
 	case REMEDY_TICK:
 		if (info->nohz_full)
@@ -240,7 +251,8 @@ static struct line remedy_in_words(const struct noise_cause *cause, const struct
 		    name.s);
 		break;
 	case REMEDY_TASK:
-		say(line, "the task %s (set its affinity)", cause->name);
+		say(line, "the task %s (set %s affinity)", cause->name,
+		    strncmp(cause->name, "irq/", 4) ? "its" : "its interrupt's");
 		break;
 	default:
 		say(line, "steal (give it a CPU of its own on the host)");
@@ -255,26 +267,29 @@ const char *noise_advice(const struct noise_picture *picture, const struct heade
 	const struct cpu_info *info = NULL;
 	unsigned told = 0;
 	int count = 0;
-	bool reached = false;
+	const struct noise_cause *heaviest = NULL;
 
 	list_each(each, &header->cpus)
 		info = each->cpu == cpu && (each->isolated || each->nohz_full) ? each : info;
 	if (!info)
 		return NULL;
 	list_each(row, &picture->by_cpu) {
-		int remedy = row->cpu == cpu ? remedy_for(&row->cause) : NONE;
+		int remedy = row->cpu == cpu ? remedy_for(&row->cause, info) : NONE;
 
-		reached |= row->cpu == cpu;
+		heaviest = !heaviest && row->cpu == cpu ? &row->cause : heaviest;
 		if (remedy != NONE && !(told & 1U << remedy) && count < ADVICE_MAX) {
 			causes[count++] = &row->cause;
 			told |= 1U << remedy;
 		}
 	}
+	if (!heaviest)
+		return arena_printf(arena, "Nothing that we can see has reached isolated cpu%d",
+				    cpu);
 	if (!count)
 		return arena_printf(arena,
-				    reached ? "Isolated cpu%d gets only what its own task asks for"
-					    : "Nothing that we can see has reached isolated cpu%d",
-				    cpu);
+				    "Isolated cpu%d still gets %s %s, which no usual setting stops",
+				    cpu, name_in(noise_kind_names, heaviest->kind),
+				    noise_cause_in_words(heaviest).s);
 
 	const char *text = arena_printf(arena, "Isolated cpu%d still gets", cpu);
 

@@ -8,7 +8,7 @@
 #include "ui/screen.h"
 
 /* Each view and what opens from it, with every table of the IPI view, and the cells of its map. */
-#define TOUR "1\r\rHc2\r3vvvvvi45\r6v7\rRf\rc8\riv="
+#define TOUR "1\r\rHc2\r3vvvvvi45\r6v7\rRf\rc8\riv=9\r9\rvv\rvvv\r="
 
 struct ui *screen_begin(size_t seed)
 {

@@ -15,7 +15,7 @@ RELEASES = [
     ssh-command ssh-path ssh-sudo serve first-delay theme ascii no-color no-mouse config
     no-config max-tasks rt summary check verbose help version""",
     "stacks stacks-of folded pprof",
-    "waits"]
+    "waits", "noise"]
 
 
 @pytest.mark.parametrize("options, words", [

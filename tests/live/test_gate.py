@@ -45,6 +45,13 @@ def test_waits_and_their_stacks_load_and_count(guest):
     assert summary["stacks"]["samples"] > locked["ns"] / 1000
 
 
+def test_noise_loads_and_counts(guest):
+    result = guest.run("sampletop -J -S none -d 0.3 --noise -- load disturbed 1,0 0.5 rival 2>&1")
+    suffered = result.of_type("summary")[0]["noise_victims"]
+    assert {(row["kind"], row["name"]) for row in suffered} >= {("task", "rival")}
+    assert count([row for row in suffered if row["kind"] == "timer"], "count") > 0
+
+
 def test_the_stacks_of_raises_load_and_count(guest):
     result = guest.run("start --stacks-of ipi -S none; load membarrier 0,1 60 100; stop")
     check_stack_sums(result.frames)

@@ -36,6 +36,9 @@ def test_promtool_accepts_the_metrics_and_names_stay_text(tmp_path, tools, gener
     assert found['sampletop_ipi_raises_total{cpu="1",reason="call"}'] == 800
     assert found['sampletop_cpu_seconds_total{cpu="1",class="user"}'] == pytest.approx(6.4, 0.05)
     assert found['sampletop_cpu_runnable_seconds_total{cpu="1"}'] == pytest.approx(0.4)
+    assert found['sampletop_noise_seconds_total{cpu="1",kind="irq"}'] == pytest.approx(0.2464)
+    assert found['sampletop_noise_events_total{cpu="0",kind="timer"}'] == 2000
+    assert found['sampletop_noise_events_total{cpu="0",kind="irq"}'] == 0
     documented = set(re.findall(r"`(sampletop_\w+)", (TESTS.parent / "docs/fleet.md").read_text()))
     assert {name.partition("{")[0] for name in found} == documented
     assert set(re.findall(r"sampletop_\w+", RULES.read_text())) <= documented

@@ -8,14 +8,14 @@ from machines import WITH_KVM
 
 ALWAYS = {"jitter", "clock", "tick", "exits", "ipi_raise", "ipi_entry", "ipi_avoided", "proc_stat",
           "perf_rings", "ftrace_rings", "bpf_rings", "func_spans", "stacks", "user_stacks",
-          "run_delay", "waits"}
+          "run_delay", "waits", "noise"}
 FEATURES = {
-    "6.1-amd64": ALWAYS | {"stream"},
-    "6.12-amd64": ALWAYS | {"stream", "ipi_function"},
+    "6.1-amd64": ALWAYS | {"stream", "noise_nmi"},
+    "6.12-amd64": ALWAYS | {"stream", "ipi_function", "noise_nmi"},
     "6.1-arm64": ALWAYS | {"stream", "cycles"},
     "6.12-arm64": ALWAYS | {"stream", "cycles", "ipi_function"},
-    "6.1-rt-amd64": ALWAYS | {"stream"},
-    "newest-amd64": ALWAYS | {"stream", "ipi_function"},
+    "6.1-rt-amd64": ALWAYS | {"stream", "noise_nmi"},
+    "newest-amd64": ALWAYS | {"stream", "ipi_function", "noise_nmi"},
 }
 
 

@@ -93,6 +93,16 @@ def test_waits_come_with_their_culprits(tmp_path, remote, load):
     assert {row["comm"] for row in piped.frames[0]["walls"]} == {"mutex", "holder"}
 
 
+def test_noise_comes_with_its_causes(tmp_path, remote, load):
+    spinner = load("disturbed", "1,0", "120", "rival")
+    with Terminal(tmp_path, f"sampletop {remote.options} -d 0.5 -p {spinner.pid}") as t:
+        t.expect("disturbed")
+        t.expect(r"noise on[\s\S]*task +rival", "9")
+        t.quit()
+    piped = Host().run(f"sampletop {remote.options} -J -n 1 -d 0.2 --noise")
+    assert "timer" in {row["kind"] for row in piped.frames[0]["noise"]}
+
+
 def test_keys_work_and_a_dropped_link_leaves_a_stale_picture(tmp_path, remote):
     with Terminal(tmp_path, f"sampletop {with_pid_file(remote)} -d 0.3", 100, 30) as terminal:
         terminal.expect("source jitter 499")

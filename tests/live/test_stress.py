@@ -15,7 +15,7 @@ from machines import BUILD, eventually, footprint, read_recording
 from terminal import Terminal
 
 SOAK_SECONDS = float(os.environ.get("SAMPLETOP_SOAK_SECONDS", 10))
-KEYS = [*"12345678SXfstt+--EHKRPNT<>azZZcyiovxn=", "Enter", "Escape", "Up", "Down", "Down", "Right",
+KEYS = [*"123456789SXfstt+--EHKRPNT<>azZZcyiovxn=", "Enter", "Escape", "Up", "Down", "Down", "Right",
         "NPage", "End", "Home", "? Escape", "f Down Space Escape", "F 997 Enter", "F x Escape",
         "d 0.1 Enter", "d 0.5 Enter", "b 4k Enter", "b 1M Enter", "C C-u 1 Enter", "C C-u Enter",
         "I C-u to Space 1 Enter", "1 / load Enter", "6 A getuid Enter", "6 A hrtimer_e Enter",
@@ -47,7 +47,7 @@ class Soaked(Terminal):
             self.expect("source tick", "t")
         if "stream on" in self.screen():
             self.expect_gone("stream on", "E")
-        for key, name in (("7", "stacks"), ("8", "waits")):
+        for key, name in (("7", "stacks"), ("8", "waits"), ("9", "noise")):
             self.expect(f"{name} on", key)
             self.expect_gone(f"{name} on", "X")
         self.expect("lasts 0.3 s", "1", "d", "0.3", "Enter")  # the feed has come this far

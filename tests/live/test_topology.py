@@ -62,6 +62,34 @@ def test_isolated_cpus_are_left_in_peace(six):
     assert sum(row["ipi"]["entry"] for row in cpu_rows(result.frames, 4)) > 100
 
 
+def test_noise_adds_nothing_to_an_isolated_cpu_and_says_what_reaches_it(six):
+    result = six.run("""
+        start -F 99 -d 0.2 --noise; more 2; interrupts; more 10; interrupts; stop
+        load spin 4 600 >/dev/null & sampletop -b --view noise -F 99 -n 1; kill $!; wait""")
+    for reason in ("call", "resched", "irq_work", "local_timer"):
+        before, after = (interrupt_counts(r, reason) for r in result.having("interrupts"))
+        # Less than one for each frame; an idle CPU has a timer of its own now and then.
+        assert max(after[cpu] - before[cpu] for cpu in (4, 5)) < (50 if "timer" in reason else 10)
+    assert not [row for frame in result.frames for row in frame["noise"]
+                if row["cpu"] in (4, 5) and row.get("own")]
+    assert not [hit for hit in ipi_list(result.frames, "isolated_hits") if hit["context"] == "own"]
+    assert re.search(r"^Isolated cpu4 still gets .*the tick \(boot with nohz_full=4\)", result.out,
+                     re.M)
+    assert re.search(r"^Isolated cpu5 |reached isolated cpu5$", result.out, re.M)
+
+
+def test_a_rival_on_a_cpu_with_no_tick_is_in_each_frame(six):
+    result = six.run("""
+        load spin 5 600 >/dev/null & spinner=$!
+        start --noise -S none -d 0.1; load hog 5 0.8 10; more 2; stop; kill $spinner""")
+    shares = [count([row for row in frame["noise"] if row.get("tid") == result.truth["pid"]], "ns")
+              / 1e9 / frame["seconds"] for frame in result.frames]
+    assert len([share for share in shares if share > 0.5]) >= 4
+    lost = sum(share * frame["seconds"] for share, frame in zip(shares, result.frames))
+    assert 0.7 < lost < result.truth["seconds"] + 0.3  # which leaves out its exit
+    assert max(moment["ns"] for frame in result.frames for moment in frame["noise_worst"]) > 0.35e9
+
+
 def test_named_by_cpu_they_are_sampled_but_the_stopped_tick_is_unknown(six):
     result = six.run("load spin 5 600 & sampletop -J -F 99 -C 4,5 -n 2; "
                      "sampletop -J -S tick -C 4,5 -n 1; kill $!; wait")

@@ -193,6 +193,50 @@ static void add_waits(struct message *message)
 	frame_sum_clear(&sum);
 }
 
+static void add_noise_row(struct frame_sum *sum, int cpu, struct noise_cause cause, uint64_t count,
+			  uint64_t each_ns)
+{
+	struct noise_row row = { cpu,
+				 { 5000 + cpu, 5000 + cpu, "worker" },
+				 .cause = cause,
+				 .count = count,
+				 .ns = count * each_ns,
+				 .max_ns = 3 * each_ns };
+
+	row.octaves[noise_octave_of(each_ns)] = count - 1;
+	row.octaves[noise_octave_of(row.max_ns)]++;
+	noise_count(sum, &row);
+	row.cpu = NONE;
+	if (cpu == 1)
+		noise_count(sum, &row);
+}
+
+/* Every CPU has the tick, and one in the middle has all of a device's interrupts. */
+static void add_noise(struct message *message)
+{
+	struct noise_cause tick = NOISE_CAUSE(NOISE_TIMER, "tick_nohz_handler");
+	struct noise_cause disk = NOISE_CAUSE(NOISE_IRQ, "nvme0q1");
+	struct noise_step steps[] = { { tick, 9000 },
+				      { NOISE_CAUSE(NOISE_SOFTIRQ, "TIMER"), 14000 },
+				      { NOISE_CAUSE(NOISE_WORK, "vmstat_update"), 389000 } };
+	struct frame_sum sum = { .frame.noise.known = true };
+	int cpus = (int)message->frame.cpus.n;
+
+	disk.irq = 36;
+	for (int cpu = 0; cpu < cpus; cpu++)
+		add_noise_row(&sum, cpu, tick, GENERATED_TICK_HZ, 4000 + 500 * (uint64_t)(cpu % 5));
+	add_noise_row(&sum, cpus / 2, disk, 4400, 7000);
+	add_noise_row(&sum, 1, steps[1].cause, 60, 5000);
+	add_noise_row(&sum, 1, steps[2].cause, 50, 130000);
+	noise_count_disturbance(&sum, &(struct disturbance){ 1,
+							     { 5001, 5001, "worker" },
+							     .start_ns = message->frame.start_ns,
+							     .ns = 412000,
+							     .steps = { steps, COUNT_OF(steps) } });
+	message->frame.noise = noise_copy(&sum.frame.noise, &message->arena);
+	frame_sum_clear(&sum);
+}
+
 static struct message *make_events(int64_t start)
 {
 	struct message *message = message_new(MSG_EVENTS);
@@ -253,6 +297,7 @@ int main(int argc, char **argv)
 		add_span(message);
 		add_stacks(message);
 		add_waits(message);
+		add_noise(message);
 		judge_frame(judge, &message->frame, &message->arena);
 		put(make_events(message->frame.start_ns));
 		put(message);

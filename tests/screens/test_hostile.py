@@ -27,6 +27,13 @@ BURDENS = {
         for i in range(MANY // 2)], walls=[
         {"pid": i + 1, "tid": i + 1, "comm": f"{n}-{i}", "blocked_ns": 2 ** 61}
         for i in range(MANY // 2)]) for n in range(2)],
+    "noise of many causes": lambda: [frame(n, cpus=range(1024), noise=[
+        {"cpu": i % 1024, "kind": "ipi", "name": f"{n}-{i}", "ns": 2 ** 61}
+        for i in range(MANY // 2)], noise_victims=[
+        {"victim": {"pid": i + 1, "tid": i + 1, "comm": f"{n}-{i}"}, "followed": True,
+         "kind": "later", "name": f"{i}", "ns": 2 ** 61} for i in range(MANY // 4)], noise_worst=[
+        {"cpu": i % 8192, "start_ns": i, "ns": 2 ** 61} for i in range(MANY // 4)])
+        for n in range(2)],
     "buckets that never repeat": lambda: [
         frame(n, spans=[{"name": "s", "kind": "func", "count": 1, "ns": {"count": 1, "buckets": [
             [n * 100 + i, n * 100 + i, 1] for i in range(100)]}}]) for n in range(2000)],
@@ -44,6 +51,7 @@ def test_it_plays_to_its_end_in_every_form(tmp_path, burden):
         terminal.expect(r"END [\s\S]* the-last")
         terminal.expect("totals of", "a")
         terminal.expect("BECAUSE OF|has no waits", "8")
+        terminal.expect("Worst moments|has no noise", "9")
         terminal.quit()
 
 

@@ -36,8 +36,10 @@ def test_format_1_opens_whole_in_every_view(replay):
     rewritten = replay(data, "-J --cgroup /")
     assert [{**f, "tasks": 0, "filtered": 0} for f in rewritten.frames] == [
         {**f, "tasks": 0, "filtered": 0, "stacks": None, "waits": None, "waits_rest": None,
+         "noise": None, "noise_rest": None,
          "cpus": [{**cpu, "runnable_ns": None} for cpu in f["cpus"]],
-         "settings": {**f["settings"], "stacks": False, "stacks_of": "cpu", "waits": False}}
+         "settings": {**f["settings"], "stacks": False, "stacks_of": "cpu", "waits": False,
+                      "noise": False}}
         for f in whole.frames]
     assert tasks(rewritten.frames, cgroup="/") == [
         {**task, "runnable_ns": None} for task in tasks(whole.frames, cgroup="/")] != []

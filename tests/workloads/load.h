@@ -34,6 +34,7 @@ void load_deep_holes(struct job *job);
 void load_cut_off(struct job *job);
 void load_jit(struct job *job);
 void load_holes(struct job *job);
+void load_disturbed(struct job *job);
 void load_forks(struct job *job);
 void load_threads(struct job *job);
 void load_named(struct job *job);

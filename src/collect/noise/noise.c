@@ -6,6 +6,7 @@
 #include "collect/noise/names.h"
 #include "model/sum.h"
 
+#define QUIET_NS 10000000	  /* the longest tick */
 #define NS_PER_STAT_TICK 10000000 /* /proc/stat counts hundredths of a second */
 
 struct noise_gathering {
@@ -165,6 +166,48 @@ static void take_cpu(const struct noise_programs *programs, int cpu, const struc
 	*bank = (struct noise_bank){ 0 };
 }
 
+/*
+ * A real-time task on a CPU with no tick can keep others waiting with no event at all. Each event
+ * moves since_ns before it changes anything, so if we can move it, what we have read is whole.
+ */
+static void take_quiet_rival(const struct noise_programs *programs, int number,
+			     const struct reading *reading, struct frame_sum *sum)
+{
+	struct noise_cpu *cpu = &programs->cpus[number];
+	__u64 since = __atomic_load_n(&cpu->since_ns, __ATOMIC_SEQ_CST);
+	const struct noise_cpu seen = *cpu;
+	struct taker rival = { .name = { seen.rival.comm[0], seen.rival.comm[1] },
+			       .kind = TAKER_TASK };
+
+	if (!seen.layers[LAYER_TASK].what || seen.departed || seen.layers[LAYER_WORK].what ||
+	    seen.layers[LAYER_SOFTIRQ].what || seen.layers[LAYER_INTERRUPT].what ||
+	    since + QUIET_NS > reading->end ||
+	    !__atomic_compare_exchange_n(&cpu->since_ns, &since, reading->end, false,
+					 __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+		return;
+
+	struct noise_row row = {
+		.cpu = number,
+		.victim = { NONE, NONE },
+		.cause = names_of_taker(reading->kernel, &rival, seen.rival.pid, seen.rival.tid,
+					&sum->arena),
+		.ns = reading->end - MAX(since, reading->start),
+		.max_ns = reading->end - seen.layers[LAYER_TASK].began_ns,
+	};
+
+	__atomic_fetch_add(&cpu->collected_ns, reading->end - since, __ATOMIC_SEQ_CST);
+	noise_count(sum, &row);
+	for (int place = 0; place < VICTIMS; place++) {
+		const struct victim *victim = &programs->victims[number * VICTIMS + place];
+
+		row.cpu = NONE;
+		row.victim = names_of_sufferer(&victim->episode.victim);
+		row.followed = victim->episode.wanted;
+		if (seen.waiting & 1U << place && victim->passes)
+			noise_count(sum, &row);
+	}
+}
+
 /* The hypervisor tells only the sum. */
 static void take_steal(const struct frame *frame, struct frame_sum *sum)
 {
@@ -198,8 +241,10 @@ static void read_bank(void *self, struct reading *reading)
 
 	for (int table = 0; table < ROW_TABLES; table++)
 		take_rows(programs, reading, table, &sum);
-	for (int cpu = 0; cpu < reading->kernel->machine.cpu_limit; cpu++)
+	for (int cpu = 0; cpu < reading->kernel->machine.cpu_limit; cpu++) {
 		take_cpu(programs, cpu, reading, &sum);
+		take_quiet_rival(programs, cpu, reading, &sum);
+	}
 	take_steal(reading->frame, &sum);
 	since_before(&sum.frame.noise.unseen, &gathering->unseen);
 	since_before(&sum.frame.noise.unfollowed, &gathering->unfollowed);

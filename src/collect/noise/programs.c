@@ -96,6 +96,7 @@ static bool map_memory(struct noise_programs *p)
 	const __typeof__(p->skeleton->maps) *maps = &p->skeleton->maps;
 
 	return (p->cpus = loader_map_memory(&p->loader, maps->noise_cpus)) &&
+	       (p->victims = loader_map_memory(&p->loader, maps->victims)) &&
 	       (p->banks = loader_map_memory(&p->loader, maps->noise_banks)) &&
 	       (p->tags = loader_map_memory(&p->loader, maps->taker_tags)) &&
 	       (p->rows = loader_map_memory(&p->loader, maps->taker_rows)) &&

@@ -11,7 +11,8 @@ struct noise_programs {
 	struct noise_limits limits;
 
 	/* The programs' own memory. Tags are by slot, as a table's sets lie side by side. */
-	const struct noise_cpu *cpus;
+	struct noise_cpu *cpus;
+	const struct victim *victims;
 	struct noise_bank *banks;
 	__u64 *tags;
 	struct taker_row *rows;

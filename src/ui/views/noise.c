@@ -28,22 +28,23 @@ static const struct term terms[] = {
 	{ "LOST%",
 	  "of one CPU's time, from a handler's entry to its exit, net of whatever nested in "
 	  "it; so the rows add up" },
-	{ "UNWANTED", "the part of LOST% in which no task wanted the CPU, so that none suffered" },
+	{ "IDLE", "the part of LOST% in which no task was running or had been preempted" },
 	{ "PER SEC MAX", "how often it came, and the longest; the strip is its histogram" },
 	{ "irq nmi", "a device's interrupt; an NMI, by its handler. A threaded handler is a task" },
 	{ "timer", "a timer interrupt, under the function that ran longest in it" },
 	{ "ipi", "likewise an IPI; Enter goes to its senders" },
 	{ "softirq work", "a softirq by its kind, and a kworker's work item by its function" },
-	{ "task", "it had the CPU while a task that was preempted there could have run" },
+	{ "task", "it had the CPU while a task that was preempted there could have run. The delay "
+		  "after a wake-up is in the Waits view" },
 	{ "steal",
 	  "the hypervisor's, from /proc/stat, in steps of 10 ms. It has no victim, and can "
 	  "lie within other rows" },
 	{ "worst moments",
 	  "from when a task lost its CPU until it had it back, since the start or z; "
 	  "steps are in the order in which they began" },
-	{ "not seen",
-	  "the cost of entering and leaving an interrupt, which on a virtual machine is "
-	  "most of it; firmware, such as an SMI; and cold caches afterwards" },
+	{ "not seen", "the cost of entering and leaving an interrupt, which on a virtual machine "
+		      "is most of it; firmware, such as an SMI; a hypervisor's own interrupts, "
+		      "such as Hyper-V's timer; and cold caches afterwards" },
 	{ 0 },
 };
 
