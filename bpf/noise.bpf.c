@@ -25,7 +25,7 @@ static __always_inline __u64 samples_so_far(void)
 {
 	const struct cpu_state *state = this_cpu();
 
-	return state ? state->perf_samples : 0;
+	return state ? state->perf_samples + state->trials : 0;
 }
 
 static __always_inline void begin_interrupt(struct noise_cpu *cpu, __u16 kind, __u32 number)

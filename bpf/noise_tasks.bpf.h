@@ -81,22 +81,42 @@ __noinline int seat(struct noise_cpu *cpu)
 	return 0;
 }
 
+/* cpu->task has the CPU from now on, and is noise if anybody waits. */
+static __always_inline void arrive(struct noise_cpu *cpu, struct task_struct *task, __u64 now)
+{
+	const struct control *shared = element(&control, 0);
+
+	seat(cpu);
+	if (cpu->waiting && shared)
+		name_sufferer(&cpu->rival, shared, task);
+	open_layer(&cpu->layers[LAYER_TASK], !!cpu->waiting, now);
+}
+
 /*
  * The current task is not the one that we last saw arrive: we have only just begun, or the kernel
  * has skipped a program. Nobody knows whose the time since then was.
  */
-static __always_inline void catch_up(struct noise_cpu *cpu)
+__noinline int adopt_current(struct noise_cpu *cpu)
 {
-	if (cpu->task == bpf_get_current_task())
-		return;
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!cpu)
+		return 0;
 	if (cpu->task) {
 		cpu->unseen++;
 		for (int level = 0; level < LAYERS; level++)
 			cpu->layers[level].what = 0;
 	}
 	cpu->task = bpf_get_current_task();
-	cpu->waiting = 0;
-	seat(cpu);
+	cpu->waiting = task->pid ? cpu->waiting : 0;
+	arrive(cpu, task, advance(cpu));
+	return 0;
+}
+
+static __always_inline void catch_up(struct noise_cpu *cpu)
+{
+	if (cpu->task != bpf_get_current_task())
+		adopt_current(cpu);
 }
 
 /* The running task has been preempted. With no place left, one that is wanted takes another's. */
@@ -197,13 +217,7 @@ static __always_inline void switch_tasks(struct noise_cpu *cpu, bool preempted,
 		park(cpu);
 	cpu->work_is_done = false;
 	cpu->task = (__u64)next;
-	seat(cpu);
-
-	const struct control *shared = element(&control, 0);
-
-	if (cpu->waiting && shared)
-		name_sufferer(&cpu->rival, shared, next);
-	open_layer(&cpu->layers[LAYER_TASK], !!cpu->waiting, now);
+	arrive(cpu, next, now);
 	if (next->pid && resumes)
 		unpark(cpu, now ? now : advance(cpu));
 	if (!(next->flags & PF_WQ_WORKER)) /* it has a dead worker's address */

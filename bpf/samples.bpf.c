@@ -169,7 +169,15 @@ SEC("perf_event") int on_perf_sample(struct bpf_perf_event_data *ctx)
 __u64 trial_samples;
 
 /* For the timer under which the collector finds out what a sample costs. */
-PROGRAM("perf_event", on_trial_sample, trial_samples++)
+SEC("perf_event") int on_trial_sample(void *ctx)
+{
+	struct cpu_state *state = this_cpu();
+
+	trial_samples++;
+	if (state)
+		state->trials++;
+	return 0;
+}
 
 /* Without CONFIG_SCHED_INFO the scheduler does not count this. */
 static __always_inline __u64 delay_of(struct task_struct *task)

@@ -107,7 +107,7 @@ struct cpu_state {
 	/* The CPU's own. */
 	__u64 in_flight[2] CACHE_ALIGNED; /* programs that are writing to each bank */
 	__u64 lock_marks, locks_refused;  /* see locks.bpf.h */
-	__u64 perf_samples;		  /* ever */
+	__u64 perf_samples, trials;	  /* ever */
 	__u64 due_ns;			  /* of the next sample */
 	__u64 seen_restart_ns;
 	__u64 softirq_task;

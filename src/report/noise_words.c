@@ -168,6 +168,8 @@ struct line noise_headline(const struct noise_picture *picture, const char *who)
 	if (worst)
 		say(line, "; worst %s at %s", brief_duration((double)worst->ns).s,
 		    noise_time_of(worst, picture->frame, false).s);
+	if (worst && cpu && picture->subject.cpu != NONE && cpu->idle_ns <= cpu->ns / 2)
+		say(line, ", from %s", noise_thread_in_words(&worst->victim).s);
 	return line;
 }
 
@@ -260,6 +262,15 @@ static struct line remedy_in_words(const struct noise_cause *cause, const struct
 	return line;
 }
 
+/* The task that a CPU is isolated for takes it back from intruders, but loses far more to them. */
+static bool is_mostly_victim(const struct noise_picture *picture, const struct noise_row *row)
+{
+	list_each(each, &picture->victims)
+		if (row->cause.tid != NONE && each->victim.tid == row->cause.tid)
+			return each->ns / 2 > row->ns;
+	return false;
+}
+
 const char *noise_advice(const struct noise_picture *picture, const struct header *header, int cpu,
 			 struct arena *arena)
 {
@@ -274,7 +285,9 @@ const char *noise_advice(const struct noise_picture *picture, const struct heade
 	if (!info)
 		return NULL;
 	list_each(row, &picture->by_cpu) {
-		int remedy = row->cpu == cpu ? remedy_for(&row->cause, info) : NONE;
+		int remedy = row->cpu == cpu && !is_mostly_victim(picture, row)
+				     ? remedy_for(&row->cause, info)
+				     : NONE;
 
 		heaviest = !heaviest && row->cpu == cpu ? &row->cause : heaviest;
 		if (remedy != NONE && !(told & 1U << remedy) && count < ADVICE_MAX) {
@@ -319,7 +332,7 @@ struct line noise_losses(const struct noise_picture *picture)
 		say(line, "%s%s preemptions have no victim, as over 8 tasks waited for one CPU",
 		    line.s[0] ? "; " : "", brief_count(real(noise->unfollowed)).s);
 	if (noise->unseen)
-		say(line, "%smissed %s task switches, for which the kernel ran no BPF",
+		say(line, "%smissed %s of the task switches, for which the kernel ran no BPF",
 		    line.s[0] ? "; " : "", brief_count(real(noise->unseen)).s);
 	return line;
 }

@@ -4,7 +4,7 @@
 #include "report/table.h"
 #include "stats/noise_picture.h"
 
-#define NOISE_BLIND_SPOTS "Not seen: the cost of entering and leaving an interrupt, and firmware"
+#define NOISE_BLIND_SPOTS "Not seen: the cost of entering an interrupt; firmware"
 
 struct brief noise_percent(double value); /* with one decimal more than most, as noise is small */
 struct line noise_thread_in_words(const struct thread *thread);

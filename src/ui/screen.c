@@ -64,22 +64,25 @@ static int tabs_width(void)
 	return width;
 }
 
-/* Where the states need the room, the tabs close up, and then only the current one has its title.
+/*
+ * Where the states need the room, the tabs close up, then the others lose the space after their
+ * digits, and then their titles.
  */
 static void draw_tabs(struct ui *ui, struct pen pen)
 {
 	struct line state = states_in_words(ui), load = { "" };
 	const double *averages = ui->shown->frame.system.load;
 	int spare = pen.end - tabs_width() - text_width(state.s);
-	bool roomy = spare > 0, spaced = !roomy || spare > VIEW_COUNT + (int)strlen(" load 10.00");
+	bool titled = spare + VIEW_COUNT - 1 > 0;
+	bool spaced = !titled || spare > VIEW_COUNT + (int)strlen(" load 10.00");
 
 	for (int i = 0; i < VIEW_COUNT; i++) {
-		bool current = i == ui->show.view;
+		bool current = i == ui->show.view, tight = titled && spare <= 0 && !current;
 		int start = pen.x;
 
 		pen_printf(&pen, current ? ROLE_TAB : ROLE_PLAIN, " %d%s%s%s", i + 1,
-			   current || roomy ? " " : "", current || roomy ? views[i]->title : "",
-			   spaced ? " " : "");
+			   (current || titled) && !tight ? " " : "",
+			   current || titled ? views[i]->title : "", spaced ? " " : "");
 		mouse_button(&ui->buttons, &pen, start, '1' + i);
 	}
 	pen_text(&pen, ROLE_NOTICE, state.s);
@@ -87,7 +90,9 @@ static void draw_tabs(struct ui *ui, struct pen pen)
 		say(load, "load %.2f %.2f %.2f", averages[0], averages[1], averages[2]);
 	if (load.s[0] && pen.x + text_width(load.s) + 1 >= pen.end)
 		load.s[strlen("load ") + strcspn(load.s + strlen("load "), " ")] = 0;
-	pen_right(&pen, ROLE_PLAIN, load.s);
+	ui->load_left_out = load.s[0] && pen.x + text_width(load.s) + 1 >= pen.end;
+	if (!ui->load_left_out)
+		pen_right(&pen, ROLE_PLAIN, load.s);
 }
 
 /* The key that a label of the function bar stands for. */

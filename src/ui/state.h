@@ -85,7 +85,8 @@ struct ui {
 	const struct view *explained; /* by the help */
 	struct arena scratch;
 	struct buttons buttons;
-	bool view_drawn; /* so a click may be its own */
+	bool load_left_out; /* of the line of tabs, for lack of room */
+	bool view_drawn;    /* so a click may be its own */
 };
 
 static inline bool ui_is_replay(const struct ui *ui)

@@ -83,6 +83,7 @@ def check_counts(result, exact):
     assert ours.keys() <= a.keys()
     assert [key for key in a if ours[key] > d[key] - a[key]] == []
     lacking = {key: c[key] - b[key] - ours[key] for key in a if ours[key] < c[key] - b[key]}
+    print("Of", ours.total(), "these are lacking:", lacking)
     assert sum(lacking.values()) <= (0 if exact else ours.total() / 1000), lacking
     return ours
 
@@ -120,8 +121,8 @@ def test_a_rival_is_first_with_the_time_of_the_holes_that_it_makes(machine):
     result, causes = disturb(machine, "rival")
     (first, ns), holes = causes[0], result.truth["rival_ns"]
     assert first == ("task", "rival") == by_cause(rows(result.frames, cpu=1))[0][0]
-    # An emulator's interrupts are long enough to matter, and the rival's time is net of them.
-    nested = sum(ns for _, ns in causes[1:]) if machine.emulated else 0
+    # The rival's time is net of other tasks in those holes, and of an emulator's long interrupts.
+    nested = sum(ns for (kind, _), ns in causes[1:] if kind == "task" or machine.emulated)
     assert ns <= 1.1 * holes and ns + nested >= 0.9 * holes
     worst = [moment for moment in rows(result.frames, "noise_worst", tid=result.truth["pid"])
              if "rival" in [step["name"] for step in moment["steps"]]]

@@ -64,7 +64,7 @@ def test_the_rows_add_up_and_an_isolated_cpu_is_told_what_to_do(terminal):
     terminal.expect(r" 1.10 +1 +50 11.0ms 31.0us work +vmstat_update\n"
                     r" +0.52 +1 +604 5.20ms 31.0us ipi +TLB flush, sent by janitor \(977\)\n"
                     r" +0.30 .* the tick\n.* irq +\?\[2Jnvme \(irq 36\)\n.* own sampling\n")
-    terminal.expect(r"missed 2 task switches.*\n Not seen: the cost of entering .* firmware")
+    terminal.expect(r"missed 2 of the task switches.*\n Not seen: the cost of entering .* firmware")
     terminal.expect(r"^ cpu0 lost 0.19% of its time$", "Right")
     terminal.expect(r"Lengths: \?\[2Jnvme.*\n +FROM +TIMES\n +4.10us +439 #+\n", "v")
     terminal.expect("one of this machine's CPUs", "Escape", "/", "7", "Enter")
@@ -124,7 +124,7 @@ def test_text_and_json_have_it_too_and_a_broadcast_is_called_one(tmp_path, recor
 def test_the_view_gathers_live_and_x_stops_that(tmp_path, load):
     load("disturbed", "1,0", "120", "rival")
     with Terminal(tmp_path, "sampletop -d 0.3") as terminal:
-        terminal.expect("COMMAND")
-        terminal.expect(r"noise on[\s\S]* task +rival \(\d+\)", "9")
+        terminal.expect(r"9 Noise\n[\s\S]*load \d.* ctxt/s")
+        terminal.expect(r"^ 1Tasks 2Compare .* 8Waits 9 Noise  noise on[\s\S]* task +rival \(\d+\)", "9")
         terminal.expect("Noise is not being gathered; X starts that", "X")
         terminal.quit()

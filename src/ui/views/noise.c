@@ -246,18 +246,20 @@ static void draw_worst(struct noise_state *state, struct ui *ui, struct box box,
 {
 	struct table table = noise_report_worst(picture, box.width, &ui->scratch);
 	struct scroll *scroll = &state->scrolls[PANE_WORST];
-	struct box top = box_take(&box, box.height < 8 ? box.height : box.height - 3);
+	struct box top = box_take(&box, box.height < 9 ? box.height : box.height - 4);
 
 	draw_worst_title(state, &top, "");
 	draw_table(&top, &table, scroll);
-	if (!picture->worst.n)
+	if (!picture->worst.n) {
+		box_paragraph(&top, ROLE_PLAIN, 1, " ", "None has been kept");
 		return;
+	}
 
 	const struct disturbance *selected =
 		&picture->worst.v[CLAMP(scroll->selected, 0, (int)picture->worst.n - 1)];
 
 	state->victim = selected->victim;
-	box_paragraph(&box, ROLE_NOTICE, 3, " ",
+	box_paragraph(&box, ROLE_NOTICE, 4, " ",
 		      arena_printf(&ui->scratch, "At %s, from %s: %s",
 				   noise_time_of(selected, picture->frame, true).s,
 				   noise_thread_in_words(&selected->victim).s,

@@ -60,10 +60,15 @@ static void draw_rings(struct ui *ui, struct pen pen)
 
 	pen_printf(&pen, losing ? ROLE_WARNING : ROLE_PLAIN, " %s", rings.s);
 	pen_text(&pen, ROLE_WARNING, ui->alerts.s);
+
+	const char *rates = arena_printf(&ui->scratch, " ctxt/s %s  fork/s %s",
+					 brief_count(frame_rate(frame, frame->system.switches)).s,
+					 brief_count(frame_rate(frame, frame->system.forks)).s);
+	const char *with_load =
+		arena_printf(&ui->scratch, " load %.2f %s", ui->shown->frame.system.load[0], rates);
+
 	pen_right(&pen, ROLE_PLAIN,
-		  arena_printf(&ui->scratch, " ctxt/s %s  fork/s %s",
-			       brief_count(frame_rate(frame, frame->system.switches)).s,
-			       brief_count(frame_rate(frame, frame->system.forks)).s));
+		  ui->load_left_out && pen.x + text_width(with_load) < pen.end ? with_load : rates);
 }
 
 /* Always the same height, so that the tasks do not move when a verdict comes or goes. */
