@@ -77,6 +77,8 @@ struct ui {
 			      */
 	struct subject brought;
 	struct sought_ipi sought;
+	bool leaves; /* the view has taken a key that leads to `next_tab` */
+	int next_tab;
 	void *view_states[ALL_VIEWS];
 
 	/* For one drawing. */
@@ -92,6 +94,12 @@ struct ui {
 static inline bool ui_is_replay(const struct ui *ui)
 {
 	return ui->show.origin == ORIGIN_REPLAY;
+}
+
+static inline void ui_go_to_tab(struct ui *ui, int tab)
+{
+	ui->leaves = true;
+	ui->next_tab = tab;
 }
 
 /* A sentence at the foot of the screen, for a few seconds. */

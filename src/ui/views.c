@@ -86,7 +86,12 @@ void views_draw(struct ui *ui, struct box box)
 
 bool views_act(struct ui *ui, enum action_id action)
 {
-	return views_front(ui)->act(ui->view_states[front(ui)], ui, action);
+	bool taken = views_front(ui)->act(ui->view_states[front(ui)], ui, action);
+
+	if (ui->leaves)
+		views_choose_tab(ui, ui->next_tab);
+	ui->leaves = false;
+	return taken;
 }
 
 enum action_id views_click(struct ui *ui, int y, int x)

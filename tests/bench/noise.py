@@ -83,13 +83,15 @@ def holes_named(what):
     entries = entries_by_perf()
     in_guest = [(start, ns, stolen) for start, ns, stolen in said["holes"]
                 if bisect.bisect(entries, start) < bisect.bisect(entries, start + ns)]
-    return {"in the kernel": share(in_guest), "holes": len(said["holes"]), "all": share(said["holes"]),
+    return {"in the kernel": share(in_guest), "holes": len(said["holes"]),
+            "all": share(said["holes"]),
             "not stolen": share([hole for hole in said["holes"] if hole[2] < hole[1] / 2])}
 
 
 def noise_holes():
     results = interleaved(holes_named, {what: what for what in ("nothing", "rival", "tlb", "work")})
-    show("A spinner's holes over 20 us in 3 s, by what is injected", "holes", part(results, "holes"))
+    show("A spinner's holes over 20 us in 3 s, by what is injected", "holes",
+         part(results, "holes"))
     show("Those that hold a named cause", "%", part(results, "all"))
     show("The same, of those that are not mostly steal", "%", part(results, "not stolen"))
     show("Of those in which perf saw this kernel entered at all; the goal is 95", "%",

@@ -76,7 +76,7 @@ def check_rows(frames):
 def check_counts(result, exact):
     """Against four readings: before the start, after it, before the end and after it.
 
-    A kernel may skip BPF programs while tasks that it protects are running, as check_entries() says.
+    A kernel may skip BPF programs while tasks that it protects are running.
     """
     a, b, c, d = map(kernel_counts, result.having("softirqs"))
     ours = our_counts(result.frames)
@@ -164,7 +164,8 @@ def test_each_of_three_rivals_loses_what_the_scheduler_says_and_the_cpu_counts_i
     for truth in result.having("cpu_seconds"):
         own = suffered([summary], truth["pid"])
         to_tasks = count([row for row in own if row["kind"] == "task"], "ns")
-        assert to_tasks <= 1.1 * truth["delayed_ns"] and count(own, "ns") >= 0.9 * truth["delayed_ns"]
+        assert to_tasks <= 1.1 * truth["delayed_ns"]
+        assert count(own, "ns") >= 0.9 * truth["delayed_ns"]
     assert count([row for row in rows(result.frames, cpu=1) if row["kind"] != "steal"],
                  "ns") <= 1e9 * count(result.frames, "seconds")
 

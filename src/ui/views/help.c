@@ -22,11 +22,16 @@ static const struct term header_terms[] = {
 static const struct {
 	const char *text;
 	int view;
+	const char *title;
 } questions[] = {
-	{ "Who uses the CPUs?", VIEW_TASKS },	  { "Why is it busy?", VIEW_STACKS },
-	{ "Why is it not running?", VIEW_WAITS }, { "Who disturbs it?", VIEW_NOISE },
-	{ "Is vmstat right?", VIEW_COMPARE },	  { "Who sends the IPIs?", VIEW_IPI },
-	{ "How long is that call?", VIEW_SPANS }, { "Is a trace losing events?", VIEW_DROPS },
+	{ "Who uses the CPUs?", VIEW_TASKS, "Tasks" },
+	{ "Why is it busy?", VIEW_STACKS, "Stacks" },
+	{ "Why is it not running?", VIEW_WAITS, "Waits" },
+	{ "Who disturbs it?", VIEW_NOISE, "Noise" },
+	{ "Is vmstat right?", VIEW_COMPARE, "Compare" },
+	{ "Who sends the IPIs?", VIEW_IPI, "IPI" },
+	{ "How long is that call?", VIEW_SPANS, "Spans" },
+	{ "Is a trace losing events?", VIEW_DROPS, "Drops" },
 };
 
 /* A page that is longer than its box. */
@@ -86,7 +91,7 @@ static void draw_questions(struct page *page)
 		pen_fill(&pen, ROLE_PLAIN, i % across * KEY_COLUMN);
 		pen_printf(&pen, ROLE_PLAIN, " %-26s", questions[i].text);
 		pen_printf(&pen, ROLE_KEY, "%d ", questions[i].view + 1);
-		pen_text(&pen, ROLE_PLAIN, views[questions[i].view]->title);
+		pen_text(&pen, ROLE_PLAIN, questions[i].title);
 	}
 }
 

@@ -3,7 +3,7 @@
 #include "report/ipis.h"
 #include "report/noise_words.h"
 #include "ui/requests.h"
-#include "ui/views.h"
+#include "ui/view.h"
 #include "ui/widgets/graph.h"
 
 #define FLOWS_WIDTH 27
@@ -258,7 +258,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	if (ui->sought.set && (action == DO_BACK || action == DO_CLEAR || action == DO_PANE)) {
 		ui->sought.set = false;
 		if (action == DO_BACK)
-			views_choose_tab(ui, VIEW_NOISE);
+			ui_go_to_tab(ui, VIEW_NOISE);
 		return true;
 	}
 	switch (action) {

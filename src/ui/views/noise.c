@@ -3,7 +3,7 @@
 #include "model/sum.h"
 #include "report/noise.h"
 #include "ui/requests.h"
-#include "ui/views.h"
+#include "ui/view.h"
 #include "ui/widgets/noise_map.h"
 
 #define HIST_WIDTH 38
@@ -319,7 +319,7 @@ static void go_on(struct noise_state *state, struct ui *ui)
 						  .to = row->cpu,
 						  .reason = row->cause.reason };
 		text_copy(ui->sought.name, sizeof(ui->sought.name), row->cause.name);
-		views_choose_tab(ui, VIEW_IPI);
+		ui_go_to_tab(ui, VIEW_IPI);
 	} else if (row && row->cpu != state->subject.cpu) {
 		choose_cpu(state, ui, row->cpu);
 	} else {
