@@ -8,9 +8,10 @@ import pytest
 from stacks import SPINNER, check_stack_sums, compile_c, heaviest, settled, stacks, until_read
 
 
-def hottest(host, folder, command):
+def hottest(host, folder, command, options=""):
     """The functions of a command's summary, which needs no -g."""
-    result = host.run(f"sampletop -J --summary file -- {command} >/dev/null; cat file", folder)
+    result = host.run(f"sampletop -J {options} --summary file -- {command} >/dev/null; cat file",
+                      folder)
     summary, = result.of_type("summary")
     assert summary["stacks"] is None
     assert (sum(f["samples"] for f in summary["functions"]) + summary["functions_rest"]
@@ -86,7 +87,8 @@ def test_a_name_is_of_what_was_mapped_at_the_time(host, tmp_path):
             if (run("./first.so", "first", 200000) != run("./second.so", "second", 600000))
                 return 1;
             execlp("load", "load", "descend", "-", "0.2", "2", NULL); }""")
-    found = {f["name"]: f for f in hottest(host, tmp_path, "./host")}
+    # Jitter's rate moves by 30% each quarter of a second, so its counts would be in no fixed ratio.
+    found = {f["name"]: f for f in hottest(host, tmp_path, "./host", "-S clock")}
     assert [found[name]["file"] for name in ("first", "second", "burn")] == [
         "first.so", "second.so", "load"]
     assert 1.5 < found["second"]["samples"] / found["first"]["samples"] < 2.7

@@ -45,10 +45,11 @@ def test_promtool_accepts_the_metrics_and_names_stay_text(tmp_path, tools, gener
 
 
 def test_series_grow_with_the_cpus_and_no_faster(tmp_path, generated):
-    few, some, many = (
-        len(series(Host().run(f"sampletop --replay {generated(cpus, 1)} -q --prometheus m.prom; "
-                              "cat m.prom").out)) for cpus in (2, 12, 1024))
-    assert (many - few) / 1022 == (some - few) / 10 < 30
+    found = [series(Host().run(f"sampletop --replay {generated(cpus, 1)} -q --prometheus m.prom; "
+                               "cat m.prom").out) for cpus in (2, 12, 1024)]
+    for of_noise, limit in ((False, 30), (True, 16)):
+        few, some, many = (sum(("_noise_" in name) == of_noise for name in each) for each in found)
+        assert 0 < (many - few) / 1022 == (some - few) / 10 < limit
 
 
 def test_each_rule_fires_on_its_fault_and_not_without(tools):

@@ -94,7 +94,7 @@ def test_it_starts_streams_and_ends_again_and_again_under_storms(guest):
         done
         for i in 1 2 3 4; do
             sampletop -J -F 99 -n 2 -d 0.3 --stream --ring-size 16k --span syscall:membarrier \\
-                --span hrtimer_expire_entry || break
+                --span hrtimer_expire_entry --noise || break
         done; kill $storms""")
     assert len(result.frames) == 4 * 2, result.err
     for first in range(0, 8, 2):

@@ -29,7 +29,7 @@ def twelve():
 def test_cpus_go_and_come_while_it_runs(six):
     result = six.run("""
         set_cpu() { echo $2 >/sys/devices/system/cpu/cpu$1/online; }
-        set_cpu 1 0; start -F 99 -d 0.5; more 1
+        set_cpu 1 0; start -F 99 -d 0.5 --noise; more 1
         set_cpu 2 0; more 2; set_cpu 2 1; set_cpu 1 1; more 2
         kill -STOP $monitor; set_cpu 3 0; set_cpu 3 1; kill -CONT $monitor; more 3; stop""")
     frames = result.frames
@@ -38,6 +38,7 @@ def test_cpus_go_and_come_while_it_runs(six):
     offline = [cpu for cpu in cpu_rows(frames, 2) if not cpu["online"]]
     assert offline and all(cpu["pct"] is None and cpu["unsampled"] == "offline" for cpu in offline)
     assert any(cpu.get("unsampled") == "hotplug" for cpu in cpu_rows(frames, 3))
+    assert {row["cpu"] for row in frames[-2]["noise"]} >= {0, 1, 2, 3}
     for number in range(4):
         assert cpu_of(frames[-2], number)["pct"] and samples([cpu_of(frames[-2], number)]) > 10
 

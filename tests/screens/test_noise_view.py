@@ -102,7 +102,7 @@ def test_the_one_cpu_of_1024_that_has_a_device_stands_out(tmp_path, generated):
         terminal.expect("END")
         strip = terminal.expect(r"^ irq nvme0q1 +(\S.*\S) cpu512 3.08%", "9")[1]
         assert len(strip.replace(".", "").strip()) == 1
-        terminal.expect("^ cpu512 lost 3.20%", "Enter")
+        terminal.expect("^ cpu512 lost 3.2[01]%", "Enter")  # 3.08 and its tick's 0.125
 
 
 def test_text_and_json_have_it_too_and_a_broadcast_is_called_one(tmp_path, recording):
