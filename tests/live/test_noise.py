@@ -69,6 +69,9 @@ def check_rows(frames):
         assert frame["noise_rest"] == frame["loss"]["table_full"] == 0
         for row in frame["noise"] + frame["noise_victims"]:
             assert sum(bucket[2] for bucket in row["buckets"]) == (row["count"] or 0)
+        for cpu in frame["cpus"]:
+            assert count(rows([frame], cpu=cpu["cpu"], kind="steal"), "ns") == (
+                cpu["proc_stat"]["steal"] * 10 ** 7)
         for moment in frame["noise_worst"]:
             assert 0 < count(moment["steps"], "ns") <= moment["ns"]
 
@@ -168,6 +171,22 @@ def test_each_of_three_rivals_loses_what_the_scheduler_says_and_the_cpu_counts_i
         assert count(own, "ns") >= 0.9 * truth["delayed_ns"]
     assert count([row for row in rows(result.frames, cpu=1) if row["kind"] != "steal"],
                  "ns") <= 1e9 * count(result.frames, "seconds")
+
+
+@pytest.mark.only("6.12-amd64")
+def test_a_command_is_followed_in_a_crowd_and_from_cpu_to_cpu(machine):
+    """After a move it waits on a CPU where it was not preempted, which is no noise."""
+    result = machine.run(f"""
+        load crowd 1 60 12 >/dev/null & crowd=$!; load spin 0 60 >/dev/null & spinner=$!
+        for cpus in 1 0,1; do
+            sampletop -J --noise -F {machine.hz} -- load contend $cpus 1.5 2>&1
+        done; kill $crowd $spinner; wait""")
+    (still, moved), summaries = result.having("cpu_seconds"), result.of_type("summary")
+    assert summaries[0]["noise_unfollowed"] > 0
+    assert count(suffered(summaries, still["pid"]), "ns") >= 0.9 * still["delayed_ns"]
+    rivals = [row for row in suffered(summaries, moved["pid"]) if row["kind"] == "task"]
+    assert "spin" in {row["name"] for row in rivals} and len(rivals) > 1
+    assert count(rivals, "ns") <= 1e9 * (summaries[1]["seconds"] - summaries[1]["runtime"])
 
 
 @pytest.mark.only("6.12-amd64")
