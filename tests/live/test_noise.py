@@ -134,9 +134,13 @@ def test_a_rival_is_first_with_the_time_of_the_holes_that_it_makes(machine):
     assert any(moment["steps"][0]["kind"] == "timer" for moment in worst)
 
 
-def first_of_its_own(causes):
-    """Whatever else this machine runs may take the CPU for longer than what is injected."""
-    return next(cause for cause, _ in causes if cause[0] != "task")
+def first_of_its_own(machine, causes):
+    """Whatever else this machine runs may take the CPU for longer than what is injected.
+
+    So may an emulator's tick: its injector gets on only while the host runs both its CPUs at once.
+    """
+    beside = ("task", "timer", "softirq") if machine.emulated else ("task",)
+    return next(cause for cause, _ in causes if cause[0] not in beside)
 
 
 @pytest.mark.only("6.1-amd64", "6.12-amd64", "newest-amd64")
@@ -144,14 +148,15 @@ def test_tlb_shootdowns_are_first_and_their_sender_is_known(machine):
     """arm64 does them in hardware."""
     result, causes = disturb(machine, "tlb")
     if machine.arch == "amd64":
-        assert first_of_its_own(causes) == ("ipi", "flush_tlb_func")
+        assert first_of_its_own(machine, causes) == ("ipi", "flush_tlb_func")
         assert ipi_list(result.frames, "senders", comm="injector", to=1)
 
 
 def test_a_work_item_is_first(machine):
     _, causes = disturb(machine, "work")
     # The second is the item by which the injector waits for the first.
-    assert first_of_its_own(causes) in (("work", "refresh_vm_stats"), ("work", "wq_barrier_func"))
+    assert first_of_its_own(machine, causes) in (("work", "refresh_vm_stats"),
+                                                 ("work", "wq_barrier_func"))
     assert causes.index(next(c for c in causes if c[0][0] == "work")) < next(
         (i for i, (cause, _) in enumerate(causes) if cause[1].startswith("kworker")), len(causes))
 

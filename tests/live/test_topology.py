@@ -64,13 +64,16 @@ def test_isolated_cpus_are_left_in_peace(six):
 
 
 def test_noise_adds_nothing_to_an_isolated_cpu_and_says_what_reaches_it(six):
+    """nohz_full keeps no task off a CPU, so the script's own polling has to stay away."""
     result = six.run("""
-        start -F 99 -d 0.2 --noise; more 2; interrupts; more 10; interrupts; stop
+        start -F 99 -d 0.2 --noise; taskset -p f $$ >/dev/null
+        more 2; interrupts; more 10; interrupts; stop; taskset -p 3f $$ >/dev/null
         load spin 4 600 >/dev/null & sampletop -b --view noise -F 99 -n 1; kill $!; wait""")
     for reason in ("call", "resched", "irq_work", "local_timer"):
         before, after = (interrupt_counts(r, reason) for r in result.having("interrupts"))
         # Less than one for each frame; an idle CPU has a timer of its own now and then.
-        assert max(after[cpu] - before[cpu] for cpu in (4, 5)) < (50 if "timer" in reason else 10)
+        most = max(after[cpu] - before[cpu] for cpu in (4, 5))
+        assert most < (50 if "timer" in reason else 10), reason
     assert not [row for frame in result.frames for row in frame["noise"]
                 if row["cpu"] in (4, 5) and row.get("own")]
     assert not [hit for hit in ipi_list(result.frames, "isolated_hits") if hit["context"] == "own"]

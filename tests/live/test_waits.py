@@ -197,14 +197,19 @@ def test_a_quota_that_a_sibling_cgroup_uses_up_throttles_too(guest):
 
 @pytest.mark.only("6.1-amd64", "6.12-arm64", "newest-amd64")
 def test_a_task_that_is_moved_stays_under_its_quota(guest):
-    """Nothing else wants these CPUs, so none of its time is spent behind an idle one."""
+    """Nothing else wants these CPUs, so none of its time is spent behind an idle one.
+
+    But an emulated CPU can be slow to leave idle, which the two that are never moved show.
+    """
     result = run_command(guest, "$enter; load contend 0 4 & load contend 1 4 & "
                          "load contend 0,1 4 & wait", before=QUOTA)
     whole = [result.summary]
     moved, = (truth["pid"] for truth in result.having("cpu_seconds") if truth["partner"])
-    idle = [row for row in rows(whole, tid=moved, state="runnable")
-            if row["by"] and row["by"]["pid"] == 0]
-    assert count(idle, "ns") < 0.02 * wall(whole, "throttled", moved)
+    idle = {truth["pid"]: count([row for row in rows(whole, tid=truth["pid"], state="runnable")
+                                 if row["by"] and row["by"]["pid"] == 0], "ns")
+            for truth in result.having("cpu_seconds")}
+    print("Behind an idle CPU:", idle, "moved:", moved)
+    assert idle.pop(moved) < max(idle.values()) + 0.02 * wall(whole, "throttled", moved)
 
 
 @pytest.mark.only("6.1-amd64", "newest-amd64")
