@@ -84,8 +84,8 @@ const struct flag *flag_by_key(int key)
 void flags_print_help(void)
 {
 	puts("Usage: sampletop [OPTION]... [-- COMMAND...]\n"
-	     "Shows CPU samples, call stacks, waits, IPIs and ring-buffer drops, each with its\n"
-	     "source, error and losses. With a COMMAND, runs it and sums up its time.\n");
+	     "Shows CPU samples, call stacks, waits, noise, IPIs and ring-buffer drops, each with\n"
+	     "its source, error and losses. With a COMMAND, runs it and sums up its time.\n");
 	for (const struct flag *flag = flags; flag->name; flag++) {
 		char letter[8] = "", name[32];
 

@@ -46,6 +46,15 @@ struct reading {
 	struct scale *scales; /* by CPU, once the samples are read */
 };
 
+/* The change in a count that only grows. `mark` is how it stood the last time, and is moved on. */
+static inline uint64_t since_last(uint64_t *mark, uint64_t now)
+{
+	uint64_t change = now - *mark;
+
+	*mark = now;
+	return change;
+}
+
 /*
  * No frame mixes two settings. So a request or a step that changes what is counted calls one of
  * these, and when it has returned, the frame ends. The next one goes by a new plan, whose arena is

@@ -37,14 +37,6 @@ void frames_close_unwanted(struct frames *frames, const struct settings *setting
 	}
 }
 
-static uint64_t since_last(uint64_t *mark, uint64_t now)
-{
-	uint64_t change = now - *mark;
-
-	*mark = now;
-	return change;
-}
-
 /* Runs that the kernel skipped, and steps that the guard of bpf/locks.bpf.h left out. */
 static uint64_t skipped_for_nesting(const struct kernel *kernel)
 {

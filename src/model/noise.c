@@ -130,7 +130,7 @@ static void merge(struct frame_sum *sum, const struct frame *frame)
 		noise_count_disturbance(sum, disturbance);
 }
 
-static int heaviest_first(const void *left, const void *right)
+int noise_heaviest_first(const void *left, const void *right)
 {
 	const struct noise_row *a = left, *b = right;
 
@@ -142,7 +142,7 @@ static int heaviest_first(const void *left, const void *right)
 	return strcmp(a->cause.name, b->cause.name);
 }
 
-static int longest_first(const void *left, const void *right)
+int noise_longest_first(const void *left, const void *right)
 {
 	const struct disturbance *a = left, *b = right;
 
@@ -315,7 +315,7 @@ static void own_rows(noise_list *rows, struct arena *arena)
 	list_detach(arena, rows);
 	list_each(row, rows)
 		row->cause.name = arena_strdup(arena, row->cause.name);
-	list_sort(rows, heaviest_first);
+	list_sort(rows, noise_heaviest_first);
 }
 
 struct noise noise_copy(const struct noise *noise, struct arena *arena)
@@ -327,7 +327,7 @@ struct noise noise_copy(const struct noise *noise, struct arena *arena)
 	list_detach(arena, &copy.worst);
 	list_each(disturbance, &copy.worst)
 		own_steps(disturbance, arena);
-	list_sort(&copy.worst, longest_first);
+	list_sort(&copy.worst, noise_longest_first);
 	return copy;
 }
 

@@ -82,6 +82,10 @@ bool noise_is_tick(const struct noise_cause *cause);
 uint64_t noise_cause_key(const struct noise_cause *cause); /* the same for all tasks of one name */
 void noise_row_add(struct noise_row *sum, const struct noise_row *part); /* of the same cause */
 
+/* For list_sort(): of rows, and of disturbances. */
+int noise_heaviest_first(const void *left, const void *right);
+int noise_longest_first(const void *left, const void *right);
+
 struct frame_sum;
 
 /* These add to a sum's section. A row with no CPU is a victim's. */

@@ -3,27 +3,11 @@
 #include "base/cpuset.h"
 #include "base/map.h"
 
-static int heaviest_row_first(const void *left, const void *right)
-{
-	const struct noise_row *a = left, *b = right;
-
-	if (a->ns != b->ns)
-		return COMPARE(b->ns, a->ns);
-	return a->cpu != b->cpu ? COMPARE(a->cpu, b->cpu) : strcmp(a->cause.name, b->cause.name);
-}
-
 static int worst_hit_first(const void *left, const void *right)
 {
 	const struct victim_noise *a = left, *b = right;
 
 	return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->victim.tid, b->victim.tid);
-}
-
-static int longest_first(const void *left, const void *right)
-{
-	const struct disturbance *a = left, *b = right;
-
-	return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->start_ns, b->start_ns);
 }
 
 /* Returns each CPU's place in the picture plus 1, by its number. */
@@ -55,7 +39,7 @@ static const size_t *take_cpus(struct noise_picture *picture, const struct noise
 			cpu->by_kind[row->cause.kind] += row->ns;
 		*list_add(arena, &picture->by_cpu) = *row;
 	}
-	list_sort(&picture->by_cpu, heaviest_row_first);
+	list_sort(&picture->by_cpu, noise_heaviest_first);
 	list_each(cpu, &picture->cpus)
 		if (picture->subject.cpu != NONE
 			    ? cpu->cpu == picture->subject.cpu
@@ -119,7 +103,7 @@ static void sum_by_cause(struct noise_picture *picture, const struct noise *nois
 	}
 	picture->may_lack =
 		noise->victims_rest_ns && (noise->narrowed || !all_followed || !picture->rows.n);
-	list_sort(&picture->rows, heaviest_row_first);
+	list_sort(&picture->rows, noise_heaviest_first);
 	map_clear(&places);
 }
 
@@ -149,7 +133,7 @@ struct noise_picture *noise_picture_of(const struct frame *frame, struct subject
 		    : subject.cpu == NONE ? places[each->cpu] != 0
 					  : each->cpu == subject.cpu)
 			*list_add(arena, &picture->worst) = *each;
-	list_sort(&picture->worst, longest_first);
+	list_sort(&picture->worst, noise_longest_first);
 	return picture;
 }
 

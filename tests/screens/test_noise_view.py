@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from machines import Host
+from machines import Host, read_recording
 from recordings import frame, header, task, write
 from terminal import Terminal
 
@@ -129,3 +129,14 @@ def test_the_view_gathers_live_and_x_stops_that(tmp_path, load):
                         r"[\s\S]* task +rival \(\d+\)", "9")
         terminal.expect("Noise is not being gathered; X starts that", "X")
         terminal.quit()
+
+
+def test_a_task_that_is_selected_live_is_followed(tmp_path, load):
+    spinner = load("disturbed", "1,0", "120", "rival")
+    with Terminal(tmp_path, "sampletop -d 0.3 --record file") as terminal:
+        terminal.expect(r" disturbed$", "/", "disturbed", "Enter")
+        terminal.keys("Down", "Up")
+        terminal.expect(rf"^ disturbed \({spinner.pid}\) lost [\s\S]* task +rival \(", "9")
+        terminal.quit()
+    assert {line["victim"]["pid"] for each in read_recording(tmp_path / "file").frames
+            for line in each.get("noise_victims", []) if line.get("followed")} == {spinner.pid}

@@ -223,13 +223,6 @@ static void take_steal(const struct frame *frame, struct frame_sum *sum)
 						 .max_ns = UNKNOWN });
 }
 
-/* Turns a count that only grows into its change. */
-static void since_before(uint64_t *count, uint64_t *before)
-{
-	*count -= *before;
-	*before += *count;
-}
-
 static void read_bank(void *self, struct reading *reading)
 {
 	struct noise_gathering *gathering = self;
@@ -246,10 +239,9 @@ static void read_bank(void *self, struct reading *reading)
 		take_quiet_rival(programs, cpu, reading, &sum);
 	}
 	take_steal(reading->frame, &sum);
-	since_before(&sum.frame.noise.unseen, &gathering->unseen);
-	since_before(&sum.frame.noise.unfollowed, &gathering->unfollowed);
-	since_before(&recursion, &gathering->recursion);
-	reading->frame->loss.recursion += recursion;
+	sum.frame.noise.unseen = since_last(&gathering->unseen, sum.frame.noise.unseen);
+	sum.frame.noise.unfollowed = since_last(&gathering->unfollowed, sum.frame.noise.unfollowed);
+	reading->frame->loss.recursion += since_last(&gathering->recursion, recursion);
 	noise_fit(&sum, programs->limits.episodes / WORST_KEPT);
 	reading->frame->noise = noise_copy(&sum.frame.noise, reading->arena);
 	frame_sum_clear(&sum);
