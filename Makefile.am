@@ -23,6 +23,7 @@ libsampletop_a_SOURCES = \
 	src/loop.c src/loop.h \
 	src/monitor.c src/monitor.h \
 	src/options.c src/options.h \
+	src/run_as.c src/run_as.h \
 	src/watchdog.c src/watchdog.h \
 	src/base/clock.h \
 	src/base/cpuset.c src/base/cpuset.h \
@@ -97,9 +98,13 @@ libsampletop_a_SOURCES = \
 	src/collect/symbols/symbolizer.c src/collect/symbols/symbolizer.h \
 	src/collect/symbols/symbols.c src/collect/symbols/symbols.h \
 	src/collect/symbols/unwind_table.c src/collect/symbols/unwind_table.h \
+	src/collect/tasks/control.c \
 	src/collect/tasks/harvest.c src/collect/tasks/harvest.h \
 	src/collect/tasks/known.c src/collect/tasks/known.h \
 	src/collect/tasks/lookup.c src/collect/tasks/lookup.h \
+	src/collect/tasks/memory.c src/collect/tasks/memory.h \
+	src/collect/tasks/processes.c \
+	src/collect/tasks/rows.c src/collect/tasks/rows.h \
 	src/collect/tasks/task_names.c src/collect/tasks/task_names.h \
 	src/collect/tasks/tasks.c \
 	src/collect/waits/account.c src/collect/waits/account.h \
@@ -107,6 +112,7 @@ libsampletop_a_SOURCES = \
 	src/collect/waits/quotas.c src/collect/waits/quotas.h \
 	src/collect/waits/reasons.c src/collect/waits/reasons.h \
 	src/collect/waits/waits.c \
+	src/feed/descent.c src/feed/descent.h \
 	src/feed/feed.h \
 	src/feed/message.c src/feed/message.h \
 	src/feed/narrow.c src/feed/narrow.h \
@@ -153,6 +159,7 @@ libsampletop_a_SOURCES = \
 	src/model/events.h \
 	src/model/filter.c src/model/filter.h \
 	src/model/frame.c src/model/frame.h \
+	src/model/groups.c src/model/groups.h \
 	src/model/header.h \
 	src/model/instruments.c \
 	src/model/ipis.c src/model/ipis.h \
@@ -187,16 +194,21 @@ libsampletop_a_SOURCES = \
 	src/report/summary.c src/report/summary.h \
 	src/report/table.c src/report/table.h \
 	src/report/waits.c src/report/waits.h \
+	src/report/tasks/cells.c src/report/tasks/cells.h \
 	src/report/tasks/columns.c src/report/tasks/columns.h \
-	src/report/tasks/listing.h \
+	src/report/tasks/entry.c src/report/tasks/entry.h \
+	src/report/tasks/listing.c src/report/tasks/listing.h \
 	src/report/tasks/rows.c src/report/tasks/rows.h \
 	src/report/tasks/tasks.c src/report/tasks/tasks.h \
+	src/report/tasks/tree.c src/report/tasks/tree.h \
 	src/stats/command_totals.c src/stats/command_totals.h \
+	src/stats/command_verdict.c src/stats/command_verdict.h \
 	src/stats/event_log.c src/stats/event_log.h \
 	src/stats/flame.c src/stats/flame.h \
 	src/stats/function_counts.c src/stats/function_counts.h \
 	src/stats/history.c src/stats/history.h \
 	src/stats/noise_picture.c src/stats/noise_picture.h \
+	src/stats/programs.c src/stats/programs.h \
 	src/stats/shares.c src/stats/shares.h \
 	src/stats/verdict.c src/stats/verdict.h \
 	src/stats/wait_cause.c src/stats/wait_cause.h \
@@ -219,7 +231,6 @@ libsampletop_a_SOURCES = \
 	src/ui/views.c src/ui/views.h \
 	src/ui/views/columns.c \
 	src/ui/views/compare.c \
-	src/ui/views/cpu_panel.c src/ui/views/cpu_panel.h \
 	src/ui/views/details.c \
 	src/ui/views/drops.c \
 	src/ui/views/events.c \
@@ -227,11 +238,16 @@ libsampletop_a_SOURCES = \
 	src/ui/views/ipis.c \
 	src/ui/views/noise.c \
 	src/ui/views/spans.c \
-	src/ui/views/tasks.c \
 	src/ui/views/waits.c \
 	src/ui/views/stacks/draw.c src/ui/views/stacks/draw.h \
 	src/ui/views/stacks/stacks.c \
 	src/ui/views/stacks/state.c src/ui/views/stacks/state.h \
+	src/ui/views/tasks/control.c src/ui/views/tasks/control.h \
+	src/ui/views/tasks/cpu_panel.c src/ui/views/tasks/cpu_panel.h \
+	src/ui/views/tasks/draw.c src/ui/views/tasks/draw.h \
+	src/ui/views/tasks/groups.c src/ui/views/tasks/groups.h \
+	src/ui/views/tasks/state.h \
+	src/ui/views/tasks/tasks.c \
 	src/ui/widgets/draw.c src/ui/widgets/draw.h \
 	src/ui/widgets/flame_graph.c src/ui/widgets/flame_graph.h \
 	src/ui/widgets/graph.c src/ui/widgets/graph.h \
@@ -299,7 +315,7 @@ syscall_names.c: Makefile
 		echo '{ 0 } };'; } >$@.tmp && mv $@.tmp $@
 
 bpf_programs = bpf/samples.bpf.c bpf/ipi.bpf.c bpf/rings.bpf.c bpf/spans.bpf.c \
-	bpf/span_counts.bpf.c bpf/stacks.bpf.c bpf/waits.bpf.c bpf/noise.bpf.c
+	bpf/span_counts.bpf.c bpf/stacks.bpf.c bpf/waits.bpf.c bpf/noise.bpf.c bpf/processes.bpf.c
 bpf_includes = bpf/arch.bpf.h bpf/buckets.h bpf/histogram.bpf.h bpf/identity.bpf.h bpf/ipi.h \
 	bpf/ktypes.h bpf/lifecycle.bpf.h bpf/span_counters.h bpf/spans.h bpf/rings.h bpf/rows.bpf.h bpf/samples.h bpf/shared.bpf.h \
 	bpf/shared.h bpf/stream.bpf.h bpf/filter.bpf.h bpf/ftrace.bpf.h bpf/locks.bpf.h \
@@ -307,10 +323,10 @@ bpf_includes = bpf/arch.bpf.h bpf/buckets.h bpf/histogram.bpf.h bpf/identity.bpf
 	bpf/raises.bpf.h bpf/stacks.h bpf/mappings.bpf.h bpf/unwind.h bpf/unwind.bpf.h \
 	bpf/frame_pointers.bpf.h bpf/waits.h bpf/waiters.bpf.h bpf/wait_causes.bpf.h \
 	bpf/wait_sums.bpf.h bpf/wait_looks.bpf.h bpf/quotas.bpf.h bpf/noise.h \
-	bpf/noise_layers.bpf.h bpf/noise_sums.bpf.h bpf/noise_tasks.bpf.h
+	bpf/noise_layers.bpf.h bpf/noise_sums.bpf.h bpf/noise_tasks.bpf.h bpf/processes.h
 SKELETONS = skeletons/samples.skel.h skeletons/ipi.skel.h skeletons/rings.skel.h \
 	skeletons/spans.skel.h skeletons/span_counts.skel.h skeletons/stacks.skel.h \
-	skeletons/waits.skel.h skeletons/noise.skel.h
+	skeletons/waits.skel.h skeletons/noise.skel.h skeletons/processes.skel.h
 BPF_FLAGS = -g -target bpf -mcpu=v3 -D__TARGET_ARCH_$(BPF_ARCH) -Wall -Wno-unused-function \
 	$(WERROR) $(LIBBPF_CFLAGS) $(BPF_CFLAGS)
 

@@ -137,8 +137,17 @@ struct work_struct {
 	void *func;
 };
 
+typedef struct {
+	int counter;
+} atomic_t;
+
 struct signal_struct {
 	int nr_threads;
+	atomic_t live;
+};
+
+struct task_io_accounting {
+	__u64 read_bytes, write_bytes;
 };
 
 struct list_head {
@@ -164,6 +173,7 @@ struct task_struct {
 	struct sched_entity se;
 	struct sched_dl_entity dl;
 	struct sched_info sched_info;
+	struct task_io_accounting ioac;
 	struct task_struct *real_parent;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

@@ -119,15 +119,23 @@ SEC("tp_btf/cgroup_rmdir") int note_cgroup_removal(__u64 *ctx)
 
 __s32 wanted_pid;
 
-/* Rows for the threads of one process, or for one thread, although they sleep. */
+/* A process whose leader has exited is known by its other threads. */
+static __always_inline bool is_asked_for(const struct control *shared, struct task_struct *task)
+{
+	if (wanted_pid == ASK_EVERY_PROCESS)
+		return task->pid == task->tgid || task->group_leader->flags & PF_EXITING;
+	return wanted_pid == ASK_EVERY_THREAD || viewer_pid(shared, task) == wanted_pid ||
+	       viewer_tid(shared, task) == wanted_pid;
+}
+
+/* Rows for one thread, for those of one process or for all, although they sleep. */
 SEC("iter/task") int ask_tasks(struct bpf_iter__task *ctx)
 {
 	struct control *shared = element(&control, 0);
 	struct task_struct *task = ctx->task;
 	struct described_task out = {};
 
-	if (!task || !shared ||
-	    (viewer_pid(shared, task) != wanted_pid && viewer_tid(shared, task) != wanted_pid))
+	if (!task || !shared || !is_asked_for(shared, task))
 		return 0;
 	out.key = key_of(task);
 	out.address = (__u64)task;

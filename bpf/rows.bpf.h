@@ -4,6 +4,8 @@
 #include "filter.bpf.h"
 #include "locks.bpf.h"
 
+#define YOUNG_GENERATIONS 12
+
 BANKED_HASH(tasks, struct task_key, struct task_row);
 BANKED_HASH(folded, struct folded_key, struct task_row);
 
@@ -34,8 +36,19 @@ static __always_inline void row_describe(const struct control *shared, struct ta
 	row->state = task->__state;
 	row->total_ns = task->se.sum_exec_runtime;
 	row->flags = flags_of(task) | task->flags / PF_EXITING % 2 * ROW_EXITING;
-	if (task->signal->nr_threads > 1)
-		row->flags |= ROW_HAS_SIBLINGS;
+	row->threads = task->signal->nr_threads;
+}
+
+/* A parent that is folded too has no row, so a tree needs a process that has. 0 if it is far off.
+ */
+static __always_inline __s32 lasting_ancestor(const struct control *shared,
+					      struct task_struct *task, __u64 since_ns)
+{
+	struct task_struct *process = task->group_leader;
+
+	for (int i = 0; i < YOUNG_GENERATIONS && process->start_time >= since_ns; i++)
+		process = process->real_parent->group_leader;
+	return process->start_time < since_ns ? viewer_pid(shared, process) : 0;
 }
 
 /*
@@ -61,6 +74,7 @@ __noinline int fold_current(struct folded_key *key, __u32 bank)
 
 	bool thread = task->pid != task->tgid;
 	__s32 parent = viewer_pid(shared, thread ? task : task->real_parent);
+	__u32 rows = shared->folded_rows[bank & 1];
 
 	copy_comm(key->comm, task);
 	key->cgroup = cgroup_of(task);
@@ -70,7 +84,10 @@ __noinline int fold_current(struct folded_key *key, __u32 bank)
 	if (!parent && !viewer_tid(shared, task))
 		key->flags |= ROW_FOREIGN;
 	/* Short-lived parents of short-lived children would otherwise fill the table. */
-	key->ppid = shared->folded_rows[bank & 1] < constants.folded_limit ? parent : 0;
+	if (rows < constants.folded_limit)
+		key->ppid = parent;
+	if (rows < constants.folded_limit * 3 / 2)
+		key->ancestor = lasting_ancestor(shared, task, shared->bank[bank & 1].start_ns);
 	return 0;
 }
 
@@ -105,6 +122,7 @@ static __always_inline struct task_row *folded_row(struct scope *scope)
 			      &scope->counts->full[FULL_FOLDED]);
 	if (row && !row->flags) {
 		row->flags = ROW_EXITING;
+		copy_comm(row->leader_comm, bpf_get_current_task_btf()->group_leader);
 		add(*rows, 1);
 	}
 	return row;

@@ -185,6 +185,12 @@ static __always_inline __u64 delay_of(struct task_struct *task)
 	return bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
 }
 
+/* Nor, without CONFIG_TASK_IO_ACCOUNTING, what a task reads from storage and writes to it. */
+static __always_inline bool counts_io(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->ioac.read_bytes);
+}
+
 /* At a switch, the delay that has just ended is not yet in the task's count. */
 static __always_inline void set_base(struct cpu_state *state, struct task_struct *task)
 {
@@ -193,6 +199,10 @@ static __always_inline void set_base(struct cpu_state *state, struct task_struct
 	state->base_utime = task->utime;
 	state->base_stime = task->stime;
 	state->base_delay = delay_of(task);
+	if (counts_io(task)) {
+		state->base_read = task->ioac.read_bytes;
+		state->base_written = task->ioac.write_bytes;
+	}
 }
 
 /*
@@ -239,6 +249,10 @@ static __always_inline void charge(struct scope *scope, struct task_struct *task
 		add(row->counts.utime_ns, task->utime - state->base_utime);
 	if (task->stime != state->base_stime)
 		add(row->counts.stime_ns, task->stime - state->base_stime);
+	if (counts_io(task) && task->ioac.read_bytes != state->base_read)
+		add(row->counts.read_bytes, task->ioac.read_bytes - state->base_read);
+	if (counts_io(task) && task->ioac.write_bytes != state->base_written)
+		add(row->counts.write_bytes, task->ioac.write_bytes - state->base_written);
 	row->total_ns = task->se.sum_exec_runtime;
 	row->state = task->__state;
 }

@@ -3,6 +3,9 @@
 
 #define SYMBOL_MAX 640 /* the kernel's longest name, with an offset and a module */
 
+/* In place of an id, the task iterator can be asked for one of these. */
+enum { ASK_EVERY_THREAD = -1, ASK_EVERY_PROCESS = -2 };
+
 /* What the task iterator writes for each thread. */
 struct described_task {
 	struct task_key key;

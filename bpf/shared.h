@@ -38,7 +38,7 @@ struct constants {
 	__u32 in_pid_namespace;
 	__u32 hide_tick; /* for tests: the tick's function is taken to have another name */
 	__u32 filtering; /* by any of the next three, or by `cgroup` */
-	__u32 tagging;	 /* a command's descendants are followed */
+	__u32 tagging;	 /* descendants are followed: a command's, or those of -p */
 	__u32 by_pid, by_uid, uid;
 	__u32 task_rows, folded_rows; /* that any task may take; a filter's tasks have more */
 	__u64 tick_ns;
@@ -60,6 +60,8 @@ struct bank_settings {
 			     */
 };
 
+#define SUBJECT_ANY (-2) /* as a pid: the collector picks the members of a group */
+
 struct control {
 	__u32 epoch;	      /* its lowest bit is the bank in use */
 	__u32 throttle_after; /* samples between two ticks at which perf stops an event */
@@ -71,7 +73,7 @@ struct control {
 	__u64 pid_namespace;
 	__u32 pid_level;
 	__u32 own_tgid;
-	/* Whose functions are gathered, in the viewer's pids; -1 for nobody. */
+	/* Whose functions are gathered, in the viewer's pids; -1 for nobody, or SUBJECT_ANY. */
 	__s32 subject_pid, subject_tid, subject_cpu;
 	__u32 folded_rows[2] CACHE_ALIGNED;
 	__u32 task_rows[2]; /* counted only while there is a filter */
@@ -120,7 +122,7 @@ struct cpu_state {
 	__u64 idle_ns;
 	__u64 idle_version; /* odd while idle_ns and idle_since_ns disagree */
 	/* Of the running task, when it was last charged. */
-	__u64 base_runtime, base_utime, base_stime, base_delay;
+	__u64 base_runtime, base_utime, base_stime, base_delay, base_read, base_written;
 	__u64 tick_utime, tick_stime, tick_gtime;
 	__u32 in_tick;
 	__u32 base_pid;
@@ -172,15 +174,14 @@ enum {
 	ROW_THREAD = 8, /* folded threads of the process ppid */
 	ROW_TAGGED = 16,
 	ROW_IN_CGROUP = 32, /* at or below constants.cgroup */
-	ROW_HAS_SIBLINGS = 64,
 };
 
 struct folded_key {
 	__u64 comm[2];
 	__u64 cgroup;
 	__s32 ppid;
-	__u32 uid;
-	__u64 flags;
+	__s32 ancestor; /* the nearest that is older than the bank */
+	__u32 uid, flags;
 };
 
 /* One task's counts in one bank. All are __u64, since row_merge() adds them as an array. */
@@ -189,6 +190,7 @@ struct row_counts {
 	__u64 weight[SAMPLE_IDLE];
 	__u64 runtime_ns, utime_ns, stime_ns, runnable_ns;
 	__u64 ipi_raised, ipi_received;
+	__u64 read_bytes, write_bytes;
 	__u64 exited;
 };
 
@@ -206,7 +208,8 @@ struct task_row {
 	__u32 uid;
 	__u32 flags, state;
 	__s32 prio;
-	__u64 cpus[]; /* mask_words long */
+	__s32 threads; /* of its process */
+	__u64 cpus[];  /* mask_words long */
 };
 
 /* One streamed event. A raise to several CPUs is followed by their mask. */

@@ -18,14 +18,19 @@
 /* The COMMAND, with the loop that measures it. */
 struct child {
 	pid_t pid;
-	int gate; /* a byte starts it; it answers with errno if it cannot run */
+	int gate; /* a byte starts it; it answers with a struct refusal if it cannot run */
 	uint64_t started, ended;
 	struct command_totals totals;
 	struct loop loop;
 };
 
+struct refusal {
+	int code;     /* an errno */
+	int of_login; /* and not of exec */
+};
+
 /* Forked before we block signals, raise limits or move to other CPUs, so that it keeps its own. */
-static bool child_fork(struct child *child, char **command, struct error *error)
+static bool child_fork(struct child *child, const struct options *options, struct error *error)
 {
 	int ends[2];
 	char go;
@@ -35,8 +40,12 @@ static bool child_fork(struct child *child, char **command, struct error *error)
 	if (!child->pid) {
 		close(ends[0]);
 		if (read(ends[1], &go, 1) == 1) {
-			execvp(command[0], command);
-			send(ends[1], &errno, sizeof(errno), MSG_NOSIGNAL);
+			bool refused = options->run_as && !login_become(&options->login);
+
+			if (!refused)
+				execvp(options->command[0], options->command);
+			send(ends[1], &(struct refusal){ errno, refused }, sizeof(struct refusal),
+			     MSG_NOSIGNAL);
 		}
 		_exit(EXIT_CANNOT_MONITOR);
 	}
@@ -52,7 +61,7 @@ static bool take(void *self, struct message *message)
 	struct child *child = self;
 
 	if (message->type == MSG_HEADER) {
-		child->totals.tick_hz = message->header.tick_hz;
+		child->totals.doubts.tick_hz = message->header.tick_hz;
 		child->started = clock_now();
 		send(child->gate, "", 1, MSG_NOSIGNAL);
 		if (message->header.notice)
@@ -124,22 +133,28 @@ static bool write_summary(struct child *child, struct options *options, FILE *ou
 static int run(struct child *child, struct options *options, FILE *out, struct error *error)
 {
 	struct rusage usage;
-	int status, code = 0;
+	struct refusal refusal = { 0 };
+	int status;
 
-	if (!child_fork(child, options->command, error))
+	if (!child_fork(child, options, error))
 		return EXIT_CANNOT_MONITOR;
 
 	bool followed = follow(child, options, error);
 
 	if (followed)
-		recv(child->gate, &code, sizeof(code), MSG_DONTWAIT);
+		recv(child->gate, &refusal, sizeof(refusal), MSG_DONTWAIT);
 	close(child->gate);
 	wait4(child->pid, &status, 0, &usage);
 	loop_watch_signals(); /* with nobody left to forward them to */
-	if (code) {
+	if (refusal.of_login) {
+		fail(error, "cannot run it as %.40s: %s; run sampletop as root", options->run_as,
+		     strerror(refusal.code));
+		return EXIT_CANNOT_MONITOR;
+	}
+	if (refusal.code) {
 		fail(error, "cannot run %.200s: %s; check its name, its mode and PATH",
-		     options->command[0], strerror(code));
-		return code == ENOENT ? 127 : 126;
+		     options->command[0], strerror(refusal.code));
+		return refusal.code == ENOENT ? 127 : 126;
 	}
 	status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	if (!followed || !write_summary(child, options, out, status, &usage, error))

@@ -77,6 +77,7 @@ static void gather(struct saving *saving, const struct presentation *presentatio
 		   const struct settings *settings)
 {
 	const struct listing *listing = &presentation->listing;
+	int grouping = listing->within.kind ? listing->outer_grouping : listing->grouping;
 	char theme[PATH_MAX];
 
 	if (presentation->origin != ORIGIN_REPLAY && source != NONE) {
@@ -85,7 +86,9 @@ static void gather(struct saving *saving, const struct presentation *presentatio
 		set(saving, 'd', arena_printf(&saving->arena, "%g", settings->delay));
 		set(saving, OPT_RING_SIZE, brief_size(settings->ring_size).s);
 	}
-	set(saving, 'H', listing->threads ? "yes" : "no");
+	set(saving, 'H', grouping == BY_THREAD ? "yes" : "no");
+	set(saving, OPT_GROUP, grouping_names[grouping]);
+	set(saving, OPT_ALL, listing->all ? "yes" : "no");
 	set(saving, OPT_HIDE_KTHREADS, listing->hide_kthreads ? "yes" : "no");
 	set(saving, 'c', listing->command_line ? "yes" : "no");
 	set(saving, OPT_COLUMNS, column_format_list(listing).s);

@@ -68,7 +68,9 @@ static bool *switch_of(struct options *o, int key)
 		['g'] = &o->live.settings.stacks,
 		[OPT_WAITS] = &o->live.settings.waits,
 		[OPT_NOISE] = &o->live.settings.noise,
-		['H'] = &listing->threads,
+		[OPT_ALL] = &listing->all,
+		[OPT_CHILDREN] = &listing->filter.children,
+		[OPT_READONLY] = &o->presentation.readonly,
 		['c'] = &listing->command_line,
 		[OPT_HIDE_KTHREADS] = &listing->hide_kthreads,
 		[OPT_REVERSE] = &listing->reverse,
@@ -102,6 +104,7 @@ static const char **text_of(struct options *o, int key)
 		[OPT_PROMETHEUS] = &o->prometheus,
 		[OPT_SUMMARY] = &o->summary_path,
 		[OPT_CONFIG] = &o->config,
+		[OPT_RUN_AS] = &o->run_as,
 		[OPT_SSH] = &o->ssh.host,
 		[OPT_SSH_COMMAND] = &o->ssh.command,
 		[OPT_SSH_PATH] = &o->ssh.path,
@@ -121,6 +124,18 @@ static bool take_switch(bool *setting, const char *value, struct error *error)
 	if (value && !parse_choice(value, words, "answer", &index, error))
 		return false;
 	*setting = index % 2;
+	return true;
+}
+
+/* A no undoes only that grouping, since a saved config has it beside any other. */
+static bool take_threads(int *grouping, const char *value, struct error *error)
+{
+	bool threads;
+
+	if (!take_switch(&threads, value, error))
+		return false;
+	if (threads || *grouping == BY_THREAD)
+		*grouping = threads ? BY_THREAD : BY_PROCESS;
 	return true;
 }
 
@@ -173,6 +188,10 @@ static bool apply(struct options *options, int key, const char *value, struct er
 				    &live->settings.stacks_of, error);
 	case 'p':
 		return parse_pids(options, value, error);
+	case 'H':
+		return take_threads(&listing->grouping, value, error);
+	case OPT_GROUP:
+		return parse_choice(value, grouping_names, "grouping", &listing->grouping, error);
 	case 'o':
 		return column_parse(value, &listing->sort, error);
 	case OPT_COLUMNS:
@@ -207,7 +226,9 @@ static bool take_default(void *context, const struct flag *flag, const char *val
 {
 	struct options *options = context, *unused = xcalloc(1, sizeof(*unused));
 	bool spans = flag->key == OPT_SPAN || flag->key == OPT_COUNT;
+	bool groups = flag->key == 'H' || flag->key == OPT_GROUP;
 	bool overridden = options->typed[flag->key] ||
+			  (groups && (options->typed['H'] || options->typed[OPT_GROUP])) ||
 			  (spans && (options->typed[OPT_SPAN] || options->typed[OPT_COUNT])) ||
 			  (options->replay && flag->traits & FLAG_MEASURES) ||
 			  (flag->key == 'J' && options->typed['b']);
@@ -235,9 +256,8 @@ static bool reject(int key, const char *word, struct error *error)
 static const struct {
 	const char *name;
 	int key;
-} abbreviations[] = { { "fo", OPT_FORCE },
-		      { "st", OPT_STREAM },
-		      { "w", OPT_WATCH_RINGS },
+} abbreviations[] = { { "a", OPT_ASCII },	{ "ch", OPT_CHECK },  { "fo", OPT_FORCE },
+		      { "rea", OPT_REASON },	{ "st", OPT_STREAM }, { "w", OPT_WATCH_RINGS },
 		      { "wa", OPT_WATCH_RINGS } };
 
 static struct option long_option(const char *name, const struct flag *flag)
@@ -296,6 +316,7 @@ static bool check_together(const struct options *o, struct error *error)
 {
 	bool exports = o->folded || o->pprof,
 	     piped = same_file(o->folded, "-") || same_file(o->pprof, "-");
+	const struct task_filter *filter = &o->presentation.listing.filter;
 	const char *played = same_file(o->replay, "-") ? NULL : o->replay;
 	const struct {
 		bool wrong;
@@ -303,6 +324,12 @@ static bool check_together(const struct options *o, struct error *error)
 	} rules[] = {
 		{ o->summary_path && !o->command,
 		  "--summary needs a command: sampletop --summary FILE -- COMMAND" },
+		{ o->run_as && !o->command,
+		  "--run-as needs a command: sampletop --run-as USER -- COMMAND" },
+		{ filter->children && o->command,
+		  "a command's descendants are followed in any case; leave out --children" },
+		{ filter->children && !filter->pids.n,
+		  "--children needs a process to start from; add -p PID" },
 		{ o->command && o->live.frames,
 		  "-n would end before the command does; leave it out" },
 		{ o->command && (o->replay || o->ssh.host || o->serve || o->check),
@@ -381,11 +408,16 @@ static bool settle(struct options *options, struct error *error)
 	if (reports[presentation->view]->needs)
 		reports[presentation->view]->needs(&live->settings);
 	live->settings.cmdlines = presentation->listing.command_line;
+	live->settings.sleepers =
+		options->command ? SLEEPERS_NONE : listing_sleepers(&presentation->listing);
+	live->readonly = presentation->readonly || options->serve;
 	live->settings.kinds = presentation->kinds ? presentation->kinds
 			       : presentation->view == VIEW_EVENTS && !live->settings.stream
 				       ? IPI_KINDS
 				       : ALL_KINDS;
 	return check_together(options, error) && settle_filter(options, error) &&
+	       (!options->run_as ||
+		login_find(&options->login, options->run_as, &options->arena, error)) &&
 	       (!options->typed[OPT_THEME] || ui_check_theme(presentation->theme, error));
 }
 

@@ -6,6 +6,7 @@
 #include "flags.h"
 #include "io/ssh/ssh.h"
 #include "report/presentation.h"
+#include "run_as.h"
 
 struct options {
 	struct setup live;
@@ -14,6 +15,8 @@ struct options {
 	bool batch, json, quiet, ascii, overwrite, no_config;
 	const char *record, *replay, *prometheus, *summary_path, *config;
 	const char *folded, *pprof;
+	const char *run_as;
+	struct login login; /* of `run_as` */
 	uint64_t record_max;
 	struct ssh_target ssh; /* with no host unless --ssh */
 	char **command;	       /* NULL for none */

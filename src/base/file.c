@@ -59,9 +59,8 @@ static long read_arguments(char *out, size_t size, int pid)
 	return length;
 }
 
-bool file_read_cmdline(char *out, size_t size, int pid)
+bool file_join_arguments(char *out, size_t size, long length)
 {
-	long length = read_arguments(out, size, pid);
 	bool fills = length == (long)size - 1;
 
 	while (length > 0 && !out[length - 1])
@@ -73,6 +72,11 @@ bool file_read_cmdline(char *out, size_t size, int pid)
 	if (fills && length >= (long)size - 2)
 		text_mark_cut(out, size);
 	return length > 0;
+}
+
+bool file_read_cmdline(char *out, size_t size, int pid)
+{
+	return file_join_arguments(out, size, read_arguments(out, size, pid));
 }
 
 bool file_write_all(int fd, const char *data, size_t size)

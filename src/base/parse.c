@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
+#include <signal.h>
 #include <strings.h>
 
 #include "base/memory.h"
@@ -156,4 +157,25 @@ bool parse_item(const char **list, char *item, size_t size)
 	text_trim(item, size, item);
 	*list += length;
 	return length;
+}
+
+bool parse_signal(const char *text, int *number, struct error *error)
+{
+	char name[32];
+	long value;
+
+	text_trim(name, sizeof(name), text);
+
+	const char *bare = name + (name[0] == '-');
+
+	bare += strncasecmp(bare, "SIG", 3) ? 0 : 3;
+	if (parse_integer(bare, 1, SIGRTMAX, &value, error))
+		return (*number = (int)value);
+	for (*number = 1; *number < SIGRTMIN; ++*number)
+		if (sigabbrev_np(*number) && !strcasecmp(bare, sigabbrev_np(*number)))
+			return true;
+	return fail_usage(error,
+			  "'%.20s' is no signal; give a name such as TERM, KILL, HUP, STOP or "
+			  "CONT, or a number from 1 to %d",
+			  name, SIGRTMAX);
 }

@@ -16,6 +16,7 @@ bool parse_rate(const char *text, int *hz, struct error *error);	      /* 997, 4
 bool parse_delay(const char *text, double *seconds, struct error *error);     /* 0.5, 0,5, 500ms */
 bool parse_ring_size(const char *text, uint64_t *bytes, struct error *error); /* 4k, 8M */
 bool parse_file_size(const char *text, uint64_t *bytes, struct error *error);
+bool parse_signal(const char *text, int *number, struct error *error); /* term, SIGKILL, 9 */
 double parse_seconds(const char *text); /* 90, 0,5, 500ms, 5m, 2h; NaN if it is none of these */
 
 /* `names` ends with NULL. `what` is the thing named, for the message. */

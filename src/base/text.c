@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#define WORD_MAX 16
 #define REPLACEMENT 0xfffd
 /* Our own two, which have stand-ins where the locale lacks them. */
 #define PLUS_MINUS 0xb1
@@ -56,13 +57,18 @@ void text_append(char *out, size_t size, const char *format, ...)
 }
 
 /* FNV-1a. */
-uint64_t text_hash(const char *text)
+uint64_t text_hash_start(const char *text, size_t length)
 {
-	uint64_t hash = text ? 0xcbf29ce484222325 : 0;
+	uint64_t hash = 0xcbf29ce484222325;
 
-	while (text && *text)
+	for (; length && *text; length--)
 		hash = (hash ^ (unsigned char)*text++) * 0x100000001b3;
 	return hash;
+}
+
+uint64_t text_hash(const char *text)
+{
+	return text ? text_hash_start(text, SIZE_MAX) : 0;
 }
 
 const char *text_skip_space(const char *text)
@@ -170,10 +176,15 @@ int text_fit(char *out, size_t size, const char *text, int width)
 	return fit(out, size, &text, width);
 }
 
+bool text_has_unicode(void)
+{
+	return !strcmp(nl_langinfo(CODESET), "UTF-8");
+}
+
 /* One column wide. In ASCII it is the one that top uses. */
 static const char *cut_mark(void)
 {
-	return !strcmp(nl_langinfo(CODESET), "UTF-8") ? "…" : "+";
+	return text_has_unicode() ? "…" : "+";
 }
 
 int text_fit_marked(char *out, size_t size, const char *text, int width)
@@ -186,6 +197,26 @@ int text_fit_marked(char *out, size_t size, const char *text, int width)
 	used = text_fit(out, size - strlen(cut_mark()), text, width - 1);
 	text_append(out, size, "%s", cut_mark());
 	return used + 1;
+}
+
+/* A word that is longer than WORD_MAX is a path or the like, of which the start is worth having. */
+int text_fit_words(char *out, size_t size, const char *text, int width)
+{
+	const char *rest = text;
+	int used = fit(out, size, &rest, width);
+
+	if (!rest[strspn(rest, " ")] || width < 1)
+		return used;
+	rest = text;
+	fit(out, size, &rest, width - 1);
+
+	const char *end = rest, *first = text + strspn(text, " ");
+
+	while (end > first && *end != ' ' && rest - end < WORD_MAX)
+		end--;
+	if (end <= first || *end != ' ')
+		return text_fit_marked(out, size, text, width);
+	return text_fit_marked(out, size, text, text_width(text) - text_width(end) + 1);
 }
 
 int text_fit_end(char *out, size_t size, const char *text, int width)
@@ -264,6 +295,17 @@ struct brief brief_size(uint64_t bytes)
 	for (; bytes && bytes % 1024 == 0 && unit < 3; unit++)
 		bytes /= 1024;
 	return brief(0, "%llu%s", (unsigned long long)bytes, units[unit]);
+}
+
+struct brief brief_bytes(double bytes)
+{
+	const char *unit = "KMGTPE";
+
+	if (!(bytes >= 999.5))
+		return brief(bytes, "%.0f", bytes);
+	for (bytes /= 1024; bytes >= 999.5 && unit[1]; unit++)
+		bytes /= 1024;
+	return brief(bytes, "%.*f%c", bytes < 99.95, bytes, *unit);
 }
 
 struct brief brief_id(long id)

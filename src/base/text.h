@@ -14,8 +14,9 @@ void text_trim(char *out, size_t size, const char *text); /* a copy without oute
 void text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3);
 void text_format(char *out, size_t size, const char *format, va_list args)
 	__attribute__((format(printf, 3, 0)));
-void text_mark_cut(char *text, size_t size); /* of a full buffer */
-uint64_t text_hash(const char *text);	     /* NULL has one too */
+void text_mark_cut(char *text, size_t size);		   /* of a full buffer */
+uint64_t text_hash(const char *text);			   /* NULL has one too */
+uint64_t text_hash_start(const char *text, size_t length); /* of so many bytes of it */
 const char *text_skip_space(const char *text);
 
 /* Decodes one UTF-8 character and moves past it. A bad byte gives U+FFFD. */
@@ -29,10 +30,13 @@ char *text_repair(char *out, const char *text);
  */
 wchar_t text_next_safe(const char **text, int *width);
 int text_width(const char *text);
+bool text_has_unicode(void); /* the locale has */
 /* Safe text in the locale's encoding, of at most `width` columns. Returns the columns used. */
 int text_fit(char *out, size_t size, const char *text, int width);
 /* The same, with a mark in the last column if more than spaces is left out. */
 int text_fit_marked(char *out, size_t size, const char *text, int width);
+/* The same for a sentence, which is cut between two words. */
+int text_fit_words(char *out, size_t size, const char *text, int width);
 /* The same for text whose end says the most: the mark is in the first column. */
 int text_fit_end(char *out, size_t size, const char *text, int width);
 /* Copies one line of about `width` columns, broken at a space if it may. Returns the rest. */
@@ -48,4 +52,5 @@ struct brief brief_count(double value);	  /* 12, 48.1k, 1.2M */
 struct brief brief_percent(double value); /* 0.4, 42.6, 100 */
 struct brief brief_duration(double ns);	  /* 830ns, 4.50ms */
 struct brief brief_size(uint64_t bytes);  /* 4k, 8M */
+struct brief brief_bytes(double bytes);	  /* 812, 4.0K, 1.2G, in powers of 1,024 */
 struct brief brief_id(long id);

@@ -8,6 +8,7 @@
 #include "collect/plan.h"
 #include "feed/feed.h"
 #include "feed/setup.h"
+#include "model/groups.h"
 #include "stats/shares.h"
 
 struct collection {
@@ -20,6 +21,8 @@ struct collection {
 
 	/* The tasks that the user has asked about, as the tasks instrument was last told. */
 	struct subject watched;
+	struct members
+		members; /* of `watched`, if that is a group, as of the frame that is being read */
 	struct preference preference;
 
 	struct plan plan;

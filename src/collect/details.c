@@ -1,6 +1,6 @@
 /*
- * The details instrument: the functions in which one task or CPU was sampled. The profiler gathers
- * them, and only while there is a subject.
+ * The details instrument: the functions in which one task, group or CPU was sampled. The profiler
+ * gathers them, and only while there is a subject.
  */
 #include "base/clock.h"
 #include "base/file.h"
@@ -41,7 +41,10 @@ static bool take_request(void *self, struct collection *collection, const struct
 	profiler_forget_subject(profiler);
 	details->subject = subject;
 	details->watch++;
-	control->subject_pid = subject.tid == NONE ? subject.pid : NONE;
+	profiler->of_group = subject.group.kind;
+	control->subject_pid = subject.group.kind    ? SUBJECT_ANY
+			       : subject.tid == NONE ? subject.pid
+						     : NONE;
 	control->subject_tid = subject.tid;
 	control->subject_cpu = subject.cpu;
 	__atomic_store_n(&control->has_subject, !subject_equal(subject, NO_SUBJECT),
@@ -74,6 +77,7 @@ static void sent(void *self, struct collection *collection)
 
 	if (subject_equal(details->subject, NO_SUBJECT))
 		return;
+	profiler_sort_out(collection->profiler, &collection->members);
 
 	struct message *message = message_new(MSG_DETAIL);
 	struct detail *detail = &message->detail;

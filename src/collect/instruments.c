@@ -3,13 +3,16 @@
 
 extern const struct instrument samples_instrument, tasks_instrument, ipis_instrument,
 	stacks_instrument, waits_instrument, noise_instrument, details_instrument,
-	own_ring_instrument, other_rings_instrument, spans_instrument;
+	own_ring_instrument, other_rings_instrument, spans_instrument, control_instrument,
+	processes_instrument;
 
 const struct instrument *const instruments[] = {
-	&samples_instrument,  /* first, to be read straight after the flip; it makes the CPU rows */
-	&tasks_instrument,    /* the task rows */
-	&ipis_instrument,     /* raises, entries and exits */
-	&stacks_instrument,   /* call stacks, and the functions of a COMMAND */
+	&samples_instrument, /* first, to be read straight after the flip; it makes the CPU rows */
+	&control_instrument, /* signals and priorities */
+	&tasks_instrument,   /* the task rows */
+	&processes_instrument, /* the longest of a COMMAND's */
+	&ipis_instrument,      /* raises, entries and exits */
+	&stacks_instrument,    /* call stacks, and the functions of a COMMAND */
 	&waits_instrument,    /* where wall time went; it gives the stacks of waits their weights */
 	&noise_instrument,    /* what took the CPUs from their tasks */
 	&details_instrument,  /* the functions of one task or CPU */

@@ -58,8 +58,12 @@ enum op {
 	OP_STACKS,	/* settings.stacks */
 	OP_WAITS,	/* settings.waits */
 	OP_NOISE,	/* settings.noise */
+	OP_SLEEPERS,	/* settings.sleepers */
 	OP_ACK,		/* taken: what a remote reader has had since the header. No reply */
 	OP_REMOTE_END,	/* only those above can go to another machine, and have names */
+	/* These two change a task. Having no names, they cannot come from another machine. */
+	OP_SIGNAL, /* target; amount: the signal's number */
+	OP_RENICE, /* target; amount: the new nice value */
 	/* Of these, only OP_RECONNECT has a reply. The others bring a note or a status. */
 	OP_RECORD,    /* start or stop */
 	OP_RECONNECT, /* force, if ssh may use the terminal */
@@ -92,12 +96,20 @@ struct preference {
 	bool within_cgroup; /* of --cgroup */
 };
 
+/* A process or a thread, known by a thread's id and start so that a reused id cannot stand in. */
+struct target {
+	int pid, tid;
+	int64_t start_ns; /* of the thread, as frames have it */
+	bool whole_process;
+};
+
 struct request {
 	uint64_t id;
 	enum op op;
 	struct source source;
 	struct settings settings;
 	struct subject subject;
+	struct target target;
 	struct preference preference;
 	const char *span;
 	bool force, addresses;

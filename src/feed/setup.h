@@ -20,7 +20,8 @@ struct setup {
 	int max_tasks;
 	int rt_priority; /* 0 for none */
 	bool watch_bpf_rings, verbose;
-	bool check; /* only the header is wanted, with every feature tried */
+	bool readonly; /* no task gets a signal or a new priority */
+	bool check;    /* only the header is wanted, with every feature tried */
 };
 
 /* Takes a name or a uid. A name is looked up, which can block, only if the machine is `local`. */

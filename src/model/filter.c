@@ -31,7 +31,7 @@ static bool within_cgroup(const char *path, const char *top)
 
 bool filter_keeps(const struct task_filter *filter, const struct task *task)
 {
-	bool named = !filter->pids.n;
+	bool named = !filter->pids.n || (filter->children && task->descendant);
 
 	list_each(pid, &filter->pids)
 		named |= task->tid == *pid ||
@@ -39,6 +39,12 @@ bool filter_keeps(const struct task_filter *filter, const struct task *task)
 	return named && (filter->uid == NONE || task->uid == filter->uid) &&
 	       (!filter->user[0] || (task->user && !strcmp(task->user, filter->user))) &&
 	       (!filter->cgroup || within_cgroup(task->cgroup, filter->cgroup));
+}
+
+/* Whether it asks about more than a thread's ids can tell. */
+static bool needs_rows(const struct task_filter *filter)
+{
+	return filter->children || filter->uid != NONE || filter->user[0] || filter->cgroup;
 }
 
 static bool names_thread(const struct task_filter *filter, int pid, int tid)
@@ -81,9 +87,10 @@ static bool fails(const struct task_filter *filter, const struct map *passes,
 {
 	const bool *known = verdict_on(passes, thread);
 
-	if (has_ids && filter->pids.n && !names_thread(filter, thread->pid, thread->tid))
+	if (has_ids && filter->pids.n && !filter->children &&
+	    !names_thread(filter, thread->pid, thread->tid))
 		return true;
-	if (has_ids && filter->uid == NONE && !filter->user[0] && !filter->cgroup)
+	if (has_ids && !needs_rows(filter))
 		return false;
 	return known && !*known;
 }
@@ -126,8 +133,6 @@ struct waits filter_waits(const struct task_filter *filter, const struct frame *
 
 	/* A task that has not run has no row to tell its user or cgroup, but may have been
 	 * followed. */
-	bool needs_row = filter->uid != NONE || filter->user[0] || filter->cgroup;
-
 	list_each(wall, &waits.walls)
 		if (!map_find(&passes, &(uint64_t){ (uint64_t)wall->thread.tid }) &&
 		    wall->thread.tid != NONE)
@@ -141,7 +146,7 @@ struct waits filter_waits(const struct task_filter *filter, const struct frame *
 
 		if (fails(filter, &passes, thread, thread->tid != NONE))
 			continue;
-		if (needs_row && !waits.narrowed && !verdict_on(&passes, thread))
+		if (needs_rows(filter) && !waits.narrowed && !verdict_on(&passes, thread))
 			waits.rest_ns += wait->ns;
 		else
 			*list_add(arena, &waits.rows) = *wait;

@@ -5,6 +5,7 @@
 
 struct task_filter {
 	int_list pids;
+	bool children;	    /* their descendants too */
 	int64_t uid;	    /* NONE for all */
 	char user[64];	    /* in place of `uid`, where the name is another machine's */
 	const char *cgroup; /* this one and those below it; NULL for all */

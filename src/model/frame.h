@@ -25,6 +25,7 @@ struct settings {
 	bool stream;
 	bool audit;    /* IPI entries are checked against /proc/interrupts */
 	bool cmdlines; /* task rows have command lines */
+	int sleepers;
 	bool stacks;
 	int stacks_of;
 	bool waits, noise;
@@ -54,6 +55,10 @@ struct frame {
 	struct counts filtered;	    /* of rows that a filter or a cap hides */
 	struct counts unattributed; /* of the idle task, and of tasks that found no row */
 	uint64_t exits;
+	uint64_t sleepers_rest; /* that were to be listed, and found no room */
+	int_list children_of;	/* the pids whose descendants are marked */
+	struct memory memory;
+	struct ended_processes ended; /* a COMMAND's, for its summary alone */
 
 	/* The other sections are one member each. */
 	struct ipi ipi;

@@ -33,6 +33,7 @@ const char *const feature_names[FEATURE_COUNT + 1] = {
 	[FEATURE_WAITS] = "waits",
 	[FEATURE_NOISE] = "noise",
 	[FEATURE_NOISE_NMI] = "noise_nmi",
+	[FEATURE_DISK_IO] = "disk_io",
 };
 
 const char *const feature_state_names[FEATURE_STATES + 1] = {

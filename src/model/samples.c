@@ -32,6 +32,7 @@ const char *const cause_names[CAUSE_COUNT + 1] = {
 	[CAUSE_FEW_SAMPLES] = "few_samples",
 	[CAUSE_MISSED] = "missed",
 	[CAUSE_CONTAINER] = "container",
+	[CAUSE_SHORT_TASKS] = "short_tasks",
 };
 
 const char *const stat_names[STAT_COLUMNS + 1] = {

@@ -22,7 +22,7 @@ struct frame_sum {
 /* What a sum may forget. */
 struct thinning {
 	const struct frame *latest;	  /* the rings and spans that this has are kept */
-	size_t tasks_max;		  /* with more, the lightest go until half are left */
+	size_t tasks_max;		  /* with more, the lighter half are folded, or go */
 	const struct task_filter *wanted; /* its tasks go last; may be NULL */
 };
 

@@ -9,6 +9,15 @@ struct estimate {
 	double seconds, margin;
 };
 
+/* The processes of one name. */
+struct program {
+	char name[COMM_SIZE];
+	uint64_t count;
+	double seconds, pct; /* of run time; the second is its share of the command's */
+};
+
+typedef LIST(struct program) program_list;
+
 struct summary {
 	const char *command;
 	int exit_status;
@@ -20,6 +29,10 @@ struct summary {
 	uint64_t tasks, ipi_raised, table_full, full[TABLE_COUNT];
 	int verdict, cause;
 	const char *why;
+	program_list programs; /* the busiest first */
+	double programs_rest;  /* the seconds of all others */
+	struct ended_processes processes;
+	double mean_cpus;      /* in use */
 	sender_list senders;   /* the command's IPIs, by reason and function alone */
 	uint64_t senders_rest; /* the rest of ipi_raised */
 	ring_list rings;       /* that dropped events while it ran, with how many */

@@ -1,7 +1,5 @@
 #include "model/tasks.h"
 
-#include <assert.h>
-
 #include "base/text.h"
 #include "model/filter.h"
 #include "model/section.h"
@@ -10,6 +8,12 @@ const char *const task_kind_names[TASK_KINDS + 1] = {
 	[TASK_THREAD] = "task",
 	[TASK_FOLDED] = "folded",
 	[TASK_FOREIGN] = "foreign",
+};
+
+const char *const sleeper_names[SLEEPERS_KINDS + 1] = {
+	[SLEEPERS_NONE] = "none",
+	[SLEEPERS_PROCESSES] = "processes",
+	[SLEEPERS_THREADS] = "threads",
 };
 
 /* The counts of a task's row, which add up over threads and over frames alike. */
@@ -23,6 +27,8 @@ static void add_counts(struct task *sum, const struct task *part)
 	sum->stime_ns = count_sum(sum->stime_ns, part->stime_ns);
 	sum->runtime_ns = count_sum(sum->runtime_ns, part->runtime_ns);
 	sum->runnable_ns = count_sum(sum->runnable_ns, part->runnable_ns);
+	sum->read_bytes = count_sum(sum->read_bytes, part->read_bytes);
+	sum->write_bytes = count_sum(sum->write_bytes, part->write_bytes);
 }
 
 void task_add(struct task *sum, const struct task *part)
@@ -43,31 +49,40 @@ void task_add(struct task *sum, const struct task *part)
 		sum->process_ns = part->process_ns;
 }
 
-bool subject_sum(struct subject subject, const struct frame *frame, struct task *sum)
+double task_seconds(const struct task *task, double frame_seconds)
 {
-	bool found = false;
-
-	list_each(task, &frame->tasks) {
-		if (!subject_has_task(subject, task))
-			continue;
-		if (found)
-			task_add(sum, task);
-		else
-			*sum = *task;
-		found = true;
-		if (subject.tid == NONE && task->pid != NONE)
-			memcpy(sum->comm, task->process, COMM_SIZE);
-	}
-	return found;
+	return task->runtime_ns != UNKNOWN ? (double)task->runtime_ns / 1e9
+					   : shares_busy(&task->pct) / 100 * frame_seconds;
 }
 
-/* A folded row has no one task's id. Only threads are still told apart by their parent. */
+void ended_processes_add(struct ended_processes *ended, const struct ended_process *process,
+			 struct arena *arena)
+{
+	size_t place = ended->longest.n;
+
+	while (place && ended->longest.v[place - 1].runtime_ns < process->runtime_ns)
+		place--;
+	if (place >= LONGEST_PROCESSES)
+		return;
+	if (ended->longest.n < LONGEST_PROCESSES)
+		list_add(arena, &ended->longest);
+
+	struct ended_process *row = &ended->longest.v[place];
+
+	memmove(row + 1, row, (ended->longest.n - 1 - place) * sizeof(*row));
+	*row = *process;
+	row->cmdline = arena_strdup(arena, process->cmdline);
+}
+
+/* A folded row has no one task's id. Its parent may be short-lived too, so only threads are told
+ * apart by that. */
 static struct row_key key_of(const struct task *task)
 {
 	if (task->start_ns != NO_TIME)
 		return ROW_KEY("tasks", (uint64_t)task->tid, (uint64_t)task->start_ns);
-	return ROW_KEY("folded", (uint64_t)(task->threads ? task->ppid : NONE), (uint64_t)task->uid,
-		       text_hash(task->comm), text_hash(task->cgroup));
+	return ROW_KEY("folded", (uint64_t)(task->threads ? task->ppid : NONE),
+		       (uint64_t)task->ancestor, (uint64_t)task->uid, text_hash(task->comm),
+		       text_hash(task->cgroup));
 }
 
 /*
@@ -90,7 +105,10 @@ static void merge_task(struct frame_sum *sum, const struct task *task, double se
 	*row = *task;
 	row->user = sum_text(sum, before.user, task->user);
 	row->cgroup = sum_text(sum, before.cgroup, task->cgroup);
-	row->cmdline = NULL;
+	/* A frame need not have the command line, but after an exec the old one would be wrong. */
+	if (task->cmdline || !strcmp(task->process, before.process))
+		row->cmdline = sum_text(sum, before.cmdline,
+					task->cmdline ? task->cmdline : before.cmdline);
 	row->cpus = (int_list){ 0 };
 	row->pct = average_shares(&average);
 	row->margin = average_margin(&average);
@@ -103,7 +121,14 @@ static void merge(struct frame_sum *sum, const struct frame *part)
 {
 	sum_expect(sum, &sum->frame.tasks, part->tasks.n);
 	list_each(task, &part->tasks)
-		merge_task(sum, task, part->seconds);
+		if (!task->asleep) /* which adds nothing; finish() lists the latest */
+			merge_task(sum, task, part->seconds);
+	if (part->memory.known)
+		sum->frame.memory = part->memory;
+	sum->frame.ended.known |= part->ended.known;
+	sum->frame.ended.lost += part->ended.lost;
+	list_each(process, &part->ended.longest)
+		ended_processes_add(&sum->frame.ended, process, &sum->arena);
 	counts_add(&sum->frame.filtered, &part->filtered);
 	counts_add(&sum->frame.unattributed, &part->unattributed);
 	sum->frame.exits = sum_count(sum, sum->frame.exits, part->exits);
@@ -111,7 +136,7 @@ static void merge(struct frame_sum *sum, const struct frame *part)
 
 /* Small, so that sorting thousands of them moves no whole rows. */
 struct ranked_task {
-	const struct task *task;
+	struct task *task;
 	bool wanted;
 	uint64_t samples;
 };
@@ -124,6 +149,38 @@ static int worthiest_first(const void *left, const void *right)
 				      : COMPARE(b->samples, a->samples);
 }
 
+/* Makes it a row like that of a short-lived task, which the next rebuilding adds to its like. */
+static void fold(struct task *task)
+{
+	task->threads = task->tid != task->pid;
+	task->ancestor = task->ppid = task->threads ? task->pid : task->ppid;
+	task->kind = TASK_FOLDED;
+	task->pid = task->tid = task->prio = task->thread_count = NONE;
+	task->start_ns = NO_TIME;
+	task->total_ns = task->process_ns = UNKNOWN;
+	task->cmdline = NULL;
+}
+
+/*
+ * A row that has ended can give up its ids and still count for its name, user and cgroup. `kinds`
+ * has the rows that such rows have become, of which there may be `most`.
+ */
+static bool keep_folded(struct task *task, struct map *kinds, size_t most)
+{
+	if (task->state[0] != 'X')
+		return false;
+	if (task->pid != NONE)
+		fold(task);
+	if (kinds->count >= most / 2) {
+		task->ancestor = task->ppid = NONE;
+		task->threads = false;
+	}
+
+	struct row_key key = key_of(task);
+
+	return map_find(kinds, &key) || (kinds->count < most && map_get(kinds, &key));
+}
+
 /* The samples of a task that is forgotten go to `filtered`, so that the sum still adds up. */
 static bool thin(struct frame_sum *sum, const struct thinning *thinning)
 {
@@ -134,6 +191,7 @@ static bool thin(struct frame_sum *sum, const struct thinning *thinning)
 
 	struct ranked_task *ranking = xcalloc(tasks->n, sizeof(*ranking));
 	bool *forgotten = xcalloc(tasks->n, sizeof(*forgotten));
+	struct map kinds = MAP_OF(struct row_key, bool);
 
 	list_each(task, tasks)
 		ranking[task - tasks->v] = (struct ranked_task){
@@ -142,16 +200,43 @@ static bool thin(struct frame_sum *sum, const struct thinning *thinning)
 			.samples = counts_total(&task->samples),
 		};
 	qsort(ranking, tasks->n, sizeof(*ranking), worthiest_first);
-	/* Down to half the limit, so that the next frame does not bring it straight back. */
+	/* Down to well below the limit, so that the next frame does not bring it straight back. */
 	for (size_t place = thinning->tasks_max / 2; place < tasks->n; place++) {
-		counts_add(&sum->frame.filtered, &ranking[place].task->samples);
-		forgotten[ranking[place].task - tasks->v] = true;
+		struct task *task = ranking[place].task;
+
+		if (keep_folded(task, &kinds, thinning->tasks_max / 4))
+			continue;
+		counts_add(&sum->frame.filtered, &task->samples);
+		forgotten[task - tasks->v] = true;
 	}
 	list_keep(task, tasks, !forgotten[task - tasks->v]);
-	assert(tasks->n <= thinning->tasks_max);
+	map_clear(&kinds);
 	free(forgotten);
 	free(ranking);
 	return true;
+}
+
+/* Memory is no sum, so it is the latest frame's. So are the sleepers that the sum has no row for.
+ */
+static void take_latest(const struct frame_sum *sum, const struct frame *latest,
+			struct frame *result, struct arena *arena)
+{
+	struct map resident = MAP_OF(int, uint64_t); /* by pid */
+
+	list_each(task, &latest->tasks) {
+		if (task->rss_bytes != UNKNOWN)
+			*(uint64_t *)map_get(&resident, &task->pid) = task->rss_bytes;
+		if (task->asleep && !sum_find(sum, &sum->frame.tasks, key_of(task)))
+			*list_add(arena, &result->tasks) = *task;
+	}
+	list_each(task, &result->tasks) {
+		const uint64_t *bytes = map_find(&resident, &task->pid);
+
+		if (bytes && !task_has_ended(task))
+			task->rss_bytes = *bytes;
+	}
+	result->sleepers_rest = latest->sleepers_rest;
+	map_clear(&resident);
 }
 
 /* A task had no share in the frames where it had no row, so its mean is spread over them too. */
@@ -168,6 +253,7 @@ static void finish(const struct frame_sum *sum, const struct frame *latest, stru
 		task->margin = task->pct.known ? average_margin(&average) : NAN;
 		task->summed_seconds = result->seconds;
 	}
+	take_latest(sum, latest, result, arena);
 }
 
 static void round_off(struct frame *frame, struct arena *arena)

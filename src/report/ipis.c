@@ -182,7 +182,7 @@ struct table ipi_report_hits(const struct sender *hits, size_t count)
 
 static void receiver_row(const struct table *table, size_t index, struct cells *out)
 {
-	const struct task *task = (const struct task *)table->data + index;
+	const struct task *task = &((const struct task_entry *)table->data)[index].task;
 
 	cell_rate(out, table->frame, task->ipi_received);
 	cell_id(out, task->tid);
@@ -197,11 +197,11 @@ struct table ipi_report_receivers(const struct frame *frame, struct arena *arena
 		{ "IPI/s", 6, 0 }, { "TID", 7, 0 }, { "CPU", 4, 0 }, { "task", -15, 0 }
 	};
 	struct listing listing = { .filter.uid = NONE,
-				   .threads = true,
+				   .grouping = BY_THREAD,
 				   .sort = column_place(COLUMN_RECEIVED) };
-	task_list rows = rows_build(&listing, frame, arena);
+	entry_list rows = rows_build(&listing, frame, arena);
 
-	while (rows.n && !(real(rows.v[rows.n - 1].ipi_received) > 0))
+	while (rows.n && !(real(rows.v[rows.n - 1].task.ipi_received) > 0))
 		rows.n--;
 	return TABLE("Receivers: tasks interrupted, whatever the filters", columns, rows.n,
 		     receiver_row, frame, rows.v);

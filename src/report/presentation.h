@@ -27,4 +27,5 @@ struct presentation {
 	unsigned kinds;	   /* as named by the user, or 0 */
 	const char *theme; /* a name or a file */
 	bool no_color, no_mouse;
+	bool readonly; /* no key signals or renices */
 };

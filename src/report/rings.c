@@ -214,24 +214,28 @@ static double harm(const struct ring *ring)
 struct line ring_report_brief(const struct frame *frame, bool *losing)
 {
 	const struct ring *own = NULL, *worst = NULL;
-	struct line line = { "rings  own: " };
+	struct line line = { "rings" };
+	size_t watched = 0;
 
 	list_each(ring, &frame->rings) {
+		watched += ring->dropped != UNKNOWN || ring->overwritten != UNKNOWN;
 		if (ring->kind == RING_OWN)
 			own = ring;
 		else if (harm(ring) > (worst ? harm(worst) : 0))
 			worst = ring;
 	}
 	if (own)
-		say(line, "%s, %s events/s, drops %s/s", brief_size(own->size).s,
+		say(line, "  own: %s, %s events/s, drops %s/s", brief_size(own->size).s,
 		    brief_count(frame_rate(frame, own->produced)).s,
 		    brief_count(frame_rate(frame, own->dropped)).s);
-	else
-		say(line, "off");
+	else if (!worst && watched)
+		say(line, "  none dropping, of %zu watched", watched);
+	else if (!worst)
+		say(line, "  none dropping: no recorder found");
 	if (own && own->dropped)
 		say(line, " (%s%%)", brief_percent(lost_pct(own)).s);
 	if (worst)
-		say(line, "   %s (%s) drops %s/s", worst->name,
+		say(line, "%s  %s (%s) drops %s/s", own ? " " : "", worst->name,
 		    worst->pid == NONE ? name_in(ring_kind_names, worst->kind)
 				       : brief_id(worst->pid).s,
 		    brief_count(harm(worst) / frame->seconds).s);

@@ -3,37 +3,69 @@
 #include "model/names.h"
 #include "report/status.h"
 #include "report/tasks/rows.h"
+#include "stats/shares.h"
 #include "stats/verdict.h"
 #include "stats/witnesses.h"
 
-struct line report_alarm(const struct frame *frame)
+/* A recording holds its reasons as they were said, so their advice is known by its first words. */
+static bool names_a_key(const char *sentence)
+{
+	static const char *const openings[] = { "Confirm with",	  "Go back to",
+						"Lower the rate", "Sample it with",
+						"Settle it with", "Wait, or" };
+
+	for (size_t i = 0; i < COUNT_OF(openings); i++)
+		if (!strncmp(sentence, openings[i], strlen(openings[i])))
+			return true;
+	return false;
+}
+
+struct line report_why(const struct cpu *cpu, bool with_keys)
+{
+	const char *why = cpu->cause == CAUSE_SAME_CLOCK ? VERDICT_SAME_CLOCK
+			  : cpu->why			 ? cpu->why
+							 : "";
+	struct line line = { "" };
+
+	for (const char *end; *why; why = end + (*end ? strlen(". ") : 0)) {
+		end = strstr(why, ". ") ? strstr(why, ". ") : why + strlen(why);
+		if (with_keys || !names_a_key(why))
+			say(line, "%s%.*s", line.s[0] ? ". " : "", (int)(end - why), why);
+	}
+	return line;
+}
+
+struct line report_alarm(const struct frame *frame, bool with_keys)
 {
 	const struct cpu *worst = verdict_worst(frame);
 	struct line line = { "" };
 
 	if (worst)
 		say(line, "cpu%d: %s", worst->cpu,
-		    worst->why ? worst->why : name_in(cause_names, worst->cause));
+		    worst->why ? report_why(worst, with_keys).s
+			       : name_in(cause_names, worst->cause));
 	return line;
 }
 
-struct line report_verdicts(const struct frame *frame)
+struct line report_verdicts(const struct frame *frame, bool with_keys)
 {
 	struct line line = { "" };
+	const struct cpu *doubted = NULL;
 	size_t agreeing = 0;
-	const char *doubt = NULL;
 
 	list_each(cpu, &frame->cpus) {
 		agreeing += cpu->verdict == VERDICT_AGREE;
-		doubt = doubt || cpu->verdict == VERDICT_AGREE ? doubt : cpu->why;
+		if (!doubted && cpu->verdict != VERDICT_AGREE && cpu->why)
+			doubted = cpu;
 	}
 	if (agreeing == frame->cpus.n)
 		say(line, "Sampling and /proc/stat agree on every CPU");
-	else if (agreeing || !doubt)
+	else if (agreeing || !doubted)
 		say(line, "Sampling and /proc/stat agree on %zu of %zu CPUs; 2 shows the rest",
 		    agreeing, frame->cpus.n);
 	else
-		say(line, "No verdict: %s", doubt);
+		say(line, "%s%s", doubted->cause == CAUSE_SAME_CLOCK ? "" : "No verdict: ",
+		    report_why(doubted, with_keys).s);
 	return line;
 }
 
@@ -71,13 +103,15 @@ struct table report_cpus(const struct frame *frame)
 	return TABLE("CPUs", columns, frame->cpus.n + 1, cpu_row, frame, NULL);
 }
 
-/* User, kernel, idle and the margin. Only a very wide margin is marked in the shares themselves. */
-static void cells_of_shares(struct cells *out, const struct shares *shares, double margin)
+/* User, kernel, idle and the margin. `due` counts the samples that an idle CPU does not give too.
+ */
+static void cells_of_shares(struct cells *out, const struct shares *shares, double margin,
+			    double due)
 {
 	struct split split = shares_split(shares);
 
 	for (int i = 0; i < SPLIT_IDLE; i++)
-		cell_share(out, split.pct[i], margin > 10 ? margin : 0);
+		cell_share(out, split.pct[i], due < FEW_SAMPLES);
 	cell_percent(out, split.pct[SPLIT_IDLE]);
 	cell_percent(out, margin);
 	cell_tone(out, TONE_FAINT);
@@ -112,8 +146,8 @@ static void compare_row(const struct table *table, size_t index, struct cells *o
 	struct shares tick = witnesses_tick(&witnesses, header->tick_hz, &tick_margin);
 
 	cell_cpu(out, cpu.cpu);
-	cells_of_shares(out, &cpu.pct, cpu.margin);
-	cells_of_shares(out, &tick, tick_margin);
+	cells_of_shares(out, &cpu.pct, cpu.margin, witnesses.seconds * frame->source.hz);
+	cells_of_shares(out, &tick, tick_margin, witnesses.tick_seconds * header->tick_hz);
 	cells_of_vmstat(out, &witnesses.proc_stat);
 	cell_percent(out, 100 * witnesses.busy_seconds / witnesses.scheduled_seconds);
 	cell_add(out, "%s %s", cpu.verdict == NONE ? "" : name_in(verdict_names, cpu.verdict),
@@ -159,16 +193,18 @@ static void run_row(const struct table *table, size_t index, struct cells *out)
 
 	cell_text(out, report_source(totals->source).s);
 	cell_add(out, "%.1f", totals->seconds);
-	cells_of_shares(out, &shares, average_margin(&sampled));
+	cell_text(out, brief_count(totals->source.achieved_hz).s);
+	cells_of_shares(out, &shares, average_margin(&sampled),
+			sampled.seconds * totals->source.hz);
 	cells_of_vmstat(out, &stat);
 }
 
 struct table report_runs(const struct history *history)
 {
 	static const struct column columns[] = {
-		{ "source", -16, 0 }, { "seconds", 8, 1 }, { "user", 6, 0 }, { "kern", 6, 0 },
-		{ "idle", 6, 2 },     { "±", 5, 0 },	   { "us", 6, 1 },   { "sy", 3, 1 },
-		{ "id", 3, 2 },	      { "wa", 3, 3 },	   { "st", 3, 3 },
+		{ "source", -16, 0 }, { "seconds", 8, 1 }, { "samples/s", 9, 4 }, { "user", 6, 0 },
+		{ "kern", 6, 0 },     { "idle", 6, 2 },	   { "±", 5, 0 },	  { "us", 6, 1 },
+		{ "sy", 3, 1 },	      { "id", 3, 2 },	   { "wa", 3, 3 },	  { "st", 3, 3 },
 	};
 
 	return TABLE("Totals", columns, history->totals.n, run_row, NULL, history->totals.v);
@@ -179,28 +215,29 @@ struct line report_task_witnesses(const struct task *task, const struct frame *f
 	struct split split = shares_split(&task->pct);
 	struct line line = { "" };
 
-	say(line, "user %s kern %s ±%s   utime %s stime %s   run time %s",
+	say(line,
+	    "ran %s%% of a CPU; sampled user %s%% kern %s%% ±%s; by the tick user %s%% kern %s%%",
+	    brief_percent(frame_rate(frame, task->runtime_ns) / 1e7).s,
 	    brief_percent(split.pct[SPLIT_USER]).s, brief_percent(split.pct[SPLIT_KERNEL]).s,
 	    brief_percent(task->margin).s, brief_percent(frame_rate(frame, task->utime_ns) / 1e7).s,
-	    brief_percent(frame_rate(frame, task->stime_ns) / 1e7).s,
-	    brief_percent(frame_rate(frame, task->runtime_ns) / 1e7).s);
+	    brief_percent(frame_rate(frame, task->stime_ns) / 1e7).s);
 	return line;
 }
 
 static void write_frame(struct sheet *sheet, const struct frame *frame)
 {
-	task_list rows = rows_build(sheet->listing, frame, &sheet->arena);
+	entry_list rows = rows_build(sheet->listing, frame, &sheet->arena);
 
 	sheet_titled_table(sheet, report_compare(frame, sheet->header));
 	list_each(cpu, &frame->cpus)
 		if (cpu->why)
 			sheet_line(sheet, arena_printf(&sheet->arena, "cpu%d: ", cpu->cpu),
-				   cpu->why);
+				   report_why(cpu, false).s);
 	/* As on the screen, the first task; with -p, all that were named. */
 	for (size_t i = 0; i < (sheet->listing->filter.pids.n ? rows.n : MIN(rows.n, 1)); i++)
 		sheet_line(sheet, "task ",
-			   arena_printf(&sheet->arena, "%s: %s", rows.v[i].comm,
-					report_task_witnesses(&rows.v[i], frame).s));
+			   arena_printf(&sheet->arena, "%s: %s", entry_name(&rows.v[i]),
+					report_task_witnesses(&rows.v[i].task, frame).s));
 }
 
 const struct report compare_report = { .name = "compare", .write = write_frame };

@@ -4,8 +4,12 @@
 #include "report/sheet.h"
 #include "stats/history.h"
 
-struct line report_alarm(const struct frame *frame);	/* the worst verdict; empty if none */
-struct line report_verdicts(const struct frame *frame); /* how many CPUs have which */
+/* These three advise keys only `with_keys`, as plain text and a replay have none that measure. */
+struct line report_why(const struct cpu *cpu, bool with_keys);
+struct line report_alarm(const struct frame *frame,
+			 bool with_keys); /* the worst verdict; empty if none */
+struct line report_verdicts(const struct frame *frame,
+			    bool with_keys); /* how many CPUs have which */
 
 /* Where each witness's columns begin in report_compare(). */
 enum { COMPARE_SAMPLES = 1, COMPARE_TICK = 5, COMPARE_PROC_STAT = 9 };

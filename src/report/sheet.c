@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#define PARAGRAPH_WIDTH 79
+
 void sheet_text(struct sheet *sheet, const char *text)
 {
 	char safe[2048];
@@ -15,6 +17,18 @@ void sheet_line(struct sheet *sheet, const char *lead, const char *text)
 	fputs(lead, sheet->out);
 	sheet_text(sheet, text);
 	fputc('\n', sheet->out);
+}
+
+void sheet_paragraph(struct sheet *sheet, const char *lead, const char *text)
+{
+	char line[CELL_SIZE];
+
+	for (int indent = 0; *text; indent = 2) {
+		text = text_wrap(line, sizeof(line), text,
+				 PARAGRAPH_WIDTH - text_width(lead) - indent, true);
+		fprintf(sheet->out, "%*s", indent, "");
+		sheet_line(sheet, lead, line);
+	}
 }
 
 static void write_cells(FILE *out, const struct table *table, const struct cells *cells)

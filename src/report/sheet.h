@@ -27,5 +27,7 @@ bool report_parse_view(const char *text, int *view, struct error *error);
 /* `lead` is our own text, and is written as it is. All else is made safe for a terminal. */
 void sheet_text(struct sheet *sheet, const char *text);
 void sheet_line(struct sheet *sheet, const char *lead, const char *text);
+/* Broken at spaces to fit 80 columns; its further lines are indented more. */
+void sheet_paragraph(struct sheet *sheet, const char *lead, const char *text);
 void sheet_table(struct sheet *sheet, struct table table);
 void sheet_titled_table(struct sheet *sheet, struct table table);

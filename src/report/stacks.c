@@ -6,7 +6,6 @@
 #include "stats/shares.h"
 
 #define TREE_LEAST_SHARE 0.005
-#define SUMMARY_FUNCTIONS 10
 
 static const char *const cuts_in_words[CUT_CAUSES] = {
 	[CUT_NOT_READ] = "not read yet", [CUT_NO_TABLE] = "no table",
@@ -93,7 +92,8 @@ struct line stack_report_share(const struct stack_counts *counts, uint64_t count
 
 static void cells_of_share(struct cells *out, const struct stack_counts *counts, uint64_t count)
 {
-	cell_share(out, percent_of(counts, count), margin_of(counts, count));
+	cell_share(out, percent_of(counts, count),
+		   counts->of == STACKS_OF_CPU && (count ? count : counts->samples) < FEW_SAMPLES);
 	cell_percent(out, margin_of(counts, count));
 	cell_tone(out, TONE_FAINT);
 }
@@ -211,7 +211,7 @@ static void write_hot_function(struct sheet *sheet, const struct stack_counts *a
 		   names_file ? "" : arena_printf(&sheet->arena, " (%s)", function->file));
 }
 
-void stack_report_summary(struct sheet *sheet, const struct summary *summary)
+void stack_report_summary(struct sheet *sheet, const struct summary *summary, size_t functions)
 {
 	struct stack_counts all = { .samples = count_sum(summary->functions_rest, 0) };
 
@@ -219,7 +219,7 @@ void stack_report_summary(struct sheet *sheet, const struct summary *summary)
 		all.samples = count_sum(all.samples, function->samples);
 	if (summary->functions.n)
 		fputs("  hottest functions, by their own samples:\n", sheet->out);
-	for (size_t i = 0; i < MIN(summary->functions.n, SUMMARY_FUNCTIONS); i++)
+	for (size_t i = 0; i < MIN(summary->functions.n, functions); i++)
 		write_hot_function(sheet, &all, &summary->functions.v[i]);
 	if (!summary->stacks.known)
 		return;

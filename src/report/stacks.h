@@ -22,5 +22,5 @@ struct function_listing {
 };
 
 struct table stack_report_functions(const struct function_listing *listing, bool relatives);
-/* The hottest functions of a COMMAND, and how many of its stacks are whole. */
-void stack_report_summary(struct sheet *sheet, const struct summary *summary);
+/* So many of a COMMAND's hottest functions, and how many of its stacks are whole. */
+void stack_report_summary(struct sheet *sheet, const struct summary *summary, size_t functions);

@@ -51,12 +51,10 @@ void cell_rate(struct cells *cells, const struct frame *frame, uint64_t count)
 	cell_text(cells, brief_count(frame_rate(frame, count)).s);
 }
 
-void cell_share(struct cells *cells, double value, double margin)
+void cell_share(struct cells *cells, double value, bool rough)
 {
-	bool uncertain = margin > 10 || (value > 0 && margin > 0.75 * value && margin > 2);
-
-	cell_add(cells, "%s%s", uncertain && !isnan(value) ? "~" : "", brief_percent(value).s);
-	cell_tone(cells, uncertain || margin > value ? TONE_FAINT : TONE_PLAIN);
+	cell_add(cells, "%s%s", rough && !isnan(value) ? "~" : "", brief_percent(value).s);
+	cell_tone(cells, rough ? TONE_FAINT : TONE_PLAIN);
 }
 
 /* Drops one column at a time until the rest fit. Of equal ones, the rightmost goes first. */
@@ -141,7 +139,8 @@ void table_pad(const struct table *table, int column, const char *text, int rest
 	int room = open_ended || width > 0 ? rest : -width;
 	int used = table->columns[column].keeps_end
 			   ? text_fit_end(safe, sizeof(safe), text, room)
-			   : text_fit_marked(safe, sizeof(safe), text, room);
+			   : (open_ended ? text_fit_words : text_fit_marked)(safe, sizeof(safe),
+									     text, room);
 	int padding = open_ended ? 0 : MAX(0, abs(width) - used);
 
 	snprintf(out, size, " %*s%s%*s", width > 0 ? padding : 0, "", safe, width < 0 ? padding : 0,

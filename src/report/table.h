@@ -20,7 +20,7 @@ typedef uint64_t column_set;
 #define COLUMN_BIT(place) ((column_set)1 << (place))
 #define FIRST_COLUMNS(count) (~(column_set)0 >> (COLUMNS_MAX - (count)))
 
-enum tone { TONE_PLAIN, TONE_FAINT, TONE_WARNING };
+enum tone { TONE_PLAIN, TONE_FAINT, TONE_WARNING, TONE_TOTAL };
 
 struct column {
 	const char *title;
@@ -60,8 +60,8 @@ void cell_id(struct cells *cells, int id);
 void cell_cpu(struct cells *cells, int cpu); /* NONE is "all" */
 void cell_percent(struct cells *cells, double value);
 void cell_rate(struct cells *cells, const struct frame *frame, uint64_t count);
-/* Faint, and with a "~", where the margin is too wide for the figure to mean much. */
-void cell_share(struct cells *cells, double value, double margin);
+/* Faint, and with a "~", if it is `rough`: it rests on few samples. */
+void cell_share(struct cells *cells, double value, bool rough);
 void cell_tone(struct cells *cells, enum tone tone); /* of the last one */
 
 /* The columns that fit in `width`. */

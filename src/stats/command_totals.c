@@ -6,9 +6,7 @@
 
 #include <assert.h>
 
-#include "base/text.h"
 #include "stats/shares.h"
-#include "stats/verdict.h"
 #include "stats/wait_cause.h"
 
 #define FUNCTIONS_LISTED 1000
@@ -60,25 +58,6 @@ static struct task time_of_kind(const struct task *task, int kind)
 	return row;
 }
 
-/* What the verdict needs to know of where a task ran. */
-static void note_doubts(struct command_totals *totals, const struct frame *frame,
-			const struct task *task)
-{
-	totals->runtime_unknown |= task->pct.known && task->runtime_ns == UNKNOWN;
-	list_each(number, &task->cpus) {
-		const struct cpu *cpu = frame_cpu(frame, *number);
-
-		totals->unsampled |=
-			!cpu || (!cpu->pct.known && cpu->unsampled != UNSAMPLED_TOO_SHORT);
-		if (cpu && cpu->verdict == VERDICT_DISAGREE && task->tid != NONE &&
-		    cpu->suspect_tid == task->tid) {
-			totals->blamed = true;
-			totals->cause = cpu->cause;
-			text_copy(totals->why, sizeof(totals->why), cpu->why);
-		}
-	}
-}
-
 void command_totals_add(struct command_totals *totals, const struct frame *frame)
 {
 	struct arena arena = { 0 };
@@ -87,17 +66,19 @@ void command_totals_add(struct command_totals *totals, const struct frame *frame
 			      .loss = frame->loss,
 			      .spans = frame->spans,
 			      .functions = frame->functions,
+			      .ended = frame->ended,
 			      .waits = frame->waits,
 			      .noise = frame->noise,
 			      .ipi.senders_rest = frame->ipi.command_rest };
 
 	if (totals->keeps_tree)
 		part.stacks = frame->stacks;
+	program_sums_add(&totals->programs, frame);
 	stack_counts_add(&totals->stacks, &frame->stacks.counts);
 	list_each(task, &frame->tasks) {
 		if (!task->command)
 			continue;
-		note_doubts(totals, frame, task);
+		command_doubts_note(&totals->doubts, frame, task);
 		for (int kind = 0; kind < TIME_KINDS; kind++)
 			*list_add(&arena, &part.tasks) = time_of_kind(task, kind);
 	}
@@ -121,65 +102,12 @@ void command_totals_add(struct command_totals *totals, const struct frame *frame
 void command_totals_free(struct command_totals *totals)
 {
 	frame_sum_clear(&totals->sum);
+	program_sums_free(&totals->programs);
 }
 
 static double seconds_of(struct timeval time)
 {
 	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
-}
-
-static void rule(struct summary *summary, int verdict, int cause, const char *why)
-{
-	summary->verdict = verdict;
-	summary->cause = cause;
-	summary->why = why;
-}
-
-/* getrusage's total is exact run time; only its split comes from the tick. */
-static void judge(const struct command_totals *totals, struct summary *s, struct arena *arena)
-{
-	double sampled = s->user.seconds + s->guest.seconds + s->kernel.seconds;
-	double counted = s->rusage_user + s->rusage_system, most = fmax(sampled, counted);
-	double ours = 100 * s->kernel.seconds / sampled, theirs = 100 * s->rusage_system / counted;
-	double margin = 100 * hypot(s->user.margin, s->kernel.margin) / most;
-	double error =
-		hypot(margin, wilson_margin((ours + theirs) / 200, counted * totals->tick_hz)) /
-		Z_95;
-
-	if (totals->unsampled || s->source.name == SOURCE_NONE)
-		rule(s, VERDICT_UNSURE, CAUSE_FEW_SAMPLES,
-		     "It ran on CPUs that were not sampled; see -S and -C");
-	else if (verdict_differs(100 * sampled / most, 100 * fmin(s->runtime, most) / most,
-				 margin / Z_95))
-		rule(s, VERDICT_DISAGREE,
-		     s->source.name == SOURCE_TICK ? CAUSE_TICK_DODGE : CAUSE_CLOCK_SYNC,
-		     "Samples and run time differ: it runs in step with this source. Try -S "
-		     "jitter");
-	else if (s->source.name == SOURCE_TICK)
-		rule(s, VERDICT_UNSURE, CAUSE_SAME_CLOCK,
-		     "The tick and getrusage are one witness. Try -S jitter");
-	else if (verdict_differs(100 * s->runtime / most, 100 * fmin(counted, s->runtime) / most,
-				 margin / Z_95))
-		rule(s, VERDICT_UNSURE, NONE,
-		     "getrusage leaves out descendants that nobody waited for; believe sampling");
-	else if (totals->blamed)
-		rule(s, VERDICT_DISAGREE, totals->cause, totals->why);
-	else if (verdict_differs(ours, theirs, error))
-		rule(s, VERDICT_DISAGREE,
-		     s->source.name == SOURCE_CLOCK ? CAUSE_CLOCK_SYNC : CAUSE_TICK_SYNC,
-		     arena_printf(arena, "getrusage says %.0f%% kernel, sampling %.0f%%. %s",
-				  theirs, ours,
-				  s->source.name == SOURCE_CLOCK
-					  ? "Runs in step with the sampling clock or the tick. Try "
-					    "-S jitter"
-					  : "Runs in step with the tick; believe sampling"));
-	else if (!(margin <= 10))
-		rule(s, VERDICT_UNSURE, CAUSE_FEW_SAMPLES,
-		     "Too few samples. Run it for longer, or raise -F");
-	else if (s->guest.seconds > 0.05 * sampled)
-		rule(s, VERDICT_AGREE, CAUSE_GUEST, "getrusage counts the guest time as user");
-	else
-		rule(s, VERDICT_AGREE, NONE, NULL);
 }
 
 /* From the three rows' shares of the whole run to seconds. */
@@ -209,6 +137,17 @@ static void take_times(struct summary *summary, const struct frame *whole)
 	}
 }
 
+/* No part of the run time can be below 0, or above the whole. */
+static void bound_margins(struct summary *summary)
+{
+	struct estimate *parts[] = { &summary->user, &summary->kernel, &summary->guest };
+
+	for (size_t i = 0; i < COUNT_OF(parts) && summary->runtime > 0; i++)
+		parts[i]->margin =
+			fmin(parts[i]->margin,
+			     fmax(parts[i]->seconds, summary->runtime - parts[i]->seconds));
+}
+
 /* Without waits, the first two terms are what the scheduler counts in any case. */
 static void take_wall(const struct command_totals *totals, struct summary *summary,
 		      const struct frame *whole, struct arena *arena)
@@ -229,7 +168,7 @@ static void take_wall(const struct command_totals *totals, struct summary *summa
 	list_each(row, &whole->tasks)
 		runnable = count_sum(runnable, row->runnable_ns);
 	summary->wall[STATE_RUNNABLE] = real(runnable) / 1e9;
-	summary->wall[STATE_RUNNING] = isnan(summary->runtime) || totals->unsampled
+	summary->wall[STATE_RUNNING] = isnan(summary->runtime) || totals->doubts.unsampled
 					       ? summary->rusage_user + summary->rusage_system
 					       : summary->runtime;
 }
@@ -250,19 +189,27 @@ struct summary command_totals_finish(const struct command_totals *totals,
 		.rings = whole.rings,
 		.spans = whole.spans,
 		.noise = whole.noise,
+		.processes = whole.ended,
 		.stacks = totals->stacks,
 		.tree = sum->stacks,
 	};
 
+	summary.processes.longest.unknown = !whole.ended.known;
 	memcpy(summary.full, whole.loss.full, sizeof(summary.full));
 	list_each(sender, &summary.senders)
 		summary.ipi_raised = count_sum_strict(summary.ipi_raised, sender->count);
 	summary.functions_rest =
 		functions_hottest(&sum->functions, FUNCTIONS_LISTED, &summary.functions, arena);
 	take_times(&summary, &whole);
-	if (totals->runtime_unknown || whole.source.name == SOURCE_NONE)
+	if (totals->doubts.runtime_unknown || whole.source.name == SOURCE_NONE)
 		summary.runtime = NAN;
 	take_wall(totals, &summary, &whole, arena);
-	judge(totals, &summary, arena);
+	program_sums_finish(&totals->programs, whole.seconds, &summary, arena);
+	if (totals->doubts.unsampled || whole.source.name == SOURCE_NONE)
+		summary.mean_cpus = hundredths(summary.wall[STATE_RUNNING] / whole.seconds);
+	if (whole.source.name == SOURCE_NONE)
+		summary.programs = (program_list){ .unknown = true };
+	command_judge(&totals->doubts, whole.seconds, &summary, arena);
+	bound_margins(&summary);
 	return summary;
 }

@@ -4,19 +4,16 @@
 #include <sys/resource.h>
 
 #include "model/sum.h"
-#include "model/summary.h"
+#include "stats/command_verdict.h"
+#include "stats/programs.h"
 
 /* Zeroed, it is empty. */
 struct command_totals {
 	struct frame_sum sum; /* of the command's part of each frame */
 	struct stack_counts stacks;
 	bool keeps_tree; /* the stacks themselves, and not only their counts */
-	int tick_hz;
-	bool unsampled;	      /* it ran where nothing was sampled */
-	bool runtime_unknown; /* or where its run time was not measured */
-	bool blamed;	      /* for a CPU's disagreement; the next two are of the latest time */
-	int cause;
-	char why[256];
+	struct program_sums programs;
+	struct command_doubts doubts;
 };
 
 void command_totals_add(struct command_totals *totals, const struct frame *frame);

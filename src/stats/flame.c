@@ -25,6 +25,17 @@ struct stacks stacks_of_subject(const struct stacks *stacks, struct subject subj
 	return part;
 }
 
+struct stacks stacks_of_members(const struct stacks *stacks, const struct members *members,
+				struct arena *arena)
+{
+	struct stacks part = *stacks;
+
+	list_detach(arena, &part.rows);
+	list_keep(row, &part.rows, members_have(members, row->pid, row->comm));
+	stacks_recount(&part);
+	return part;
+}
+
 /* One box of a stack. `id` tells it from its siblings. */
 struct flame_step {
 	const char *name, *file;

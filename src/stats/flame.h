@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "model/frame.h"
+#include "model/groups.h"
 
 /* Beyond so many boxes, the lightest stacks end in one that stands for the rest of them. */
 #define FLAME_NODES_MAX 200000
@@ -27,6 +27,10 @@ struct flame {
 /* The rows of one task or CPU. `untold` counts those that no longer say whose they are. */
 struct stacks stacks_of_subject(const struct stacks *stacks, struct subject subject,
 				uint64_t *untold, struct arena *arena);
+
+/* The same for a group. */
+struct stacks stacks_of_members(const struct stacks *stacks, const struct members *members,
+				struct arena *arena);
 
 /* From the programs down to the functions that ran, or `reversed` from those up. It points into
  * `stacks`. */

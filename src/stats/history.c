@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/text.h"
+#include "model/groups.h"
 #include "stats/shares.h"
 
 #define TOTALS_MAX 32 /* sources and rates; past that, the one unused for longest goes */
@@ -94,13 +95,14 @@ static void level_add(struct level *sum, struct level part)
 
 static void note_level(level_list *levels, struct subject subject, struct level level)
 {
-	*list_add(NULL, levels) = (struct subject_level){ .subject = subject, .level = level };
+	*list_add(NULL, levels) =
+		(struct subject_level){ subject.pid, subject.tid, subject.cpu, level };
 }
 
 static void add_to_process(level_list *processes, int pid, struct level level)
 {
 	list_each(process, processes) {
-		if (process->subject.pid == pid) {
+		if (process->pid == pid) {
 			level_add(&process->level, level);
 			return;
 		}
@@ -112,7 +114,7 @@ static void add_to_process(level_list *processes, int pid, struct level level)
 /* Tasks come heaviest first, so those that find no room would hardly show in a graph. */
 static void add_task(struct point *point, const struct task *task)
 {
-	int pid = task->threads ? task->ppid : task->pid;
+	int pid = task_pid(task);
 
 	if (point->threads.n < POINT_THREADS)
 		note_level(&point->threads, (struct subject){ pid, task->tid, NONE },
@@ -125,7 +127,9 @@ static void add_task(struct point *point, const struct task *task)
 static void add_point(struct history *history, const struct frame *frame)
 {
 	struct point *point = &history->points[history->point_count++ % HISTORY_POINTS];
+	struct subject group = { NONE, NONE, NONE, history->followed };
 	struct cpu all = frame_all_cpus(frame);
+	struct task sum;
 
 	point->source = frame->source;
 	point->all = level_of(&all.pct);
@@ -134,8 +138,12 @@ static void add_point(struct history *history, const struct frame *frame)
 		note_level(&point->cpus, (struct subject){ NONE, NONE, cpu->cpu },
 			   level_of(&cpu->pct));
 	list_each(task, &frame->tasks)
-		if (task->pct.known)
+		if (task->pct.known && !task->asleep)
 			add_task(point, task);
+	point->group_kind = group.group.kind;
+	point->group_id = group.group.id;
+	point->group = group.group.kind && subject_sum(group, frame, &sum) ? level_of(&sum.pct)
+									   : (struct level){ 0 };
 }
 
 void history_add(struct history *history, const struct frame *frame,
@@ -180,11 +188,11 @@ const struct point *history_point(const struct history *history, size_t age)
 }
 
 /* Whether `part` is that CPU or thread, or belongs to that process. */
-static bool belongs_to(struct subject part, struct subject whole)
+static bool belongs_to(const struct subject_level *part, struct subject whole)
 {
 	if (whole.cpu != NONE)
-		return part.cpu == whole.cpu;
-	return whole.tid != NONE ? part.tid == whole.tid : part.pid == whole.pid;
+		return part->cpu == whole.cpu;
+	return whole.tid != NONE ? part->tid == whole.tid : part->pid == whole.pid;
 }
 
 struct level point_level(const struct point *point, struct subject subject)
@@ -194,9 +202,14 @@ struct level point_level(const struct point *point, struct subject subject)
 
 	if (subject_equal(subject, NO_SUBJECT) || isnan(point->all.user))
 		return point->all;
+	if (subject.group.kind)
+		return point->group_kind == subject.group.kind &&
+				       point->group_id == subject.group.id
+			       ? point->group
+			       : (struct level){ NAN, NAN };
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		list_each(part, lists[i])
-			if (belongs_to(part->subject, subject))
+			if (belongs_to(part, subject))
 				level_add(&sum, part->level);
 	return sum;
 }

@@ -12,7 +12,7 @@ struct level {
 };
 
 struct subject_level {
-	struct subject subject;
+	int pid, tid, cpu;
 	struct level level;
 };
 
@@ -25,12 +25,16 @@ struct point {
 	level_list cpus;
 	level_list threads;   /* the busiest */
 	level_list processes; /* the other threads, summed by process */
+	int group_kind;	      /* this and the next say which group was followed */
+	uint64_t group_id;
+	struct level group;
 };
 
 struct history {
 	LIST(struct frame_sum) totals; /* of each source and rate; the one last used is last */
 	struct point points[HISTORY_POINTS]; /* a ring */
 	size_t point_count;		     /* ever added */
+	struct task_group followed;	     /* the one group that new points have a level for */
 };
 
 /* When tasks must be forgotten, those that pass `filter`, which may be NULL, go last. */

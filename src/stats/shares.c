@@ -165,22 +165,48 @@ struct scale shares_estimate(struct cpu *cpu, const struct observation *seen)
 	return (struct scale){ 100 / covered, samples, spread, 100 * busy / covered };
 }
 
+/* What counting alone leaves in doubt of a task's widest share. */
+static double counting_margin(const struct shares *pct, double samples_per_cpu)
+{
+	/* A folded row can fill several CPUs, and is then a share of their time together. */
+	double busy = shares_busy(pct), cpus = fmax(1, ceil(busy / 100 - 0.05));
+	double margin = wilson_margin(busy / 100 / cpus, samples_per_cpu * cpus);
+
+	for (int i = 0; i < CLASS_IDLE; i++)
+		margin = fmax(margin,
+			      wilson_margin(pct->pct[i] / 100 / cpus, samples_per_cpu * cpus));
+	return cpus * margin;
+}
+
 /* `weight` has the classes before CLASS_IDLE. The margin is that of its widest share. */
 void shares_of_task(struct task *task, const uint64_t *weight, struct scale scale)
 {
 	task->pct = (struct shares){ .known = true };
 	for (int i = 0; i < CLASS_IDLE; i++)
 		task->pct.pct[i] = (double)weight[i] * scale.pct_per_weight;
-
-	/* A folded row can fill several CPUs, and is then a share of their time together. */
-	double busy = shares_busy(&task->pct), cpus = fmax(1, ceil(busy / 100 - 0.05));
-
-	task->margin = cpus * wilson_margin(busy / 100 / cpus, scale.samples * cpus);
+	task->margin = counting_margin(&task->pct, scale.samples);
 	/* Stretches are kept by CPU, not by task, so each task takes its part of their variance. */
 	if (scale.busy > 0)
-		task->margin = fmax(task->margin, scale.spread * sqrt(busy / scale.busy));
-	for (int i = 0; i < CLASS_IDLE; i++)
-		task->margin =
-			fmax(task->margin, cpus * wilson_margin(task->pct.pct[i] / 100 / cpus,
-								scale.samples * cpus));
+		task->margin = fmax(task->margin,
+				    scale.spread * sqrt(shares_busy(&task->pct) / scale.busy));
+}
+
+/* Samples that keep step with a load repeat each other, which has shown as a wider margin. */
+double shares_worth(const struct task *task)
+{
+	double samples = (double)counts_total(&task->samples), busy = shares_busy(&task->pct);
+
+	if (!(samples > 0 && busy > 0))
+		return 0;
+
+	double counted = counting_margin(&task->pct, samples * 100 / busy);
+
+	return task->margin > counted ? samples * pow(counted / task->margin, 2) : samples;
+}
+
+double wilson_reach(double share, double samples)
+{
+	double z2 = Z_95 * Z_95, centre = (share * samples + z2 / 2) / (samples + z2);
+
+	return 100 * fabs(centre - share) + wilson_margin(share, samples);
 }

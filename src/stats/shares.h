@@ -5,10 +5,13 @@
 #include "model/frame.h"
 
 #define Z_95 1.959964
+#define FEW_SAMPLES 30 /* a share that rests on fewer is marked */
 #define JITTER_SPREAD 0.3
 
 /* Half of Wilson's 95% interval for a share from 0 to 1, in percentage points. */
 double wilson_margin(double share, double samples);
+/* From the share to the further end of that interval, which is never beyond 0 or 100. */
+double wilson_reach(double share, double samples);
 
 /* Periods come in mirrored pairs, which keeps the mean rate near `hz`. `mirror` starts as 0. */
 uint64_t jitter_period(struct random *random, int hz, uint64_t *mirror);
@@ -48,3 +51,5 @@ struct scale {
 /* Needs cpu->samples and cpu->missed. Sets pct and margin, and may add to missed. */
 struct scale shares_estimate(struct cpu *cpu, const struct observation *seen);
 void shares_of_task(struct task *task, const uint64_t *weight, struct scale scale);
+/* How many independent samples a task's are worth, for the split of its time. */
+double shares_worth(const struct task *task);

@@ -253,8 +253,7 @@ static void judge_clock(struct ruling *r, const struct evidence *e)
 static void judge_tick(struct ruling *r, const struct evidence *e)
 {
 	if (!e->ran_differs) {
-		rule(r, VERDICT_UNSURE, CAUSE_SAME_CLOCK,
-		     "The tick and /proc/stat are one witness. Get a second with t");
+		rule(r, VERDICT_UNSURE, CAUSE_SAME_CLOCK, VERDICT_SAME_CLOCK);
 		return;
 	}
 	text_append(r->why, sizeof(r->why), "The tick says %.0f%% busy, run time %.0f%%. ", e->busy,
@@ -376,7 +375,8 @@ void judge_frame(struct judge *judge, struct frame *frame, struct arena *arena)
 	list_each(cpu, frame->recent.n ? &frame->recent : &frame->cpus)
 		hear_cpu(&judge->windows[cpu->cpu], cpu, heard);
 	list_each(task, &frame->tasks)
-		hear_task(judge, task, frame->seconds, heard);
+		if (task->cpus.n)
+			hear_task(judge, task, frame->seconds, heard);
 	list_each(cpu, &frame->cpus) {
 		struct cpu_window *window = &judge->windows[cpu->cpu];
 		struct evidence e = gather(judge, window);
@@ -404,13 +404,12 @@ void judge_frame(struct judge *judge, struct frame *frame, struct arena *arena)
 /* Doubts that come from the chosen settings are not news. */
 static int urgency(const struct cpu *cpu)
 {
-	if (cpu->cause == NONE || cpu->cause == CAUSE_FEW_SAMPLES || cpu->cause == CAUSE_NOHZ_FULL)
+	if (cpu->cause == NONE || cpu->cause == CAUSE_FEW_SAMPLES ||
+	    cpu->cause == CAUSE_NOHZ_FULL || cpu->cause == CAUSE_SAME_CLOCK)
 		return 0;
-	if (cpu->cause == CAUSE_SAME_CLOCK)
-		return 1;
 	if (cpu->verdict == VERDICT_DISAGREE)
-		return 4;
-	return cpu->verdict == VERDICT_UNSURE ? 3 : 2;
+		return 3;
+	return cpu->verdict == VERDICT_UNSURE ? 2 : 1;
 }
 
 const struct cpu *verdict_worst(const struct frame *frame)

@@ -7,6 +7,10 @@
 #define VERDICT_WINDOW_SECONDS 10
 #define VERDICT_RECENT_SECONDS 8
 
+#define VERDICT_SAME_CLOCK                                                                     \
+	"/proc/stat is counted at the tick too, so it cannot check these samples. Go back to " \
+	"perf with t"
+
 struct judge *judge_new(int cpu_limit, int tick_hz, bool foreign_proc_stat);
 void judge_free(struct judge *judge);
 /* Takes in the frame, and sets verdict, cause, why and suspect_tid for each of its CPUs. */

@@ -37,6 +37,11 @@ static struct waits waits_within(const struct frame *frame, struct wait_scope sc
 	if (selected) {
 		list_keep(wait, &waits.rows, subject_has_thread(scope.subject, &wait->thread));
 		list_keep(wall, &waits.walls, subject_has_thread(scope.subject, &wall->thread));
+	} else if (scope.members) {
+		list_keep(wait, &waits.rows,
+			  members_have(scope.members, wait->thread.pid, wait->thread.comm));
+		list_keep(wall, &waits.walls,
+			  members_have(scope.members, wall->thread.pid, wall->thread.comm));
 	} else if (scope.name && *scope.name) {
 		struct map pids = processes_named(frame, scope.name);
 
@@ -154,7 +159,7 @@ struct wait_picture wait_picture_of(const struct frame *frame, struct wait_scope
 {
 	struct waits waits = waits_within(frame, scope, arena);
 	struct wait_picture picture = {
-		.of_machine = !waits.narrowed && scope.subject.pid == NONE &&
+		.of_machine = !waits.narrowed && scope.subject.pid == NONE && !scope.members &&
 			      !(scope.filter && filter_is_set(scope.filter)) &&
 			      !(scope.name && *scope.name),
 		.seconds = frame->seconds,

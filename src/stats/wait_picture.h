@@ -2,12 +2,14 @@
 #pragma once
 
 #include "model/filter.h"
+#include "model/groups.h"
 
 /* With none of the three, it is the whole machine. A subject overrides the other two. */
 struct wait_scope {
 	struct subject subject;
 	const struct task_filter *filter; /* may be NULL */
 	const char *name;		  /* part of it; may be NULL */
+	const struct members *members;	  /* of the subject, if that is a group; else NULL */
 };
 
 /* The rows that differ only in their ids. `sum` has those of the heaviest. */

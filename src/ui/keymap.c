@@ -15,7 +15,7 @@ const struct binding bindings[] = {
 	{ DO_ENTER,
 	  { '\r', '\n', KEY_ENTER },
 	  "Enter Esc",
-	  "details, and back",
+	  "open, details; and back",
 	  ~(IN(STACKS) | IN(WAITS) | IN(NOISE)) },
 	{ DO_BACK, { CONTROL('[') } },
 	{ DO_HELP, { '?', 'h', KEY_F(1) }, "? h F1", "this help" },
@@ -47,13 +47,22 @@ const struct binding bindings[] = {
 	{ DO_REDRAW, { ' ', CONTROL('L') }, "Space", "redraw" },
 	{ DO_FILTER, { '/', KEY_F(4) }, "/ F4 u", "filter by name; by user", IN(TASKS) },
 	{ DO_USER, { 'u' } },
+	{ DO_SEARCH, { KEY_F(3) }, "F3", "search; next match", IN(TASKS) },
 	{ DO_FILTER, { '/' }, "/ n", "search back; again", IN(EVENTS) },
 	{ DO_CLEAR, { '=' }, "=", "clear the filters", IN(TASKS) | IN(IPI) | IN(EVENTS) },
+	{ DO_GROUP, { 'G' }, "G F5", "next grouping; tree", IN(TASKS) },
+	{ DO_TREE, { KEY_F(5) } },
+	{ DO_LEFT, { KEY_LEFT }, "Left Right", "close, open a branch", IN(TASKS) },
+	{ DO_ZOOM_IN, { 'i' }, "i", "sleeping tasks too", IN(TASKS) },
+	{ DO_SIGNAL, { 'k', KEY_F(9) }, "k F9", "send a signal", IN(TASKS), 1U << ORIGIN_LIVE },
+	{ DO_NICE_LESS, { KEY_F(7) }, "F7 F8", "nice lower, higher", IN(TASKS), 1U << ORIGIN_LIVE },
+	{ DO_NICE_MORE, { KEY_F(8) } },
 	{ DO_THREADS, { 'H' }, "H K", "threads; kernel threads", IN(TASKS) },
 	{ DO_KTHREADS, { 'K' } },
-	{ DO_COMMAND_LINE, { 'c' }, "c f", "command lines; columns", IN(TASKS) },
-	{ DO_COLUMNS, { 'f' } },
-	{ DO_SORT_CPU, { 'P' }, "P N T", "sort by CPU, pid, time", IN(TASKS) },
+	{ DO_COMMAND_LINE, { 'c' }, "c f F2", "command lines; columns", IN(TASKS) },
+	{ DO_COLUMNS, { 'f', KEY_F(2) } },
+	{ DO_SORT_CPU, { 'P' }, "P M N T", "by CPU, memory, pid, time", IN(TASKS) },
+	{ DO_SORT_MEMORY, { 'M' } },
 	{ DO_SORT_PID, { 'N' } },
 	{ DO_SORT_TIME, { 'T' } },
 	{ DO_SORT_LEFT, { '<' }, "< > F6 R", "other column; reverse", IN(TASKS) },
@@ -120,4 +129,17 @@ bool keymap_measures(enum action_id action)
 			return origins == MEASURING;
 	}
 	return false;
+}
+
+int keymap_only_view(enum action_id action)
+{
+	unsigned listed = 0, views = 0;
+
+	for (size_t i = 0; i < binding_count; i++) {
+		if (bindings[i].label)
+			listed = bindings[i].views ? bindings[i].views : ~0U;
+		if (bindings[i].action == action)
+			views |= listed;
+	}
+	return __builtin_popcount(views) == 1 ? __builtin_ctz(views) : NONE;
 }

@@ -34,6 +34,13 @@ enum action_id {
 	DO_CLEAR,
 	DO_THREADS,
 	DO_KTHREADS,
+	DO_GROUP,
+	DO_TREE,
+	DO_SEARCH,
+	DO_SIGNAL,
+	DO_NICE_LESS,
+	DO_NICE_MORE,
+	DO_SORT_MEMORY,
 	DO_SORT_CPU,
 	DO_SORT_PID,
 	DO_SORT_TIME,
@@ -88,3 +95,4 @@ extern const size_t binding_count;
 
 enum action_id keymap_find(int key);
 bool keymap_measures(enum action_id action); /* so it is nothing for a replay */
+int keymap_only_view(enum action_id action); /* the one tab that lists it, or NONE */

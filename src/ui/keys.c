@@ -36,6 +36,39 @@ static void save_settings(struct ui *ui)
 	ui_note(ui, ok ? ROLE_NOTICE : ROLE_WARNING, "%s", said.text);
 }
 
+static struct brief key_in_words(int key)
+{
+	static const struct {
+		int key;
+		struct brief name;
+	} names[] = { { '\r', { "Enter" } },
+		      { CONTROL('['), { "Esc" } },
+		      { KEY_LEFT, { "Left" } },
+		      { KEY_RIGHT, { "Right" } } };
+	struct brief name = { "That key" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (names[i].key == key)
+			return names[i].name;
+	if (key > KEY_F0 && key <= KEY_F(12))
+		snprintf(name.s, sizeof(name.s), "F%d", key - KEY_F0);
+	else if (key > ' ' && key < 0x7f)
+		snprintf(name.s, sizeof(name.s), "The key %c", key);
+	return name;
+}
+
+static void say_unused(struct ui *ui, enum action_id action, int key)
+{
+	int tab = keymap_only_view(action);
+
+	if (tab != NONE && tab != ui->show.view)
+		ui_note(ui, ROLE_NOTICE, "%s does nothing here; it works in view %d, %s",
+			key_in_words(key).s, tab + 1, views[tab]->title);
+	else
+		ui_note(ui, ROLE_NOTICE, "%s does nothing here; F1 lists the keys",
+			key_in_words(key).s);
+}
+
 /* The keys that work in every view, and ask nothing of the feed. */
 static void act(struct ui *ui, enum action_id action, int key)
 {
@@ -81,7 +114,7 @@ static void act(struct ui *ui, enum action_id action, int key)
 		clearok(curscr, TRUE);
 		break;
 	default:
-		break;
+		say_unused(ui, action, key);
 	}
 }
 
@@ -117,8 +150,9 @@ static void take_at_prompt(struct ui *ui, enum action_id action, int key)
 {
 	bool moves = action == DO_UP || action == DO_DOWN || action == DO_PAGE_UP ||
 		     action == DO_PAGE_DOWN;
+	bool repeats = action == DO_SEARCH || action == DO_NICE_LESS || action == DO_NICE_MORE;
 
-	if (ui->prompt.question.lists && moves) {
+	if ((ui->prompt.question.lists && moves) || (ui->prompt.question.repeats && repeats)) {
 		ui->prompt.error.text[0] = 0;
 		views_act(ui, action);
 	} else {

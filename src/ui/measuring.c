@@ -161,8 +161,9 @@ bool measuring_act(struct ui *ui, enum action_id action)
 			ui_note(ui, ROLE_NOTICE, "%s", error.text);
 		break;
 	case DO_CONFIRM:
-		if (costly.hz)
-			requests_source(ui, costly.name, costly.hz, true, "- goes back");
+		if (!costly.hz)
+			return false;
+		requests_source(ui, costly.name, costly.hz, true, "- goes back");
 		break;
 	case DO_CPUS:
 		prompt_open(&ui->prompt,

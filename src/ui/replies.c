@@ -36,6 +36,7 @@ bool replies_take_frame(struct ui *ui, struct message *message)
 	requests->settled = true;
 	requests->preference = (struct preference){ .uid = NONE };
 	requests->watched = NO_SUBJECT;
+	requests->sleepers = message->frame.settings.sleepers;
 	return true;
 }
 

@@ -9,10 +9,11 @@ void requests_send(struct ui *ui, struct request request, const char *undo)
 	struct message *message = message_new(MSG_REQUEST);
 
 	/*
-	 * These three go on beside the keys, and must not take the place of one that awaits its
+	 * These go on beside the keys, and must not take the place of one that awaits its
 	 * reply.
 	 */
-	if (request.op != OP_WATCH && request.op != OP_PREFER && request.op != OP_RECORD) {
+	if (request.op != OP_WATCH && request.op != OP_PREFER && request.op != OP_RECORD &&
+	    request.op != OP_SLEEPERS) {
 		request.id = ++ui->requests.sent;
 		ui->requests.undo = undo;
 		ui->requests.op = request.op;
@@ -124,11 +125,25 @@ static void tell_preference(struct ui *ui)
 	requests_send(ui, (struct request){ .op = OP_PREFER, .preference = now }, NULL);
 }
 
+/* Sleepers cost a walk over all tasks, so they are listed only while something here needs them. */
+static void tell_sleepers(struct ui *ui)
+{
+	int sleepers = listing_sleepers(&ui->show.listing);
+
+	if (sleepers == ui->requests.sleepers)
+		return;
+	ui->requests.sleepers = sleepers;
+	requests_send(ui, (struct request){ .op = OP_SLEEPERS, .settings.sleepers = sleepers },
+		      NULL);
+}
+
 void requests_follow_user(struct ui *ui)
 {
-	if (ui_is_replay(ui))
+	ui->history.followed = ui->opened.group.kind ? ui->opened.group : ui->selected.group;
+	if (ui_is_replay(ui) || !ui->requests.settled)
 		return;
 	tell_subject(ui);
+	tell_sleepers(ui);
 	tell_preference(ui);
 }
 

@@ -15,7 +15,8 @@ void requests_ipi_filter(struct ui *ui, const char *from, const char *to, unsign
 void requests_clear_ipi_filter(struct ui *ui);
 struct line requests_ipi_filter_in_words(const struct settings *settings); /* as it is typed */
 
-/* After each drawing: tells the feed of a new selection, and of new filters on tasks. */
+/* After each drawing: tells the feed of a new selection, of new filters, and of sleepers to list.
+ */
 void requests_follow_user(struct ui *ui);
 
 /* Ctrl-Z. The first stops the sampling, and the second, at its reply, the process. */

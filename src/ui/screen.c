@@ -9,30 +9,56 @@
 #define LINES_MIN 8
 #define COLUMNS_MIN 36
 
-/* The source and its rate always show; the rest gives way, the number of CPUs first. */
+/* The header keeps room for what changes in length, so that nothing in it comes, goes or moves. */
+#define SOURCE_ROOM ((int)sizeof(" jitter 4999 Hz") - 1)
+#define MISSED_ROOM ((int)sizeof(" (missed 12)") - 1)
+#define COST_ROOM ((int)sizeof("  cost 0.2+0.7%") - 1)
+#define CLOCK_ROOM ((int)sizeof(" 14:02:11 ") - 1)
+#define HOST_ROOM_MIN 8
+
+/* Whether there is room for a part of the header, which then takes it. */
+static bool takes(int *spare, int room)
+{
+	*spare -= room;
+	return *spare >= 0;
+}
+
+/*
+ * The host and the source always show. Another machine's name is not even cut for anything else, as
+ * it is all that tells its figures from this one's.
+ */
 static void draw_header(const struct ui *ui, struct pen pen)
 {
 	const struct frame *frame = &ui->shown->frame;
 	struct source source = ui->paused ? frame->source : ui->requests.actual;
-	struct line name = report_source(source), got = report_achieved(frame, source);
-	struct line cost = report_cost(frame);
-	int spare = pen.end - text_width(name.s) - text_width(got.s) - text_width(cost.s) - 22;
-	char host[256];
+	int spare = pen.end - SOURCE_ROOM - 2,
+	    others = (int)strlen(" source") + MISSED_ROOM + COST_ROOM + CLOCK_ROOM;
+	char host[256], cpus[32];
 
-	if (spare >= 0)
+	snprintf(cpus, sizeof(cpus), " %zu CPUs ", frame->cpus.n);
+	spare -= text_fit_marked(
+		host, sizeof(host), ui->header->header.host,
+		ui->show.origin == ORIGIN_SSH ? spare : MAX(spare - others, HOST_ROOM_MIN));
+
+	bool has_label = takes(&spare, (int)strlen(" source")), has_cost = takes(&spare, COST_ROOM);
+	bool has_gap = takes(&spare, MISSED_ROOM), has_clock = takes(&spare, CLOCK_ROOM);
+
+	if (takes(&spare, (int)strlen(" sampletop ")))
 		pen_text(&pen, ROLE_TITLE, " sampletop ");
-	spare -= 10; /* the clock */
-	if (spare - 2 >= MIN(text_width(ui->header->header.host), 8)) {
-		spare -=
-			2 + text_fit_marked(host, sizeof(host), ui->header->header.host, spare - 2);
-		pen_printf(&pen, ROLE_PLAIN, " %s ", host);
-	}
-	if (spare >= (int)strlen(brief_id((long)frame->cpus.n).s) + 7)
-		pen_printf(&pen, ROLE_PLAIN, " %zu CPUs ", frame->cpus.n);
-	pen_text(&pen, ROLE_PLAIN, " source ");
-	pen_text(&pen, ROLE_TITLE, name.s);
-	pen_printf(&pen, ROLE_PLAIN, "%s  %s", got.s, cost.s);
-	pen_right(&pen, ROLE_PLAIN, date_local(frame->time, "%H:%M:%S").s);
+	pen_printf(&pen, ui->show.origin == ORIGIN_SSH ? ROLE_TITLE : ROLE_PLAIN, " %s ", host);
+	if (takes(&spare, (int)strlen(cpus)))
+		pen_text(&pen, ROLE_PLAIN, cpus);
+	pen_text(&pen, ROLE_PLAIN, has_label ? " source" : "");
+
+	int cost_x = pen.x + SOURCE_ROOM + (has_gap ? MISSED_ROOM : 0);
+
+	pen_printf(&pen, ROLE_TITLE, " %s", report_source(source).s);
+	pen_text(&pen, ROLE_PLAIN, report_missed(frame, source).s);
+	pen_fill(&pen, ROLE_PLAIN, cost_x);
+	if (has_cost)
+		pen_printf(&pen, ROLE_PLAIN, "  %s", report_cost(frame).s);
+	if (has_clock)
+		pen_right(&pen, ROLE_PLAIN, date_local(frame->time, "%H:%M:%S").s);
 }
 
 /* What the user must know to read the figures rightly, beside the tabs. */
@@ -101,10 +127,11 @@ static int key_named(const char *name, int length)
 	static const struct {
 		const char *name;
 		int key;
-	} keys[] = { { "F1", KEY_F(1) }, { "Enter", '\r' },	{ "Esc", CONTROL('[') },
-		     { "End", KEY_END }, { "PgDn", KEY_NPAGE }, { "PgUp", KEY_PPAGE },
-		     { "Space", ' ' } };
+	} keys[] = { { "Enter", '\r' },	    { "Esc", CONTROL('[') }, { "End", KEY_END },
+		     { "PgDn", KEY_NPAGE }, { "PgUp", KEY_PPAGE },   { "Space", ' ' } };
 
+	if (length == 2 && name[0] == 'F')
+		return KEY_F(name[1] - '0');
 	for (size_t i = 0; length > 1 && i < COUNT_OF(keys); i++)
 		if (!strncmp(name, keys[i].name, (size_t)length))
 			return keys[i].key;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "feed/queue.h"
+#include "model/groups.h"
 #include "report/presentation.h"
 #include "stats/history.h"
 #include "ui/ui.h"
@@ -35,6 +36,7 @@ struct requests {
 	struct preference preference;
 	struct subject watched;
 	bool watching_addresses;
+	int sleepers;
 };
 
 /* The IPIs of one row of noise, for the IPI view to show their senders. */
@@ -102,5 +104,7 @@ static inline void ui_go_to_tab(struct ui *ui, int tab)
 	ui->next_tab = tab;
 }
 
+/* Those of a group, by all the frames since the totals were zeroed. members_free() frees them. */
+struct members ui_members(const struct ui *ui, const struct task_group *group);
 /* A sentence at the foot of the screen, for a few seconds. */
 void ui_note(struct ui *ui, enum role role, const char *format, ...) PRINTF_LIKE(3);

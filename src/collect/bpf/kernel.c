@@ -55,8 +55,8 @@ static struct constants constants_for(const struct machine *machine, const struc
 		.in_pid_namespace = machine->in_pid_namespace,
 		.hide_tick = loader_hides("tick_function"),
 		.filtering = setup->command_pid != 0 || filter_is_set(filter),
-		.tagging = setup->command_pid != 0,
-		.by_pid = filter->pids.n > 0,
+		.tagging = setup->command_pid != 0 || filter->children,
+		.by_pid = filter->pids.n > 0 && !filter->children,
 		.by_uid = filter->uid != NONE,
 		.uid = (uint32_t)filter->uid,
 		.task_rows = setup->max_tasks ? (uint32_t)setup->max_tasks : 12288 + 8 * cpus,
@@ -142,6 +142,7 @@ static bool introduce_ourselves(struct kernel *kernel, struct error *error)
 bool kernel_open(struct kernel *kernel, const struct setup *setup, struct error *error)
 {
 	kernel->constants = constants_for(&kernel->machine, setup);
+	kernel->follows_children = setup->filter.children;
 	if (!loader_init(&kernel->loader, setup->verbose, error) || !access_check_bpf(error))
 		return false;
 

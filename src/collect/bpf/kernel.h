@@ -30,6 +30,7 @@ struct kernel {
 	struct modules modules;
 	int tracefs; /* -1 if it cannot be read, and then `no_tracefs` says why */
 	struct error no_tracefs;
+	bool follows_children;	  /* so the marked tasks are those of -p, and no COMMAND's */
 	bool rcu_unlock_can_loop; /* see spans/hazards.c */
 	bool raises_by_fentry;	  /* as this kernel has no tracepoints for them */
 

@@ -10,6 +10,8 @@
 #include "base/parse.h"
 #include "collect/bpf/access.h"
 
+#define RECORDS_PER_READ 64
+
 struct mapped_array {
 	void *memory;
 	size_t size;
@@ -218,21 +220,19 @@ size_t loader_iterate(const struct bpf_program *program, int pid, size_t size,
 		    .link_info_len = sizeof(only));
 	struct bpf_link *link = bpf_program__attach_iter(program, pid ? &options : NULL);
 	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
-	char *record = xcalloc(1, size);
+	char *records = xcalloc(RECORDS_PER_READ, size);
 	size_t count = 0;
 
 	/* EAGAIN: it has visited a million objects without output, and has more to visit. */
 	for (ssize_t got = 1; fd >= 0 && (got > 0 || (got < 0 && errno == EAGAIN));) {
-		got = read(fd, record, size);
-		if (got == (ssize_t)size) {
-			visit(context, record);
-			count++;
-		}
+		got = read(fd, records, RECORDS_PER_READ * size);
+		for (size_t i = 0; got > 0 && i < (size_t)got / size; i++, count++)
+			visit(context, records + i * size);
 	}
 	if (fd >= 0)
 		close(fd);
 	bpf_link__destroy(link);
-	free(record);
+	free(records);
 	return count;
 }
 

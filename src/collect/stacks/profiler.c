@@ -82,6 +82,7 @@ void profiler_free(struct profiler *profiler)
 	close_walker(profiler);
 	frame_sum_clear(&profiler->frame);
 	frame_sum_clear(&profiler->subject);
+	frame_sum_clear(&profiler->unsorted);
 	free(profiler->waiting.v);
 }
 
@@ -176,6 +177,20 @@ static void take_stack(struct profiler *profiler, const struct stack_record *rec
 		stacks_count(&profiler->frame, &stack);
 }
 
+static void keep_unsorted(struct frame_sum *unsorted, const struct stack_record *record,
+			  const struct function *leaf)
+{
+	struct stack row = { .pid = record->pid > 0 ? record->pid : NONE,
+			     .tid = NONE,
+			     .cpu = NONE,
+			     .cut = NONE,
+			     .call = stacks_call(unsorted, NONE, stacks_function(unsorted, leaf)),
+			     .count = record->count };
+
+	memcpy(row.comm, record->comm, COMM_SIZE - 1);
+	stacks_count(unsorted, &row);
+}
+
 static void take_record(const struct pass *pass, const struct stack_record *record, int cpu,
 			uint64_t when)
 {
@@ -195,7 +210,9 @@ static void take_record(const struct pass *pass, const struct stack_record *reco
 
 	if (uses & 1 << USE_COMMAND)
 		functions_count(&profiler->frame, &leaf, record->count);
-	if (uses & 1 << USE_SUBJECT)
+	if (uses & 1 << USE_SUBJECT && profiler->of_group)
+		keep_unsorted(&profiler->unsorted, record, &leaf);
+	else if (uses & 1 << USE_SUBJECT)
 		functions_count(&profiler->subject, &leaf, record->count);
 }
 
@@ -321,6 +338,18 @@ void profiler_weigh_site(struct profiler *profiler, const struct thread *thread,
 	wait_stacks_weigh(&profiler->of_waits, thread, number, ns);
 }
 
+void profiler_sort_out(struct profiler *profiler, const struct members *members)
+{
+	const struct stacks *stacks = &profiler->unsorted.frame.stacks;
+
+	list_each(row, &stacks->rows)
+		if (members_have(members, row->pid, row->comm))
+			functions_count(&profiler->subject,
+					&stacks->functions.v[stacks->calls.v[row->call].function],
+					row->count);
+	frame_sum_clear(&profiler->unsorted);
+}
+
 void profiler_forget_subject(struct profiler *profiler)
 {
 	if (profiler->walker.reach != REACH_NONE)
@@ -328,4 +357,5 @@ void profiler_forget_subject(struct profiler *profiler)
 	waiting_each(waiting, &profiler->waiting)
 		waiting->record.uses &= (1 << USE_STACK) | (1 << USE_COMMAND);
 	frame_sum_clear(&profiler->subject);
+	frame_sum_clear(&profiler->unsorted);
 }

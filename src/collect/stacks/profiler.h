@@ -6,6 +6,7 @@
 
 #include "collect/stacks/naming.h"
 #include "collect/stacks/wait_stacks.h"
+#include "model/groups.h"
 
 #include "bpf/waits.h"
 
@@ -18,8 +19,12 @@ struct profiler {
 	uint64_t next_drain;
 	uint64_t recursion; /* of the walker's hooks, so far */
 
-	struct frame_sum frame;	     /* the running frame's `stacks` and `functions` */
-	struct frame_sum subject;    /* its `functions`, since the subject was chosen */
+	struct frame_sum frame;	  /* the running frame's `stacks` and `functions` */
+	struct frame_sum subject; /* its `functions`, since the subject was chosen */
+	/* For a group, all tasks' functions wait here, as stacks of one call, until a frame tells
+	 * who belongs. */
+	struct frame_sum unsorted;
+	bool of_group;
 	struct wait_stacks of_waits; /* in place of the frame's stacks, with REACH_WAITS */
 	struct walker_tally tally;   /* of the running frame */
 };
@@ -41,5 +46,7 @@ void profiler_end_frame(struct profiler *profiler, bool last);
 /* For a wait that began before we looked, of which there are only the kernel's frames. */
 void profiler_weigh_site(struct profiler *profiler, const struct thread *thread, uint64_t number,
 			 const struct site *site, uint64_t ns);
+/* Moves what belongs to the group from `unsorted` to `subject`, and forgets the rest. */
+void profiler_sort_out(struct profiler *profiler, const struct members *members);
 /* Once the kernel has been told to gather for nobody. */
 void profiler_forget_subject(struct profiler *profiler);

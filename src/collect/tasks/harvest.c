@@ -1,20 +1,15 @@
 #include "collect/tasks/harvest.h"
 
 #include "base/clock.h"
+#include "collect/tasks/rows.h"
 
 #include "samples.skel.h"
 
 #define LINGER_FRAMES 3
 #define PROCESS_TIME_SHARE 10000 /* asking takes at most one part in so many of a CPU */
-#define CMDLINES_MAX 256	 /* in one frame, which bounds its size */
-
-/* A row, before it is known whether the frame has room for it. */
-struct candidate {
-	struct task task;
-	uint64_t cgroup, kernel_tid;
-	uint32_t flags;
-	bool wanted; /* it was asked for, so it comes before heavier rows under each cap */
-};
+#define CMDLINES_MAX 256	 /* in one frame, which bounds its size; sleepers come on top */
+#define ROW_JSON_BYTES 640	 /* without its texts */
+#define ROWS_JSON_BYTES_MAX (12 << 20)
 
 struct process_time {
 	uint64_t ns, next_read;
@@ -24,10 +19,11 @@ struct process_time {
 struct harvest {
 	struct tasks *tasks;
 	struct reading *reading;
-	struct scale machine_scale;
+	struct row_maker maker;
 	LIST(struct candidate) rows;
 	struct map process_times; /* by pid */
 	struct map renumbered;	  /* the kernel's tids that an exec has put an end to */
+	struct map listed;	  /* the tids that have rows, if sleepers are to be added */
 };
 
 static bool is_pinned(const struct tasks *tasks, const struct task *task)
@@ -56,103 +52,12 @@ static bool is_preferred(struct harvest *harvest, const struct candidate *row)
 	       (strcasestr(task->comm, wanted->name) || strcasestr(task->process, wanted->name));
 }
 
-/* The programs write 0 for an id that our namespace cannot see. */
-static int visible(int pid)
-{
-	return pid > 0 ? pid : NONE;
-}
-
-static void copy_name(char *to, const __u64 *from)
-{
-	memcpy(to, from, COMM_SIZE - 1);
-}
-
-/* As ps has it, from the kernel's own bits. */
-static char state_letter(const struct task_row *row)
-{
-	enum { INTERRUPTIBLE = 1, UNINTERRUPTIBLE = 2, STOPPED = 4 | 8, NOLOAD = 0x400 };
-
-	if (row->flags & ROW_EXITING)
-		return 'X';
-	if (row->state & UNINTERRUPTIBLE)
-		return row->state & NOLOAD ? 'I' : 'D';
-	return row->state & STOPPED ? 'T' : row->state ? 'S' : 'R';
-}
-
-/* Samples on one CPU take that CPU's scale, so that its tasks add up to it. */
-static void estimate(const struct harvest *harvest, struct task *task, const struct row_counts *raw)
-{
-	const struct scale *scales = harvest->reading->scales;
-	struct scale scale = task->cpus.n == 1 ? scales[task->cpus.v[0]] : harvest->machine_scale;
-	/* Where nothing is sampled, a task that runs leaves no more trace than one that sleeps. */
-	bool sampled = !task->cpus.n && scales[task->last_cpu].samples > 0;
-	bool ticked = kernel_has(harvest->reading->kernel, SOURCE_TICK);
-	uint64_t weight[CLASS_IDLE];
-
-	list_each(cpu, &task->cpus) {
-		sampled |= scales[*cpu].samples > 0;
-		ticked &= !cpuset_has(&harvest->reading->kernel->machine.nohz_full, *cpu);
-	}
-	memcpy(weight, raw->weight, sizeof(weight));
-	task->margin = NAN;
-	if (sampled && scale.samples > 0)
-		shares_of_task(task, weight, scale);
-	task->runtime_ns = task->pct.known && ticked ? raw->runtime_ns : UNKNOWN;
-	task->utime_ns = task->pct.known && ticked ? raw->utime_ns : UNKNOWN;
-	task->stime_ns = task->pct.known && ticked ? raw->stime_ns : UNKNOWN;
-	task->runnable_ns = (task->pct.known || task->command || raw->runnable_ns) &&
-					    kernel_has(harvest->reading->kernel, FEATURE_RUN_DELAY)
-				    ? raw->runnable_ns
-				    : UNKNOWN;
-}
-
-/* `cpus` is NULL for a task that slept through the frame. */
-static struct candidate *add_row(struct harvest *harvest, const struct row_counts *raw,
-				 const __u64 *cpus, int last_cpu, uint32_t flags)
-{
-	const struct kernel *kernel = harvest->reading->kernel;
-	struct candidate *row = list_add(NULL, &harvest->rows);
-	struct task *task = &row->task;
-
-	for (unsigned word = 0; cpus && word < kernel->constants.mask_words; word++)
-		for (uint64_t bits = cpus[word]; bits; bits &= bits - 1)
-			*list_add(harvest->reading->arena, &task->cpus) =
-				(int)word * 64 + __builtin_ctzll(bits);
-	row->flags = flags;
-	task->last_cpu = last_cpu;
-	task->process_ns = UNKNOWN;
-	task->kthread = flags & ROW_KTHREAD;
-	task->command = flags & ROW_TAGGED;
-	task->exited = kernel_has(kernel, FEATURE_EXITS) ? raw->exited : UNKNOWN;
-	task->samples.known = true;
-	memcpy(task->samples.n, raw->samples, sizeof(raw->samples));
-	task->ipi_raised = kernel_has(kernel, FEATURE_IPI_RAISE) ? raw->ipi_raised : UNKNOWN;
-	task->ipi_received = kernel_has(kernel, FEATURE_IPI_ENTRY) ? raw->ipi_received : UNKNOWN;
-	estimate(harvest, task, raw);
-	return row;
-}
-
 static struct candidate *add_thread(struct harvest *harvest, const struct task_key *key,
 				    const struct task_row *raw, bool ran)
 {
-	static const struct row_counts nothing;
-	struct candidate *row = add_row(harvest, ran ? &raw->counts : &nothing,
-					ran ? raw->cpus : NULL, raw->last_cpu, raw->flags);
-	struct task *task = &row->task;
+	struct candidate *row = list_add(NULL, &harvest->rows);
 
-	task->kind = raw->tid ? TASK_THREAD : TASK_FOREIGN;
-	task->pid = visible(raw->pid);
-	task->tid = visible(raw->tid);
-	task->ppid = visible(raw->ppid);
-	task->start_ns = (int64_t)(key->start_ns - harvest->reading->origin);
-	task->uid = raw->uid;
-	task->prio = MAX(raw->prio, 0);
-	task->total_ns = raw->total_ns;
-	task->state[0] = state_letter(raw);
-	copy_name(task->comm, raw->comm);
-	copy_name(task->process, raw->leader_comm);
-	row->cgroup = raw->cgroup;
-	row->kernel_tid = key->kernel_tid;
+	*row = row_of_thread(&harvest->maker, key, raw, ran);
 	return row;
 }
 
@@ -195,26 +100,11 @@ static void take_thread(void *context, const void *key, const void *value)
 		known_remember(&harvest->tasks->known, key, value)->ran = true;
 }
 
-static void take_folded(void *harvest, const void *raw_key, const void *value)
+static void take_folded(void *context, const void *key, const void *value)
 {
-	const struct folded_key *key = raw_key;
-	const struct task_row *raw = value;
-	struct candidate *row =
-		add_row(harvest, &raw->counts, raw->cpus, raw->last_cpu, (uint32_t)key->flags);
-	struct task *task = &row->task;
+	struct harvest *harvest = context;
 
-	task->kind = key->flags & ROW_FOREIGN ? TASK_FOREIGN : TASK_FOLDED;
-	task->pid = task->tid = NONE;
-	task->ppid = visible(key->ppid);
-	task->threads = key->flags & ROW_THREAD;
-	task->start_ns = NO_TIME;
-	task->uid = key->uid;
-	task->prio = NONE;
-	task->total_ns = UNKNOWN;
-	task->state[0] = 'X';
-	copy_name(task->comm, key->comm);
-	copy_name(task->process, key->comm);
-	row->cgroup = key->cgroup;
+	*list_add(NULL, &harvest->rows) = row_of_folded(&harvest->maker, key, value);
 }
 
 /* Gives a sleeper its row. The dead, and those that have slept too long, are to be forgotten. */
@@ -223,7 +113,7 @@ static bool lingers(void *context, void *value)
 	struct harvest *harvest = context;
 	struct known_task *known = value;
 	const struct task_row *raw = (const struct task_row *)known->row;
-	struct task ids = { .pid = visible(raw->pid), .tid = visible(raw->tid) };
+	struct task ids = { .pid = row_id(raw->pid), .tid = row_id(raw->tid) };
 
 	if (raw->flags & ROW_EXITING || map_find(&harvest->renumbered, &known->key.kernel_tid))
 		return false;
@@ -279,31 +169,6 @@ static int heaviest_first(const void *left, const void *right)
 	return order ? order : COMPARE(a->task.tid, b->task.tid);
 }
 
-/* For a task that ran on several CPUs, whose weights are not kept by CPU. */
-static struct scale mean_scale(const struct reading *reading)
-{
-	struct scale mean = { 0 };
-	double cpus = 0, pct = 0, weight = 0;
-
-	list_each(cpu, &reading->frame->cpus) {
-		struct scale scale = reading->scales[cpu->cpu];
-
-		if (!cpu->pct.known)
-			continue;
-		cpus++;
-		mean.samples += scale.samples;
-		mean.spread = hypot(mean.spread, scale.spread);
-		mean.busy += scale.busy;
-		if (scale.pct_per_weight > 0) {
-			pct += shares_busy(&cpu->pct);
-			weight += shares_busy(&cpu->pct) / scale.pct_per_weight;
-		}
-	}
-	mean.pct_per_weight = weight > 0 ? pct / weight : 0;
-	mean.samples /= fmax(cpus, 1);
-	return mean;
-}
-
 /*
  * Threads that sleep or have ended have no rows, so a process's time is not the sum of its rows.
  * The kernel visits every thread to tell it, so of a large process it is seldom asked.
@@ -330,8 +195,7 @@ static uint64_t process_time(struct harvest *harvest, int pid)
 /* Between two askings, a process's time goes on by what its rows have run. */
 static void advance_process_time(struct tasks *tasks, const struct task *task)
 {
-	struct process_time *total =
-		map_find(&tasks->process_times, task->threads ? &task->ppid : &task->pid);
+	struct process_time *total = map_find(&tasks->process_times, &(int){ task_pid(task) });
 
 	if (total)
 		total->ns = count_sum(total->ns, task->runtime_ns);
@@ -351,6 +215,12 @@ static bool cap_admits(struct cap *cap, const struct candidate *row)
 	return true;
 }
 
+static bool is_wanted(struct harvest *harvest, const struct candidate *row)
+{
+	return row->task.command || is_pinned(harvest->tasks, &row->task) ||
+	       is_preferred(harvest, row);
+}
+
 /* Moves the rows that the frame has room for to the front, and returns how many they are. */
 static size_t apply_cap(struct harvest *harvest)
 {
@@ -359,8 +229,7 @@ static size_t apply_cap(struct harvest *harvest)
 	size_t listed = 0;
 
 	list_each(row, &harvest->rows) {
-		row->wanted = row->task.command || is_pinned(harvest->tasks, &row->task) ||
-			      is_preferred(harvest, row);
+		row->wanted = is_wanted(harvest, row);
 		cap.reserved += row->wanted;
 	}
 	list_each(row, &harvest->rows) {
@@ -370,6 +239,74 @@ static size_t apply_cap(struct harvest *harvest)
 			counts_add(&frame->filtered, &row->task.samples);
 	}
 	return listed;
+}
+
+/* A task that began after the flip belongs to the next frame. */
+static void take_sleeper(void *context, const void *record)
+{
+	const struct described_task *task = record;
+	const struct task_row *raw = (const void *)task->row;
+	struct harvest *harvest = context;
+
+	if (!raw->tid || task->key.start_ns > harvest->reading->end ||
+	    map_find(&harvest->listed, &raw->tid))
+		return;
+
+	struct candidate *row = add_thread(harvest, &task->key, raw, false);
+
+	row->task.asleep = true;
+	row->wanted = is_wanted(harvest, row);
+	if (raw->flags & ROW_EXITING)
+		row->task.state[0] = 'Z';
+}
+
+static int leaders_first(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+	int order = COMPARE(b->wanted, a->wanted);
+
+	if (!order)
+		order = COMPARE(b->task.tid == b->task.pid, a->task.tid == a->task.pid);
+	return order ? order : COMPARE(a->task.tid, b->task.tid);
+}
+
+/* Walks over all tasks, and adds those that the kernel's tables have had nothing of. */
+static void add_sleepers(struct harvest *harvest, int sleepers)
+{
+	size_t first = harvest->rows.n;
+
+	known_describe(harvest->reading->kernel,
+		       sleepers == SLEEPERS_THREADS ? ASK_EVERY_THREAD : ASK_EVERY_PROCESS,
+		       take_sleeper, harvest);
+
+	size_t count = harvest->rows.n - first;
+
+	if (count <= SLEEPERS_MAX)
+		return;
+	qsort(harvest->rows.v + first, count, sizeof(*harvest->rows.v), leaders_first);
+	harvest->rows.n = first + SLEEPERS_MAX;
+	harvest->reading->frame->sleepers_rest = count - SLEEPERS_MAX;
+}
+
+/* Long paths and command lines must not make a frame longer than a line that can be read back. */
+static void move_to_frame(struct harvest *harvest)
+{
+	struct reading *reading = harvest->reading;
+	task_list *tasks = &reading->frame->tasks;
+	size_t bytes = 0;
+
+	tasks->room = harvest->rows.n;
+	tasks->v = arena_alloc(reading->arena, tasks->room * sizeof(*tasks->v));
+	list_each(row, &harvest->rows) {
+		const struct task *task = &row->task;
+
+		bytes += ROW_JSON_BYTES + (task->cgroup ? strlen(task->cgroup) : 0) +
+			 (task->cmdline ? strlen(task->cmdline) : 0);
+		if (task->asleep && bytes > ROWS_JSON_BYTES_MAX)
+			reading->frame->sleepers_rest++;
+		else
+			tasks->v[tasks->n++] = *task;
+	}
 }
 
 static bool has_cmdline(const struct harvest *harvest, const struct task *task)
@@ -384,17 +321,19 @@ static void complete(struct harvest *harvest)
 	struct cap cmdlines = { CMDLINES_MAX, 0 };
 
 	list_each(row, &harvest->rows)
-		cmdlines.reserved += row->wanted && has_cmdline(harvest, &row->task);
+		cmdlines.reserved +=
+			row->wanted && !row->task.asleep && has_cmdline(harvest, &row->task);
 	list_each(row, &harvest->rows) {
 		struct task *task = &row->task;
 
-		if (task->pid != NONE && row->flags & ROW_HAS_SIBLINGS)
+		if (task->pid != NONE && task->thread_count > 1)
 			task->process_ns = process_time(harvest, task->pid);
 		unnamed[row - harvest->rows.v] = (struct unnamed_task){
 			.task = task,
 			.cgroup = row->cgroup,
 			.in_cgroup = row->flags & ROW_IN_CGROUP,
-			.wants_cmdline = has_cmdline(harvest, task) && cap_admits(&cmdlines, row),
+			.wants_cmdline = has_cmdline(harvest, task) &&
+					 (task->asleep || cap_admits(&cmdlines, row)),
 		};
 	}
 	task_names_fill(&harvest->tasks->names, unnamed, harvest->rows.n, harvest->reading);
@@ -406,10 +345,14 @@ static void complete(struct harvest *harvest)
  */
 void harvest_tasks(struct tasks *tasks, struct reading *reading)
 {
-	struct harvest harvest = { tasks, reading, .machine_scale = mean_scale(reading),
+	struct harvest harvest = { tasks,
+				   reading,
+				   .maker = row_maker_for(reading),
 				   .process_times = MAP_OF(int, struct process_time),
-				   .renumbered = MAP_OF(uint64_t, uint64_t) };
+				   .renumbered = MAP_OF(uint64_t, uint64_t),
+				   .listed = MAP_OF(int, bool) };
 	struct kernel *kernel = reading->kernel;
+	int sleepers = reading->discarded ? SLEEPERS_NONE : reading->frame->settings.sleepers;
 
 	banks_drain(kernel, BANKED_MAP(kernel->samples, tasks), reading->bank, take_thread,
 		    &harvest);
@@ -420,12 +363,17 @@ void harvest_tasks(struct tasks *tasks, struct reading *reading)
 	if (harvest.renumbered.count)
 		end_renumbered(&harvest);
 	list_sort(&harvest.rows, heaviest_first);
-	list_each(row, &harvest.rows)
+	list_each(row, &harvest.rows) {
 		advance_process_time(tasks, &row->task);
+		if (sleepers)
+			map_get(&harvest.listed, &row->task.tid);
+	}
 	harvest.rows.n = apply_cap(&harvest);
+	if (sleepers)
+		add_sleepers(&harvest, sleepers);
 	complete(&harvest);
-	list_each(row, &harvest.rows)
-		*list_add(reading->arena, &reading->frame->tasks) = row->task;
+	move_to_frame(&harvest);
+	map_clear(&harvest.listed);
 	free(harvest.rows.v);
 	map_clear(&harvest.renumbered);
 	map_clear(&tasks->process_times);

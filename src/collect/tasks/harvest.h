@@ -10,7 +10,9 @@ struct tasks {
 	struct preference preference;
 	struct map known;	  /* tasks that keep their rows while they sleep */
 	struct map process_times; /* by pid, as of the last frame */
-	int_list pinned;	  /* by -p; these and the selected one keep their rows for ever */
+	struct map resident;	  /* the same for their memory */
+	struct collection *collection;
+	int_list pinned; /* by -p; these and the selected one keep their rows for ever */
 	struct subject selected;
 };
 

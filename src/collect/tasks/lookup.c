@@ -171,6 +171,16 @@ void lookup_ask(struct lookup *lookup, enum lookup_kind kind, uint64_t id, int t
 	pthread_mutex_unlock(&lookup->lock);
 }
 
+bool lookup_was_asked(struct lookup *lookup, enum lookup_kind kind, uint64_t id)
+{
+	pthread_mutex_lock(&lookup->lock);
+
+	bool asked = map_find(&lookup->answers, &(struct lookup_key){ kind, id });
+
+	pthread_mutex_unlock(&lookup->lock);
+	return asked;
+}
+
 /* A thread that has missed one deadline is not waited for again until it has finished that job. */
 void lookup_wait(struct lookup *lookup, uint64_t deadline)
 {

@@ -14,6 +14,7 @@ void lookup_free(struct lookup *lookup);
  * each time that it is asked for; the others are kept.
  */
 void lookup_ask(struct lookup *lookup, enum lookup_kind kind, uint64_t id, int tid);
+bool lookup_was_asked(struct lookup *lookup, enum lookup_kind kind, uint64_t id);
 /* Sets the thread to work on the questions, and waits until it is done or the deadline comes. */
 void lookup_wait(struct lookup *lookup, uint64_t deadline);
 /* A copy of the latest answer; NULL if there is no name, or none yet. */

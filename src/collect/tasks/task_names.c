@@ -123,10 +123,21 @@ static void read_cmdlines(struct task_names *names, const struct unnamed_task *r
 		if (!row->wants_cmdline)
 			continue;
 		names->cmdlines = names->cmdlines ? names->cmdlines : lookup_new();
-		lookup_ask(names->cmdlines, LOOKUP_CMDLINE, cmdline_id(row->task), row->task->pid);
+		/* A process changes its command line only by running. */
+		if (!row->task->asleep ||
+		    !lookup_was_asked(names->cmdlines, LOOKUP_CMDLINE, cmdline_id(row->task)))
+			lookup_ask(names->cmdlines, LOOKUP_CMDLINE, cmdline_id(row->task),
+				   row->task->pid);
 	}
 	if (names->cmdlines)
 		lookup_wait(names->cmdlines, deadline);
+}
+
+/* The sleeping threads of a process come in a row, and by the thousand. */
+static bool is_like_last(const struct unnamed_task *row, const struct unnamed_task *first)
+{
+	return row > first && row->task->asleep && row->task->uid == row[-1].task->uid &&
+	       row->cgroup == row[-1].cgroup;
 }
 
 void task_names_fill(struct task_names *names, const struct unnamed_task *rows, size_t count,
@@ -140,15 +151,22 @@ void task_names_fill(struct task_names *names, const struct unnamed_task *rows, 
 	for (int round = 0; round < 2 && (!round || take_removals(names, reading->kernel));
 	     round++) {
 		for (const struct unnamed_task *row = rows; row < rows + count; row++)
-			ask(names, row);
+			if (!is_like_last(row, rows))
+				ask(names, row);
 		lookup_wait(names->lookup, deadline);
 	}
 	read_cmdlines(names, rows, count, deadline);
 	for (const struct unnamed_task *row = rows; row < rows + count; row++) {
 		struct task *task = row->task;
 
-		task->user = lookup_name(names->lookup, LOOKUP_USER, (uint64_t)task->uid, arena);
-		task->cgroup = name_cgroup(names, row, arena);
+		if (is_like_last(row, rows)) {
+			task->user = row[-1].task->user;
+			task->cgroup = row[-1].task->cgroup;
+		} else {
+			task->user =
+				lookup_name(names->lookup, LOOKUP_USER, (uint64_t)task->uid, arena);
+			task->cgroup = name_cgroup(names, row, arena);
+		}
 		if (row->wants_cmdline)
 			task->cmdline = lookup_name(names->cmdlines, LOOKUP_CMDLINE,
 						    cmdline_id(task), arena);

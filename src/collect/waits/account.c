@@ -57,8 +57,9 @@ void account_follow(struct account *account, const struct following *following)
 {
 	const struct following *old = &account->following;
 
-	if (!subject_equal(old->subject, following->subject) || old->uid != following->uid ||
-	    strcmp(old->name, following->name) != 0)
+	/* A group can gain a member that sleeps. */
+	if (following->members || !subject_equal(old->subject, following->subject) ||
+	    old->uid != following->uid || strcmp(old->name, following->name) != 0)
 		carry_all(account);
 	account->following = *following;
 }
@@ -84,6 +85,7 @@ static bool is_followed(const struct tally *tally, const struct waiter *waiter)
 	if (tally->programs->kernel->constants.filtering)
 		return waiter->flags & WAITER_PASSES || subject_has_thread(tally->subject, &thread);
 	return subject_has_thread(following->subject, &thread) ||
+	       (following->members && members_have(following->members, thread.pid, thread.comm)) ||
 	       is_filtered_for(following, waiter);
 }
 

@@ -11,8 +11,9 @@
 /* Whose walls and ordinary waits are wanted, beyond the tasks that pass the filters. */
 struct following {
 	struct subject subject;
-	int64_t uid;   /* NONE for any */
-	char name[64]; /* part of it */
+	int64_t uid;		       /* NONE for any */
+	char name[64];		       /* part of it */
+	const struct members *members; /* of the subject, if that is a group */
 };
 
 /* What lasts from one frame to the next. */

@@ -119,6 +119,8 @@ static struct following following_of(struct wait_gathering *waits, const struct 
 	const struct preference *preference = &waits->collection->preference;
 	struct following following = { waits->collection->watched, preference->uid };
 
+	if (following.subject.group.kind)
+		following.members = &waits->collection->members;
 	if (preference->user[0])
 		following.uid = uid_named(waits, preference->user, frame);
 	memcpy(following.name, preference->name, sizeof(following.name));

@@ -59,6 +59,9 @@ static void codec_settings(struct codec *c, const char *key, struct settings *se
 	FIELD(count, settings, ring_size);
 	FIELD(bool, settings, audit);
 	FIELD(bool, settings, cmdlines);
+	FIELD(name, settings, sleepers, sleeper_names);
+	if (o.in && settings->sleepers == NONE)
+		settings->sleepers = SLEEPERS_NONE;
 	FIELD(bool, settings, stacks);
 	FIELD(name, settings, stacks_of, stack_kind_names);
 	if (o.in && settings->stacks_of == NONE)
@@ -119,6 +122,27 @@ static void codec_dropped(struct codec *c, const char *key, struct ring *ring)
 	FIELD(count, ring, dropped);
 }
 
+static void codec_program(struct codec *c, const char *key, struct program *program)
+{
+	OBJECT;
+
+	FIELD_CHARS(program, name);
+	FIELD(count, program, count);
+	FIELD(real, program, seconds, 6);
+	FIELD(real, program, pct, 2);
+}
+
+static void codec_ended_process(struct codec *c, const char *key, struct ended_process *process)
+{
+	OBJECT;
+
+	FIELD(id, process, pid);
+	FIELD_CHARS(process, comm);
+	FIELD(text, process, cmdline);
+	FIELD(count, process, runtime_ns);
+	FIELD(count, process, wall_ns);
+}
+
 static void codec_summary(struct codec o, struct summary *summary)
 {
 	FIELD(some_text, summary, command);
@@ -142,6 +166,11 @@ static void codec_summary(struct codec o, struct summary *summary)
 	FIELD(name, summary, verdict, verdict_names);
 	FIELD(name, summary, cause, cause_names);
 	FIELD(text, summary, why);
+	FIELD_LIST(summary, programs, codec_program);
+	FIELD(real, summary, programs_rest, 6);
+	CODEC_LIST(&o, "processes", &summary->processes.longest, codec_ended_process);
+	codec_amount(&o, "processes_lost", &summary->processes.lost);
+	FIELD(real, summary, mean_cpus, 2);
 	CODEC_LIST(&o, "ipis", &summary->senders, codec_sent);
 	codec_count(&o, "ipis_rest", &summary->senders_rest);
 	FIELD_LIST(summary, rings, codec_dropped);

@@ -25,6 +25,8 @@ static void codec_task(struct codec *c, const char *key, struct task *task)
 	FIELD(id, task, tid);
 	FIELD(instant, task, start_ns);
 	FIELD(id, task, ppid);
+	if (WRITTEN_IF(task->ancestor > 0))
+		FIELD(id, task, ancestor);
 	FIELD(integer, task, uid, UINT32_MAX);
 	FIELD(text, task, user);
 	FIELD_CHARS(task, comm);
@@ -43,6 +45,11 @@ static void codec_task(struct codec *c, const char *key, struct task *task)
 		FIELD(bool, task, kthread);
 	if (WRITTEN_IF(task->threads))
 		FIELD(bool, task, threads);
+	if (WRITTEN_IF(task->descendant))
+		FIELD(bool, task, descendant);
+	if (WRITTEN_IF(task->asleep))
+		FIELD(bool, task, asleep);
+	FIELD(id, task, thread_count);
 	FIELD(count, task, exited);
 	FIELD(counts, task, samples);
 	FIELD(shares, task, pct, false);
@@ -53,9 +60,24 @@ static void codec_task(struct codec *c, const char *key, struct task *task)
 	FIELD(count, task, stime_ns);
 	FIELD(count, task, runtime_ns);
 	FIELD(count, task, runnable_ns);
+	FIELD(count, task, rss_bytes);
+	FIELD(count, task, read_bytes);
+	FIELD(count, task, write_bytes);
 	FIELD(count, task, total_ns);
 	if (WRITTEN_IF(task->process_ns != UNKNOWN))
 		FIELD(count, task, process_ns);
+}
+
+static void codec_memory(struct codec *c, const char *key, struct memory *memory)
+{
+	struct codec o = codec_object(c, key, &memory->known);
+
+	if (!o.node)
+		return;
+	codec_count(&o, "total_bytes", &memory->total);
+	codec_count(&o, "available_bytes", &memory->available);
+	codec_count(&o, "swap_total_bytes", &memory->swap_total);
+	codec_count(&o, "swap_free_bytes", &memory->swap_free);
 }
 
 static void fields(struct codec o, struct frame *frame)
@@ -64,12 +86,20 @@ static void fields(struct codec o, struct frame *frame)
 	FIELD(counts, frame, filtered);
 	FIELD(counts, frame, unattributed);
 	FIELD(count, frame, exits);
+	if (WRITTEN_IF(frame->settings.sleepers))
+		FIELD(amount, frame, sleepers_rest);
+	if (WRITTEN_IF(frame->children_of.n))
+		FIELD_LIST(frame, children_of, codec_id);
+	FIELD(memory, frame, memory);
 }
 
 static void arguments(struct codec o, struct request *request)
 {
 	if (request->op == OP_CMDLINES) {
 		FIELD(bool, &request->settings, cmdlines);
+	} else if (request->op == OP_SLEEPERS) {
+		FIELD(name, &request->settings, sleepers, sleeper_names);
+		codec_require(&o, "sleepers", request->settings.sleepers != NONE, "given");
 	} else if (request->op == OP_PREFER) {
 		FIELD(integer, &request->preference, uid, UINT32_MAX);
 		FIELD_CHARS(&request->preference, user);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "feed/descent.h"
 #include "feed/narrow.h"
 #include "io/reader.h"
 #include "io/replay/index.h"
@@ -21,6 +22,7 @@ struct replay {
 	struct sink *sink;
 	struct reader reader;
 	struct narrowing narrowing;
+	struct descent descent;
 	uint64_t frames_left, size;
 	bool paced, can_seek;
 
@@ -108,6 +110,7 @@ static void release(struct replay *replay, uint64_t due)
 			now - due < PROGRESS_NS ? due : now; /* keep the beat, unless far behind */
 	replay->clock_ns = message->type == MSG_HEADER ? 0 : instant_of(replay, message);
 	narrowing_apply(&replay->narrowing, message);
+	descent_apply(&replay->descent, message);
 	if (frame)
 		take_frame(replay, message);
 	if (replay->paced && message->type == MSG_REPLY)
@@ -333,6 +336,7 @@ static void close_replay(struct feed *feed)
 	lines_free(&replay->search.skimmer.lines);
 	message_drop(replay->next);
 	message_drop(replay->current);
+	descent_free(&replay->descent);
 	free(replay);
 }
 
@@ -370,6 +374,7 @@ struct feed *replay_open(const char *path, const struct setup *setup, bool paced
 				      .close = close_replay,
 				      .fds = { -1, -1 } };
 	replay->sink = sink;
+	replay->descent.filter = &setup->filter;
 	replay->reader =
 		(struct reader){ lines_open(fd, LINE_BYTES_MAX), piped ? "standard input" : path };
 	replay->frames_left = setup->frames;

@@ -67,6 +67,9 @@ static void write_settings(FILE *out, const struct settings *settings)
 	fputs(settings->stacks ? " --stacks" : settings->stacks_of ? " --stacks=no" : "", out);
 	fputs(settings->waits ? " --waits" : "", out);
 	fputs(settings->noise ? " --noise" : "", out);
+	fputs(settings->sleepers == SLEEPERS_THREADS ? " --all" : "", out);
+	fputs(settings->sleepers == SLEEPERS_PROCESSES ? " --group=tree" : "",
+	      out); /* which needs those */
 	fputs(settings->stream ? " --stream" : "", out);
 	fputs(settings->cmdlines ? " --command-line" : "", out);
 }
@@ -102,6 +105,7 @@ static char *remote_command(const struct ssh_target *target, const struct setup 
 	write_option(out, "cgroup", filter->cgroup);
 	list_each(pid, &filter->pids)
 		write_number(out, "pid", true, *pid);
+	fputs(filter->children ? " --children" : "", out);
 	list_each(span, &setup->spans)
 		write_option(out, "span", *span);
 	list_each(counter, &setup->counters)

@@ -3,197 +3,10 @@
 #include <assert.h>
 
 #include "base/parse.h"
+#include "report/tasks/cells.h"
 
-static double id_value(int id)
-{
-	return id == NONE ? NAN : (double)id;
-}
-
-static double pid(const struct task *task)
-{
-	return id_value(task->tid != NONE ? task->tid : task->pid);
-}
-
-static double parent(const struct task *task)
-{
-	return id_value(task->ppid);
-}
-
-static double priority(const struct task *task)
-{
-	return id_value(task->prio) - 100;
-}
-
-static double state(const struct task *task)
-{
-	return task->state[0];
-}
-
-static double last_cpu(const struct task *task)
-{
-	return id_value(task->last_cpu);
-}
-
-static double busy_pct(const struct task *task)
-{
-	return shares_busy(&task->pct);
-}
-
-static double margin(const struct task *task)
-{
-	return task->margin;
-}
-
-static double user_pct(const struct task *task)
-{
-	return shares_split(&task->pct).pct[SPLIT_USER];
-}
-
-static double kernel_pct(const struct task *task)
-{
-	return shares_split(&task->pct).pct[SPLIT_KERNEL];
-}
-
-static double guest_pct(const struct task *task)
-{
-	return task->pct.pct[CLASS_GUEST];
-}
-
-static double runnable_ns(const struct task *task)
-{
-	return real(task->runnable_ns);
-}
-
-static double user_samples(const struct task *task)
-{
-	return (double)(task->samples.n[CLASS_USER] + task->samples.n[CLASS_GUEST]);
-}
-
-static double kernel_samples(const struct task *task)
-{
-	return (double)(task->samples.n[CLASS_KERNEL] + task->samples.n[CLASS_SOFTIRQ]);
-}
-
-static double ipis_raised(const struct task *task)
-{
-	return real(task->ipi_raised);
-}
-
-static double ipis_received(const struct task *task)
-{
-	return real(task->ipi_received);
-}
-
-static double life_ns(const struct task *task)
-{
-	return real(task->total_ns);
-}
-
-/* Unknown comes last. */
-static int compare_text(const char *a, const char *b)
-{
-	return a && b ? strcmp(a, b) : COMPARE(!a, !b);
-}
-
-static int by_user(const struct task *a, const struct task *b)
-{
-	return compare_text(a->user, b->user);
-}
-
-static int by_cgroup(const struct task *a, const struct task *b)
-{
-	return compare_text(a->cgroup, b->cgroup);
-}
-
-static int by_name(const struct task *a, const struct task *b)
-{
-	return strcasecmp(a->comm, b->comm);
-}
-
-static void as_integer(struct cells *out, const struct task_cell *cell)
-{
-	cell_text(out, isnan(cell->value) ? NULL : brief_id((long)cell->value).s);
-}
-
-static void as_rate(struct cells *out, const struct task_cell *cell)
-{
-	cell_text(out, brief_count(cell->value / cell->frame->seconds).s);
-}
-
-static void as_part_of_frame(struct cells *out, const struct task_cell *cell)
-{
-	cell_percent(out, cell->value / 1e7 / cell->frame->seconds);
-}
-
-static void as_share(struct cells *out, const struct task_cell *cell)
-{
-	cell_share(out, cell->value, cell->task->margin);
-}
-
-/* The margin is the widest class's, and would make a small part look more doubtful than it is. */
-static void as_part_of_share(struct cells *out, const struct task_cell *cell)
-{
-	cell_share(out, cell->value, fmin(cell->task->margin, cell->value + 1));
-}
-
-static void as_margin(struct cells *out, const struct task_cell *cell)
-{
-	cell_percent(out, cell->value);
-	cell_tone(out, TONE_FAINT);
-}
-
-/* These two show a dash for a task that ran only where nothing is sampled. */
-static void as_sampled_percent(struct cells *out, const struct task_cell *cell)
-{
-	cell_percent(out, cell->task->pct.known ? cell->value : NAN);
-}
-
-static void as_sampled_count(struct cells *out, const struct task_cell *cell)
-{
-	cell_text(out, brief_count(cell->task->pct.known ? cell->value : NAN).s);
-}
-
-static void as_user(struct cells *out, const struct task_cell *cell)
-{
-	const struct task *task = cell->task;
-
-	cell_text(out, task->user || task->uid == NONE ? task->user : brief_id(task->uid).s);
-}
-
-static void as_state(struct cells *out, const struct task_cell *cell)
-{
-	cell_text(out, cell->task->state[0] ? cell->task->state : NULL);
-}
-
-static void as_time(struct cells *out, const struct task_cell *cell)
-{
-	unsigned long long centis = cell->task->total_ns / 10000000, minutes = centis / 6000;
-
-	if (isnan(cell->value))
-		cell_text(out, NULL);
-	else if (minutes < 1000)
-		cell_add(out, "%llu:%02llu.%02llu", minutes, centis / 100 % 60, centis % 100);
-	else
-		cell_add(out, "%lluh%02llu", minutes / 60, minutes % 60);
-}
-
-static void as_cgroup(struct cells *out, const struct task_cell *cell)
-{
-	cell_text(out, cell->task->cgroup);
-}
-
-static void as_command(struct cells *out, const struct task_cell *cell)
-{
-	const struct task *task = cell->task;
-	bool gone = real(task->exited) > 0;
-	struct line count = { "" };
-
-	if (gone && task->pid == NONE)
-		say(count, " ×%llu", (unsigned long long)task->exited);
-	cell_add(out, " %s%s%s%s",
-		 cell->listing->command_line && task->cmdline ? task->cmdline : task->comm, count.s,
-		 gone ? " exited" : "", task->kind == TASK_FOREIGN ? " (outside)" : "");
-}
+#define IN(grouping) (1U << BY_##grouping)
+#define OF_GROUPS (IN(NAME) | IN(USER) | IN(CGROUP) | IN(CGROUP_TREE))
 
 /*
  * From left to right. Scripts rely on the columns of -b, so a new one must be `extra`. The command
@@ -204,120 +17,186 @@ const struct task_column task_columns[] = {
 	  .aliases = { "tid" },
 	  .id = COLUMN_PID,
 	  .layout = { "PID", 7 },
+	  .screen_width = 6,
 	  .meaning = "process, or as TID thread; none if it has exited or is outside our namespace",
 	  .rising = true,
-	  .value = pid,
+	  .useless_in = OF_GROUPS,
+	  .value = value_pid,
 	  .format = as_integer },
 	{ .name = "ppid",
 	  .aliases = { "parent" },
-	  .layout = { "PPID", 7, .drop = 13 },
+	  .layout = { "PPID", 7, .drop = 14 },
 	  .meaning = "parent process",
 	  .extra = true,
 	  .rising = true,
-	  .value = parent,
+	  .useless_in = OF_GROUPS,
+	  .value = value_parent,
 	  .format = as_integer },
+	{ .name = "count",
+	  .layout = { "COUNT", 5, .drop = 15 },
+	  .meaning = "the processes in a group or a branch, exited ones too; of a process, its "
+		     "threads",
+	  .extra = true,
+	  .needed_in = OF_GROUPS | IN(TREE),
+	  .value = value_count,
+	  .format = as_count },
 	{ .name = "user",
 	  .layout = { "USER", -8, .drop = 5 },
-	  .meaning = "effective user",
+	  .meaning = "effective user; * is several",
 	  .rising = true,
-	  .compare = by_user,
+	  .useless_in = IN(USER) | IN(CGROUP) | IN(CGROUP_TREE),
+	  .compare = order_user,
 	  .format = as_user },
 	{ .name = "priority",
 	  .aliases = { "prio" },
-	  .layout = { "PRI", 4, .drop = 12 },
+	  .layout = { "PRI", 4, .drop = 13 },
 	  .meaning = "priority as top has it: 20 is nice 0, and below 0 is real time",
 	  .extra = true,
 	  .rising = true,
-	  .value = priority,
+	  .useless_in = OF_GROUPS,
+	  .value = value_priority,
 	  .format = as_integer },
 	{ .name = "state",
-	  .layout = { "S", 1, .drop = 10 },
-	  .meaning = "state when last seen: Running, Sleeping, Disk wait, Idle, sTopped, eXited",
+	  .layout = { "S", 1, .drop = 11 },
+	  .meaning = "state when last seen: Running, Sleeping, Disk wait, Idle, sTopped, Zombie, "
+		     "eXited",
 	  .extra = true,
 	  .rising = true,
-	  .value = state,
+	  .useless_in = OF_GROUPS,
+	  .value = value_state,
 	  .format = as_state },
 	{ .name = "lastcpu",
-	  .layout = { "LAST", 4, .drop = 11 },
+	  .layout = { "LAST", 4, .drop = 12 },
 	  .meaning = "the CPU it was last seen on",
 	  .extra = true,
 	  .rising = true,
-	  .value = last_cpu,
+	  .useless_in = OF_GROUPS,
+	  .value = value_last_cpu,
 	  .format = as_integer },
 	{ .name = "cpu",
 	  .aliases = { "%cpu" },
 	  .id = COLUMN_CPU,
 	  .layout = { "CPU%", 5 },
-	  .meaning = "the periods of its samples, in percent of one CPU's wall time",
-	  .sampled = true,
-	  .value = busy_pct,
-	  .format = as_share },
+	  .meaning = "its run time by the scheduler, in percent of one CPU; in a tree, of its "
+		     "whole branch. With ~, samples stand in for it, as on a nohz_full CPU",
+	  .value = value_cpu,
+	  .format = as_run_time },
+	{ .name = "own",
+	  .layout = { "OWN%", 5, .drop = 4 },
+	  .meaning = "in a tree, CPU% without the rows below it",
+	  .extra = true,
+	  .useless_in = ~(IN(TREE) | IN(CGROUP_TREE)),
+	  .needed_in = IN(TREE) | IN(CGROUP_TREE),
+	  .value = value_own_cpu,
+	  .format = as_percent },
 	{ .name = "margin",
-	  .layout = { "±", 4, .drop = 2 },
-	  .meaning = "half the 95% interval, in points; busy rows change places only beyond it",
-	  .value = margin,
+	  .layout = { "±", 4, .drop = 4 },
+	  .meaning = "how far USER% and KERN% may be off, in points, at 95%; CPU% is exact",
+	  .value = value_margin,
 	  .format = as_margin },
 	{ .name = "user%",
 	  .layout = { "USER%", 6, .drop = 3 },
-	  .meaning = "the part of CPU% in user mode or in a guest",
-	  .sampled = true,
-	  .value = user_pct,
-	  .format = as_part_of_share },
+	  .screen_width = 5,
+	  .meaning = "the part of CPU% in user mode or in a guest, by its samples; a dash if it "
+		     "has none",
+	  .value = value_user,
+	  .format = as_split },
 	{ .name = "kern%",
 	  .aliases = { "kern", "kernel" },
 	  .layout = { "KERN%", 6, .drop = 3 },
+	  .screen_width = 5,
 	  .meaning = "the part in the kernel, softirqs included",
-	  .sampled = true,
-	  .value = kernel_pct,
-	  .format = as_part_of_share },
+	  .value = value_kernel,
+	  .format = as_split },
 	{ .name = "guest%",
 	  .aliases = { "guest" },
-	  .layout = { "GUEST%", 6, .drop = 9 },
+	  .layout = { "GUEST%", 6, .drop = 10 },
 	  .meaning = "the part inside a KVM guest",
-	  .value = guest_pct,
-	  .format = as_sampled_percent },
+	  .value = value_guest,
+	  .format = as_percent },
+	{ .name = "sampled",
+	  .layout = { "SAMP%", 5, .drop = 10 },
+	  .meaning = "CPU% as the samples alone have it: their periods, in percent of one CPU",
+	  .extra = true,
+	  .value = value_sampled,
+	  .format = as_percent },
 	{ .name = "wait%",
 	  .aliases = { "wait" },
-	  .layout = { "WAIT%", 6, .drop = 8 },
+	  .layout = { "WAIT%", 6, .drop = 9 },
 	  .meaning = "the time that it could have run and did not, by the scheduler, as each wait "
 		     "ends, so it can pass 100. That may include throttling by a quota; view 8 "
 		     "tells them apart",
 	  .extra = true,
-	  .value = runnable_ns,
+	  .value = value_runnable,
 	  .format = as_part_of_frame },
 	{ .name = "usmp",
-	  .layout = { "USMP", 5, .drop = 6 },
+	  .layout = { "USMP", 5, .drop = 2 },
+	  .screen_width = 4,
 	  .meaning = "user samples, as counted in the kernel",
-	  .value = user_samples,
-	  .format = as_sampled_count },
+	  .value = value_user_samples,
+	  .format = as_count },
 	{ .name = "ksmp",
-	  .layout = { "KSMP", 5, .drop = 6 },
+	  .layout = { "KSMP", 5, .drop = 2 },
+	  .screen_width = 4,
 	  .meaning = "kernel samples",
-	  .value = kernel_samples,
-	  .format = as_sampled_count },
+	  .value = value_kernel_samples,
+	  .format = as_count },
+	{ .name = "res",
+	  .aliases = { "rss" },
+	  .id = COLUMN_RESIDENT,
+	  .layout = { "RES", 5, .drop = 5 },
+	  .meaning = "the resident memory of its process, from /proc. In a sum, shared pages count "
+		     "for each process",
+	  .extra = true,
+	  .of_memory = true,
+	  .value = value_resident,
+	  .format = as_bytes },
+	{ .name = "mem%",
+	  .aliases = { "mem", "%mem" },
+	  .layout = { "MEM%", 4, .drop = 7 },
+	  .meaning = "RES in percent of the machine's memory",
+	  .extra = true,
+	  .of_memory = true,
+	  .value = value_resident,
+	  .format = as_part_of_memory },
+	{ .name = "read",
+	  .layout = { "READ/s", 6, .drop = 8 },
+	  .meaning = "bytes a second that it had read from storage; what the page cache had is not "
+		     "counted",
+	  .extra = true,
+	  .value = value_read,
+	  .format = as_byte_rate },
+	{ .name = "write",
+	  .layout = { "WRITE/s", 7, .drop = 8 },
+	  .meaning = "bytes a second that it wrote for storage, counted as their pages are dirtied",
+	  .extra = true,
+	  .value = value_written,
+	  .format = as_byte_rate },
 	{ .name = "ipi",
-	  .layout = { "IPI/s", 6, .drop = 4 },
+	  .layout = { "IPI/s", 6, .drop = 6 },
+	  .screen_width = 5,
 	  .meaning = "IPIs a second that it raised, one for each target",
-	  .value = ipis_raised,
+	  .value = value_raised,
 	  .format = as_rate },
 	{ .name = "rcv",
 	  .id = COLUMN_RECEIVED,
-	  .layout = { "RCV/s", 6, .drop = 8 },
+	  .layout = { "RCV/s", 6, .drop = 9 },
 	  .meaning = "IPIs a second that interrupted it",
-	  .value = ipis_received,
+	  .value = value_received,
 	  .format = as_rate },
 	{ .name = "time",
 	  .id = COLUMN_TIME,
 	  .layout = { "TIME+", 9, .drop = 7 },
 	  .meaning = "run time in its whole life, by the scheduler",
-	  .value = life_ns,
+	  .value = value_life,
 	  .format = as_time },
 	{ .name = "cgroup",
-	  .layout = { "CGROUP", -28, .drop = 14, .keeps_end = true },
+	  .layout = { "CGROUP", -28, .drop = 16, .keeps_end = true },
 	  .meaning = "cgroup v2 path; the end of it, if it is long",
 	  .extra = true,
 	  .rising = true,
-	  .compare = by_cgroup,
+	  .useless_in = IN(CGROUP) | IN(CGROUP_TREE),
+	  .compare = order_cgroup,
 	  .format = as_cgroup },
 	{ .name = "command",
 	  .aliases = { "comm", "name" },
@@ -325,7 +204,7 @@ const struct task_column task_columns[] = {
 	  .layout = { " COMMAND", -18 },
 	  .meaning = "name, or after c the command line; ×N exited sums short-lived tasks",
 	  .rising = true,
-	  .compare = by_name,
+	  .compare = order_name,
 	  .format = as_command },
 };
 
@@ -344,18 +223,36 @@ int column_place(enum column_id id)
 	return place;
 }
 
-int column_compare(int place, const struct task *a, const struct task *b)
+/* Unknown comes last, also in reverse. */
+static int compare_values(const struct task_column *column, bool reverse,
+			  const struct task_entry *a, const struct task_entry *b)
 {
-	const struct task_column *column = &task_columns[place];
-
 	if (column->compare)
-		return column->compare(a, b);
+		return reverse ? column->compare(b, a) : column->compare(a, b);
 
 	double left = column->value(a), right = column->value(b);
 
 	if (isnan(left) || isnan(right))
 		return !!isnan(left) - !!isnan(right);
-	return column->rising ? COMPARE(left, right) : COMPARE(right, left);
+	return column->rising != reverse ? COMPARE(left, right) : COMPARE(right, left);
+}
+
+/* Of equal rows, those that have run come first. The rest go by id and name, and so stay put. */
+int column_order(const void *left, const void *right, void *listing)
+{
+	const struct listing *chosen = listing;
+	const struct task_entry *a = left, *b = right;
+	int order = compare_values(&task_columns[chosen->sort], chosen->reverse, a, b);
+
+	if (order)
+		return order;
+	order = COMPARE(b->cpu_pct > 0, a->cpu_pct > 0);
+	if (!order)
+		order = compare_values(&(struct task_column){ .value = value_pid, .rising = true },
+				       false, a, b);
+	if (!order)
+		order = order_name(a, b);
+	return chosen->reverse ? -order : order;
 }
 
 static bool is_also_called(const struct task_column *column, const char *text)

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "report/tasks/entry.h"
 #include "report/tasks/listing.h"
 
 /* Only a column that a key or another table picks out needs one of these. */
@@ -10,6 +11,7 @@ enum column_id {
 	COLUMN_OTHER,
 	COLUMN_PID,
 	COLUMN_CPU,
+	COLUMN_RESIDENT,
 	COLUMN_RECEIVED,
 	COLUMN_TIME,
 	COLUMN_COMMAND
@@ -17,10 +19,9 @@ enum column_id {
 
 /* What a cell is made from. */
 struct task_cell {
-	const struct task *task;
+	const struct task_entry *entry;
 	double value; /* the column's own, if it has one */
 	const struct frame *frame;
-	const struct listing *listing;
 };
 
 struct task_column {
@@ -28,16 +29,18 @@ struct task_column {
 		*aliases[2]; /* for --columns, --sort and the config; the title works too */
 	enum column_id id;
 	struct column layout;
+	int screen_width;    /* if it is less there, where a column grows as its figures need */
 	const char *meaning; /* for the help and the column chooser */
 	bool extra;	     /* -b has it only if it is asked for; the screen goes by `drop` */
 	bool rising;	     /* it sorts from the least up, as ids and names do */
-	bool sampled;	     /* its values have noise, which must not make rows change places */
+	bool of_memory;
+	unsigned useless_in, needed_in; /* groupings, as bit masks */
 
 	/*
 	 * One of these two orders the rows. A value is NaN where it is unknown, which sorts last.
 	 */
-	double (*value)(const struct task *task);
-	int (*compare)(const struct task *a, const struct task *b);
+	double (*value)(const struct task_entry *entry);
+	int (*compare)(const struct task_entry *a, const struct task_entry *b);
 	/* Adds exactly one cell. */
 	void (*format)(struct cells *out, const struct task_cell *cell);
 };
@@ -46,8 +49,8 @@ extern const struct task_column task_columns[];
 extern const int task_column_count;
 
 int column_place(enum column_id id);
-/* Below 0 if `a` comes first, when sorting by the column at `place`. */
-int column_compare(int place, const struct task *a, const struct task *b);
+/* For qsort_r() of entries, with the listing that says how. */
+int column_order(const void *left, const void *right, void *listing);
 
 bool column_parse(const char *text, int *place, struct error *error);
 /* "pid,cpu" is those alone, and "+state,-user" changes what is there. */

@@ -1,170 +1,209 @@
 #include "report/tasks/rows.h"
-#include "stats/shares.h"
 
-#define STEADY_ROWS 256
+#include "model/groups.h"
+#include "report/tasks/tree.h"
 
-/* Ties go by id and then by name, so that equal rows stay where they are. */
-static int compare_rows(const void *a, const void *b, void *context)
+/* What the rows are being made of. */
+struct selection {
+	const struct listing *listing;
+	const struct frame *frame;
+	struct map parents; /* only where a tree or a branch needs them */
+	struct arena *arena;
+};
+
+/* The key under which tasks become one row of threads or processes. */
+struct row_identity {
+	int64_t id, uid; /* a thread has its start time in place of the uid */
+	uint64_t cgroup; /* a hash of its path, for rows that are no one task's */
+	uint64_t apart;	 /* the group, or in a tree the parent, that it will be summed under */
+	int kind, exited;
+	char comm[COMM_SIZE];
+};
+
+static const int group_kinds[GROUPINGS] = { [BY_NAME] = GROUP_NAME,
+					    [BY_USER] = GROUP_USER,
+					    [BY_CGROUP] = GROUP_CGROUP,
+					    [BY_CGROUP_TREE] = GROUP_CGROUP };
+
+static struct selection selection_of(const struct listing *listing, const struct frame *frame,
+				     struct arena *arena)
 {
-	const struct listing *listing = context;
-	int order = column_compare(listing->sort, a, b);
+	bool needs_parents = listing->grouping == BY_TREE || listing->within.kind == GROUP_BRANCH;
 
-	if (!order)
-		order = column_compare(column_place(COLUMN_PID), a, b);
-	if (!order)
-		order = column_compare(column_place(COLUMN_COMMAND), a, b);
-	return listing->reverse ? -order : order;
+	return (struct selection){ listing, frame,
+				   needs_parents ? parents_of(frame) : MAP_OF(int, int), arena };
 }
 
-static bool is_listed(const struct listing *listing, const struct task *task)
+/* A recording has the sleepers that it was made with, which show only if they are asked for. */
+static bool is_listed(const struct selection *selection, const struct task *task, int sleepers)
 {
-	if (!filter_keeps(&listing->filter, task) || (listing->hide_kthreads && task->kthread))
+	const struct listing *listing = selection->listing;
+
+	if ((task->asleep && !sleepers) || !filter_keeps(&listing->filter, task) ||
+	    (listing->hide_kthreads && task->kthread) ||
+	    (listing->within.kind && !group_has_task(&listing->within, &selection->parents, task)))
 		return false;
 	return strcasestr(task->comm, listing->name) || strcasestr(task->process, listing->name) ||
 	       (listing->command_line && task->cmdline && strcasestr(task->cmdline, listing->name));
 }
 
-/* The key under which tasks become one row. */
-struct group {
-	int64_t id, uid; /* a thread has its start time in place of the uid */
-	uint64_t cgroup; /* a hash of its path, for rows that are no one task's */
-	int kind, exited;
-	char comm[COMM_SIZE];
-};
-
-/* Sets what the row is summed under, and turns it into a row of that sum. */
-static struct group group_of(struct task *row, bool threads)
+static struct row_identity identity_of(const struct selection *selection, const struct task *task,
+				       int grouping)
 {
-	if (!threads && row->threads && row->ppid != NONE) {
-		row->pid = row->ppid;
-		row->kind = TASK_THREAD;
-	}
+	int id = grouping == BY_THREAD ? task->tid : task_pid(task);
+	struct row_identity identity = { .id = id };
 
-	struct group group = { .id = threads ? row->tid : row->pid, .kind = row->kind };
-
-	if (row->pid == NONE) {
-		group.uid = row->uid;
-		group.cgroup = text_hash(row->cgroup);
-		group.exited = row->start_ns == NO_TIME;
-		strncpy(group.comm, row->comm, COMM_SIZE);
-	} else if (!threads) {
-		row->exited = row->tid == row->pid ? row->exited : 0;
-		row->tid = NONE;
-		memcpy(row->comm, row->process, COMM_SIZE);
-	} else {
-		group.uid = row->start_ns; /* a reused tid is another task */
+	if (group_kinds[grouping])
+		identity.apart = group_id_of_task(group_kinds[grouping], task);
+	if (id != NONE) {
+		identity.uid = grouping == BY_THREAD ? task->start_ns
+						     : 0; /* a reused tid is another task */
+		return identity;
 	}
-	return group;
+	if (grouping == BY_TREE)
+		identity.apart = (uint64_t)parents_above(&selection->parents, task);
+	identity.kind = task->kind;
+	identity.uid = task->uid;
+	identity.cgroup = text_hash(task->cgroup);
+	identity.exited = task->start_ns == NO_TIME;
+	text_copy(identity.comm, COMM_SIZE, task->comm);
+	return identity;
 }
 
-task_list rows_build(const struct listing *listing, const struct frame *frame, struct arena *arena)
+/* Makes a thread's row the start of its process's. */
+static void widen_to_process(struct task_entry *entry)
 {
-	struct map places = MAP_OF(struct group, size_t);
-	task_list rows = { 0 };
+	struct task *task = &entry->task;
+	int pid = task_pid(task);
 
-	list_each(task, &frame->tasks) {
-		if (!is_listed(listing, task))
+	if (pid == NONE) {
+		entry->processes = task->threads ? 0 : entry->count;
+		entry->ended_processes = task->threads ? 0 : entry->own_exits;
+		return;
+	}
+	/* A process that was folded itself is counted in its own row. */
+	entry->processes = !task->threads || task->ancestor <= 0 || task->ancestor == pid;
+	entry->ended_processes = entry->own_exits = task->tid == pid ? entry->own_exits : 0;
+	entry->count = task->thread_count > 0 ? (uint64_t)task->thread_count : UNKNOWN;
+	entry->subject = (struct subject){ pid, NONE, NONE };
+	if (task->threads)
+		task->ppid = task->ancestor <= 0 || task->ancestor == pid ? NONE : task->ancestor;
+	task->kind = TASK_THREAD;
+	task->pid = pid;
+	task->tid = NONE;
+	memcpy(task->comm, task->process, COMM_SIZE);
+}
+
+/* A process is described by its busiest thread that lives. */
+static void add_thread(struct task_entry *sum, struct task_entry *part)
+{
+	bool describes_better = (part->living_tid != NONE && sum->living_tid == NONE) ||
+				(sum->task.threads && !part->task.threads);
+
+	if (sum->task.pid != NONE && describes_better) {
+		struct task_entry former = *sum;
+
+		*sum = *part;
+		*part = former;
+	}
+	entry_add_counts(sum, part);
+	sum->own_pct = sum->cpu_pct;
+	sum->own_exits += part->own_exits;
+	sum->ended_processes += part->ended_processes;
+	if (sum->task.pid == NONE) {
+		sum->count += part->count;
+		sum->processes += part->processes;
+		sum->task.rss_bytes = count_sum(sum->task.rss_bytes, part->task.rss_bytes);
+	}
+}
+
+/* A row for each thread, or else for each process's part in each of that grouping's groups. */
+static entry_list list_tasks(const struct selection *selection, int grouping)
+{
+	struct map places = MAP_OF(struct row_identity, size_t); /* each 1 more */
+	int sleepers = listing_sleepers(selection->listing);
+	entry_list rows = { 0 };
+
+	list_each(task, &selection->frame->tasks) {
+		if (!is_listed(selection, task, sleepers))
 			continue;
 
-		struct task row = *task;
-		struct group group = group_of(&row, listing->threads);
-		size_t *place = map_get(&places, &group);
+		struct task_entry entry = entry_of_thread(task, selection->frame);
+		struct row_identity identity = identity_of(selection, task, grouping);
+		size_t *place = map_get(&places, &identity);
 
-		if (!*place || !rows.v) {
-			*list_add(arena, &rows) = row;
+		if (!selection->listing->command_line)
+			entry.task.cmdline = NULL;
+		if (grouping != BY_THREAD)
+			widen_to_process(&entry);
+		if (*place && rows.v) {
+			add_thread(&rows.v[*place - 1], &entry);
+		} else {
+			*list_add(selection->arena, &rows) = entry;
 			*place = rows.n;
-			continue;
 		}
-
-		struct task *sum = &rows.v[*place - 1];
-
-		task_add(sum, &row);
-		if (!row.threads)
-			memcpy(sum->comm, row.comm, COMM_SIZE);
 	}
 	map_clear(&places);
 	list_each(row, &rows)
-		if (!listing->threads && row->process_ns != UNKNOWN)
-			row->total_ns = row->process_ns;
-	if (rows.n)
-		qsort_r(rows.v, rows.n, sizeof(rows.v[0]), compare_rows, (void *)listing);
+		if (grouping != BY_THREAD && row->task.process_ns != UNKNOWN)
+			row->task.total_ns = row->task.process_ns;
 	return rows;
 }
 
-/* What counting alone adds. A margin is wider where the load changes, and that is no noise. */
-static double counting_error(const struct task *task, int sort)
+static entry_list sum_groups(const entry_list *processes, int kind, struct arena *arena)
 {
-	return task_columns[sort].value(task) / sqrt(fmax(1, (double)counts_total(&task->samples)));
-}
+	struct map places = MAP_OF(uint64_t, size_t); /* each 1 more */
+	entry_list groups = { 0 };
 
-/* Whether the lead of `a` is more than the two rows' noise. */
-static bool clearly_before(const struct listing *listing, const struct task *a,
-			   const struct task *b)
-{
-	int sort = listing->sort;
-	double lead = task_columns[sort].value(a) - task_columns[sort].value(b);
-	bool both = counts_total(&a->samples) && counts_total(&b->samples);
-	double noise = !both ? 0
-			     : fmin(hypot(a->margin, b->margin),
-				    Z_95 * hypot(counting_error(a, sort), counting_error(b, sort)));
+	list_each(process, processes) {
+		const struct task *task = &process->task;
+		size_t *place = map_get(&places, &(uint64_t){ group_id_of_task(kind, task) });
 
-	return isnan(lead) ? compare_rows(a, b, (void *)listing) < 0
-			   : (listing->reverse ? -lead : lead) > noise;
-}
+		if (!*place || !groups.v) {
+			struct task_group group = group_of_task(kind, task);
+			bool is_path = kind == GROUP_CGROUP && task->cgroup;
 
-static struct group identity_of(struct task row, const struct listing *listing)
-{
-	row.threads = false;
-	return group_of(&row, listing->threads);
-}
-
-struct ranked {
-	size_t before; /* its place last time, from 1; SIZE_MAX for a new row */
-	size_t place;
-};
-
-static int as_before(const void *left, const void *right)
-{
-	const struct ranked *a = left, *b = right;
-
-	return a->before != b->before ? COMPARE(a->before, b->before) : COMPARE(a->place, b->place);
-}
-
-void rows_steady(task_list *rows, const struct listing *listing, struct map *order,
-		 struct arena *arena)
-{
-	size_t count = MIN(rows->n, STEADY_ROWS);
-	struct ranked ranks[STEADY_ROWS];
-
-	if (!task_columns[listing->sort].sampled)
-		return;
-
-	const struct task *exact = arena_copy(arena, rows->v, count * sizeof(*exact));
-
-	for (size_t i = 0; i < count; i++) {
-		struct group key = identity_of(exact[i], listing);
-		const size_t *before = map_find(order, &key);
-
-		ranks[i] = (struct ranked){ before ? *before : SIZE_MAX, i };
+			*list_add(arena, &groups) = entry_of_group(
+				group, is_path ? task->cgroup : arena_strdup(arena, group.name));
+			*place = groups.n;
+		}
+		entry_add(&groups.v[*place - 1], process);
 	}
-	/*
-	 * An insertion sort from the old order, in which a row overtakes only if it clearly leads.
-	 */
-	qsort(ranks, count, sizeof(ranks[0]), as_before);
-	for (size_t i = 0; i < count; i++) {
-		const struct task *row = &exact[ranks[i].place];
-		size_t at = 0;
+	map_clear(&places);
+	list_each(group, &groups)
+		group->own_pct = group->cpu_pct;
+	return groups;
+}
 
-		while (at < i && !clearly_before(listing, row, &rows->v[at]))
-			at++;
-		memmove(rows->v + at + 1, rows->v + at, (i - at) * sizeof(*row));
-		rows->v[at] = *row;
-	}
-	map_clear(order);
-	*order = MAP_OF(struct group, size_t);
-	for (size_t i = 0; i < count; i++) {
-		struct group key = identity_of(rows->v[i], listing);
+entry_list rows_build(const struct listing *listing, const struct frame *frame, struct arena *arena)
+{
+	struct selection selection = selection_of(listing, frame, arena);
+	entry_list rows = list_tasks(&selection, listing->grouping);
 
-		*(size_t *)map_get(order, &key) = i + 1;
-	}
+	if (group_kinds[listing->grouping])
+		rows = sum_groups(&rows, group_kinds[listing->grouping], arena);
+	if (listing->grouping == BY_TREE)
+		rows = tree_of_processes(rows, &selection.parents, listing, arena);
+	else if (listing->grouping == BY_CGROUP_TREE)
+		rows = tree_of_cgroups(rows, listing, arena);
+	else if (rows.n)
+		qsort_r(rows.v, rows.n, sizeof(rows.v[0]), column_order, (void *)listing);
+	map_clear(&selection.parents);
+	return rows;
+}
+
+/* From the processes, whatever the rows are, so that no memory is counted twice. */
+struct task_entry rows_total(const struct listing *listing, const struct frame *frame,
+			     struct arena *arena)
+{
+	struct selection selection = selection_of(listing, frame, arena);
+	entry_list processes = list_tasks(&selection, BY_PROCESS);
+	struct task_entry total = entry_of_group(listing->within, "total");
+
+	list_each(process, &processes)
+		entry_add(&total, process);
+	total.is_total = true;
+	total.own_pct = NAN;
+	map_clear(&selection.parents);
+	return total;
 }

@@ -1,14 +1,14 @@
 /* Which tasks are listed, summed how, and in what order. */
 #pragma once
 
-#include "base/map.h"
 #include "report/tasks/columns.h"
 
 /*
- * Without `threads`, a process is one row with no tid. Folded rows of one name, user and cgroup are
- * one row.
+ * A process's row has no tid. Folded rows of one name, user and cgroup are one row. The rows point
+ * into the frame.
  */
-task_list rows_build(const struct listing *listing, const struct frame *frame, struct arena *arena);
-/* Keeps the order of last time, which is in `order`, wherever shares differ only by chance. */
-void rows_steady(task_list *rows, const struct listing *listing, struct map *order,
-		 struct arena *arena);
+entry_list rows_build(const struct listing *listing, const struct frame *frame,
+		      struct arena *arena);
+/* The sum of all that is listed. Within an opened group, that is its subject. */
+struct task_entry rows_total(const struct listing *listing, const struct frame *frame,
+			     struct arena *arena);

@@ -2,6 +2,8 @@
 #include "report/tasks/tasks.h"
 #include "ui/view.h"
 
+#define MEANING_LINES 3
+
 struct choices {
 	struct table tasks;
 	const struct listing *listing;
@@ -10,7 +12,7 @@ struct choices {
 
 static struct choices choices_of(struct ui *ui)
 {
-	struct choices choices = { task_table(&(task_list){ 0 }, &ui->shown->frame,
+	struct choices choices = { task_table(&(entry_list){ 0 }, &ui->shown->frame,
 					      &ui->show.listing, true, &ui->scratch),
 				   &ui->show.listing };
 
@@ -42,7 +44,15 @@ static void draw(void *self, struct ui *ui, struct box box)
 
 	box_paragraph(&box, ROLE_FAINT, 1, " ",
 		      "[x] shown   [+] chosen, but there is no room   [ ] hidden, or no room");
-	draw_table(&box, &table, self);
+
+	/* A meaning is longer than most screens are wide, so the selected one is given in full. */
+	struct box list = box_take(&box, box.height - (box.height > 10 ? MEANING_LINES : 0));
+	struct scroll *scroll = self;
+
+	draw_table(&list, &table, scroll);
+	box_paragraph(&box, ROLE_NOTICE, MEANING_LINES,
+		      arena_printf(&ui->scratch, " %s: ", task_columns[scroll->selected].name),
+		      task_columns[scroll->selected].meaning);
 }
 
 static bool act(void *self, struct ui *ui, enum action_id action)

@@ -18,10 +18,12 @@ static const struct term terms[] = {
 	{ "run", "the scheduler's exact busy time, from each context switch" },
 	{ "verdict",
 	  "on the last 5 to 10 s; disagree takes over 5 points and over 5 standard errors" },
-	{ "utime stime", "of the task selected in Tasks, as the tick charged them, beside its "
-			 "samples and exact run time" },
+	{ "ran", "of the task selected in Tasks: its exact run time, beside its samples and what "
+		 "the tick has charged it, which is utime and stime" },
 	{ "graph", "one column a frame; | marks a switch to the source and rate named there" },
 	{ "source seconds", "the totals of each source and rate, the latest first" },
+	{ "samples/s", "that each CPU gave. Idle CPUs give fewer, and jitter varies its rate; "
+		       "neither is a loss" },
 	{ 0 },
 };
 
@@ -33,37 +35,43 @@ static const struct cpu *selected_cpu(const struct scroll *scroll, const struct 
 	return row && row <= frame->cpus.n ? &frame->cpus.v[row - 1] : NULL;
 }
 
+/* Unless a CPU is selected or stands out, it speaks of them all. */
 static void draw_verdict(const struct scroll *scroll, struct ui *ui, struct box box)
 {
 	const struct cpu *cpu = selected_cpu(scroll, &ui->frame);
-	bool all_agree = true;
+	bool with_keys = !ui_is_replay(ui), any_agrees = false;
 
 	cpu = cpu ? cpu : verdict_worst(&ui->frame);
-	list_each(each, &ui->frame.cpus) {
-		all_agree &= each->verdict == VERDICT_AGREE;
-		cpu = !cpu && !all_agree ? each : cpu;
-	}
+	list_each(each, &ui->frame.cpus)
+		any_agrees |= each->verdict == VERDICT_AGREE;
+	list_each(each, &ui->frame.cpus)
+		cpu = !cpu && any_agrees && each->verdict != VERDICT_AGREE ? each : cpu;
 	if (!cpu)
-		box_paragraph(&box, ROLE_PLAIN, 1, " ", report_verdicts(&ui->frame).s);
+		box_paragraph(&box, ROLE_PLAIN, box.height, " ",
+			      report_verdicts(&ui->frame, with_keys).s);
 	else
 		box_paragraph(&box, cpu->verdict == VERDICT_DISAGREE ? ROLE_WARNING : ROLE_PLAIN,
 			      box.height, arena_printf(&ui->scratch, " cpu%d: ", cpu->cpu),
-			      cpu->why ? cpu->why : "Sampling and /proc/stat agree");
+			      cpu->why ? report_why(cpu, with_keys).s
+				       : "Sampling and /proc/stat agree");
 }
 
 /* The task that is selected in Tasks, or else the first one there. */
-static void draw_task(struct ui *ui, struct pen pen)
+static void draw_task(struct ui *ui, struct box box)
 {
-	task_list rows = rows_build(&ui->show.listing, &ui->frame, &ui->scratch);
 	struct task task;
 
 	if (!ui->follow || !subject_sum(ui->selected, &ui->frame, &task)) {
+		entry_list rows = rows_build(&ui->show.listing, &ui->frame, &ui->scratch);
+
 		if (!rows.n)
 			return;
-		task = rows.v[0];
+		task = rows.v[0].task;
+		if (rows.v[0].label)
+			text_copy(task.comm, COMM_SIZE, rows.v[0].label);
 	}
-	pen_printf(&pen, ROLE_TITLE, " %s: ", task.comm);
-	pen_text(&pen, ROLE_PLAIN, report_task_witnesses(&task, &ui->frame).s);
+	box_paragraph(&box, ROLE_PLAIN, box.height, arena_printf(&ui->scratch, " %s: ", task.comm),
+		      report_task_witnesses(&task, &ui->frame).s);
 }
 
 /* Names each witness above the first of its columns. */
@@ -96,7 +104,7 @@ static void draw(void *self, struct ui *ui, struct box box)
 
 	draw_table(&top, &cpus, scroll);
 	draw_verdict(scroll, ui, box_take(&box, 2));
-	draw_task(ui, box_line(&box));
+	draw_task(ui, box_take(&box, box.width < 110 && box.height > 8 ? 2 : 1));
 
 	const struct cpu *cpu = selected_cpu(scroll, &ui->frame);
 	int graph = MIN(box.height - MIN((int)runs.rows + 1, box.height / 2), 17);

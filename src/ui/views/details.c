@@ -1,7 +1,9 @@
-/* The details of one task or CPU, opened on top of a tab: its graph and its hottest functions. */
+/* The details of one task, group or CPU, opened on top of a tab: its graph and its hottest
+ * functions. */
 #include "base/cpuset.h"
 #include "model/names.h"
 #include "report/samples.h"
+#include "report/tasks/tasks.h"
 #include "stats/shares.h"
 #include "ui/view.h"
 #include "ui/widgets/graph.h"
@@ -17,7 +19,7 @@ struct details_state {
 static const struct term terms[] = {
 	{ "classes", "percent of one CPU, by what the samples interrupted" },
 	{ "compare",
-	  "the samples, the tick's utime and stime, and the scheduler's exact run time" },
+	  "the scheduler's exact run time, the samples, and the tick's utime and stime" },
 	{ "SAMPLES", "since these details were opened: functions are gathered only then" },
 	{ "% ±", "the share of those samples, and half its 95% interval" },
 	{ "MODE FILE FUNCTION",
@@ -38,9 +40,18 @@ static const char *classes_in_words(struct ui *ui, const struct shares *shares, 
 	char text[160] = "";
 
 	for (int i = 0; i < CLASS_IDLE; i++)
-		text_append(text, sizeof(text), "%s %s  ", class_names[i],
+		text_append(text, sizeof(text), "%s %s%%  ", class_names[i],
 			    brief_percent(shares->known ? shares->pct[i] : NAN).s);
 	return arena_printf(&ui->scratch, "%s±%s", text, brief_percent(margin).s);
+}
+
+static const char *memory_in_words(struct ui *ui, const struct task *task)
+{
+	return arena_printf(&ui->scratch,
+			    "%s resident; from and to storage, %s/s read and %s/s written",
+			    brief_bytes(real(task->rss_bytes)).s,
+			    brief_bytes(frame_rate(&ui->frame, task->read_bytes)).s,
+			    brief_bytes(frame_rate(&ui->frame, task->write_bytes)).s);
 }
 
 /* `detail` is NULL until the feed has sent one. */
@@ -76,7 +87,29 @@ static void draw_task(struct ui *ui, struct box *box, const struct detail *detai
 						: "-");
 	field(box, "cgroup", task.cgroup);
 	field(box, "classes", classes_in_words(ui, &task.pct, task.margin));
-	field(box, "compare", report_task_witnesses(&task, &ui->frame).s);
+	box_paragraph(box, ROLE_PLAIN, 2, " compare ", report_task_witnesses(&task, &ui->frame).s);
+	field(box, "memory", memory_in_words(ui, &task));
+}
+
+static void draw_group(struct ui *ui, struct box *box)
+{
+	struct listing listing = ui->show.listing;
+
+	listing.within = ui->opened.group;
+
+	struct task_entry total = rows_total(&listing, &ui->frame, &ui->scratch);
+
+	field(box, "group",
+	      arena_printf(&ui->scratch, "%s: %llu process%s, %llu exited",
+			   group_in_words(&listing.within).s, (unsigned long long)total.processes,
+			   total.processes == 1 ? "" : "es",
+			   (unsigned long long)total.ended_processes));
+	if (!total.has_tasks)
+		return;
+	field(box, "classes", classes_in_words(ui, &total.task.pct, total.task.margin));
+	box_paragraph(box, ROLE_PLAIN, 2, " compare ",
+		      report_task_witnesses(&total.task, &ui->frame).s);
+	field(box, "memory", memory_in_words(ui, &total.task));
 }
 
 /* The tasks are those of the last frame, since totals do not say where a task ran. */
@@ -99,7 +132,8 @@ static void draw_cpu(struct ui *ui, struct box *box)
 				text_append(tasks, sizeof(tasks), "%s  ", task->comm);
 	field(box, "tasks", tasks);
 	box_paragraph(box, ROLE_PLAIN, 2, " verdict ",
-		      cpu->why ? cpu->why : name_in(verdict_names, cpu->verdict));
+		      cpu->why ? report_why(cpu, !ui_is_replay(ui)).s
+			       : name_in(verdict_names, cpu->verdict));
 }
 
 static void function_row(const struct table *table, size_t index, struct cells *out)
@@ -110,7 +144,7 @@ static void function_row(const struct table *table, size_t index, struct cells *
 	double margin = wilson_margin(share, real(detail->samples));
 
 	cell_add(out, "%llu", (unsigned long long)function->samples);
-	cell_share(out, 100 * share, margin);
+	cell_share(out, 100 * share, function->samples < FEW_SAMPLES);
 	cell_percent(out, margin);
 	cell_tone(out, TONE_FAINT);
 	cell_text(out, function->kernel ? "kernel" : "user");
@@ -131,7 +165,9 @@ static void draw(void *self, struct ui *ui, struct box box)
 	struct table functions = TABLE("Functions", columns, detail ? detail->functions.n : 0,
 				       function_row, NULL, detail);
 
-	if (ui->opened.cpu == NONE)
+	if (ui->opened.group.kind)
+		draw_group(ui, &box);
+	else if (ui->opened.cpu == NONE)
 		draw_task(ui, &box, detail);
 	else
 		draw_cpu(ui, &box);
@@ -141,7 +177,7 @@ static void draw(void *self, struct ui *ui, struct box box)
 		     &ui->history, ui->opened);
 	draw_table(&box, &functions, &state->scroll);
 	if (!functions.rows)
-		box_paragraph(&box, ROLE_FAINT, 1, " ",
+		box_paragraph(&box, ROLE_FAINT, 2, " ",
 			      ui_is_replay(ui) && !detail
 				      ? "Functions are recorded only while these details are open, "
 					"and here they were not"

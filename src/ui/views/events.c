@@ -108,7 +108,8 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	} else if (action == DO_NEXT && state->search[0]) {
 		if (!find(state, ui, &error))
 			ui_note(ui, ROLE_NOTICE, "%s", error.text);
-	} else if (action == DO_FILTER || (action == DO_NEXT && !ui_is_replay(ui))) {
+	} else if (action == DO_FILTER || action == DO_SEARCH ||
+		   (action == DO_NEXT && !ui_is_replay(ui))) {
 		/* In a replay, n with no search is the next switch. */
 		prompt_open(&ui->prompt,
 			    (struct question){ .label = "Search back for",

@@ -7,13 +7,12 @@
 #define TERM_WIDTH 15
 
 static const struct term header_terms[] = {
-	{ "got", "samples a second that each CPU gave; idle CPUs lower it, which is no loss" },
 	{ "missed", "samples that were due on a busy CPU and did not come" },
 	{ "cost", "sampletop's own CPU, plus what sampling takes from each sampled CPU" },
 	{ "load", "the load averages of 1, 5 and 15 minutes" },
 	{ "LATE", "the frame ended well after it was due; its rates use its true length. --rt "
 		  "keeps frames on time" },
-	{ "~", "a share from too few samples to mean much" },
+	{ "~", "a share that rests on fewer than 30 samples" },
 	{ "-", "not measured, which is never shown as 0" },
 	{ 0 },
 };
@@ -98,7 +97,7 @@ static void draw_questions(struct page *page)
 /* Those that work in this tab and with this feed, in as many columns as fit. */
 static void draw_keys(struct page *page, const struct presentation *show)
 {
-	const struct binding *listed[64];
+	const struct binding *listed[128];
 	int count = 0;
 
 	for (const struct binding *key = bindings; key < bindings + binding_count; key++)
@@ -125,7 +124,7 @@ static void draw_page(struct ui *ui, struct page *page)
 	const struct view *under = ui->explained;
 	const struct feature *features = ui->header->header.features;
 	struct table tasks =
-		task_table(&(task_list){ 0 }, &ui->frame, &ui->show.listing, true, &ui->scratch);
+		task_table(&(entry_list){ 0 }, &ui->frame, &ui->show.listing, true, &ui->scratch);
 	bool titled = false;
 
 	draw_questions(page);

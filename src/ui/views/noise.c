@@ -459,7 +459,7 @@ static void open_view(void *self)
 static void show(void *self, struct ui *ui, bool in_sight)
 {
 	struct noise_state *state = self;
-	struct subject picked = ui->follow ? ui->selected : NO_SUBJECT;
+	struct subject picked = ui->follow && !ui->selected.group.kind ? ui->selected : NO_SUBJECT;
 	struct task task = { .comm = "task" };
 
 	if (!in_sight)

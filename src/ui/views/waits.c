@@ -1,6 +1,7 @@
 /* The Waits view: where a task's wall time went, and the way from it to those who held it up. */
 #include "model/sum.h"
 #include "report/histogram.h"
+#include "report/tasks/tasks.h"
 #include "report/waits.h"
 #include "ui/requests.h"
 #include "ui/view.h"
@@ -102,8 +103,11 @@ static struct line scope_in_words(const struct waits_state *state, struct ui *ui
 	for (size_t i = state->stops > 3 ? state->stops - 3 : 0; i < state->stops; i++) {
 		struct subject task = state->trail[i].subject;
 
-		say(line, "%s%s (%d)", i ? " > " : "", state->trail[i].comm,
-		    task.tid == NONE ? task.pid : task.tid);
+		if (task.group.kind)
+			say(line, "%s%s", i ? " > " : "", group_in_words(&task.group).s);
+		else
+			say(line, "%s%s (%d)", i ? " > " : "", state->trail[i].comm,
+			    task.tid == NONE ? task.pid : task.tid);
 	}
 	if (picture->of_machine)
 		say(line, "All tasks, without their ordinary sleeps; i shows all of one");
@@ -209,13 +213,24 @@ static void draw_histogram(struct waits_state *state, struct ui *ui, struct box 
 	draw_table(&box, &table, &state->buckets);
 }
 
+static struct wait_picture picture_of(const struct frame *frame, struct subject chosen,
+				      struct ui *ui)
+{
+	struct members members =
+		chosen.group.kind ? ui_members(ui, &chosen.group) : (struct members){ 0 };
+	struct wait_scope scope = { chosen, &ui->show.listing.filter, ui->show.listing.name,
+				    chosen.group.kind ? &members : NULL };
+	struct wait_picture picture = wait_picture_of(frame, scope, &ui->scratch);
+
+	members_free(&members);
+	return picture;
+}
+
 static void draw(void *self, struct ui *ui, struct box box)
 {
 	struct waits_state *state = self;
 	struct frame frame = shown_frame(state, ui);
-	struct wait_scope scope = { subject(state, ui), &ui->show.listing.filter,
-				    ui->show.listing.name };
-	struct wait_picture picture = wait_picture_of(&frame, scope, &ui->scratch);
+	struct wait_picture picture = picture_of(&frame, subject(state, ui), ui);
 
 	if (!frame.waits.known) {
 		box_paragraph(&box, ROLE_PLAIN, 3, " ", why_empty(ui));
@@ -381,7 +396,7 @@ static void show(void *self, struct ui *ui, bool in_sight)
 		state->stops = 0;
 		if (ui->shown)
 			subject_sum(picked, &ui->shown->frame, &task);
-		if (picked.pid == NONE)
+		if (picked.pid == NONE && !picked.group.kind)
 			arrive(state, ui);
 		else
 			go_to(state, ui, picked, task.comm);

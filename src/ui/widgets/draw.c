@@ -1,6 +1,5 @@
 #include "ui/widgets/draw.h"
 
-#include <langinfo.h>
 #include <stdarg.h>
 
 struct box box_take(struct box *box, int lines)
@@ -59,7 +58,7 @@ bool box_has(struct box box, int y, int x)
 void pen_text(struct pen *pen, enum role role, const char *text)
 {
 	char safe[2048];
-	int width = text_fit_marked(safe, sizeof(safe), text, pen->end - pen->x);
+	int width = text_fit_words(safe, sizeof(safe), text, pen->end - pen->x);
 
 	if (width <= 0)
 		return;
@@ -97,9 +96,4 @@ void pen_right(struct pen *pen, enum role role, const char *text)
 		return;
 	pen->x = start;
 	pen_text(pen, role, text);
-}
-
-bool draw_has_unicode(void)
-{
-	return !strcmp(nl_langinfo(CODESET), "UTF-8");
 }

@@ -29,5 +29,3 @@ void pen_text(struct pen *pen, enum role role, const char *text);
 void pen_printf(struct pen *pen, enum role role, const char *format, ...) PRINTF_LIKE(3);
 void pen_fill(struct pen *pen, enum role role, int until);
 void pen_right(struct pen *pen, enum role role, const char *text); /* if it fits */
-
-bool draw_has_unicode(void);

@@ -54,7 +54,7 @@ static void draw_box(const struct flame_canvas *canvas, const struct flame_node 
 		     struct pen pen)
 {
 	enum role role = role_of(canvas, node);
-	bool kernel = node->kind == FLAME_KERNEL, unicode = draw_has_unicode();
+	bool kernel = node->kind == FLAME_KERNEL, unicode = text_has_unicode();
 	bool coloured =
 		theme_has_colour(pen.theme, ROLE_USER) && theme_has_colour(pen.theme, ROLE_KERNEL);
 	struct theme solid = *pen.theme;
@@ -112,7 +112,7 @@ static void draw_tree(struct flame_canvas *canvas, const struct flame_node *node
 					column_of(canvas, last->start + last->total));
 
 		for (int left = pen.end - pen.x; left > 0; left--)
-			pen_text(&pen, ROLE_FAINT, draw_has_unicode() ? "·" : ".");
+			pen_text(&pen, ROLE_FAINT, text_has_unicode() ? "·" : ".");
 		break;
 	}
 }

@@ -22,7 +22,7 @@ void pen_bar(struct pen *pen, const struct shares *shares, int width)
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		for (sum += parts[i].pct; drawn < fmin(round(sum * width / 100), width); drawn++)
 			pen_text(pen, parts[i].role,
-				 draw_has_unicode() ? parts[i].glyph : parts[i].ascii);
+				 text_has_unicode() ? parts[i].glyph : parts[i].ascii);
 	pen_fill(pen, ROLE_PLAIN, start + width);
 }
 
@@ -31,7 +31,7 @@ const char *glyph_level(double share)
 	static const char *const blocks[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	static const char *const ascii[] = { " ", "_", ".", ".", ":", ":", "+", "+", "#" };
 
-	return (draw_has_unicode() ? blocks : ascii)[(int)CLAMP(round(share * 8), 0, 8)];
+	return (text_has_unicode() ? blocks : ascii)[(int)CLAMP(round(share * 8), 0, 8)];
 }
 
 const char *glyph_shade(double share)
@@ -39,7 +39,7 @@ const char *glyph_shade(double share)
 	static const char *const blocks[] = { "·", "░", "▒", "▓", "█" };
 	static const char *const ascii[] = { ".", ":", "+", "*", "#" };
 
-	return (draw_has_unicode() ? blocks : ascii)[(int)CLAMP(ceil(share * 4), 0, 4)];
+	return (text_has_unicode() ? blocks : ascii)[(int)CLAMP(ceil(share * 4), 0, 4)];
 }
 
 /* User or kernel levels, oldest on the left. Each line of the box stands for `top` percent. */

@@ -101,22 +101,29 @@ static void edit(struct prompt *prompt, int key)
 
 void prompt_key(struct prompt *prompt, struct ui *ui, int key)
 {
-	struct question *question = &prompt->question;
+	struct question asked = prompt->question;
 	enum action_id action = keymap_find(key);
 
 	prompt->error.text[0] = 0;
+	if (asked.confirms) {
+		prompt->question = (struct question){ 0 };
+		asked.accept(asked.self, ui, key == 'y' || key == 'Y' ? "y" : "", &prompt->error);
+		return;
+	}
 	if (action == DO_BACK)
 		prompt->text[0] = 0; /* which takes back what an eager one has accepted */
 	else if (action != DO_ENTER)
 		edit(prompt, key);
 
-	bool accepted = (action == DO_ENTER || question->eager) &&
-			question->accept(question->self, ui, prompt->text, &prompt->error);
+	bool accepted = (action == DO_ENTER || asked.eager) &&
+			asked.accept(asked.self, ui, prompt->text, &prompt->error);
 
+	if (prompt->question.label != asked.label) /* the answer has led to another question */
+		return;
 	if (action == DO_ENTER && accepted)
 		text_copy(past_input(prompt)->text, sizeof(prompt->text), prompt->text);
 	if (action == DO_BACK || (action == DO_ENTER && accepted))
-		*question = (struct question){ 0 };
+		prompt->question = (struct question){ 0 };
 }
 
 /* A text that is too long scrolls, so that the cursor stays in sight. */
@@ -124,7 +131,8 @@ void prompt_draw(const struct prompt *prompt, struct pen pen)
 {
 	int cursor = (int)prompt->cursor, after = (int)step(prompt, 1);
 
-	pen_printf(&pen, ROLE_KEY, " %s: ", prompt->question.label);
+	pen_printf(&pen, ROLE_KEY, " %s%s ", prompt->question.label,
+		   prompt->question.confirms ? "? y/n" : ":");
 
 	int hidden = MAX(0, cursor - (pen.end - pen.x - 2));
 

@@ -9,13 +9,16 @@ struct ui;
 
 /* What a prompt asks for, and who is to get it. */
 struct question {
-	const char *
-		label; /* a literal, since it also tells one question's past input from another's */
+	const char *label; /* always at one address, since that also tells one question's past input
+			      from another's */
 	/* False leaves the prompt open, with the error beside it. */
 	bool (*accept)(void *self, struct ui *ui, const char *text, struct error *error);
-	void *self; /* the asking view's state, or NULL */
-	bool eager; /* accepted at each key, as a filter is */
-	bool lists; /* the view shows choices, and gets the keys that move among them */
+	void *self;    /* the asking view's state, or NULL */
+	bool eager;    /* accepted at each key, as a filter is */
+	bool lists;    /* the view shows choices, and gets the keys that move among them */
+	bool repeats;  /* the view gets F3, F7 and F8, which ask it again */
+	bool confirms; /* any key closes it; it is then accepted with "y" for that key, and else
+			  with "" */
 };
 
 /* What was last accepted for one question, for Up to bring back. */

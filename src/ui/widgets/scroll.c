@@ -4,9 +4,10 @@
 static void draw_cells(struct pen pen, const struct table *table, column_set shown,
 		       const struct cells *cells, enum role whole, int *ends)
 {
-	static const enum role roles[] = {
-		[TONE_PLAIN] = ROLE_PLAIN, [TONE_FAINT] = ROLE_FAINT, [TONE_WARNING] = ROLE_WARNING
-	};
+	static const enum role roles[] = { [TONE_PLAIN] = ROLE_PLAIN,
+					   [TONE_FAINT] = ROLE_FAINT,
+					   [TONE_WARNING] = ROLE_WARNING,
+					   [TONE_TOTAL] = ROLE_TITLE };
 	char padded[2 * CELL_SIZE];
 
 	for (int i = 0; i < cells->count; i++) {
@@ -71,7 +72,7 @@ void draw_sort_mark(const struct table *table, const struct scroll *scroll, int 
 			   scroll->drawn.height ? end : 0 };
 
 	pen_printf(&pen, ROLE_SORTED, "%s%s",
-		   draw_has_unicode() ? rising ? "▴" : "▾"
+		   text_has_unicode() ? rising ? "▴" : "▾"
 		   : rising	      ? "^"
 				      : "v",
 		   title);

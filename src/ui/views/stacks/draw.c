@@ -1,5 +1,7 @@
 #include "ui/views/stacks/draw.h"
 
+#include "report/tasks/tasks.h"
+
 static struct line subject_in_words(const struct stacks_state *state, const struct ui *ui)
 {
 	struct subject subject = state->subject;
@@ -8,6 +10,8 @@ static struct line subject_in_words(const struct stacks_state *state, const stru
 
 	if (subject.cpu != NONE)
 		say(line, "cpu%d", subject.cpu);
+	else if (subject.group.kind)
+		say(line, "%s", group_in_words(&subject.group).s);
 	else if (subject.pid == NONE)
 		say(line, filter_is_set(&ui->show.listing.filter) ? "listed tasks" : "all tasks");
 	else

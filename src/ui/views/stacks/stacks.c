@@ -132,7 +132,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		return true;
 	if (!in_flame && scroll_act(&state->scroll, action))
 		state->function = 0;
-	else if (action == DO_FILTER)
+	else if (action == DO_FILTER || action == DO_SEARCH)
 		prompt_open(&ui->prompt,
 			    (struct question){ .label = "Search",
 					       .accept = accept_search,

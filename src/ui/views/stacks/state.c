@@ -12,6 +12,21 @@ static void take_totals(struct stacks_state *state, struct ui *ui)
 	state->is_made = false;
 }
 
+static void take_subject(struct stacks_state *state, const struct ui *ui)
+{
+	if (!state->subject.group.kind) {
+		state->shown = stacks_of_subject(&state->all, state->subject, &state->untold,
+						 &state->arena);
+		return;
+	}
+
+	struct members members = ui_members(ui, &state->subject.group);
+
+	state->shown = stacks_of_members(&state->all, &members, &state->arena);
+	state->untold = 0;
+	members_free(&members);
+}
+
 /* A large sum takes long to lay out, so that is done for a new frame or choice, and not for each
  * key. */
 void stacks_view_make(struct stacks_state *state, struct ui *ui)
@@ -21,8 +36,7 @@ void stacks_view_make(struct stacks_state *state, struct ui *ui)
 	if (state->is_made)
 		return;
 	arena_free(&state->arena);
-	state->shown =
-		stacks_of_subject(&state->all, state->subject, &state->untold, &state->arena);
+	take_subject(state, ui);
 	state->flame = flame_build(&state->shown, state->reversed, &state->arena);
 	state->matched = stacks_matching(&state->shown, state->search);
 	state->listing = (struct function_listing){ &state->shown.counts };

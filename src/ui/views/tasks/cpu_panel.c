@@ -1,4 +1,4 @@
-#include "ui/views/cpu_panel.h"
+#include "ui/views/tasks/cpu_panel.h"
 
 #include "base/cpuset.h"
 #include "ui/widgets/graph.h"

@@ -1,16 +1,8 @@
-/* The Tasks view: the CPUs, then the tasks, with the keys that filter and sort them. */
+/* The Tasks view: its terms, and the keys that filter, search and sort its rows. */
 #include "feed/setup.h"
-#include "report/rings.h"
-#include "report/samples.h"
-#include "report/tasks/tasks.h"
-#include "stats/verdict.h"
-#include "ui/view.h"
-#include "ui/views/cpu_panel.h"
-
-struct tasks_state {
-	struct scroll scroll;
-	struct map order; /* of the rows, last time */
-};
+#include "ui/views/tasks/control.h"
+#include "ui/views/tasks/draw.h"
+#include "ui/views/tasks/groups.h"
 
 static const struct term terms[] = {
 	{ "CPU", "a bar of user, guest, kernel, softirq and ? for unseen time, each with a glyph "
@@ -22,94 +14,17 @@ static const struct term terms[] = {
 	{ "!", "sampling and /proc/stat disagree on that CPU; the line below says why" },
 	{ "raise/s", "IPIs sent, one for each target, counted at a tracepoint" },
 	{ "entry/s exit/s", "IPI handlers begun and ended there" },
-	{ "rings", "our own ring buffer, and the trace buffer that is losing most" },
+	{ "memory", "used is all that is not available, as free has it" },
+	{ "rings", "whether any recorder's trace buffer is dropping events, and which most; view 5 "
+		   "lists them" },
 	{ "ctxt/s fork/s", "context switches and new tasks, from /proc/stat" },
-	{ "dash in a row", "the task ran only on CPUs that are not sampled, or has exited" },
+	{ "rows",
+	  "the tasks that have run in the last few frames. i, M and F5 list those that sleep too" },
+	{ "total", "under a filter or in a group, the sum of so many processes" },
+	{ "dash in a row",
+	  "no sample met the task, or it ran only on CPUs that are not sampled, or has exited" },
 	{ 0 },
 };
-
-static struct subject subject_of(const struct task *task)
-{
-	return (struct subject){ task->pid, task->tid, NONE };
-}
-
-/* Empty if every task is listed. */
-static struct line filters_in_words(const struct listing *listing)
-{
-	const struct task_filter *filter = &listing->filter;
-	struct line line = { "" };
-
-	if (listing->name[0])
-		say(line, " name %s", listing->name);
-	if (filter->pids.n)
-		say(line, " given pids");
-	if (filter->uid != NONE || filter->user[0])
-		say(line, " user %s", filter->user[0] ? filter->user : brief_id(filter->uid).s);
-	if (filter->cgroup)
-		say(line, " cgroup %s", filter->cgroup);
-	if (listing->hide_kthreads)
-		say(line, " no kernel threads");
-	return line;
-}
-
-static void draw_rings(struct ui *ui, struct pen pen)
-{
-	const struct frame *frame = &ui->frame;
-	bool losing;
-	struct line rings = ring_report_brief(frame, &losing);
-
-	pen_printf(&pen, losing ? ROLE_WARNING : ROLE_PLAIN, " %s", rings.s);
-	pen_text(&pen, ROLE_WARNING, ui->alerts.s);
-
-	const char *rates = arena_printf(&ui->scratch, " ctxt/s %s  fork/s %s",
-					 brief_count(frame_rate(frame, frame->system.switches)).s,
-					 brief_count(frame_rate(frame, frame->system.forks)).s);
-	const char *with_load =
-		arena_printf(&ui->scratch, " load %.2f %s", ui->shown->frame.system.load[0], rates);
-
-	pen_right(&pen, ROLE_PLAIN,
-		  ui->load_left_out && pen.x + text_width(with_load) < pen.end ? with_load : rates);
-}
-
-/* Always the same height, so that the tasks do not move when a verdict comes or goes. */
-static void draw_verdict(struct ui *ui, struct box box)
-{
-	const struct cpu *worst = verdict_worst(&ui->frame);
-	struct line filters = filters_in_words(&ui->show.listing);
-	int lines = box.height - (filters.s[0] && box.height > 1);
-
-	if (worst && (box.height > 1 || !filters.s[0]))
-		box_paragraph(&box, worst->verdict == VERDICT_DISAGREE ? ROLE_WARNING : ROLE_NOTICE,
-			      lines, " ! ", report_alarm(&ui->frame).s);
-	else if (box.height > 1 || !filters.s[0])
-		box_paragraph(&box, ROLE_FAINT, 1, " ", report_verdicts(&ui->frame).s);
-	if (filters.s[0])
-		box_paragraph(&box, ROLE_NOTICE, 1, " ",
-			      arena_printf(&ui->scratch, "listed:%s; = lists all", filters.s));
-}
-
-/* Rows change places, so the selection is found again by its task each time. */
-static void draw(void *self, struct ui *ui, struct box box)
-{
-	struct tasks_state *state = self;
-	const struct listing *listing = &ui->show.listing;
-	task_list rows = rows_build(listing, &ui->frame, &ui->scratch);
-	struct table table = task_table(&rows, &ui->frame, listing, true, &ui->scratch);
-
-	rows_steady(&rows, listing, &state->order, &ui->scratch);
-	cpu_panel_draw(ui, &box, MAX(2, box.height / 2));
-	draw_rings(ui, box_line(&box));
-	draw_verdict(ui, box_take(&box, box.height > 7 ? 2 : box.height > 2));
-	if (!listing->threads) /* another view may have gone to one of its threads */
-		ui->selected.tid = NONE;
-	for (size_t i = 0; ui->follow && ui->selected.pid != NONE && i < rows.n; i++)
-		if (subject_equal(subject_of(&rows.v[i]), ui->selected))
-			state->scroll.selected = (int)i;
-	draw_table(&box, &table, &state->scroll);
-	draw_sort_mark(&table, &state->scroll, listing->sort,
-		       task_columns[listing->sort].rising != listing->reverse);
-	ui->selected = rows.n ? subject_of(&rows.v[state->scroll.selected]) : NO_SUBJECT;
-}
 
 static bool accept_name(void *self, struct ui *ui, const char *text, struct error *error)
 {
@@ -136,11 +51,56 @@ static bool accept_user(void *self, struct ui *ui, const char *text, struct erro
 	return setup_filter_user(filter, text, look_up, error);
 }
 
+static bool accept_search(void *self, struct ui *ui, const char *text, struct error *error)
+{
+	struct tasks_state *state = self;
+	char search[sizeof(state->search)];
+
+	text_trim(search, sizeof(search), text);
+	if (*search && strcmp(search, state->search) != 0)
+		state->seeking = SEEK_FROM_TOP;
+	memcpy(state->search, search, sizeof(search));
+	return !*search || tasks_view_has_match(ui, search) ||
+	       fail(error, "No row has that%s",
+		    listing_sleepers(&ui->show.listing) || ui_is_replay(ui)
+			    ? ""
+			    : "; Esc and then i lists the tasks that sleep too");
+}
+
+static void search(struct tasks_state *state, struct ui *ui)
+{
+	if (prompt_is_open(&ui->prompt)) {
+		if (ui->prompt.question.accept == accept_search && state->search[0])
+			state->seeking = SEEK_NEXT;
+		return;
+	}
+	state->search[0] = 0;
+	prompt_open(&ui->prompt,
+		    (struct question){ .label = "Search (F3 for the next)",
+				       .accept = accept_search,
+				       .self = state,
+				       .eager = true,
+				       .repeats = true },
+		    NULL);
+}
+
+static void toggle_sleepers(struct ui *ui)
+{
+	struct listing *listing = &ui->show.listing;
+
+	listing->all = !listing->all;
+	ui_note(ui, ROLE_NOTICE, "%s; i goes back",
+		listing->all		    ? "Sleeping tasks are listed too"
+		: listing_sleepers(listing) ? "This order or tree still needs the tasks that sleep"
+					    : "Only tasks that have run lately are listed");
+}
+
 static void sort_by(struct tasks_state *state, struct ui *ui, int column, bool reverse)
 {
 	ui->show.listing.sort = column;
 	ui->show.listing.reverse = reverse;
-	map_clear(&state->order);
+	if (!ui->follow)
+		state->scroll.selected = state->scroll.top = 0;
 	ui_note(ui, ROLE_NOTICE, "Sorted by %s%s", task_columns[column].name,
 		reverse ? ", reversed" : "");
 }
@@ -173,6 +133,8 @@ static int column_for(const struct tasks_state *state, enum action_id action, in
 	switch (action) {
 	case DO_SORT_CPU:
 		return column_place(COLUMN_CPU);
+	case DO_SORT_MEMORY:
+		return column_place(COLUMN_RESIDENT);
 	case DO_SORT_PID:
 		return column_place(COLUMN_PID);
 	case DO_SORT_TIME:
@@ -203,22 +165,32 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		ui->follow = action != DO_HOME;
 		return true;
 	}
+	if (tasks_view_group(state, ui, action) || tasks_view_control(state, ui, action))
+		return true;
 	switch (action) {
 	case DO_ENTER:
-		if (ui->selected.pid == NONE)
+		if (subject_equal(ui->selected, NO_SUBJECT))
 			ui_note(ui, ROLE_NOTICE,
 				"That row is no living task of ours, so it has no details");
-		ui->opened = ui->selected.pid == NONE ? NO_SUBJECT : ui->selected;
+		ui->opened = ui->selected;
 		ui->follow = true;
 		break;
 	case DO_STACKS:
-		if (ui->selected.pid == NONE)
+		if (subject_equal(ui->selected, NO_SUBJECT))
 			ui_note(ui, ROLE_NOTICE,
 				"No single task is marked, so these are the stacks of all; / finds "
 				"a name");
 		ui->follow = true;
 		return false;
+	case DO_SEARCH:
+		search(state, ui);
+		break;
+	case DO_ZOOM_IN:
+		toggle_sleepers(ui);
+		break;
 	case DO_BACK:
+		if (!ui->follow && !listing->name[0])
+			return false;
 		ui->follow = false;
 		listing->name[0] = 0;
 		break;
@@ -245,10 +217,6 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		listing->filter = (struct task_filter){ .uid = NONE };
 		listing->name[0] = 0;
 		listing->hide_kthreads = false;
-		break;
-	case DO_THREADS:
-		listing->threads = !listing->threads;
-		ui->selected.tid = listing->threads ? ui->selected.pid : NONE;
 		break;
 	case DO_COLUMNS:
 		ui->choosing = true;
@@ -283,20 +251,27 @@ static struct subject subject(const void *self, const struct ui *ui)
 	return ui->follow ? ui->selected : NO_SUBJECT;
 }
 
+static void open_view(void *self)
+{
+	((struct tasks_state *)self)->marked.target.tid = NONE;
+}
+
 static void forget(void *self)
 {
-	map_clear(&((struct tasks_state *)self)->order);
+	map_clear(&((struct tasks_state *)self)->closed);
 }
 
 const struct view tasks_view = {
 	.title = "Tasks",
-	.keys = "F1 Help  s Source  t Tick  +/- Hz  / Filter  H Threads  Enter Details  q Quit  ",
-	.more_keys = "S Stacks  f Columns  c Command line  u User  a Totals  Z Pause  ",
+	.keys = "F1 Help  t Tick  +/- Hz  / Filter  G Group  F5 Tree  Enter Open  q Quit  ",
+	.more_keys =
+		"s Source  F3 Search  M Memory  k Signal  S Stacks  f Columns  a Totals  Z Pause  ",
 	.terms = terms,
 	.has_task_columns = true,
 	.size = sizeof(struct tasks_state),
+	.open = open_view,
 	.forget = forget,
-	.draw = draw,
+	.draw = tasks_view_draw,
 	.act = act,
 	.click = click,
 	.subject = subject,

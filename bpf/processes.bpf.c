@@ -1,0 +1,79 @@
+/*
+ * Each exec and exit among a COMMAND's descendants. Most of a build's processes are gone before a
+ * frame ends, and their arguments with them.
+ */
+#define READS_USER_MEMORY
+
+#include "filter.bpf.h"
+#include "locks.bpf.h"
+#include "processes.h"
+
+struct mm_struct {
+	unsigned long arg_start, arg_end;
+} __attribute__((preserve_access_index));
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 65536);
+} process_ring SEC(".maps");
+
+const volatile bool reads_user_memory; /* this kernel can do that safely */
+
+__u64 news_lost;
+
+/* NULL for a task that is not the COMMAND's, and, counted, if the ring has no room. */
+static __always_inline struct process_news *begin_news(struct task_struct *task, __u64 size)
+{
+	struct control *shared = element(&control, 0);
+
+	if (!shared || !is_tagged((__u64)task))
+		return NULL;
+
+	struct process_news *news = ring_reserve(&process_ring, size, NESTS_IN_ORDER);
+
+	if (!news) {
+		add(news_lost, 1);
+		return NULL;
+	}
+	news->pid = viewer_pid(shared, task);
+	news->ppid = viewer_pid(shared, task->real_parent);
+	news->runtime_ns = task->se.sum_exec_runtime;
+	news->age_ns = bpf_ktime_get_ns() - task->group_leader->start_time;
+	copy_comm(news->comm, task->group_leader);
+	return news;
+}
+
+/* The kernel has just written the arguments, so their pages are there. */
+SEC("raw_tp/sched_process_exec") int tell_exec(__u64 *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct process_news *news = begin_news(task, sizeof(*news) + ARGUMENTS_SIZE);
+
+	if (!news)
+		return 0;
+
+	__u64 start = task->mm->arg_start, length = task->mm->arg_end - start, size = length;
+
+	barrier_var(size);
+	if (size > ARGUMENTS_SIZE)
+		size = ARGUMENTS_SIZE;
+	news->kind = NEWS_OF_EXEC;
+	news->length =
+		reads_user_memory && !bpf_probe_read_user(news->arguments, size, (void *)start)
+			? length
+			: 0;
+	bpf_ringbuf_submit(news, BPF_RB_NO_WAKEUP);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exit") int tell_exit(__u64 *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct process_news *news = begin_news(task, sizeof(*news));
+
+	if (!news)
+		return 0;
+	news->kind = task->signal->live.counter ? NEWS_OF_THREAD_EXIT : NEWS_OF_PROCESS_EXIT;
+	bpf_ringbuf_submit(news, BPF_RB_NO_WAKEUP);
+	return 0;
+}

@@ -1,0 +1,13 @@
+/*
+ * Each process's resident memory, and the machine's. These come from /proc: what BPF can read of
+ * the first leaves out each CPU's unsummed part, which on a large machine is gigabytes.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "model/frame.h"
+
+/* `readings` lasts from frame to frame. It starts zeroed, and map_clear() frees it. */
+void memory_fill(struct map *readings, struct frame *frame);
+struct memory memory_parse_meminfo(const char *text);
+uint64_t memory_parse_statm(const char *text); /* resident pages, or UNKNOWN */

@@ -1,0 +1,106 @@
+#include "report/tasks/entry.h"
+
+#include "stats/shares.h"
+
+struct task_entry entry_of_thread(const struct task *task, const struct frame *frame)
+{
+	bool is_one = task->start_ns != NO_TIME, lives = task->tid != NONE && !task_has_ended(task);
+	double pct = 100 * task_seconds(task, frame->seconds) / frame->seconds;
+
+	/* Run time is counted at ticks and switches, so a frame can have a little of the one
+	 * before. */
+	if (is_one && pct > 100)
+		pct = 100;
+	return (struct task_entry){
+		.task = *task,
+		.subject = { task->pid, task->tid, NONE },
+		.has_tasks = true,
+		.cpu_pct = pct,
+		.own_pct = pct,
+		.is_estimated = task->runtime_ns == UNKNOWN && pct > 0,
+		.worth = shares_worth(task),
+		.count = is_one ? 1 : count_sum(task->exited, 0),
+		.own_exits = count_sum(task->exited, 0),
+		.living_tid = lives ? task->tid : NONE,
+		.living_start_ns = task->start_ns,
+	};
+}
+
+struct task_entry entry_of_group(struct task_group group, const char *label)
+{
+	return (struct task_entry){ .subject = { NONE, NONE, NONE, group },
+				    .label = label,
+				    .living_tid = NONE };
+}
+
+void entry_add_counts(struct task_entry *sum, const struct task_entry *part)
+{
+	task_add(&sum->task, &part->task);
+	if (!isnan(part->cpu_pct))
+		sum->cpu_pct = fmax(0, sum->cpu_pct) + part->cpu_pct;
+	sum->is_estimated |= part->is_estimated;
+	sum->worth += part->worth;
+}
+
+static void begin_group(struct task_entry *sum, const struct task_entry *first)
+{
+	struct task *task = &sum->task;
+
+	*task = first->task;
+	task->pid = task->tid = task->ppid = task->prio = task->last_cpu = NONE;
+	task->state[0] = 0;
+	task->cmdline = NULL;
+	sum->cpu_pct = first->cpu_pct;
+	sum->is_estimated = first->is_estimated;
+	sum->worth = first->worth;
+	sum->has_tasks = true;
+}
+
+void entry_add(struct task_entry *sum, const struct task_entry *part)
+{
+	struct task *task = &sum->task;
+	const char *cmdline = task->cmdline;
+
+	sum->count = sum->processes += part->processes;
+	sum->ended_processes += part->ended_processes;
+	if (!sum->has_tasks) {
+		begin_group(sum, part);
+		return;
+	}
+	entry_add_counts(sum, part);
+	task->cmdline = cmdline;
+	task->rss_bytes = count_sum(task->rss_bytes, part->task.rss_bytes);
+	if (sum->label && task->uid != part->task.uid)
+		task->user = "*";
+	if (sum->label &&
+	    (!task->cgroup || !part->task.cgroup || strcmp(task->cgroup, part->task.cgroup) != 0))
+		task->cgroup = "*";
+}
+
+struct run_split entry_split(const struct task_entry *entry)
+{
+	const struct shares *sampled = &entry->task.pct;
+	double busy = shares_busy(sampled), ran = entry->cpu_pct;
+	uint64_t samples = counts_total(&entry->task.samples);
+
+	if (!(busy > 0) || !samples) {
+		double part = ran == 0 ? 0 : NAN;
+
+		return (struct run_split){ part, part, part, part };
+	}
+
+	double user = shares_split(sampled).pct[SPLIT_USER] / busy;
+
+	return (struct run_split){ .user = ran * user,
+				   .kernel = ran * (1 - user),
+				   .guest = ran * sampled->pct[CLASS_GUEST] / busy,
+				   .margin = ran * wilson_reach(user, entry->worth) / 100,
+				   .is_rough = samples < FEW_SAMPLES };
+}
+
+const char *entry_name(const struct task_entry *entry)
+{
+	return entry->label	     ? entry->label
+	       : entry->task.cmdline ? entry->task.cmdline
+				     : entry->task.comm;
+}

@@ -1,0 +1,34 @@
+/* What the parts of the Tasks view share. */
+#pragma once
+
+#include "report/tasks/tasks.h"
+#include "ui/view.h"
+
+/* The task of the marked row, as it was last drawn. */
+struct marked_task {
+	struct target target; /* its tid is NONE unless the row is one task that lives */
+	char comm[COMM_SIZE];
+	int prio;
+	bool kthread;
+};
+
+/* A signal or a new priority, from the key to the reply. */
+struct task_control {
+	struct marked_task task;
+	enum op op;
+	int amount, nice_before;
+	struct line asking, confirming, done;
+};
+
+enum seeking { SEEK_NOTHING, SEEK_FROM_TOP, SEEK_NEXT };
+
+struct tasks_state {
+	struct scroll scroll;
+	bool had_total;	   /* as the first row */
+	struct map closed; /* the ids of the branches that show as one row */
+	struct marked_task marked;
+	struct task_control control;
+
+	char search[64];
+	enum seeking seeking; /* at the next drawing */
+};
