@@ -38,31 +38,40 @@ static __always_inline struct process_news *begin_news(struct task_struct *task,
 	news->pid = viewer_pid(shared, task);
 	news->ppid = viewer_pid(shared, task->real_parent);
 	news->runtime_ns = task->se.sum_exec_runtime;
-	news->age_ns = bpf_ktime_get_ns() - task->group_leader->start_time;
+	news->born_ns = task->group_leader->start_time;
+	news->now_ns = bpf_ktime_get_ns();
 	copy_comm(news->comm, task->group_leader);
 	return news;
 }
 
 /* The kernel has just written the arguments, so their pages are there. */
+static __always_inline void send_arguments(struct task_struct *task, __u64 length, __u64 room)
+{
+	struct process_news *news = begin_news(task, sizeof(*news) + room);
+	__u64 size = length;
+
+	if (!news)
+		return;
+	barrier_var(size);
+	if (size > room)
+		size = room;
+	news->kind = NEWS_OF_EXEC;
+	news->length = reads_user_memory && !bpf_probe_read_user(news->arguments, size,
+								 (void *)task->mm->arg_start)
+			       ? size
+			       : 0;
+	bpf_ringbuf_submit(news, BPF_RB_NO_WAKEUP);
+}
+
 SEC("raw_tp/sched_process_exec") int tell_exec(__u64 *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct process_news *news = begin_news(task, sizeof(*news) + ARGUMENTS_SIZE);
+	__u64 length = task->mm->arg_end - task->mm->arg_start;
 
-	if (!news)
-		return 0;
-
-	__u64 start = task->mm->arg_start, length = task->mm->arg_end - start, size = length;
-
-	barrier_var(size);
-	if (size > ARGUMENTS_SIZE)
-		size = ARGUMENTS_SIZE;
-	news->kind = NEWS_OF_EXEC;
-	news->length =
-		reads_user_memory && !bpf_probe_read_user(news->arguments, size, (void *)start)
-			? length
-			: 0;
-	bpf_ringbuf_submit(news, BPF_RB_NO_WAKEUP);
+	if (length <= FEW_ARGUMENTS_SIZE)
+		send_arguments(task, length, FEW_ARGUMENTS_SIZE);
+	else
+		send_arguments(task, length, ARGUMENTS_SIZE);
 	return 0;
 }
 

@@ -60,7 +60,8 @@ struct bank_settings {
 			     */
 };
 
-#define SUBJECT_ANY (-2) /* as a pid: the collector picks the members of a group */
+#define SUBJECT_ANY \
+	(-2) /* as a pid: all that pass the filters, of which the collector picks a group's */
 
 struct control {
 	__u32 epoch;	      /* its lowest bit is the bank in use */

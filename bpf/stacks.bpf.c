@@ -208,7 +208,7 @@ __noinline int uses_of_sample(__u32 asked)
 		uses |= 1 << USE_STACK;
 	if (asked & 1 << USE_COMMAND && is_tagged(bpf_get_current_task()))
 		uses |= 1 << USE_COMMAND;
-	if (shared->has_subject && (shared->subject_pid == SUBJECT_ANY ||
+	if (shared->has_subject && ((shared->subject_pid == SUBJECT_ANY && passes_filters()) ||
 				    shared->subject_cpu == (__s32)bpf_get_smp_processor_id() ||
 				    shared->subject_pid == viewer_pid(shared, task) ||
 				    shared->subject_tid == viewer_tid(shared, task)))

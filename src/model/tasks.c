@@ -19,6 +19,14 @@ const char *const sleeper_names[SLEEPERS_KINDS + 1] = {
 /* The counts of a task's row, which add up over threads and over frames alike. */
 static void add_counts(struct task *sum, const struct task *part)
 {
+	double ours = (double)counts_total(&sum->samples),
+	       theirs = (double)counts_total(&part->samples);
+
+	/* Variances add, so this is a mean by samples. */
+	if (theirs > 0)
+		sum->design_effect = (ours * fmax(1, sum->design_effect) +
+				      theirs * fmax(1, part->design_effect)) /
+				     (ours + theirs);
 	counts_add(&sum->samples, &part->samples);
 	sum->exited = count_sum(sum->exited, part->exited);
 	sum->ipi_raised = count_sum(sum->ipi_raised, part->ipi_raised);
@@ -259,8 +267,10 @@ static void finish(const struct frame_sum *sum, const struct frame *latest, stru
 static void round_off(struct frame *frame, struct arena *arena)
 {
 	list_detach(arena, &frame->tasks);
-	list_each(task, &frame->tasks)
+	list_each(task, &frame->tasks) {
 		shares_round(&task->pct, &task->margin);
+		task->design_effect = hundredths(task->design_effect);
+	}
 }
 
 const struct section tasks_section = {

@@ -44,6 +44,9 @@ struct task {
 	struct counts samples;
 	struct shares pct;
 	double margin;
+	/* So many of its samples are worth one independent one, for the split. Below 1 it counts
+	 * as 1. */
+	double design_effect;
 	double summed_seconds; /* only in a sum of frames: the time that `pct` is the mean of */
 	uint64_t ipi_raised, ipi_received;
 	uint64_t utime_ns, stime_ns, runtime_ns;

@@ -229,9 +229,9 @@ struct line ring_report_brief(const struct frame *frame, bool *losing)
 		    brief_count(frame_rate(frame, own->produced)).s,
 		    brief_count(frame_rate(frame, own->dropped)).s);
 	else if (!worst && watched)
-		say(line, "  none dropping, of %zu watched", watched);
+		say(line, "  none dropping (%zu watched)", watched);
 	else if (!worst)
-		say(line, "  none dropping: no recorder found");
+		say(line, "  none dropping (none found to watch)");
 	if (own && own->dropped)
 		say(line, " (%s%%)", brief_percent(lost_pct(own)).s);
 	if (worst)

@@ -219,7 +219,8 @@ struct line report_task_witnesses(const struct task *task, const struct frame *f
 	    "ran %s%% of a CPU; sampled user %s%% kern %s%% ±%s; by the tick user %s%% kern %s%%",
 	    brief_percent(frame_rate(frame, task->runtime_ns) / 1e7).s,
 	    brief_percent(split.pct[SPLIT_USER]).s, brief_percent(split.pct[SPLIT_KERNEL]).s,
-	    brief_percent(task->margin).s, brief_percent(frame_rate(frame, task->utime_ns) / 1e7).s,
+	    brief_percent(shares_busy(&task->pct) * shares_split_reach(task)).s,
+	    brief_percent(frame_rate(frame, task->utime_ns) / 1e7).s,
 	    brief_percent(frame_rate(frame, task->stime_ns) / 1e7).s);
 	return line;
 }

@@ -12,6 +12,20 @@ struct line report_source(struct source source)
 	return line;
 }
 
+struct line report_achieved(const struct frame *frame)
+{
+	struct line line = { "" };
+	uint64_t missed = frame_all_cpus(frame).missed;
+
+	if (isnan(frame->source.achieved_hz))
+		return line;
+	say(line, " (got %.0f", frame->source.achieved_hz);
+	if (missed && missed != UNKNOWN)
+		say(line, ", missed %s", brief_count(real(missed)).s);
+	say(line, ")");
+	return line;
+}
+
 /* How many came is not said: an idle CPU gives fewer, and jitter's rate varies by design. */
 struct line report_missed(const struct frame *frame, struct source source)
 {

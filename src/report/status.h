@@ -6,7 +6,10 @@
 
 /* "jitter 499 Hz" */
 struct line report_source(struct source source);
-/* " (missed 3)"; or nothing, if none was or the frame was not measured with `source`. */
+/* " (got 498, missed 3)", for plain text, where scripts read it. */
+struct line report_achieved(const struct frame *frame);
+/* For the screen: " (missed 3)"; or nothing, if none was or the frame was not measured with
+ * `source`. */
 struct line report_missed(const struct frame *frame, struct source source);
 struct line report_cost(const struct frame *frame);
 struct line report_settings(const struct settings *settings); /* those that restrict or add */

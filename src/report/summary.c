@@ -51,21 +51,22 @@ static void write_raised(struct sheet *sheet, const struct summary *summary)
 	sender_list senders = summary->senders;
 	struct line line = { "" };
 	FILE *out = sheet->out;
-	uint64_t listed = 0;
+	uint64_t listed = 0, others = 0;
 
 	list_detach(&sheet->arena, &senders);
 	list_sort(&senders, most_sent_first);
 	say(line, "IPIs raised %s", exactly(summary->ipi_raised).s);
 	list_each(sender, &senders) {
 		listed += sender->count;
-		if (sender - senders.v < SENDERS_SHOWN)
+		if (sender - senders.v >= SENDERS_SHOWN)
+			others += sender->count;
+		else
 			say(line, "%c %s %s%s%s", sender == senders.v ? ':' : ',',
 			    exactly(sender->count).s, name_in(reason_names, sender->reason),
 			    sender->function ? " " : "", sender->function ? sender->function : "");
 	}
-	if (senders.n > SENDERS_SHOWN)
-		say(line, ", and %zu other kind%s", senders.n - SENDERS_SHOWN,
-		    senders.n == SENDERS_SHOWN + 1 ? "" : "s");
+	if (others)
+		say(line, ", %s others", exactly(others).s);
 	sheet_line(sheet, "  ", line.s);
 	if (real(summary->senders_rest) > 0)
 		fprintf(out,
@@ -110,20 +111,42 @@ static size_t write_programs(struct sheet *sheet, const struct summary *summary)
 	return MIN(programs->n, PROGRAMS_SHOWN);
 }
 
-/* A compiler's last words name its file, and its first are many, so the middle is left out. */
+/* Such as -o or -MF, which takes the next word; -O2 and -D_GNU_SOURCE have their values. */
+static bool may_take_value(const char *word)
+{
+	return word[0] == '-' && !strpbrk(word, "=_/0123456789");
+}
+
+/* The words after the first that are neither options nor their values: a compiler's source file. */
+static const char *operands_of(const char *line, struct arena *arena)
+{
+	char *words = arena_strdup(arena, line), *operands = arena_alloc(arena, strlen(line) + 2),
+	     *rest;
+	const char *before = strtok_r(words, " ", &rest);
+
+	for (char *word, *end = operands; before && (word = strtok_r(NULL, " ", &rest));
+	     before = word)
+		if (word[0] != '-' && !may_take_value(before))
+			end += sprintf(end, " %s", word);
+	return operands;
+}
+
+/* Of a line that is too long, the operands say most; if it seems to have none, its end does. */
 static void write_arguments(struct sheet *sheet, const struct ended_process *process)
 {
 	const char *line = process->cmdline ? process->cmdline : process->comm;
+	const char *operands = operands_of(line, &sheet->arena);
 	char end[CELL_SIZE];
 
-	if (text_width(line) > ARGUMENTS_WIDTH) {
-		text_fit_end(end, sizeof(end), line,
-			     ARGUMENTS_WIDTH - text_width(process->comm) - 1);
-		sheet_text(sheet, process->comm);
-		fprintf(sheet->out, " %s\n", end);
-	} else {
+	if (text_width(line) <= ARGUMENTS_WIDTH) {
 		sheet_line(sheet, "", line);
+		return;
 	}
+	text_fit_end(end, sizeof(end),
+		     *operands ? arena_printf(&sheet->arena, "...%s", operands) : line,
+		     ARGUMENTS_WIDTH - text_width(process->comm) - 1);
+	sheet_text(sheet, process->comm);
+	fprintf(sheet->out, " %s\n", end);
 }
 
 static size_t write_processes(struct sheet *sheet, const struct ended_processes *ended)
@@ -181,7 +204,7 @@ void report_summary(struct sheet *sheet, const struct summary *summary)
 {
 	sheet_line(sheet, "\nsampletop: ", summary->command);
 	if (summary->wait_cause)
-		sheet_paragraph(sheet, "  ", summary->wait_cause);
+		sheet_line(sheet, "  ", summary->wait_cause);
 	write_times(sheet, summary);
 	write_losses(sheet, summary);
 

@@ -40,6 +40,7 @@ void stretches_add(struct stretches *stretches, const uint64_t *weight, uint64_t
 		busy += part[i] = (double)weight[i];
 
 	double time = fmax((double)ns, busy + (double)weight[CLASS_IDLE]);
+	double kernel = part[CLASS_KERNEL] + part[CLASS_SOFTIRQ];
 
 	if (time <= 0)
 		return;
@@ -47,6 +48,9 @@ void stretches_add(struct stretches *stretches, const uint64_t *weight, uint64_t
 	stretches->count++;
 	stretches->time += time;
 	stretches->time_squared += time * time;
+	stretches->busy_squared += busy * busy;
+	stretches->kernel_squared += kernel * kernel;
+	stretches->kernel_busy += kernel * busy;
 	for (int i = 0; i < CLASS_COUNT; i++) {
 		stretches->part[i] += part[i];
 		stretches->part_squared[i] += part[i] * part[i];
@@ -63,6 +67,9 @@ void observation_subtract(struct observation *seen, const struct observation *ea
 	sums->count -= earlier->stretches.count;
 	sums->time -= earlier->stretches.time;
 	sums->time_squared -= earlier->stretches.time_squared;
+	sums->busy_squared -= earlier->stretches.busy_squared;
+	sums->kernel_squared -= earlier->stretches.kernel_squared;
+	sums->kernel_busy -= earlier->stretches.kernel_busy;
 	for (int i = 0; i < CLASS_COUNT; i++) {
 		seen->weight[i] -= earlier->weight[i];
 		sums->part[i] -= earlier->stretches.part[i];
@@ -92,6 +99,26 @@ static double spread_margin(const struct stretches *s, int class)
 
 	return fmin(50, 100 * t_95(s->count - 1) *
 				sqrt(fmax(residual, 0) * s->count / (s->count - 1)) / s->time);
+}
+
+/*
+ * The same interval for the kernel's share of the busy time, against what counting alone gives. A
+ * load that comes and goes moves the first kind of margin, but not this one.
+ */
+static double split_design_effect(const struct stretches *s, double period)
+{
+	double busy = s->time - s->part[CLASS_IDLE];
+	double share = (s->part[CLASS_KERNEL] + s->part[CLASS_SOFTIRQ]) / busy;
+
+	if (s->count < 2 || busy < period)
+		return 1;
+
+	double residual =
+		s->kernel_squared - 2 * share * s->kernel_busy + share * share * s->busy_squared;
+	double spread = 100 * t_95(s->count - 1) *
+			sqrt(fmax(residual, 0) * s->count / (s->count - 1)) / busy;
+
+	return fmax(1, pow(spread / wilson_margin(share, busy / period), 2));
 }
 
 static double busy_weight(const struct observation *seen)
@@ -162,46 +189,40 @@ struct scale shares_estimate(struct cpu *cpu, const struct observation *seen)
 		spread = fmax(spread, spread_margin(&seen->stretches, i));
 	}
 	cpu->margin = fmax(binomial, spread);
-	return (struct scale){ 100 / covered, samples, spread, 100 * busy / covered };
-}
-
-/* What counting alone leaves in doubt of a task's widest share. */
-static double counting_margin(const struct shares *pct, double samples_per_cpu)
-{
-	/* A folded row can fill several CPUs, and is then a share of their time together. */
-	double busy = shares_busy(pct), cpus = fmax(1, ceil(busy / 100 - 0.05));
-	double margin = wilson_margin(busy / 100 / cpus, samples_per_cpu * cpus);
-
-	for (int i = 0; i < CLASS_IDLE; i++)
-		margin = fmax(margin,
-			      wilson_margin(pct->pct[i] / 100 / cpus, samples_per_cpu * cpus));
-	return cpus * margin;
+	return (struct scale){ 100 / covered, samples, spread, 100 * busy / covered,
+			       split_design_effect(&seen->stretches, period) };
 }
 
 /* `weight` has the classes before CLASS_IDLE. The margin is that of its widest share. */
 void shares_of_task(struct task *task, const uint64_t *weight, struct scale scale)
 {
 	task->pct = (struct shares){ .known = true };
+	task->design_effect = fmax(1, scale.design_effect);
 	for (int i = 0; i < CLASS_IDLE; i++)
 		task->pct.pct[i] = (double)weight[i] * scale.pct_per_weight;
-	task->margin = counting_margin(&task->pct, scale.samples);
+
+	/* A folded row can fill several CPUs, and is then a share of their time together. */
+	double busy = shares_busy(&task->pct), cpus = fmax(1, ceil(busy / 100 - 0.05));
+
+	task->margin = cpus * wilson_margin(busy / 100 / cpus, scale.samples * cpus);
 	/* Stretches are kept by CPU, not by task, so each task takes its part of their variance. */
 	if (scale.busy > 0)
-		task->margin = fmax(task->margin,
-				    scale.spread * sqrt(shares_busy(&task->pct) / scale.busy));
+		task->margin = fmax(task->margin, scale.spread * sqrt(busy / scale.busy));
+	for (int i = 0; i < CLASS_IDLE; i++)
+		task->margin =
+			fmax(task->margin, cpus * wilson_margin(task->pct.pct[i] / 100 / cpus,
+								scale.samples * cpus));
 }
 
-/* Samples that keep step with a load repeat each other, which has shown as a wider margin. */
-double shares_worth(const struct task *task)
+double shares_split_reach(const struct task *task)
 {
 	double samples = (double)counts_total(&task->samples), busy = shares_busy(&task->pct);
 
 	if (!(samples > 0 && busy > 0))
-		return 0;
-
-	double counted = counting_margin(&task->pct, samples * 100 / busy);
-
-	return task->margin > counted ? samples * pow(counted / task->margin, 2) : samples;
+		return NAN;
+	return wilson_reach(shares_split(&task->pct).pct[SPLIT_KERNEL] / busy,
+			    samples / fmax(1, task->design_effect)) /
+	       100;
 }
 
 double wilson_reach(double share, double samples)

@@ -22,6 +22,8 @@ uint64_t jitter_hold_ns(int hz, int cpus);
 struct stretches {
 	double count, time, time_squared;
 	double part[CLASS_COUNT], part_squared[CLASS_COUNT], part_time[CLASS_COUNT];
+	double busy_squared, kernel_squared,
+		kernel_busy; /* for the kernel's share of the busy time */
 };
 
 /* `weight` is what the stretch's samples weighed, by class; `ns` is its whole periods. */
@@ -44,12 +46,13 @@ void observation_subtract(struct observation *seen, const struct observation *ea
 /* What it takes to turn the weight of a task on that CPU into a share. */
 struct scale {
 	double pct_per_weight;
-	double samples;	     /* that a task running all the time would get */
-	double spread, busy; /* the CPU's margin between redraws, and the share that caused it */
+	double samples;	      /* that a task running all the time would get */
+	double spread, busy;  /* the CPU's margin between redraws, and the share that caused it */
+	double design_effect; /* of its split; see struct task */
 };
 
 /* Needs cpu->samples and cpu->missed. Sets pct and margin, and may add to missed. */
 struct scale shares_estimate(struct cpu *cpu, const struct observation *seen);
 void shares_of_task(struct task *task, const uint64_t *weight, struct scale scale);
-/* How many independent samples a task's are worth, for the split of its time. */
-double shares_worth(const struct task *task);
+/* How far the kernel's share of a task's samples may be off, from 0 to 1; NaN if it has none. */
+double shares_split_reach(const struct task *task);

@@ -325,6 +325,10 @@ static struct ruling decide(const struct judge *judge, const struct cpu *cpu,
 		judge_tick(r, e);
 	else if (source == SOURCE_CLOCK && e->ran_differs && !tickless)
 		judge_clock(r, e); /* it and the tick are fooled alike */
+	else if (e->margin > MARGIN_TO_AGREE &&
+		 wilson_margin(0.5, e->witnesses.seconds * judge->source.hz) < MARGIN_TO_AGREE / 2)
+		rule(r, VERDICT_UNSURE, CAUSE_FEW_SAMPLES,
+		     "The load on a CPU changes too much to compare (±%.0f)", ceil(e->margin));
 	else if (e->margin > MARGIN_TO_AGREE || isnan(e->stat.pct[0]))
 		rule(r, VERDICT_UNSURE, CAUSE_FEW_SAMPLES,
 		     "Too few samples yet (±%.0f). Wait, or raise the rate with +",

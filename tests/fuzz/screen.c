@@ -9,6 +9,8 @@
 
 /* Each view and what opens from it, with every table of the IPI view, and the cells of its map. */
 #define TOUR "1\r\rHc2\r3vvvvvi45\r6v7\rRf\rc8\riv=9\r9\rvv\rvvv\r="
+/* Then each grouping, with a group opened and its details, stacks and waits. A % stands for F5. */
+#define GROUPS "1G\r\rS81GK\rG\r=%\r\rS81G%\r\rS81kMG"
 
 struct ui *screen_begin(size_t seed)
 {
@@ -42,8 +44,8 @@ void screen_take(struct ui *ui, struct message *message)
 
 void screen_end(struct ui *ui)
 {
-	for (const char *key = TOUR "a" TOUR; ui->shown && *key; key++) {
-		keys_take(ui, *key);
+	for (const char *key = TOUR GROUPS "a" TOUR GROUPS; ui->shown && *key; key++) {
+		keys_take(ui, *key == '%' ? KEY_F(5) : *key);
 		screen_draw(ui);
 	}
 	for (struct message *request; (request = queue_pop(&ui->port->requests));)

@@ -1,6 +1,7 @@
 #include "targets.h"
 
 #include <assert.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include "collect/symbols/modules.h"
 #include "collect/symbols/perf_map.h"
 #include "collect/symbols/symbolizer.h"
+#include "collect/tasks/memory.h"
 #include "feed/narrow.h"
 #include "io/export/export.h"
 #include "io/json/json.h"
@@ -166,6 +168,7 @@ static void value(const char *data, size_t size)
 	assert(!ipi_parse_reasons(data, &mask, &error) || (mask && mask <= ALL_REASONS));
 	assert(!span_spec_parse(&spec, data, &error) || !strchr(spec.entry, '/'));
 	assert(!column_parse_list(data, &listing, &error) || !(listing.wanted & listing.unwanted));
+	assert(!parse_signal(data, &hz, &error) || (hz > 0 && hz <= SIGRTMAX));
 	date_parse_typed(data, 0, INT64_C(1) << 60, &time, &error);
 }
 
@@ -177,6 +180,8 @@ static void proc(const char *data, size_t size)
 	FILE *file = fdopen(file_with(data, size), "r");
 	struct audit *audit = audit_new(CPUS);
 
+	assert(!memory_parse_meminfo(data).known || strstr(data, "MemTotal:"));
+	assert(memory_parse_statm(data) == UNKNOWN || strchr(data, ' '));
 	machine_parse_stat(&machine, file, stats);
 	rewind(file);
 	audit_parse(audit, file);

@@ -15,15 +15,17 @@ RELEASES = [
     ssh-command ssh-path ssh-sudo serve first-delay theme ascii no-color no-mouse config
     no-config max-tasks rt summary check verbose help version""",
     "stacks stacks-of folded pprof",
-    "waits", "noise"]
+    "waits", "noise", "group all children readonly run-as"]
 
 
 @pytest.mark.parametrize("options, words", [
     ("-F 0", "at least 11"), ("-F abc", "like 997"), ("-d -1", "from 0.1"), ("-n 0", "from 1"),
     ("-C 9999", "choose from 0"), ("-C ''", "0,2,7-42"), ("--to 7000", "choose from 0"),
-    ("-S fast", "jitter, clock"), ("-o size", "pid, user"), ("-u no-such-user", "login name"),
+    ("-S fast", "jitter, clock"), ("-o size", "pid, ppid"), ("-u no-such-user", "login name"),
     ("--reason tlb", "resched, call"), ("--ring-size 5k", "power of two"), ("-p x", "number"),
     ("--nonsense", "--help"), ("-F", "needs a value"), ("ls", "put -- before"),
+    ("--group pid", "process, thread"), ("--children", "add -p"), ("--run-as root", "a command"),
+    ("--run-as no-such-user -- id", "login name"), ("--children -p 1 -- id", "leave out"),
     ("--summary x", "needs a command"), ("-F \"$(printf '\\033[2J')\"", "'?[2J'")])
 def test_a_wrong_value_gets_one_line_with_the_remedy(options, words):
     result = Host().run(f"sampletop {options}")
@@ -109,7 +111,7 @@ def storm(host, tmp_path_factory):
 
 @pytest.mark.parametrize("view, pattern", [
     ("tasks", r"user +kern +idle +unseen[\s\S]*rings +own: 8M[\s\S]*membarrier"),
-    ("compare", r"us +sy +id +wa +st +run verdict[\s\S]*utime .* run time"),
+    ("compare", r"us +sy +id +wa +st +run verdict[\s\S]*ran .*% of a CPU.* tick"),
     ("ipi", r"Flows\n.*\n +0 +1 +[\d.]+k? call[\s\S]*Senders[\s\S]*Receivers[\s\S]*p99"),
     ("events", r"0 +raise +call +\d+ membarrier +to 1\n[\s\S]* after raise\n")])
 def test_each_view_prints_as_text(host, storm, view, pattern):
@@ -178,7 +180,7 @@ def test_the_ipis_of_a_summary_add_up_and_are_the_commands_alone(host, options):
         kill $!; cat file""")
     (summary,), (frame,) = result.of_type("summary"), result.frames
     others = count(tasks([frame], tid=None, comm="wakeups"), "ipi_raised")
-    lines = re.findall(r"^    (\d+) ", result.err, re.M)
+    lines = re.findall(r"(?:^   |[:,]) (\d+) ", result.err.partition("IPIs raised")[2], re.M)
     assert int(re.search(r"IPIs raised (\d+)", result.err)[1]) == sum(map(int, lines))
     assert sum(map(int, lines)) == count(summary["ipis"]) + summary["ipis_rest"]
     assert summary["ipi_raised"] == sum(map(int, lines)) >= others > 150

@@ -103,10 +103,48 @@ def test_noise_comes_with_its_causes(tmp_path, remote, load):
     assert "timer" in {row["kind"] for row in piped.frames[0]["noise"]}
 
 
+def test_a_tree_comes_with_its_sleepers_and_no_key_changes_a_task_there(tmp_path, remote, load):
+    sleeper = load("exec", "-", "120", "true")
+    with Terminal(tmp_path, f"sampletop {remote.options} -d 0.3 -p {os.getpid()} --children") as t:
+        t.expect(rf"^ +{sleeper.pid} .*[├└] exec", "F5")
+        for key in ("k", "F7"):
+            t.expect("Over --ssh sampletop only watches", key)
+            t.expect_gone("only watches", "Space")
+        t.quit()
+    assert "--children" in (remote.folder / "said").read_text().split()
+    assert is_running(sleeper.pid)
+
+
+def test_the_hosts_name_is_the_last_thing_to_go(tmp_path, remote):
+    name = "rack7-machine-with-a-long-name.lab"
+    script(remote.folder / "renamed", f'''exec unshare -u sh -c \\
+        'echo {name} >/proc/sys/kernel/hostname; exec sampletop "$@"' - "$@"''')
+    with Terminal(tmp_path, f"sampletop {remote.options} --ssh-path renamed -d 0.3") as t:
+        t.expect(rf"^ {name}  source jitter 499 Hz .* cost")
+        t.resize(52, 16)
+        t.expect(rf"^ {name}  jitter 499 Hz")
+        t.quit()
+
+
+def test_no_request_signals_renices_runs_or_writes(tmp_path, load):
+    victim = load("exec", "-", "120", "true")
+    arguments = {"pid": victim.pid, "tid": victim.pid, "amount": 9, "path": "made",
+                 "target": {"pid": victim.pid, "tid": victim.pid}, "command": "touch made"}
+    names = ["signal", "kill", "renice", "nice", "record", "run", "save", "", None, *range(40)]
+    done = subprocess.run(
+        ["sampletop", "--serve"], env=environment(tmp_path), timeout=60, cwd=tmp_path, text=True,
+        input="".join(json.dumps({"id": number, "op": name, "args": arguments}) + "\n"
+                      for number, name in enumerate(names)), stdout=subprocess.PIPE, check=True)
+    lines = map(json.loads, done.stdout.splitlines())
+    assert [line["ok"] for line in lines if line["type"] == "reply"] == [False] * len(names)
+    assert is_running(victim.pid) and not list(tmp_path.iterdir())
+    assert os.getpriority(os.PRIO_PROCESS, victim.pid) == os.getpriority(os.PRIO_PROCESS, 0)
+
+
 def test_keys_work_and_a_dropped_link_leaves_a_stale_picture(tmp_path, remote):
     with Terminal(tmp_path, f"sampletop {with_pid_file(remote)} -d 0.3", 100, 30) as terminal:
         terminal.expect("source jitter 499")
-        terminal.expect(r"source jitter 997 Hz \(got", "+")
+        terminal.expect("source jitter 997 Hz", "+")
         terminal.expect("source tick", "t")
         terminal.expect("syscall:getsid", "t", "6", "A", "getsid")
         terminal.expect(r"\d .* syscall:getsid", "Enter")

@@ -19,7 +19,7 @@ KEYS = [*"123456789SXfstt+--EHKRPNT<>azZZcyiovxn=", "Enter", "Escape", "Up", "Do
         "Right", "NPage", "End", "Home", "? Escape", "f Down Space Escape", "F 997 Enter",
         "F x Escape", "d 0.1 Enter", "d 0.5 Enter", "b 4k Enter", "b 1M Enter", "C C-u 1 Enter",
         "C C-u Enter", "I C-u to Space 1 Enter", "1 / load Enter", "6 A getuid Enter",
-        "6 A hrtimer_e Enter", "6 D"]
+        "6 A hrtimer_e Enter", "6 D", "G", "M", "F5", "Left", "F3 loa Enter"]
 
 
 class Soaked(Terminal):
@@ -38,6 +38,11 @@ class Soaked(Terminal):
         self.keys("Escape")
         self.expect("lasts 0.3 s", "1", "d", "0.3", "Enter")
         self.expect("CPUs: all", "C", "C-u", "Enter")
+        self.expect("Sorted by cpu", "=", "P")
+        while "for each process" not in self.expect("A row for each", "G").string:
+            self.expect_gone("A row for each", "Space")
+        while "Only tasks that" not in self.expect("i goes back", "i").string:
+            self.expect_gone("i goes back", "Space")
         if "PAUSED" in self.screen():
             self.expect_gone("PAUSED", "Z")
         while "Nothing is being timed" not in self.expect("SPAN", "6").string:
@@ -128,7 +133,7 @@ def test_among_10000_runnable_threads_keys_still_work(tmp_path, host):
             terminal.expect("COMMAND")
             (tmp_path / "go").write_text("\n")
             terminal.expect(r"^ all .* 0\.0 [\s\S]* crowd$")
-            terminal.expect(r"source tick \d+ Hz \(got", "t")
+            terminal.expect("counted at the tick too", "t")
             terminal.expect("verdict", "2")
             terminal.quit()
     finally:

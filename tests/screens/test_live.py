@@ -17,7 +17,7 @@ def perf_events(pid):
     return sum("perf_event" in target for target in descriptors(pid))
 
 
-def test_each_key_changes_the_header_and_the_achieved_rate(tmp_path, load):
+def test_each_key_changes_the_header_and_the_rate(tmp_path, load):
     load("spin", "1", "120")
 
     def recorded():
@@ -37,8 +37,7 @@ def test_each_key_changes_the_header_and_the_achieved_rate(tmp_path, load):
         # Jitter's periods lie within 30%. A fixed clock can be a period off at either end.
         low, high = (due / 1.3, due / 0.7) if name == "jitter" else (0.99 * due - 2, 1.01 * due + 2)
         assert low <= samples(rows) + count(rows, "missed") <= high
-        got = terminal.expect(rf"source {name} {hz} Hz \(got (\d+)")[1]
-        assert any(abs(frame["source"]["achieved_hz"] - int(got)) < 0.51 for frame in stretch())
+        terminal.expect(rf"source {name} {hz} Hz ")
 
     with Terminal(tmp_path, "sampletop -C 1 -d 0.3 --record file") as terminal:
         terminal.expect("source jitter")

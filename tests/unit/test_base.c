@@ -233,3 +233,46 @@ TEST(a_thinned_map_holds_what_a_list_would_in_the_same_order)
 	}
 	map_clear(&map);
 }
+
+TEST(a_sentence_is_cut_between_words_at_every_width)
+{
+	const char *sentence = "  Sampling and /proc/stat agree on 1 of 2 CPUs; 2 shows the rest";
+	char out[128];
+
+	for (int width = 11; width <= (int)strlen(sentence); width++) {
+		int used = text_fit_words(out, sizeof(out), sentence, width);
+		size_t kept = 0;
+
+		while (out[kept] && out[kept] == sentence[kept])
+			kept++;
+		assert_true(used <= width && used == text_width(out) && used > width - 12);
+		assert_true(sentence[kept] == ' ' ? out[kept] : !sentence[kept]);
+	}
+	assert_int_equal(text_fit_words(out, sizeof(out), "a /path/with/no/space/in/it/at/all", 30),
+			 30);
+}
+
+TEST(signals_are_taken_as_people_type_them)
+{
+	const char *kills[] = { "9", "-9", "KILL", " sigkill\r\n", "-Kill" };
+	const char *wrong[] = { "", "0", "65", "SIG", "TERMy", "9 15" };
+	struct error error;
+	int number;
+
+	for (size_t i = 0; i < COUNT_OF(kills); i++)
+		assert_true(parse_signal(kills[i], &number, &error) && number == 9);
+	for (size_t i = 0; i < COUNT_OF(wrong); i++) {
+		assert_false(parse_signal(wrong[i], &number, &error));
+		assert_contains(error.text, "such as TERM");
+	}
+}
+
+TEST(bytes_are_five_characters_at_most)
+{
+	assert_string_equal(brief_bytes(0).s, "0");
+	assert_string_equal(brief_bytes(4096).s, "4.0K");
+	assert_string_equal(brief_bytes(1.5 * (1 << 30)).s, "1.5G");
+	assert_string_equal(brief_bytes(NAN).s, "-");
+	for (double bytes = 1; bytes < 1e19; bytes *= 1.01)
+		assert_true(strlen(brief_bytes(bytes).s) <= 5);
+}

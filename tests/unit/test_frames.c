@@ -101,17 +101,17 @@ TEST(threads_sum_into_processes_and_filters_lose_no_sample)
 	tasks[0].uid = 0;
 	tasks[1].cgroup = "/system.slice2";
 
-	task_list rows = rows_build(&listing, &message->frame, arena);
+	entry_list rows = rows_build(&listing, &message->frame, arena);
 
-	assert_true(rows.n == 3 && rows.v[0].pid == tasks[2].pid);
-	assert_near(shares_busy(&rows.v[0].pct),
+	assert_true(rows.n == 3 && rows.v[0].task.pid == tasks[2].pid);
+	assert_near(shares_busy(&rows.v[0].task.pct),
 		    shares_busy(&tasks[2].pct) + shares_busy(&tasks[3].pct), 1e-4);
 	listing = (struct listing){ .filter = no_filter,
-				    .threads = true,
+				    .grouping = BY_THREAD,
 				    .sort = column_place(COLUMN_PID),
 				    .reverse = true };
 	rows = rows_build(&listing, &message->frame, arena);
-	assert_true(rows.n == 4 && rows.v[0].tid == tasks[3].tid);
+	assert_true(rows.n == 4 && rows.v[0].task.tid == tasks[3].tid);
 
 	struct task_filter filter = { .uid = 1000, .cgroup = "/system.slice" };
 	struct frame kept = filter_frame(&filter, &message->frame, arena);

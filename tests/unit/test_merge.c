@@ -370,6 +370,12 @@ static bool is_no_count(const char *path)
 		".max",
 		".p50",
 		".p99",
+		".thread_count",
+		".rss_bytes",
+		".total_bytes",
+		".available_bytes",
+		".swap_total_bytes",
+		".swap_free_bytes",
 	};
 
 	for (size_t i = 0; i < COUNT_OF(endings); i++)

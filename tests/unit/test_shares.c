@@ -4,13 +4,17 @@
 
 #define MS UINT64_C(1000000)
 
+static struct task last_task; /* that had all of the CPU in the last estimate() */
+
 static struct cpu estimate(struct observation seen)
 {
 	struct cpu cpu = { .unsampled = NONE };
 
 	for (int i = 0; i < CLASS_COUNT; i++)
 		cpu.samples.n[i] = seen.cycles ? 100 : seen.weight[i] / seen.period_ns;
-	shares_estimate(&cpu, &seen);
+	last_task = (struct task){ .samples = cpu.samples };
+	last_task.samples.n[CLASS_IDLE] = 0;
+	shares_of_task(&last_task, seen.weight, shares_estimate(&cpu, &seen));
 	return cpu;
 }
 
@@ -117,7 +121,7 @@ static struct cpu simulate_frame(struct simulation *s, uint64_t length, double *
 }
 
 /* Of one kind of load at one rate, across duty cycles and frame lengths. */
-static double coverage(int hz, double cycle)
+static double coverage(int hz, double cycle, bool of_split)
 {
 	static const double duties[] = { 0.02, 0.1, 0.3, 0.5, 0.75, 0.95 };
 	static const uint64_t lengths[] = { 100 * MS, 500 * MS, 1000 * MS, 5000 * MS };
@@ -131,7 +135,9 @@ static double coverage(int hz, double cycle)
 			for (int i = 0; i < 150; i++, frames++) {
 				struct cpu cpu = simulate_frame(&s, lengths[l], &truth);
 
-				covered += fabs(cpu.pct.pct[CLASS_KERNEL] - truth) <= cpu.margin;
+				covered += fabs(cpu.pct.pct[CLASS_KERNEL] - truth) <=
+					   (of_split ? 100 * shares_split_reach(&last_task)
+						     : cpu.margin);
 			}
 		}
 	}
@@ -148,11 +154,12 @@ TEST(margins_cover_the_truth)
 					  4e6 };
 
 		for (size_t c = 0; c < COUNT_OF(cycles); c++) {
-			double covered = coverage(rates[r], cycles[c]);
+			double covered = coverage(rates[r], cycles[c], false),
+			       split = coverage(rates[r], cycles[c], true);
 
-			print_message("%4d Hz, cycle %8.0f ns: %.1f%% covered\n", rates[r],
-				      cycles[c], 100 * covered);
-			assert_true(covered >= 0.94);
+			print_message("%4d Hz, cycle %8.0f ns: %.1f%% covered, %.1f%% of splits\n",
+				      rates[r], cycles[c], 100 * covered, 100 * split);
+			assert_true(covered >= 0.94 && split >= 0.94);
 		}
 	}
 }
@@ -177,4 +184,32 @@ TEST(totals_narrow_the_margin_and_still_cover)
 			   average_margin(&average);
 	}
 	assert_true(covered >= 188);
+}
+
+TEST(the_margin_of_a_split_never_reaches_past_all_or_nothing)
+{
+	for (int samples = 1; samples < 3000; samples += 1 + samples / 4) {
+		for (int kernel = 0; kernel <= samples; kernel++) {
+			double share = (double)kernel / samples,
+			       reach = wilson_reach(share, samples) / 100;
+
+			assert_true(reach > 0 && reach < fmax(share, 1 - share));
+		}
+	}
+	assert_near(wilson_reach(0, 20), 16.11, 0.01); /* Newcombe again */
+}
+
+TEST(a_load_that_comes_and_goes_widens_its_cpus_margin_but_not_that_of_its_split)
+{
+	struct observation seen = { .wall_ns = 1000 * MS, .period_ns = MS, .idle_ns = 500 * MS };
+
+	for (int stretch = 0; stretch < 4; stretch++) {
+		uint64_t part[CLASS_COUNT] = { stretch % 2 * 200 * MS, stretch % 2 * 50 * MS };
+
+		stretches_add(&seen.stretches, part, 250 * MS);
+		seen.weight[CLASS_USER] += part[CLASS_USER];
+		seen.weight[CLASS_KERNEL] += part[CLASS_KERNEL];
+	}
+	assert_true(estimate(seen).margin > 40);
+	assert_near(100 * shares_split_reach(&last_task), wilson_reach(0.2, 500), 1e-9);
 }

@@ -45,7 +45,8 @@ TEST(every_request_that_can_be_sent_has_an_instrument_to_take_it)
 
 	for (const struct instrument *const *row = instruments; *row; row++)
 		taken |= (*row)->requests;
-	assert_int_equal(taken, OP_BIT(OP_REMOTE_END) - 1);
+	assert_int_equal(taken,
+			 (OP_BIT(OP_REMOTE_END) - 1) | OP_BIT(OP_SIGNAL) | OP_BIT(OP_RENICE));
 }
 
 TEST(each_view_and_each_column_is_found_by_every_name_that_it_has)

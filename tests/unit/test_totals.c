@@ -145,10 +145,10 @@ TEST(short_lived_tasks_of_two_cgroups_stay_two_rows_also_in_the_totals)
 				  history_totals(history, &message->frame, &message->arena) };
 
 	for (size_t i = 0; i < COUNT_OF(frames); i++) {
-		task_list rows = rows_build(&listing, &frames[i], &message->arena);
+		entry_list rows = rows_build(&listing, &frames[i], &message->arena);
 
-		assert_true(rows.n == 2 && strlen(rows.v[1].cgroup) == 301);
-		assert_true(rows.v[0].samples.n[0] == 2 && rows.v[1].samples.n[0] == 4);
+		assert_true(rows.n == 2 && strlen(rows.v[1].task.cgroup) == 301);
+		assert_true(rows.v[0].task.samples.n[0] == 2 && rows.v[1].task.samples.n[0] == 4);
 	}
 	message_drop(message);
 	history_free(history);

@@ -33,6 +33,8 @@ static const struct {
 	{ "sleepers", load_sleepers, "NUMBER threads that sleep; it reports once they are there" },
 	{ "crowd", load_crowd, "NUMBER threads that are always runnable" },
 	{ "hog", load_hog, "spins under SCHED_FIFO at priority NUMBER" },
+	{ "duty", load_duty, "runs for NUMBER thousandths of each 10 ms, by its own CPU clock" },
+	{ "resident", load_resident, "touches NUMBER MB, reports, and sleeps" },
 	{ "named", load_named, "spins under the name in REST" },
 	{ "membarrier", load_membarrier,
 	  "IPIs from the first CPU to the rest; NUMBER calls, or 0 RATE" },

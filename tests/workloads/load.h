@@ -37,6 +37,8 @@ void load_holes(struct job *job);
 void load_disturbed(struct job *job);
 void load_forks(struct job *job);
 void load_threads(struct job *job);
+void load_duty(struct job *job);
+void load_resident(struct job *job);
 void load_named(struct job *job);
 void load_membarrier(struct job *job);
 void load_tlb(struct job *job);

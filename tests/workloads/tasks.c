@@ -3,8 +3,10 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "load.h"
@@ -50,6 +52,40 @@ void load_threads(struct job *job)
 		pthread_join(threads[i], NULL);
 	free(threads);
 	report(job, "\"threads\":%ld,", job->number);
+}
+
+static uint64_t own_cpu_ns(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return time.tv_sec * 1000000000ULL + time.tv_nsec;
+}
+
+/* The cost of waking up is part of its share, and a late period is made up for. */
+void load_duty(struct job *job)
+{
+	uint64_t start = now(), used = own_cpu_ns();
+
+	for (uint64_t due = start; running(job); due += 10000000) {
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+				&(struct timespec){ due / 1000000000, due % 1000000000 }, NULL);
+		while (own_cpu_ns() - used < (due - start) / 1000 * job->number)
+			spin_until(now() + 5000);
+	}
+	report(job, "%s", "");
+}
+
+void load_resident(struct job *job)
+{
+	size_t size = (size_t)job->number << 20;
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	must(memory != MAP_FAILED, "mmap");
+	report(job, "%s", "");
+	fflush(stdout);
+	sleep((unsigned)job->seconds);
 }
 
 void load_named(struct job *job)

@@ -10,7 +10,8 @@
 #include "processes.skel.h"
 
 #define DRAIN_NS (100 * NS_PER_MS)
-#define RING_BYTES_PER_CPU (256U << 10) /* twice the execs that one can make between two drains */
+#define RING_BYTES_PER_CPU \
+	(512U << 10) /* for 1,400 short execs between two drains, or 120 long ones */
 #define RING_BYTES_MAX (32U << 20)
 #define LIVING_MAX 65536 /* beyond so many, the exits have been lost, and all are forgotten */
 
@@ -26,7 +27,7 @@ struct process_watch {
 	struct map living;	      /* by pid */
 	struct ended_processes ended; /* in the running frame */
 	struct arena arena;	      /* of those */
-	uint64_t lost, recursion, next_drain;
+	uint64_t origin, lost, recursion, next_drain;
 };
 
 static void take_exec(struct ended_process *process, const struct process_news *news)
@@ -60,7 +61,8 @@ static int take_news(void *self, void *record, size_t size)
 	memcpy(so_far->comm, news->comm, COMM_SIZE - 1);
 	so_far->pid = news->pid > 0 ? news->pid : NONE;
 	so_far->runtime_ns += news->runtime_ns;
-	so_far->wall_ns = news->age_ns;
+	/* The COMMAND itself was forked earlier, and has waited for us. */
+	so_far->wall_ns = news->now_ns - MIN(news->now_ns, MAX(news->born_ns, watch->origin));
 	process->ended |= news->kind == NEWS_OF_PROCESS_EXIT;
 	return 0;
 }
@@ -144,6 +146,7 @@ static void read_bank(void *self, struct reading *reading)
 
 	if (!watch->ring)
 		return;
+	watch->origin = reading->origin;
 	drain(watch);
 	ended->known = true;
 	ended->lost = since_last(

@@ -15,12 +15,14 @@ static struct scale mean_scale(const struct reading *reading)
 		mean.samples += scale.samples;
 		mean.spread = hypot(mean.spread, scale.spread);
 		mean.busy += scale.busy;
+		mean.design_effect += scale.design_effect * scale.busy;
 		if (scale.pct_per_weight > 0) {
 			pct += shares_busy(&cpu->pct);
 			weight += shares_busy(&cpu->pct) / scale.pct_per_weight;
 		}
 	}
 	mean.pct_per_weight = weight > 0 ? pct / weight : 0;
+	mean.design_effect = mean.busy > 0 ? mean.design_effect / mean.busy : 1;
 	mean.samples /= fmax(cpus, 1);
 	return mean;
 }

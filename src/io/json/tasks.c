@@ -54,6 +54,8 @@ static void codec_task(struct codec *c, const char *key, struct task *task)
 	FIELD(counts, task, samples);
 	FIELD(shares, task, pct, false);
 	FIELD(real, task, margin, 2);
+	if (WRITTEN_IF(task->design_effect > 1 && counts_total(&task->samples)))
+		FIELD(real, task, design_effect, 2);
 	FIELD(count, task, ipi_raised);
 	FIELD(count, task, ipi_received);
 	FIELD(count, task, utime_ns);

@@ -183,7 +183,11 @@ void as_run_time(struct cells *out, const struct task_cell *cell)
 
 void as_split(struct cells *out, const struct task_cell *cell)
 {
-	cell_share(out, cell->value, entry_split(cell->entry).is_rough);
+	struct run_split split = entry_split(cell->entry);
+
+	/* Scripts read these columns of -b as numbers, so there the mark and the margin must say
+	 * it. */
+	cell_share(out, split.is_unknown && cell->on_screen ? NAN : cell->value, split.is_rough);
 }
 
 void as_margin(struct cells *out, const struct task_cell *cell)

@@ -22,6 +22,7 @@ struct task_cell {
 	const struct task_entry *entry;
 	double value; /* the column's own, if it has one */
 	const struct frame *frame;
+	bool on_screen;
 };
 
 struct task_column {

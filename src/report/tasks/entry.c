@@ -1,5 +1,6 @@
 #include "report/tasks/entry.h"
 
+#include "base/text.h"
 #include "stats/shares.h"
 
 struct task_entry entry_of_thread(const struct task *task, const struct frame *frame)
@@ -18,7 +19,6 @@ struct task_entry entry_of_thread(const struct task *task, const struct frame *f
 		.cpu_pct = pct,
 		.own_pct = pct,
 		.is_estimated = task->runtime_ns == UNKNOWN && pct > 0,
-		.worth = shares_worth(task),
 		.count = is_one ? 1 : count_sum(task->exited, 0),
 		.own_exits = count_sum(task->exited, 0),
 		.living_tid = lives ? task->tid : NONE,
@@ -39,7 +39,6 @@ void entry_add_counts(struct task_entry *sum, const struct task_entry *part)
 	if (!isnan(part->cpu_pct))
 		sum->cpu_pct = fmax(0, sum->cpu_pct) + part->cpu_pct;
 	sum->is_estimated |= part->is_estimated;
-	sum->worth += part->worth;
 }
 
 static void begin_group(struct task_entry *sum, const struct task_entry *first)
@@ -52,7 +51,6 @@ static void begin_group(struct task_entry *sum, const struct task_entry *first)
 	task->cmdline = NULL;
 	sum->cpu_pct = first->cpu_pct;
 	sum->is_estimated = first->is_estimated;
-	sum->worth = first->worth;
 	sum->has_tasks = true;
 }
 
@@ -72,8 +70,8 @@ void entry_add(struct task_entry *sum, const struct task_entry *part)
 	task->rss_bytes = count_sum(task->rss_bytes, part->task.rss_bytes);
 	if (sum->label && task->uid != part->task.uid)
 		task->user = "*";
-	if (sum->label &&
-	    (!task->cgroup || !part->task.cgroup || strcmp(task->cgroup, part->task.cgroup) != 0))
+	if (sum->label && task->cgroup != part->task.cgroup &&
+	    text_hash(task->cgroup) != text_hash(part->task.cgroup))
 		task->cgroup = "*";
 }
 
@@ -83,18 +81,19 @@ struct run_split entry_split(const struct task_entry *entry)
 	double busy = shares_busy(sampled), ran = entry->cpu_pct;
 	uint64_t samples = counts_total(&entry->task.samples);
 
-	if (!(busy > 0) || !samples) {
-		double part = ran == 0 ? 0 : NAN;
-
-		return (struct run_split){ part, part, part, part };
-	}
+	if (isnan(ran))
+		return (struct run_split){ NAN, NAN, NAN, NAN };
+	if (!(busy > 0) || !samples)
+		return (struct run_split){ .margin = ran,
+					   .is_rough = ran > 0,
+					   .is_unknown = ran > 0 };
 
 	double user = shares_split(sampled).pct[SPLIT_USER] / busy;
 
 	return (struct run_split){ .user = ran * user,
 				   .kernel = ran * (1 - user),
 				   .guest = ran * sampled->pct[CLASS_GUEST] / busy,
-				   .margin = ran * wilson_reach(user, entry->worth) / 100,
+				   .margin = ran * shares_split_reach(&entry->task),
 				   .is_rough = samples < FEW_SAMPLES };
 }
 

@@ -13,7 +13,6 @@ struct task_entry {
 
 	double cpu_pct, own_pct; /* the second is without the rest of its branch */
 	bool is_estimated;	 /* samples stand in for some of the run time */
-	double worth;		 /* of the samples, by shares_worth() */
 	uint64_t count;		 /* of threads in a process, and else of processes */
 	uint64_t processes, ended_processes;
 	uint64_t own_exits;
@@ -25,12 +24,12 @@ struct task_entry {
 
 typedef LIST(struct task_entry) entry_list;
 
-/* Its run time, divided as its samples are. In percent of one CPU; NaN where there are no samples.
- */
+/* Its run time, divided as its samples are, in percent of one CPU. */
 struct run_split {
 	double user, kernel, guest;
-	double margin; /* the most that may belong to the other side, at 95% */
-	bool is_rough; /* from few samples */
+	double margin;	 /* the most that may belong to the other side, at 95% */
+	bool is_rough;	 /* from few samples */
+	bool is_unknown; /* it has none; then the parts are 0, and the margin is all of it */
 };
 
 struct task_entry entry_of_thread(const struct task *task, const struct frame *frame);

@@ -13,10 +13,17 @@ static const char *const name_titles[GROUPINGS] = {
 	[BY_CGROUP_TREE] = " CGROUP",
 };
 
+struct task_rows {
+	const struct task_entry *entries;
+	bool on_screen;
+};
+
 static void task_row(const struct table *table, size_t index, struct cells *out)
 {
-	struct task_cell cell = { .entry = (const struct task_entry *)table->data + index,
-				  .frame = table->frame };
+	const struct task_rows *rows = table->data;
+	struct task_cell cell = { .entry = &rows->entries[index],
+				  .frame = table->frame,
+				  .on_screen = rows->on_screen };
 
 	for (int i = 0; i < task_column_count; i++) {
 		cell.value = task_columns[i].value ? task_columns[i].value(cell.entry) : NAN;
@@ -70,7 +77,8 @@ struct table task_table(const entry_list *rows, const struct frame *frame,
 			       .rows = rows->n,
 			       .row = task_row,
 			       .frame = frame,
-			       .data = rows->v,
+			       .data = arena_copy(arena, &(struct task_rows){ rows->v, screen },
+						  sizeof(struct task_rows)),
 			       .hidden = hidden };
 }
 

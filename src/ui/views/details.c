@@ -42,7 +42,9 @@ static const char *classes_in_words(struct ui *ui, const struct shares *shares, 
 	for (int i = 0; i < CLASS_IDLE; i++)
 		text_append(text, sizeof(text), "%s %s%%  ", class_names[i],
 			    brief_percent(shares->known ? shares->pct[i] : NAN).s);
-	return arena_printf(&ui->scratch, "%s±%s", text, brief_percent(margin).s);
+	if (!isnan(margin))
+		text_append(text, sizeof(text), "±%s", brief_percent(margin).s);
+	return arena_strdup(&ui->scratch, text);
 }
 
 static const char *memory_in_words(struct ui *ui, const struct task *task)
@@ -86,7 +88,7 @@ static void draw_task(struct ui *ui, struct box *box, const struct detail *detai
 		      : task.cmdline		? task.cmdline
 						: "-");
 	field(box, "cgroup", task.cgroup);
-	field(box, "classes", classes_in_words(ui, &task.pct, task.margin));
+	field(box, "classes", classes_in_words(ui, &task.pct, NAN));
 	box_paragraph(box, ROLE_PLAIN, 2, " compare ", report_task_witnesses(&task, &ui->frame).s);
 	field(box, "memory", memory_in_words(ui, &task));
 }
@@ -106,7 +108,7 @@ static void draw_group(struct ui *ui, struct box *box)
 			   (unsigned long long)total.ended_processes));
 	if (!total.has_tasks)
 		return;
-	field(box, "classes", classes_in_words(ui, &total.task.pct, total.task.margin));
+	field(box, "classes", classes_in_words(ui, &total.task.pct, NAN));
 	box_paragraph(box, ROLE_PLAIN, 2, " compare ",
 		      report_task_witnesses(&total.task, &ui->frame).s);
 	field(box, "memory", memory_in_words(ui, &total.task));
