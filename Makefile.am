@@ -381,6 +381,7 @@ endif
 
 dist_doc_DATA = README docs/benchmarks.md docs/fleet.md docs/hacking.md docs/howto.md docs/json.md \
 	docs/kernels.md docs/method.md
+EXTRA_DIST += docs/picture docs/screen.png
 EXTRA_DIST += .ci/run .clang-format .clang-tidy .flake8 bpf/.clang-tidy scripts tests/run \
 	tests/bench tests/conftest.py tests/fixtures tests/fuzz/inputs tests/fuzz/run \
 	tests/layers.py tests/live tests/machines.py tests/pytest.ini \

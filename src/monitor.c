@@ -127,6 +127,7 @@ bool monitor_run(struct options *options, struct error *error)
 	struct ui *ui = NULL;
 	struct loop loop;
 
+	options_choose_output(options, screen);
 	if (screen && !live->first_delay)
 		live->first_delay = fmin(FIRST_PICTURE_SECONDS, live->settings.delay);
 	/* A screen starts the stream itself, so that it knows to end it when Events is left. */

@@ -408,8 +408,6 @@ static bool settle(struct options *options, struct error *error)
 	if (reports[presentation->view]->needs)
 		reports[presentation->view]->needs(&live->settings);
 	live->settings.cmdlines = presentation->listing.command_line;
-	live->settings.sleepers =
-		options->command ? SLEEPERS_NONE : listing_sleepers(&presentation->listing);
 	live->readonly = presentation->readonly || options->serve;
 	live->settings.kinds = presentation->kinds ? presentation->kinds
 			       : presentation->view == VIEW_EVENTS && !live->settings.stream
@@ -442,4 +440,18 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 	return (options->no_config || options->serve ||
 		config_load(options->config, take_default, options, error)) &&
 	       settle(options, error);
+}
+
+/* What W has saved of the screen's groups and sleepers must not change what a script gets. */
+void options_choose_output(struct options *options, bool screen)
+{
+	struct listing *listing = &options->presentation.listing, typed;
+
+	if (!screen && !options->typed[OPT_GROUP] && listing->grouping != BY_THREAD)
+		listing->grouping = BY_PROCESS;
+	listing->all &= screen || options->typed[OPT_ALL];
+	typed = *listing;
+	if ((options->json || options->quiet) && !options->typed['o'])
+		typed.sort = column_place(COLUMN_CPU);
+	options->live.settings.sleepers = listing_sleepers(&typed);
 }

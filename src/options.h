@@ -27,3 +27,5 @@ struct options {
 };
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);
+/* Settles what depends on whether the frames go to a screen. A COMMAND has no need of it. */
+void options_choose_output(struct options *options, bool screen);

@@ -15,7 +15,7 @@ const struct instrument *const instruments[] = {
 	&stacks_instrument,    /* call stacks, and the functions of a COMMAND */
 	&waits_instrument,    /* where wall time went; it gives the stacks of waits their weights */
 	&noise_instrument,    /* what took the CPUs from their tasks */
-	&details_instrument,  /* the functions of one task or CPU */
+	&details_instrument,  /* the functions of one task, group or CPU */
 	&own_ring_instrument, /* the stream; its row must be the first of the rings */
 	&other_rings_instrument, /* perf's, ftrace's and BPF's */
 	&spans_instrument,	 /* calls that are timed or counted */

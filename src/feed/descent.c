@@ -65,6 +65,7 @@ void descent_apply(struct descent *descent, struct message *message)
 	}
 	map_keep(&descent->family, lives, NULL); /* so that a reused pid is a stranger's */
 	map_clear(&parents);
+	frame->children_guessed = !marked && !frame->settings.sleepers;
 	frame->children_of = descent->filter->pids;
 	list_detach(&message->arena, &frame->children_of);
 	message->lines.n = 0;

@@ -12,4 +12,4 @@ struct descent {
 
 /* Marks the rows of a frame that has not been sent yet. */
 void descent_apply(struct descent *descent, struct message *message);
-void descent_free(struct descent *descent);
+void descent_free(struct descent *descent); /* which leaves it ready to begin again */

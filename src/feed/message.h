@@ -63,7 +63,7 @@ enum op {
 	OP_REMOTE_END,	/* only those above can go to another machine, and have names */
 	/* These two change a task. Having no names, they cannot come from another machine. */
 	OP_SIGNAL, /* target; amount: the signal's number */
-	OP_RENICE, /* target; amount: the new nice value */
+	OP_RENICE, /* target; amount: the change of each thread's nice value */
 	/* Of these, only OP_RECONNECT has a reply. The others bring a note or a status. */
 	OP_RECORD,    /* start or stop */
 	OP_RECONNECT, /* force, if ssh may use the terminal */

@@ -57,6 +57,8 @@ struct frame {
 	uint64_t exits;
 	uint64_t sleepers_rest; /* that were to be listed, and found no room */
 	int_list children_of;	/* the pids whose descendants are marked */
+	bool children_guessed;	/* in a replay, from the parents of a frame that lacks the sleepers
+				 */
 	struct memory memory;
 	struct ended_processes ended; /* a COMMAND's, for its summary alone */
 

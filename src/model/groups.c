@@ -11,6 +11,8 @@ const char *const group_kind_names[GROUP_KINDS + 1] = {
 	[GROUP_BRANCH] = "branch",
 };
 
+enum { SEEN_INSIDE = 1, SEEN_OUTSIDE = 2, SEEN_ON_BOTH_SIDES = 3 };
+
 struct membership {
 	bool belongs, ended;
 };
@@ -50,10 +52,19 @@ struct task_group group_make(int kind, uint64_t id, const char *name)
 	return group;
 }
 
+/* The kernel cuts a name in mid-character, and JSON does not keep such bytes. */
+static uint64_t name_hash(const char *comm)
+{
+	char repaired[3 * COMM_SIZE];
+
+	return text_hash(text_repair(repaired, comm));
+}
+
 uint64_t group_id_of_task(int kind, const struct task *task)
 {
-	return kind == GROUP_USER ? (uint64_t)task->uid
-				  : text_hash(kind == GROUP_NAME ? task->process : task->cgroup);
+	return kind == GROUP_USER   ? (uint64_t)task->uid
+	       : kind == GROUP_NAME ? name_hash(task->process)
+				    : text_hash(task->cgroup);
 }
 
 struct task_group group_of_task(int kind, const struct task *task)
@@ -136,19 +147,31 @@ bool subject_sum(struct subject subject, const struct frame *frame, struct task 
 	return found;
 }
 
-void members_add(struct members *members, const struct task_group *group, const struct frame *frame)
+static void note_name(struct members *members, const char *comm, bool belongs)
+{
+	unsigned *seen = map_get(&members->names, &(uint64_t){ name_hash(comm) });
+
+	*seen |= belongs ? SEEN_INSIDE : SEEN_OUTSIDE;
+	if (*seen == SEEN_ON_BOTH_SIDES)
+		memcpy(members->shared_name, comm, COMM_SIZE);
+}
+
+void members_add(struct members *members, const struct task_group *group,
+		 const struct task_filter *filter, const struct frame *frame)
 {
 	struct map parents = parents_for(group, frame), told = MAP_OF(int, bool);
 
 	if (!members->processes.key_size)
-		*members =
-			(struct members){ MAP_OF(int, struct membership), MAP_OF(uint64_t, bool) };
+		*members = (struct members){ MAP_OF(int, struct membership),
+					     MAP_OF(uint64_t, unsigned) };
 	list_each(task, &frame->tasks) {
 		bool belongs = group_has_task(group, &parents, task);
 
 		if (task->pid == NONE) {
-			if (belongs)
-				map_get(&members->names, &(uint64_t){ text_hash(task->comm) });
+			if (!task->threads && filter_keeps(filter, task))
+				note_name(members, task->comm, belongs);
+			else if (belongs) /* of a process that may have no row */
+				note_name(members, task->comm, true);
 			continue;
 		}
 
@@ -176,18 +199,31 @@ void members_age(struct members *members)
 {
 	map_keep(&members->processes, lives_on, NULL);
 	map_clear(&members->names);
+	members->shared_name[0] = 0;
+}
+
+static unsigned sides_of(const struct members *members, int pid, const char *comm)
+{
+	const struct membership *process = map_find(&members->processes, &pid);
+	const unsigned *seen =
+		process ? NULL : map_find(&members->names, &(uint64_t){ name_hash(comm) });
+
+	return seen ? *seen : process && process->belongs ? SEEN_INSIDE : SEEN_OUTSIDE;
 }
 
 bool members_have(const struct members *members, int pid, const char *comm)
 {
-	const struct membership *process = map_find(&members->processes, &pid);
+	return sides_of(members, pid, comm) == SEEN_INSIDE;
+}
 
-	return process ? process->belongs
-		       : map_find(&members->names, &(uint64_t){ text_hash(comm) }) != NULL;
+bool members_doubt(const struct members *members, int pid, const char *comm)
+{
+	return sides_of(members, pid, comm) == SEEN_ON_BOTH_SIDES;
 }
 
 void members_free(struct members *members)
 {
 	map_clear(&members->processes);
 	map_clear(&members->names);
+	members->shared_name[0] = 0;
 }

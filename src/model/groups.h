@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "model/frame.h"
+#include "model/filter.h"
 
 #define TREE_DEPTH_MAX 64 /* which also ends a circle of parents, as a reused pid can make */
 
@@ -31,13 +31,18 @@ bool subject_sum(struct subject subject, const struct frame *frame, struct task 
  */
 struct members {
 	struct map processes; /* by pid, whether each belongs */
-	struct map names;     /* of the short-lived tasks that do, which have no ids in a frame */
+	struct map
+		names; /* of short-lived tasks, which have no ids in a frame: where each was seen */
+	char shared_name[COMM_SIZE]; /* one that was seen both inside and outside, or empty */
 };
 
-/* Adds what the frame's rows say, which wins over what earlier ones did. */
+/* Adds what the frame's rows say, which wins over earlier ones. Others than `filter` keeps have no
+ * stacks or waits. */
 void members_add(struct members *members, const struct task_group *group,
-		 const struct frame *frame);
+		 const struct task_filter *filter, const struct frame *frame);
 /* Before the next frame is added: forgets all but the members that live on. */
 void members_age(struct members *members);
 bool members_have(const struct members *members, int pid, const char *comm);
+/* It may belong, but short-lived tasks of its name were outside the group too. */
+bool members_doubt(const struct members *members, int pid, const char *comm);
 void members_free(struct members *members);

@@ -28,6 +28,7 @@ static void add_counts(struct task *sum, const struct task *part)
 				      theirs * fmax(1, part->design_effect)) /
 				     (ours + theirs);
 	counts_add(&sum->samples, &part->samples);
+	sum->stand_in_seconds += part->stand_in_seconds;
 	sum->exited = count_sum(sum->exited, part->exited);
 	sum->ipi_raised = count_sum(sum->ipi_raised, part->ipi_raised);
 	sum->ipi_received = count_sum(sum->ipi_received, part->ipi_received);
@@ -53,14 +54,23 @@ void task_add(struct task *sum, const struct task *part)
 	sum->total_ns = count_sum(sum->total_ns, part->total_ns);
 	if (!sum->cmdline)
 		sum->cmdline = part->cmdline;
+	if (sum->rss_bytes == UNKNOWN && task_pid(sum) != NONE && task_pid(sum) == task_pid(part))
+		sum->rss_bytes = part->rss_bytes;
 	if (sum->process_ns == UNKNOWN)
 		sum->process_ns = part->process_ns;
 }
 
 double task_seconds(const struct task *task, double frame_seconds)
 {
-	return task->runtime_ns != UNKNOWN ? (double)task->runtime_ns / 1e9
+	return task->runtime_ns != UNKNOWN ? (double)task->runtime_ns / 1e9 + task->stand_in_seconds
 					   : shares_busy(&task->pct) / 100 * frame_seconds;
+}
+
+/* One that sleeps holds a build up too. But a parent's wall time is mostly its children's. */
+static uint64_t length_of(const struct ended_process *process)
+{
+	return process->has_children ? process->runtime_ns
+				     : MAX(process->wall_ns, process->runtime_ns);
 }
 
 void ended_processes_add(struct ended_processes *ended, const struct ended_process *process,
@@ -68,7 +78,7 @@ void ended_processes_add(struct ended_processes *ended, const struct ended_proce
 {
 	size_t place = ended->longest.n;
 
-	while (place && ended->longest.v[place - 1].runtime_ns < process->runtime_ns)
+	while (place && length_of(&ended->longest.v[place - 1]) < length_of(process))
 		place--;
 	if (place >= LONGEST_PROCESSES)
 		return;
@@ -121,6 +131,8 @@ static void merge_task(struct frame_sum *sum, const struct task *task, double se
 	row->pct = average_shares(&average);
 	row->margin = average_margin(&average);
 	row->summed_seconds = average.seconds;
+	if (task->runtime_ns == UNKNOWN && !(task->summed_seconds > 0))
+		row->stand_in_seconds = fmax(0, task_seconds(task, seconds));
 	if (!is_new)
 		add_counts(row, &before);
 }
@@ -181,7 +193,6 @@ static bool keep_folded(struct task *task, struct map *kinds, size_t most)
 		fold(task);
 	if (kinds->count >= most / 2) {
 		task->ancestor = task->ppid = NONE;
-		task->threads = false;
 	}
 
 	struct row_key key = key_of(task);
@@ -240,10 +251,10 @@ static void take_latest(const struct frame_sum *sum, const struct frame *latest,
 	list_each(task, &result->tasks) {
 		const uint64_t *bytes = map_find(&resident, &task->pid);
 
-		if (bytes && !task_has_ended(task))
-			task->rss_bytes = *bytes;
+		task->rss_bytes = bytes && !task_has_ended(task) ? *bytes : UNKNOWN;
 	}
 	result->sleepers_rest = latest->sleepers_rest;
+	result->children_guessed = latest->children_guessed;
 	map_clear(&resident);
 }
 

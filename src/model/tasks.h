@@ -37,7 +37,7 @@ struct task {
 	int_list cpus;
 	bool kthread;
 	bool threads;	 /* folded threads of the process `ppid` */
-	bool command;	 /* the COMMAND, or one of its descendants */
+	bool command;	 /* the kernel follows it: for the COMMAND, or for --children */
 	bool descendant; /* of a process in the frame's `children_of` */
 	bool asleep;	 /* it has this row only because sleepers are listed */
 	uint64_t exited;
@@ -47,7 +47,8 @@ struct task {
 	/* So many of its samples are worth one independent one, for the split. Below 1 it counts
 	 * as 1. */
 	double design_effect;
-	double summed_seconds; /* only in a sum of frames: the time that `pct` is the mean of */
+	double summed_seconds;	 /* only in a sum of frames: the time that `pct` is the mean of */
+	double stand_in_seconds; /* likewise: by its samples, in the frames that had no run time */
 	uint64_t ipi_raised, ipi_received;
 	uint64_t utime_ns, stime_ns, runtime_ns;
 	uint64_t runnable_ns; /* that it had waited for a CPU, counted as each wait ends */
@@ -71,11 +72,12 @@ struct ended_process {
 	char comm[COMM_SIZE];
 	const char *cmdline;
 	uint64_t runtime_ns, wall_ns;
+	bool has_children;
 };
 
 struct ended_processes {
 	bool known;
-	LIST(struct ended_process) longest; /* by run time, which is their order too */
+	LIST(struct ended_process) longest; /* in order */
 	uint64_t lost;			    /* execs and exits that found no room in the ring */
 };
 

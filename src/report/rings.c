@@ -231,7 +231,7 @@ struct line ring_report_brief(const struct frame *frame, bool *losing)
 	else if (!worst && watched)
 		say(line, "  none dropping (%zu watched)", watched);
 	else if (!worst)
-		say(line, "  none dropping (none found to watch)");
+		say(line, "  none found to watch for drops");
 	if (own && own->dropped)
 		say(line, " (%s%%)", brief_percent(lost_pct(own)).s);
 	if (worst)

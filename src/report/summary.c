@@ -154,7 +154,7 @@ static size_t write_processes(struct sheet *sheet, const struct ended_processes 
 	size_t shown = MIN(ended->longest.n, PROCESSES_SHOWN);
 
 	if (shown)
-		fputs("  longest processes, by run time and then wall time:\n", sheet->out);
+		fputs("  longest processes, with their run time and wall time:\n", sheet->out);
 	for (const struct ended_process *process = ended->longest.v;
 	     shown && process < ended->longest.v + shown; process++) {
 		fprintf(sheet->out, "    %8.3fs %6s  ", real(process->runtime_ns) / 1e9,

@@ -26,10 +26,13 @@ struct stacks stacks_of_subject(const struct stacks *stacks, struct subject subj
 }
 
 struct stacks stacks_of_members(const struct stacks *stacks, const struct members *members,
-				struct arena *arena)
+				uint64_t *untold, struct arena *arena)
 {
 	struct stacks part = *stacks;
 
+	*untold = 0;
+	list_each(row, &stacks->rows)
+		*untold += members_doubt(members, row->pid, row->comm) ? row->count : 0;
 	list_detach(arena, &part.rows);
 	list_keep(row, &part.rows, members_have(members, row->pid, row->comm));
 	stacks_recount(&part);

@@ -30,7 +30,7 @@ struct stacks stacks_of_subject(const struct stacks *stacks, struct subject subj
 
 /* The same for a group. */
 struct stacks stacks_of_members(const struct stacks *stacks, const struct members *members,
-				struct arena *arena);
+				uint64_t *untold, struct arena *arena);
 
 /* From the programs down to the functions that ran, or `reversed` from those up. It points into
  * `stacks`. */

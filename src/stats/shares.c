@@ -113,9 +113,11 @@ static double split_design_effect(const struct stretches *s, double period)
 	if (s->count < 2 || busy < period)
 		return 1;
 
+	/* With two or three stretches, Student's own t would make one stray sample look like a
+	 * storm. */
 	double residual =
 		s->kernel_squared - 2 * share * s->kernel_busy + share * share * s->busy_squared;
-	double spread = 100 * t_95(s->count - 1) *
+	double spread = 100 * t_95(fmax(s->count - 1, 3)) *
 			sqrt(fmax(residual, 0) * s->count / (s->count - 1)) / busy;
 
 	return fmax(1, pow(spread / wilson_margin(share, busy / period), 2));

@@ -96,6 +96,8 @@ void replies_take(struct ui *ui, struct message *message)
 	} else if (reply->needs_force) {
 		requests->costly = asked;
 		ui_note(ui, ROLE_WARNING, "%s. Press Y to go ahead", reply->why);
+	} else if (!reply->ok && (requests->op == OP_SIGNAL || requests->op == OP_RENICE)) {
+		ui_note(ui, ROLE_WARNING, "%s", reply->why); /* which says how much has changed */
 	} else if (!reply->ok && requests->op != OP_SOURCE) {
 		ui_note(ui, ROLE_WARNING, "Nothing has changed: %s", reply->why);
 	} else if (!reply->ok) {

@@ -76,10 +76,13 @@ struct line requests_ipi_filter_in_words(const struct settings *settings)
 	return line;
 }
 
-void requests_clear_ipi_filter(struct ui *ui)
+bool requests_clear_ipi_filter(struct ui *ui)
 {
-	if (requests_ipi_filter_in_words(&ui->requests.settings).s[0])
+	bool is_set = requests_ipi_filter_in_words(&ui->requests.settings).s[0];
+
+	if (is_set)
 		requests_ipi_filter(ui, NULL, NULL, ALL_REASONS);
+	return is_set;
 }
 
 /* The selected task keeps its row while it sleeps, and one with open details gives addresses. */

@@ -12,7 +12,7 @@ void requests_stream(struct ui *ui, bool on, unsigned kinds, const char *undo);
 /* For a view: turns the stream on if it is off, and off again unless the user has taken it over. */
 void requests_borrow_stream(struct ui *ui, bool needed);
 void requests_ipi_filter(struct ui *ui, const char *from, const char *to, unsigned reasons);
-void requests_clear_ipi_filter(struct ui *ui);
+bool requests_clear_ipi_filter(struct ui *ui); /* false if there was none */
 struct line requests_ipi_filter_in_words(const struct settings *settings); /* as it is typed */
 
 /* After each drawing: tells the feed of a new selection, of new filters, and of sleepers to list.

@@ -11,7 +11,7 @@
 
 /* The header keeps room for what changes in length, so that nothing in it comes, goes or moves. */
 #define SOURCE_ROOM ((int)sizeof(" jitter 4999 Hz") - 1)
-#define MISSED_ROOM ((int)sizeof(" (missed 12)") - 1)
+#define MISSED_ROOM ((int)sizeof(" (missed 1234)") - 1)
 #define COST_ROOM ((int)sizeof("  cost 0.2+0.7%") - 1)
 #define CLOCK_ROOM ((int)sizeof(" 14:02:11 ") - 1)
 #define HOST_ROOM_MIN 8
@@ -33,6 +33,7 @@ static void draw_header(const struct ui *ui, struct pen pen)
 	struct source source = ui->paused ? frame->source : ui->requests.actual;
 	int spare = pen.end - SOURCE_ROOM - 2,
 	    others = (int)strlen(" source") + MISSED_ROOM + COST_ROOM + CLOCK_ROOM;
+	struct line missed = report_missed(frame, source);
 	char host[256], cpus[32];
 
 	snprintf(cpus, sizeof(cpus), " %zu CPUs ", frame->cpus.n);
@@ -53,10 +54,11 @@ static void draw_header(const struct ui *ui, struct pen pen)
 	int cost_x = pen.x + SOURCE_ROOM + (has_gap ? MISSED_ROOM : 0);
 
 	pen_printf(&pen, ROLE_TITLE, " %s", report_source(source).s);
-	pen_text(&pen, ROLE_PLAIN, report_missed(frame, source).s);
+	pen_text(&pen, ROLE_PLAIN, has_gap ? missed.s : "");
 	pen_fill(&pen, ROLE_PLAIN, cost_x);
 	if (has_cost)
 		pen_printf(&pen, ROLE_PLAIN, "  %s", report_cost(frame).s);
+	pen_text(&pen, ROLE_PLAIN, has_gap ? "" : missed.s);
 	if (has_clock)
 		pen_right(&pen, ROLE_PLAIN, date_local(frame->time, "%H:%M:%S").s);
 }
@@ -165,7 +167,7 @@ static const char *keys_of(struct ui *ui, const struct view *view)
 					      view->keys)
 			       : "F1 Help  Z Play  ,/. Step  [/] Speed  g Go to  n Switch  m Drop  "
 				 "q Quit  "
-				 "Enter Details  y Theme  ";
+				 "Enter Details  G Group  F5 Tree  y Theme  ";
 	return arena_printf(&ui->scratch, "%s%sd Delay  w Record  y Theme  W Save  ", view->keys,
 			    view->more_keys ? view->more_keys : "");
 }

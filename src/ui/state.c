@@ -23,7 +23,19 @@ struct members ui_members(const struct ui *ui, const struct task_group *group)
 	struct members members = { 0 };
 
 	if (sum)
-		members_add(&members, group, sum);
-	members_add(&members, group, &ui->shown->frame);
+		members_add(&members, group, &ui->show.listing.filter, sum);
+	members_add(&members, group, &ui->show.listing.filter, &ui->shown->frame);
 	return members;
+}
+
+struct line ui_members_left_out(const struct ui *ui, const struct task_group *group)
+{
+	struct members members = ui_members(ui, group);
+	struct line line = { "" };
+
+	if (members.shared_name[0])
+		say(line, ", without short-lived tasks such as %s that run outside it too",
+		    members.shared_name);
+	members_free(&members);
+	return line;
 }

@@ -106,5 +106,7 @@ static inline void ui_go_to_tab(struct ui *ui, int tab)
 
 /* Those of a group, by all the frames since the totals were zeroed. members_free() frees them. */
 struct members ui_members(const struct ui *ui, const struct task_group *group);
+/* ", without short-lived tasks such as cc1 that run outside it too"; or nothing. */
+struct line ui_members_left_out(const struct ui *ui, const struct task_group *group);
 /* A sentence at the foot of the screen, for a few seconds. */
 void ui_note(struct ui *ui, enum role role, const char *format, ...) PRINTF_LIKE(3);

@@ -48,3 +48,14 @@ def sleepers():
             "top -H": ("top -H -d 1", b"COMMAND")}), "cpu")
     show("Own CPU with 10,000 sleeping threads", "ms/s", results)
     judge(results, "sampletop", "htop", 1 / 50)
+
+
+def all_sleepers():
+    """htop lists threads unless it is told not to."""
+    ours = {options: (f"sampletop {options}", b"Quit")
+            for options in ("--all", "--all -H", "--group tree", "-o res")}
+    with running("load sleepers - 3600 10000", "threads"):
+        results = part(interleaved(watch, {**ours, "htop": MONITORS["htop"]}), "cpu")
+    show("Own CPU while listing 10,000 sleeping threads, or their process", "ms/s", results)
+    for options in ours:
+        judge(results, options, "htop", 1 / 5)

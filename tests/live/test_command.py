@@ -17,15 +17,17 @@ END
     programs = {program["name"]: program for program in summary["programs"]}
     assert [programs[name]["count"] for name in ("cc1", "threads", "mayfly")] == [3, 1, 30]
     assert "dozer" not in programs and summary["programs_rest"] == summary["processes_lost"] == 0
-    assert sum(p["seconds"] for p in programs.values()) == pytest.approx(summary["runtime"], abs=1e-4)
+    assert sum(p["seconds"] for p in programs.values()) == pytest.approx(summary["runtime"],
+                                                                         abs=1e-4)
     assert summary["mean_cpus"] == pytest.approx(summary["runtime"] / summary["seconds"], rel=0.2)
-    times = [process["runtime_ns"] for process in summary["processes"]]
+    times = [process["runtime_ns" if process["has_children"] else "wall_ns"]
+             for process in summary["processes"]]
     assert times == sorted(times, reverse=True) and len(times) == 10
     by_pid = {process["pid"]: process for process in summary["processes"]}
     for truth, seconds in zip(truths, ("0.1", "0.9", "0.3")):
         process = by_pid[truth["pid"]]
         assert process["cmdline"] == f"load named - {seconds} cc1 {long_word} {seconds}.c"
-        assert truth["cpu_seconds"] - 1e-6 <= process["runtime_ns"] / 1e9 <= process["wall_ns"] / 1e9
+        assert 1e9 * truth["cpu_seconds"] - 1000 <= process["runtime_ns"] <= process["wall_ns"]
         assert truth["seconds"] <= process["wall_ns"] / 1e9 <= summary["seconds"]
 
 
@@ -40,6 +42,11 @@ def test_a_build_is_explained_on_one_screen(host):
     assert re.search(r"getrusage\n[\s\S]*programs.*\n +[\d.]+s +[\d.]+%  cc1 ×7\n"
                      r"[\s\S]*longest.*\n .* cc1 .* the_big_one.c\n[\s\S]*CPUs in use on average\n"
                      r"  hottest functions[\s\S]*runnable .*\n  IPIs raised .*\n$", result.err)
+
+
+def test_a_step_that_only_sleeps_is_the_longest_and_the_shell_that_waits_for_it_is_not(host):
+    summary = verdict_on(host, "sh -c 'load spin - 0.1; sleep 1; :'")
+    assert [process["comm"] for process in summary["processes"]] == ["sleep", "spin", "sh"]
 
 
 def verdict_on(host, command):

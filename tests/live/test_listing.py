@@ -49,7 +49,7 @@ def test_twelve_workers_outrank_one_busier_process(host):
     assert float(names[0]["CPU%"]) == pytest.approx(sum(workers), abs=13 * 0.05)
     assert [(row["USER"], row["COUNT"]) for row in users] == [("root", "13"), ("nobody", "1")]
     assert (tree[0]["COMMAND"], tree[0]["COUNT"], len(tree)) == ("sh", "14", 14)
-    assert set(re.findall(r"^total of (.*?),", result.out, re.M)) == {f"14: CPU {tree[0]['CPU%']}%"}
+    assert set(re.findall(r"^total of 14.*: CPU (.*?)%", result.out, re.M)) == {tree[0]["CPU%"]}
 
 
 def test_children_are_those_that_were_there_and_all_that_come_and_no_others(machine):
@@ -149,8 +149,10 @@ def test_cgroups_are_rows_and_a_tree_with_each_branchs_sum(guest):
             load duty - 600 50 >/dev/null & echo $! >$top/$group/cgroup.procs; all="$all $!"
         done
         sampletop -q -F 99 -n 1 --record file; kill $all; wait; rmdir $top/web/? $top/*/ $top
-        for by in cgroup cgroup-tree; do sampletop --replay file --cgroup /shop --group $by; done""")
-    flat, tree = ({row["CGROUP"].lstrip("|`- "): row for row in table} for table in tables(result.out))
+        for by in cgroup cgroup-tree; do sampletop --replay file --cgroup /shop --group $by; done
+        """)
+    flat, tree = ({row["CGROUP"].lstrip("|`- "): row for row in table}
+                  for table in tables(result.out))
     assert {name: row["COUNT"] for name, row in flat.items()} == {
         "/shop/web/a": "1", "/shop/web/b": "2", "/shop/db": "1"}
     assert {name: row["COUNT"] for name, row in tree.items()} == {
@@ -161,8 +163,15 @@ def test_cgroups_are_rows_and_a_tree_with_each_branchs_sum(guest):
 
 def test_the_default_columns_of_plain_text_are_those_of_the_first_release(host):
     text = host.run("sampletop -n 1 -d 0.2").out
-    assert ("\n     PID USER      CPU%    ±  USER%  KERN% GUEST%  USMP  KSMP  IPI/s  RCV/s     TIME+"
-            "  COMMAND\n") in text
+    assert ("\n     PID USER      CPU%    ±  USER%  KERN% GUEST%  USMP  KSMP  IPI/s  RCV/s"
+            "     TIME+  COMMAND\n") in text
     assert "memory" not in text.partition("COMMAND")[0]
     assert all(re.fullmatch(r"~?[\d.]+", row[name]) for row in tables(text)[0]
                for name in ("CPU%", "±", "USER%", "KERN%"))
+
+
+def test_saved_groups_and_sleepers_change_nothing_for_a_script(host):
+    result = host.run("""
+        printf 'Group = Name\\r\\nall = yes\\nsort = res\\n' >saved
+        sampletop --config saved -n 1 -d 0.1; sampletop --config saved -J -n 1 -d 0.1""")
+    assert "PID" in tables(result.out)[0][0] and result.frames[0]["settings"]["sleepers"] == "none"

@@ -82,7 +82,7 @@ def test_ctrl_z_stops_the_sampling_too(tmp_path, host):
         assert perf_events(terminal.pid) > 0
         terminal.expect("Stopped", "C-z")
         assert perf_events(terminal.pid) == 0
-        terminal.expect(r"source clock 997 Hz \(got", "fg", "Enter")
+        terminal.expect(r"source clock 997 Hz [\s\S]*COMMAND", "fg", "Enter")
         eventually(lambda: perf_events(terminal.pid))  # the old picture is redrawn first
         terminal.expect_gone("source clock", "q")
 
@@ -115,7 +115,7 @@ def test_pause_holds_the_picture_and_totals_narrow_the_margin(tmp_path, load):
         terminal.until(lambda screen: margin(screen) < margin(held) / 2)
         terminal.expect(r"^ tick \d+ Hz +\d.*\n clock 499 Hz", "2", "t")
         terminal.expect(r"\|tick|tick \d+ Hz>\|")
-        terminal.expect(r"tick-sync: user .* utime .* stime .* run time")
+        terminal.expect(r"tick-sync: ran [\d.]+% of a CPU; sampled user .* by the")
         terminal.quit()
 
 
@@ -184,7 +184,7 @@ def test_details_of_a_cpu_name_kernel_functions(tmp_path, load):
 def test_from_the_heat_map_to_the_events_of_one_pair(tmp_path, load):
     storm = load("membarrier", "0,1", "120")
     with Terminal(tmp_path, "sampletop -d 0.3 --ring-size 4k", 120, 40) as terminal:
-        terminal.expect("own: off")
+        terminal.expect("rings  none dropping")
         terminal.expect(r"^ +0 +\S+ +\d{4} +0 +1 +\d{4} call", "3")
         terminal.expect(rf"0 +1 +{storm.pid} membarrier +call")
         terminal.expect(r"^ *1 Tasks .* from 0 +to 1", "Right", "Enter")
@@ -198,7 +198,7 @@ def test_from_the_heat_map_to_the_events_of_one_pair(tmp_path, load):
         terminal.expect("following", "End")
         terminal.expect_gone("stream on", "1")
         terminal.expect(r"own: 4k, .* drops [\d.]+k?/s \(", "E")
-        terminal.expect("own: off", "E")
+        terminal.expect("rings  none dropping", "E")
         terminal.quit()
 
 

@@ -61,13 +61,16 @@ def test_nice_is_for_each_thread_of_a_process_or_for_the_one_thread(tmp_path, lo
     usual = os.getpriority(os.PRIO_PROCESS, 0)
     with Terminal(tmp_path, f"sampletop -d 0.3 -p {threads.pid} --columns +prio") as terminal:
         terminal.expect("sleepers")
-        terminal.expect(rf"Renice sleepers \({threads.pid}\) from {usual} to {usual + 2}\?",
+        terminal.expect(rf"Renice sleepers \({threads.pid}\) from {usual} to {usual + 2},",
                         "F8", "F8", "F8", "F7")
         terminal.expect(rf" {usual + 22} .* sleepers\n[\s\S]*now has nice {usual + 2}", "y")
         assert nice_values(threads.pid) == {usual + 2}
         terminal.expect(f"Renice thread .* from {usual + 2} to {usual + 1}", "H", "End", "F7")
         terminal.expect("now has nice", "y")
         assert nice_values(threads.pid) == {usual + 1, usual + 2}
+        terminal.expect("all threads alike", "H", "F8")
+        terminal.expect("moved by as much", "y")
+        assert nice_values(threads.pid) == {usual + 2, usual + 3}
         terminal.quit()
 
 
@@ -112,7 +115,8 @@ def test_details_stacks_and_waits_are_those_of_a_group_short_lived_members_too(t
             terminal.expect(r"functions \(\d+ exited\)")
             terminal.expect(r"in program functions[\s\S]*total of \d[\s\S]*functions ×\d+ exited",
                             "F3", "functions", "Enter", "Enter")
-            screen = terminal.expect(r"program functions: [\s\S]* \d{3} .* seventy$", "Enter").string
+            screen = terminal.expect(r"program functions: [\s\S]* \d{3} .* seventy$",
+                                     "Enter").string
             assert "thirty" in screen and "burn" not in screen
             screen = terminal.expect(r"program functions +\d{3,} samples[\s\S]*seventy", "S").string
             assert "descend" not in screen

@@ -124,7 +124,7 @@ def test_text_and_json_have_it_too_and_a_broadcast_is_called_one(tmp_path, recor
 def test_the_view_gathers_live_and_x_stops_that(tmp_path, load):
     load("disturbed", "1,0", "120", "rival")
     with Terminal(tmp_path, "sampletop -d 0.3") as terminal:
-        terminal.expect(r"9 Noise\n[\s\S]*load \d.* ctxt/s")
+        terminal.expect(r"9 Noise\n[\s\S]*memory .* load \d")
         terminal.expect(r"^ 1Tasks 2Compare .* 8Waits 9 Noise  noise on"
                         r"[\s\S]* task +rival \(\d+\)", "9")
         terminal.expect("Noise is not being gathered; X starts that", "X")

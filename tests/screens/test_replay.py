@@ -36,13 +36,15 @@ def test_format_1_opens_whole_in_every_view(replay):
     rewritten = replay(data, "-J --cgroup /")
     assert [{**f, "tasks": 0, "filtered": 0} for f in rewritten.frames] == [
         {**f, "tasks": 0, "filtered": 0, "stacks": None, "waits": None, "waits_rest": None,
-         "noise": None, "noise_rest": None,
+         "noise": None, "noise_rest": None, "memory": None,
          "cpus": [{**cpu, "runnable_ns": None} for cpu in f["cpus"]],
          "settings": {**f["settings"], "stacks": False, "stacks_of": "cpu", "waits": False,
-                      "noise": False}}
+                      "noise": False, "sleepers": "none"}}
         for f in whole.frames]
     assert tasks(rewritten.frames, cgroup="/") == [
-        {**task, "runnable_ns": None} for task in tasks(whole.frames, cgroup="/")] != []
+        {**task, **dict.fromkeys(["runnable_ns", "thread_count", "rss_bytes", "read_bytes",
+                                  "write_bytes"])}
+        for task in tasks(whole.frames, cgroup="/")] != []
     for view, pattern in [("tasks", "membarrier"), ("compare", "verdict"), ("ipi", "ipi_mb"),
                           ("events", "raise +call"), ("drops", "page-faults"),
                           ("spans", "syscall:membarrier")]:

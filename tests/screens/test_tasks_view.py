@@ -76,11 +76,14 @@ def judged(seq, **verdict):
 
 
 def test_a_replay_gives_no_advice_that_it_cannot_take_and_the_tick_is_no_alarm(tmp_path):
-    few = judged(0, cause="few_samples", why="Too few samples yet (±20). Wait, or raise the rate with +")
-    tick = judged(1, cause="same_clock", why="The tick and /proc/stat are one witness. Get a second with t")
+    few = judged(0, cause="few_samples",
+                 why="Too few samples yet (±20). Wait, or raise the rate with +")
+    tick = judged(1, cause="same_clock",
+                  why="The tick and /proc/stat are one witness. Get a second with t")
     with replay(tmp_path, few, tick) as terminal:
         for view in "12":
-            screen = terminal.expect("^ /proc/stat is counted at the tick too.* samples$", view).string
+            screen = terminal.expect("^ /proc/stat is counted at the tick too.* samples$",
+                                     view).string
             assert "cpu0" not in screen and "!" not in screen
         terminal.expect(r"Too few samples yet \(±20\)$", "1", ",")
         terminal.quit()

@@ -98,7 +98,7 @@ def test_sorting_filtering_and_scrolling(tmp_path, generated):
         terminal.expect(FIRST_ROW + "5000 ", "N")
         terminal.expect(r"5063 builder.*\n.*F1", "End")
         terminal.expect(FIRST_ROW + "5063 ", "Home", "R")
-        terminal.expect(FIRST_ROW + r"5063 .*mixer\n\n", "/", "MIX", "Enter")
+        terminal.expect(FIRST_ROW + r"- .* total of 1\n +5063 .*mixer\n\n", "/", "MIX", "Enter")
         terminal.expect(FIRST_ROW + r"5063 .*\n +5062", "=")
         terminal.expect("TID USER", "H")
         terminal.expect("Sorted by kern%", "F6", "Kern%", "Enter")
@@ -203,4 +203,4 @@ def test_text_is_widened_where_there_is_room_and_else_its_cut_is_marked(tmp_path
                   160, 24) as terminal:
         terminal.expect(r"1 3000000017 /(long/){9}1 +(word ){12}\.\n +2 3000000042 ")
         terminal.resize(79, 24)
-        terminal.expect(r"1 3000000… …\S+/long/1 +word .*…\n")
+        terminal.expect(r"1 30{6,7}… …\S+/long/1 +word .*…\n")

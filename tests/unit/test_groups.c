@@ -264,6 +264,13 @@ TEST(the_totals_of_a_long_build_keep_each_compiler_and_the_command_lines)
 
 			task->state[0] = 'X';
 			task->exited = 1;
+			if (i % 10 == 0) { /* and a thread of it, which is no further process */
+				struct task thread = *task;
+
+				thread.tid += 1000000;
+				thread.runtime_ns = 0;
+				*list_add(&message->arena, &message->frame.tasks) = thread;
+			}
 		}
 		history_add(history, &message->frame, NULL);
 	}
@@ -295,11 +302,15 @@ TEST(members_are_known_by_pid_and_short_lived_ones_by_name)
 	add(first, 11, 10, "cc1", 1, 5, 0)->state[0] = 'X';
 	add(first, 12, 1, "cc1", 1, 5, 0);
 	make_folded(add(first, 0, 500, "cc1", 1, 5, 0), 10, 1);
-	members_add(&members, &group, &first->frame);
+	members_add(&members, &group, &(struct task_filter){ .uid = NONE }, &first->frame);
 	assert_true(members_have(&members, 11, "cc1") && members_have(&members, 777, "cc1"));
 	assert_false(members_have(&members, 12, "cc1") || members_have(&members, 777, "as"));
+	make_folded(add(first, 0, 501, "cc1", 1, 5, 0), 1, 1); /* of another build */
+	members_add(&members, &group, &(struct task_filter){ .uid = NONE }, &first->frame);
+	assert_true(members_have(&members, 11, "cc1") && !members_have(&members, 777, "cc1"));
+	assert_true(members_doubt(&members, 777, "cc1") && !members_doubt(&members, 12, "cc1"));
 	members_age(&members);
-	members_add(&members, &group, &second->frame);
+	members_add(&members, &group, &(struct task_filter){ .uid = NONE }, &second->frame);
 	assert_true(members_have(&members, 10, "make") && !members_have(&members, 11, "cc1"));
 	members_free(&members);
 	message_drop(first);
@@ -332,4 +343,30 @@ TEST(a_replay_follows_descendants_across_frames_until_their_pids_are_free)
 		message_drop(message);
 	}
 	descent_free(&descent);
+}
+
+TEST(in_the_totals_samples_stand_in_for_the_frames_that_have_no_run_time)
+{
+	struct history *history = xcalloc(1, sizeof(*history));
+	struct listing listing = listing_by(BY_PROCESS);
+	struct message *message = NULL;
+
+	for (int seq = 0; seq < 4; seq++) {
+		message_drop(message);
+		message = generate_frame(2, seq);
+		add(message, 10, 1, "tickless", 0, seq ? 500 : 0, 0)->runtime_ns =
+			seq ? UNKNOWN : 0;
+		if (!seq)
+			add(message, 11, 1, "gone-unseen", 1, 5, 0);
+		history_add(history, &message->frame, NULL);
+	}
+
+	struct frame sum = history_totals(history, &message->frame, &message->arena);
+	entry_list rows = rows_build(&listing, &sum, &message->arena);
+
+	assert_string_equal(cell_of(message, &rows, 0, "cpu"), "~75.0");
+	assert_string_equal(cell_of(message, &rows, 1, "res"), "-");
+	message_drop(message);
+	history_free(history);
+	free(history);
 }

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "collect/instrument.h"
 #include "collect/tasks/known.h"
 
@@ -29,22 +30,29 @@ static void take_thread(void *context, const void *record)
 		*list_add(NULL, &process->tids) = row->tid;
 }
 
-/* Linux has a nice value for each thread. Returns an errno. */
-static int renice(const int_list *tids, int nice)
+/* Linux has a nice value for each thread, and they keep their differences. Returns an errno. */
+static int renice(const int_list *tids, int change, size_t *changed)
 {
 	int code = 0;
 
-	list_each(tid, tids)
-		if (setpriority(PRIO_PROCESS, (id_t)*tid, nice) && (errno != ESRCH || tids->n == 1))
+	list_each(tid, tids) {
+		errno = 0;
+
+		int nice = getpriority(PRIO_PROCESS, (id_t)*tid);
+
+		if (!errno && !setpriority(PRIO_PROCESS, (id_t)*tid, nice + change))
+			++*changed;
+		else if (errno != ESRCH)
 			code = errno;
-	return code;
+	}
+	return code || *changed ? code : ESRCH;
 }
 
 /*
  * The pidfd is opened before the start time is checked, so a signal cannot reach a later owner of
  * the pid. Returns an errno.
  */
-static int carry_out(struct collection *collection, const struct request *request)
+static int carry_out(struct collection *collection, const struct request *request, size_t *changed)
 {
 	const struct target *target = &request->target;
 	struct sighted_process process = { target,
@@ -55,7 +63,7 @@ static int carry_out(struct collection *collection, const struct request *reques
 		return errno == EINVAL || errno == ENOENT ? ESRCH : errno;
 	known_describe(&collection->kernel, target->pid, take_thread, &process);
 	if (process.is_the_same && request->op == OP_RENICE)
-		code = renice(&process.tids, (int)request->amount);
+		code = renice(&process.tids, (int)request->amount, changed);
 	else if (process.is_the_same)
 		code = syscall(SYS_pidfd_send_signal, pidfd, (int)request->amount, NULL, 0) ? errno
 											    : 0;
@@ -67,17 +75,25 @@ static int carry_out(struct collection *collection, const struct request *reques
 static bool take_request(void *self, struct collection *collection, const struct request *request,
 			 struct message *reply, struct error *error)
 {
+	size_t changed = 0;
+
 	if (collection->setup.readonly)
-		return fail(error, "this run is read-only");
+		return fail(error, "Nothing has changed: this run is read-only");
 
-	int code = carry_out(collection, request);
+	int code = carry_out(collection, request, &changed);
 
-	if (code == ESRCH)
-		return fail(error, "that task has exited");
+	if (!code)
+		return true;
+	if (changed)
+		fail(error, "Only %zu of its threads have changed: ", changed);
+	else
+		fail(error, "Nothing has changed: ");
+	text_append(error->text, sizeof(error->text), "%s",
+		    code == ESRCH ? "that task has exited" : strerror(code));
 	if (code == EPERM || code == EACCES)
-		return fail(error, "%s; run sampletop as root, or with %s", strerror(code),
+		text_append(error->text, sizeof(error->text), "; run sampletop as root, or with %s",
 			    request->op == OP_SIGNAL ? "CAP_KILL" : "CAP_SYS_NICE");
-	return !code || fail(error, "%s", strerror(code));
+	return false;
 }
 
 const struct instrument control_instrument = {

@@ -45,6 +45,9 @@ static int take_news(void *self, void *record, size_t size)
 {
 	const struct process_news *news = record;
 	struct process_watch *watch = self;
+
+	((struct living_process *)map_get(&watch->living, &news->ppid))->so_far.has_children = true;
+
 	struct living_process *process = map_get(&watch->living, &news->pid);
 	struct ended_process *so_far = &process->so_far;
 

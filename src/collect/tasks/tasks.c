@@ -78,7 +78,8 @@ static void read_bank(void *self, struct reading *reading)
 	}
 	if (collection->watched.group.kind) {
 		members_age(&collection->members);
-		members_add(&collection->members, &collection->watched.group, frame);
+		members_add(&collection->members, &collection->watched.group,
+			    &collection->setup.filter, frame);
 	}
 }
 

@@ -141,6 +141,7 @@ static void codec_ended_process(struct codec *c, const char *key, struct ended_p
 	FIELD(text, process, cmdline);
 	FIELD(count, process, runtime_ns);
 	FIELD(count, process, wall_ns);
+	FIELD(bool, process, has_children);
 }
 
 static void codec_summary(struct codec o, struct summary *summary)

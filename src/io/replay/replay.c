@@ -188,6 +188,7 @@ static void jump(struct replay *replay)
 	struct message *header = NULL;
 
 	message_keep(&replay->next, NULL);
+	descent_free(&replay->descent); /* its pids may be others' where we go */
 	send_message(replay, message_new(MSG_REWIND));
 	if (start->header != UNKNOWN) {
 		reader_seek(reader, start->header, 0, 0);

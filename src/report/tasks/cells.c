@@ -190,6 +190,12 @@ void as_split(struct cells *out, const struct task_cell *cell)
 	cell_share(out, split.is_unknown && cell->on_screen ? NAN : cell->value, split.is_rough);
 }
 
+void as_guest(struct cells *out, const struct task_cell *cell)
+{
+	cell_percent(out,
+		     entry_split(cell->entry).is_unknown && cell->on_screen ? NAN : cell->value);
+}
+
 void as_margin(struct cells *out, const struct task_cell *cell)
 {
 	cell_percent(out, cell->value);

@@ -13,5 +13,5 @@ entry_value value_pid, value_parent, value_count, value_priority, value_state, v
 	value_read, value_written, value_raised, value_received, value_life;
 entry_comparison order_user, order_cgroup, order_name;
 entry_format as_integer, as_count, as_rate, as_percent, as_part_of_frame, as_run_time, as_split,
-	as_margin, as_bytes, as_byte_rate, as_part_of_memory, as_user, as_state, as_time, as_cgroup,
-	as_command;
+	as_guest, as_margin, as_bytes, as_byte_rate, as_part_of_memory, as_user, as_state, as_time,
+	as_cgroup, as_command;

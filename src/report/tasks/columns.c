@@ -113,7 +113,7 @@ const struct task_column task_columns[] = {
 	  .layout = { "GUEST%", 6, .drop = 10 },
 	  .meaning = "the part inside a KVM guest",
 	  .value = value_guest,
-	  .format = as_percent },
+	  .format = as_guest },
 	{ .name = "sampled",
 	  .layout = { "SAMP%", 5, .drop = 10 },
 	  .meaning = "CPU% as the samples alone have it: their periods, in percent of one CPU",

@@ -18,7 +18,8 @@ struct task_entry entry_of_thread(const struct task *task, const struct frame *f
 		.has_tasks = true,
 		.cpu_pct = pct,
 		.own_pct = pct,
-		.is_estimated = task->runtime_ns == UNKNOWN && pct > 0,
+		.is_estimated =
+			(task->runtime_ns == UNKNOWN && pct > 0) || task->stand_in_seconds > 0,
 		.count = is_one ? 1 : count_sum(task->exited, 0),
 		.own_exits = count_sum(task->exited, 0),
 		.living_tid = lives ? task->tid : NONE,
@@ -58,6 +59,7 @@ void entry_add(struct task_entry *sum, const struct task_entry *part)
 {
 	struct task *task = &sum->task;
 	const char *cmdline = task->cmdline;
+	uint64_t resident = task->rss_bytes;
 
 	sum->count = sum->processes += part->processes;
 	sum->ended_processes += part->ended_processes;
@@ -67,7 +69,7 @@ void entry_add(struct task_entry *sum, const struct task_entry *part)
 	}
 	entry_add_counts(sum, part);
 	task->cmdline = cmdline;
-	task->rss_bytes = count_sum(task->rss_bytes, part->task.rss_bytes);
+	task->rss_bytes = count_sum(resident, part->task.rss_bytes);
 	if (sum->label && task->uid != part->task.uid)
 		task->user = "*";
 	if (sum->label && task->cgroup != part->task.cgroup &&

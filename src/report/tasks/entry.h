@@ -9,7 +9,7 @@ struct task_entry {
 	const char *label;	/* of a group or a total; NULL for a task */
 	const char *twigs;	/* the tree's lines in front of the name; may be NULL */
 	bool has_tasks, is_total;
-	bool is_closed; /* a branch whose rows are left out */
+	bool has_branch, is_closed; /* there are rows below it; and they are left out */
 
 	double cpu_pct, own_pct; /* the second is without the rest of its branch */
 	bool is_estimated;	 /* samples stand in for some of the run time */

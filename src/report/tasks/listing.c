@@ -47,3 +47,9 @@ int listing_sleepers(const struct listing *listing)
 		return SLEEPERS_THREADS;
 	return by_memory || grouping_is_tree(outer) ? SLEEPERS_PROCESSES : SLEEPERS_NONE;
 }
+
+/* The processes that -p names have their rows in any case. */
+bool listing_lacks_sleepers(const struct listing *listing)
+{
+	return !listing_sleepers(listing) && (!listing->filter.pids.n || listing->filter.children);
+}

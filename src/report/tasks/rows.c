@@ -70,6 +70,18 @@ static struct row_identity identity_of(const struct selection *selection, const 
 	return identity;
 }
 
+/*
+ * A process that has been folded is counted in that row, and must not be again for its threads. In
+ * a frame, their ancestor tells; in the totals it may have been folded since.
+ */
+static bool speaks_for_process(const struct task *task)
+{
+	if (!task->threads && (task->tid == task->pid || !task_has_ended(task)))
+		return true;
+	return !(task->summed_seconds > 0) &&
+	       (task->ancestor <= 0 || task->ancestor == task_pid(task));
+}
+
 /* Makes a thread's row the start of its process's. */
 static void widen_to_process(struct task_entry *entry)
 {
@@ -81,8 +93,7 @@ static void widen_to_process(struct task_entry *entry)
 		entry->ended_processes = task->threads ? 0 : entry->own_exits;
 		return;
 	}
-	/* A process that was folded itself is counted in its own row. */
-	entry->processes = !task->threads || task->ancestor <= 0 || task->ancestor == pid;
+	entry->processes = speaks_for_process(task);
 	entry->ended_processes = entry->own_exits = task->tid == pid ? entry->own_exits : 0;
 	entry->count = task->thread_count > 0 ? (uint64_t)task->thread_count : UNKNOWN;
 	entry->subject = (struct subject){ pid, NONE, NONE };
@@ -114,6 +125,8 @@ static void add_thread(struct task_entry *sum, struct task_entry *part)
 		sum->count += part->count;
 		sum->processes += part->processes;
 		sum->task.rss_bytes = count_sum(sum->task.rss_bytes, part->task.rss_bytes);
+	} else {
+		sum->processes = MAX(sum->processes, part->processes);
 	}
 }
 

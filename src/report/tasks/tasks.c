@@ -119,7 +119,10 @@ struct line task_report_sleepers(const struct listing *listing, const struct fra
 	int wanted = listing_sleepers(listing);
 	struct line line = { "" };
 
-	if (wanted > frame->settings.sleepers)
+	if (listing->filter.children && frame->children_guessed)
+		say(line, "it was recorded without --children, so those below a sleeping parent "
+			  "are missing");
+	else if (wanted > frame->settings.sleepers)
 		say(line, "this frame lacks the %s that sleep",
 		    frame->settings.sleepers ? "threads" : "tasks");
 	else if (wanted && frame->sleepers_rest)
@@ -133,16 +136,18 @@ static void write_total(struct sheet *sheet, const struct frame *frame)
 {
 	struct task_entry total = rows_total(sheet->listing, frame, &sheet->arena);
 	struct run_split split = entry_split(&total);
+	const char *mark = split.is_rough ? "~" : "";
 
-	if (total.has_tasks)
-		sheet_line(sheet, "",
-			   arena_printf(&sheet->arena,
-					"total of %llu: CPU %s%%, user %s%%, kern %s%% ±%s, RES %s",
-					(unsigned long long)total.processes,
-					brief_percent(total.cpu_pct).s, brief_percent(split.user).s,
-					brief_percent(split.kernel).s,
-					brief_percent(split.margin).s,
-					brief_bytes(real(total.task.rss_bytes)).s));
+	if (!total.has_tasks)
+		return;
+	sheet_line(sheet, "",
+		   arena_printf(&sheet->arena,
+				"total of %llu%s: CPU %s%%, user %s%s%%, kern %s%s%% ±%s, RES %s",
+				(unsigned long long)total.processes,
+				listing_lacks_sleepers(sheet->listing) ? " that ran" : "",
+				brief_percent(total.cpu_pct).s, mark, brief_percent(split.user).s,
+				mark, brief_percent(split.kernel).s, brief_percent(split.margin).s,
+				brief_bytes(real(total.task.rss_bytes)).s));
 }
 
 static void write_frame(struct sheet *sheet, const struct frame *frame)

@@ -78,6 +78,7 @@ static void list_children(struct tree *tree, int parent, int first, const char *
 				(struct subject){ NONE, NONE, NONE,
 						  group_make(GROUP_BRANCH, (uint64_t)row.task.pid,
 							     row.task.comm) };
+		row.has_branch = children != NONE;
 		row.is_closed = children != NONE && tree->listing->closed &&
 				map_find(tree->listing->closed, &row.subject.group.id);
 		if (parent != NONE)

@@ -100,6 +100,7 @@ static void draw_group(struct ui *ui, struct box *box)
 	listing.within = ui->opened.group;
 
 	struct task_entry total = rows_total(&listing, &ui->frame, &ui->scratch);
+	struct line left_out = ui_members_left_out(ui, &listing.within);
 
 	field(box, "group",
 	      arena_printf(&ui->scratch, "%s: %llu process%s, %llu exited",
@@ -112,6 +113,10 @@ static void draw_group(struct ui *ui, struct box *box)
 	box_paragraph(box, ROLE_PLAIN, 2, " compare ",
 		      report_task_witnesses(&total.task, &ui->frame).s);
 	field(box, "memory", memory_in_words(ui, &total.task));
+	if (left_out.s[0])
+		box_paragraph(
+			box, ROLE_NOTICE, 2, " ",
+			arena_printf(&ui->scratch, "The functions are of its tasks%s", left_out.s));
 }
 
 /* The tasks are those of the last frame, since totals do not say where a task ran. */

@@ -106,7 +106,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 {
 	struct drops_state *state = self;
 
-	if (action == DO_ENTER || action == DO_BACK) {
+	if (action == DO_ENTER || (action == DO_BACK && state->open)) {
 		state->open = action == DO_ENTER && !state->open;
 		state->parts.top = 0;
 		return true;

@@ -117,7 +117,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 					       .self = state },
 			    NULL);
 	} else if (action == DO_CLEAR) {
-		requests_clear_ipi_filter(ui);
+		return requests_clear_ipi_filter(ui);
 	} else {
 		return false;
 	}

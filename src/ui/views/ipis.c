@@ -274,7 +274,9 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		zoom_in(state);
 		break;
 	case DO_ZOOM_OUT:
-		state->depth -= state->depth > 0;
+		if (!state->depth)
+			return false;
+		state->depth--;
 		break;
 	case DO_ENTER:
 		requests_ipi_filter(ui, range(state->cursor.from, state->cursor.extent, frame).s,
@@ -283,8 +285,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		break;
 	case DO_CLEAR:
 	case DO_BACK:
-		requests_clear_ipi_filter(ui);
-		break;
+		return requests_clear_ipi_filter(ui);
 	case DO_CLEAR_HITS:
 		forget(state);
 		break;

@@ -382,6 +382,8 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		go_on(state, ui);
 		break;
 	case DO_BACK:
+		if (state->pane == PANE_CAUSES && subject_equal(state->subject, NO_SUBJECT))
+			return false;
 		if (state->pane == PANE_CAUSES)
 			choose_cpu(state, ui, NONE);
 		state->pane = PANE_CAUSES;

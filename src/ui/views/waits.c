@@ -121,6 +121,9 @@ static struct line scope_in_words(const struct waits_state *state, struct ui *ui
 		say(line, "Listed tasks");
 	if (picture->walls.n > 1)
 		say(line, ", %zu threads", picture->walls.n);
+	if (state->stops && state->trail[state->stops - 1].subject.group.kind)
+		say(line, "%s",
+		    ui_members_left_out(ui, &state->trail[state->stops - 1].subject.group).s);
 	return line;
 }
 
@@ -322,6 +325,8 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		go_to_waiter(state, ui);
 		break;
 	case DO_BACK:
+		if (!state->histogram && !state->stops && !ui->show.listing.name[0])
+			return false;
 		go_back(state, ui);
 		break;
 	case DO_FILTER:

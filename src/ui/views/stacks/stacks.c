@@ -64,8 +64,8 @@ static void show_relatives(struct stacks_state *state, struct ui *ui)
 	choose_pane(state, PANE_RELATIVES);
 }
 
-/* Each Esc takes back one thing. */
-static void go_back(struct stacks_state *state)
+/* Each Esc takes back one thing. False if there is none. */
+static bool go_back(struct stacks_state *state)
 {
 	if (state->pane == PANE_RELATIVES)
 		choose_pane(state, state->pane_before);
@@ -75,8 +75,11 @@ static void go_back(struct stacks_state *state)
 		choose_pane(state, PANE_FLAME);
 	else if (state->graph.zoomed)
 		state->graph.zoomed = 0;
-	else
+	else if (!subject_equal(state->subject, NO_SUBJECT))
 		state->subject = NO_SUBJECT;
+	else
+		return false;
+	return true;
 }
 
 static void gather(struct ui *ui, bool on, const char *undo)
@@ -108,7 +111,8 @@ static bool choose(struct stacks_state *state, struct ui *ui, enum action_id act
 		choose_pane(state, PANE_FUNCTIONS);
 		break;
 	case DO_BACK:
-		go_back(state);
+		if (!go_back(state))
+			return false;
 		break;
 	case DO_CLEAR:
 		state->subject = NO_SUBJECT;

@@ -22,8 +22,7 @@ static void take_subject(struct stacks_state *state, const struct ui *ui)
 
 	struct members members = ui_members(ui, &state->subject.group);
 
-	state->shown = stacks_of_members(&state->all, &members, &state->arena);
-	state->untold = 0;
+	state->shown = stacks_of_members(&state->all, &members, &state->untold, &state->arena);
 	members_free(&members);
 }
 

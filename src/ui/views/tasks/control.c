@@ -93,11 +93,15 @@ static bool accept_signal(void *self, struct ui *ui, const char *text, struct er
 /* Each further F7 or F8 is one more step, which the one answer confirms too. */
 static void ask_nice(struct task_control *control, struct ui *ui, int step)
 {
-	control->amount = CLAMP(control->amount + step, PRIO_MIN, PRIO_MAX - 1);
+	int nice = CLAMP(control->nice_before + control->amount + step, PRIO_MIN, PRIO_MAX - 1);
+	bool has_others = control->task.target.whole_process && control->task.threads > 1;
+
+	control->amount = nice - control->nice_before;
 	control->confirming.s[0] = control->done.s[0] = 0;
-	say(control->confirming, "Renice %s from %d to %d", task_in_words(control).s,
-	    control->nice_before, control->amount);
-	say(control->done, "%s now has nice %d", task_in_words(control).s, control->amount);
+	say(control->confirming, "Renice %s from %d to %d%s", task_in_words(control).s,
+	    control->nice_before, nice, has_others ? ", all threads alike" : "");
+	say(control->done, "%s now has nice %d%s", task_in_words(control).s, nice,
+	    has_others ? ", and its other threads have moved by as much" : "");
 	confirm(control, ui);
 }
 
@@ -105,8 +109,7 @@ static void ask_nice(struct task_control *control, struct ui *ui, int step)
 static void begin_nice(struct task_control *control, struct ui *ui, int step)
 {
 	errno = 0;
-	control->amount = control->nice_before =
-		getpriority(PRIO_PROCESS, (id_t)control->task.target.tid);
+	control->nice_before = getpriority(PRIO_PROCESS, (id_t)control->task.target.tid);
 	if (errno)
 		ui_note(ui, ROLE_NOTICE, "%s has exited", task_in_words(control).s);
 	else

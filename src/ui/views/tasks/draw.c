@@ -35,32 +35,48 @@ static struct line listing_in_words(const struct ui *ui)
 	const struct listing *listing = &ui->show.listing;
 	struct line filters = listing_filters_in_words(listing), line = { "" };
 	struct line lacking = task_report_sleepers(listing, &ui->frame);
+	bool sums = listing_is_narrowed(listing) || listing->grouping > BY_THREAD;
 
 	if (listing->within.kind)
 		say(line, "in %s%s%s; Esc goes back", group_in_words(&listing->within).s,
 		    filters.s[0] ? ", " : "", filters.s);
 	else if (filters.s[0])
 		say(line, "listed: %s; = lists all", filters.s);
+	if (!lacking.s[0] && sums && listing_lacks_sleepers(listing) &&
+	    (!ui_is_replay(ui) || ui->frame.settings.sleepers))
+		say(lacking, "%s",
+		    line.s[0] ? "i adds sleepers"
+			      : "The sums are of the tasks that have run lately; i adds those that "
+				"sleep");
 	if (lacking.s[0])
 		say(line, "%s%s", line.s[0] ? "; " : "", lacking.s);
 	return line;
 }
 
-/* Always the same height, so that the tasks do not move when a verdict comes or goes. */
 static void draw_verdict(struct ui *ui, struct box box)
 {
 	const struct cpu *worst = verdict_worst(&ui->frame);
-	struct line listed = listing_in_words(ui);
-	int lines = box.height - (listed.s[0] ? 1 : 0);
 	bool with_keys = !ui_is_replay(ui);
 
 	if (worst)
 		box_paragraph(&box, worst->verdict == VERDICT_DISAGREE ? ROLE_WARNING : ROLE_NOTICE,
-			      lines, " ! ", report_alarm(&ui->frame, with_keys).s);
+			      box.height, " ! ", report_alarm(&ui->frame, with_keys).s);
 	else
-		box_paragraph(&box, ROLE_FAINT, lines, " ",
+		box_paragraph(&box, ROLE_FAINT, box.height, " ",
 			      report_verdicts(&ui->frame, with_keys).s);
-	box_paragraph(&box, ROLE_NOTICE, 1, " ", listed.s);
+}
+
+/* The verdict has its lines whatever it says, so that the tasks do not move as it changes. */
+static void draw_remarks(struct ui *ui, struct box *box)
+{
+	struct line listed = listing_in_words(ui);
+	int lines = box->height > 6 ? 2 : box->height > 2;
+	int own = listed.s[0] && lines
+			  ? 1 + (text_width(listed.s) >= box->width && box->height > 11)
+			  : 0;
+
+	draw_verdict(ui, box_take(box, box->height > 10 ? lines : lines - own));
+	box_paragraph(box, ROLE_NOTICE, own, " ", listed.s);
 }
 
 /* Under any filter, the first is the total. */
@@ -138,14 +154,16 @@ static void find_selection(struct tasks_state *state, struct ui *ui, const entry
 static void mark(struct tasks_state *state, struct ui *ui, const struct task_entry *row)
 {
 	ui->selected = row ? row->subject : NO_SUBJECT;
-	state->marked.target.tid = NONE;
+	state->marked = (struct marked_task){ .target.tid = NONE };
 	if (!row)
 		return;
 	state->marked = (struct marked_task){
 		.target = { row->task.pid, row->living_tid, row->living_start_ns,
 			    row->task.tid == NONE },
 		.prio = row->task.prio,
+		.threads = row->task.thread_count,
 		.kthread = row->task.kthread,
+		.has_branch = row->has_branch,
 	};
 	memcpy(state->marked.comm, row->task.comm, COMM_SIZE);
 }
@@ -164,7 +182,7 @@ void tasks_view_draw(void *self, struct ui *ui, struct box box)
 	if (box.height >= LINES_FOR_MEMORY)
 		draw_memory(ui, box_line(&box));
 	draw_rings(ui, box_line(&box));
-	draw_verdict(ui, box_take(&box, box.height > 6 ? 2 : box.height > 2));
+	draw_remarks(ui, &box);
 	find_selection(state, ui, &rows);
 	draw_table(&box, &table, &state->scroll);
 	draw_sort_mark(&table, &state->scroll, listing->sort,

@@ -66,7 +66,7 @@ static bool close_branch(struct tasks_state *state, struct ui *ui, bool close)
 {
 	struct task_group *branch = &ui->selected.group;
 
-	if (!grouping_is_tree(ui->show.listing.grouping) || !branch->kind)
+	if (!state->marked.has_branch || close == (map_find(&state->closed, &branch->id) != NULL))
 		return false;
 	if (!state->closed.key_size || state->closed.count >= CLOSED_MAX) {
 		map_clear(&state->closed);
@@ -113,9 +113,14 @@ bool tasks_view_group(struct tasks_state *state, struct ui *ui, enum action_id a
 		ui->follow = true;
 		leave_group(listing);
 		return true;
-	case DO_CLEAR: /* which goes on to clear the filters */
+	case DO_CLEAR:
+		if (!listing_is_narrowed(listing))
+			return false;
 		leave_group(listing);
-		return false;
+		listing->filter = (struct task_filter){ .uid = NONE };
+		listing->name[0] = 0;
+		listing->hide_kthreads = false;
+		return true;
 	default:
 		return false;
 	}

@@ -8,8 +8,9 @@
 struct marked_task {
 	struct target target; /* its tid is NONE unless the row is one task that lives */
 	char comm[COMM_SIZE];
-	int prio;
+	int prio, threads;
 	bool kthread;
+	bool has_branch; /* in a tree, whatever the row is */
 };
 
 /* A signal or a new priority, from the key to the reply. */

@@ -213,11 +213,6 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 					       .self = state },
 			    NULL);
 		break;
-	case DO_CLEAR:
-		listing->filter = (struct task_filter){ .uid = NONE };
-		listing->name[0] = 0;
-		listing->hide_kthreads = false;
-		break;
 	case DO_COLUMNS:
 		ui->choosing = true;
 		break;
