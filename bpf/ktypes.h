@@ -37,6 +37,7 @@ enum {
 #define PF_WQ_WORKER 0x00000020
 #define PF_KTHREAD 0x00200000
 #define TASK_WAKING 0x200
+#define TASK_NOLOAD 0x400
 #define MAX_RT_PRIO 100
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

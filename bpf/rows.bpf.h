@@ -22,9 +22,18 @@ static __always_inline __u32 flags_of(struct task_struct *task)
 	return flags;
 }
 
+static __always_inline __u8 state_of(struct task_struct *task)
+{
+	__u32 state = task->__state;
+
+	return state % 16 | state / TASK_NOLOAD % 2 * NO_LOAD | (state >= 16) * ASLEEP;
+}
+
 static __always_inline void row_describe(const struct control *shared, struct task_row *row,
 					 struct task_struct *task)
 {
+	int threads = task->signal->nr_threads;
+
 	copy_comm(row->comm, task);
 	copy_comm(row->leader_comm, task->group_leader);
 	row->tid = viewer_tid(shared, task);
@@ -32,11 +41,11 @@ static __always_inline void row_describe(const struct control *shared, struct ta
 	row->ppid = viewer_pid(shared, task->real_parent);
 	row->uid = uid_of(task);
 	row->cgroup = cgroup_of(task);
-	row->prio = task->prio;
-	row->state = task->__state;
+	row->prio = task->prio > 0 ? task->prio : 0;
+	row->state = state_of(task);
 	row->total_ns = task->se.sum_exec_runtime;
 	row->flags = flags_of(task) | task->flags / PF_EXITING % 2 * ROW_EXITING;
-	row->threads = task->signal->nr_threads;
+	row->threads = threads < THREADS_UNTOLD ? threads : THREADS_UNTOLD;
 }
 
 /* A parent that is folded too has no row, so a tree needs a process that has. 0 if it is far off.

@@ -254,7 +254,7 @@ static __always_inline void charge(struct scope *scope, struct task_struct *task
 	if (counts_io(task) && task->ioac.write_bytes != state->base_written)
 		add(row->counts.write_bytes, task->ioac.write_bytes - state->base_written);
 	row->total_ns = task->se.sum_exec_runtime;
-	row->state = task->__state;
+	row->state = state_of(task);
 }
 
 /* A recorder that starts has to run, so it is found here, with no walk over those who sleep. */

@@ -177,6 +177,11 @@ enum {
 	ROW_IN_CGROUP = 32, /* at or below constants.cgroup */
 };
 
+/* The bits of a row's state. The first four are the kernel's own. */
+enum { ASLEEP = 1, ASLEEP_DEEPLY = 2, HALTED = 4 | 8, NO_LOAD = 16 };
+
+#define THREADS_UNTOLD 0xffff
+
 struct folded_key {
 	__u64 comm[2];
 	__u64 cgroup;
@@ -198,8 +203,10 @@ struct row_counts {
 /* What a sample touches comes first: its time is nearly all cache misses. */
 struct task_row {
 	__u64 comm[2];
-	__s32 last_cpu;
-	__u32 used; /* so it has been described, and last_cpu is in `cpus` */
+	__s16 last_cpu;
+	__u16 threads; /* of its process, up to THREADS_UNTOLD */
+	__u8 used;     /* so it has been described, and last_cpu is in `cpus` */
+	__u8 flags, state, prio;
 	struct row_counts counts;
 	__u64 leader_comm[2];
 	__u64 cgroup;
@@ -207,10 +214,7 @@ struct task_row {
 	__u64 delay_ns;	      /* the scheduler's run_delay as last charged, plus 1; 0 for not yet */
 	__s32 pid, tid, ppid; /* the viewer's; 0 for one that it cannot see */
 	__u32 uid;
-	__u32 flags, state;
-	__s32 prio;
-	__s32 threads; /* of its process */
-	__u64 cpus[];  /* mask_words long */
+	__u64 cpus[]; /* mask_words long */
 };
 
 /* One streamed event. A raise to several CPUs is followed by their mask. */

@@ -117,8 +117,19 @@ char *text_repair(char *out, const char *text)
 	return out;
 }
 
+/* Nearly all that is drawn is, and to ask the locale about each would be a tenth of our CPU. */
+static bool is_plain(wchar_t character)
+{
+	return character >= ' ' && character <= '~';
+}
+
 wchar_t text_next_safe(const char **text, int *width)
 {
+	if (is_plain(**text)) {
+		*width = 1;
+		return *(*text)++;
+	}
+
 	uint32_t code = text_next(text);
 	bool reorders = code == 0x61c || code == 0x200e || code == 0x200f ||
 			(code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
@@ -154,6 +165,11 @@ static int fit(char *out, size_t size, const char **text, int width)
 
 		if (used + step > width)
 			break;
+		if (is_plain(character)) {
+			out[length++] = (char)character;
+			used++;
+			continue;
+		}
 		/* A combining mark at the start would alter the neighbour's last character. */
 		if (!step && !used)
 			continue;

@@ -97,7 +97,7 @@ struct preference {
 };
 
 /* A process or a thread, known by a thread's id and start so that a reused id cannot stand in. */
-struct target {
+struct task_target {
 	int pid, tid;
 	int64_t start_ns; /* of the thread, as frames have it */
 	bool whole_process;
@@ -109,7 +109,7 @@ struct request {
 	struct source source;
 	struct settings settings;
 	struct subject subject;
-	struct target target;
+	struct task_target target;
 	struct preference preference;
 	const char *span;
 	bool force, addresses;

@@ -98,7 +98,7 @@ static struct row_key key_of(const struct task *task)
 {
 	if (task->start_ns != NO_TIME)
 		return ROW_KEY("tasks", (uint64_t)task->tid, (uint64_t)task->start_ns);
-	return ROW_KEY("folded", (uint64_t)(task->threads ? task->ppid : NONE),
+	return ROW_KEY("folded", task->threads, (uint64_t)(task->threads ? task->ppid : NONE),
 		       (uint64_t)task->ancestor, (uint64_t)task->uid, text_hash(task->comm),
 		       text_hash(task->cgroup));
 }
@@ -191,9 +191,8 @@ static bool keep_folded(struct task *task, struct map *kinds, size_t most)
 		return false;
 	if (task->pid != NONE)
 		fold(task);
-	if (kinds->count >= most / 2) {
+	if (kinds->count >= most / 2)
 		task->ancestor = task->ppid = NONE;
-	}
 
 	struct row_key key = key_of(task);
 

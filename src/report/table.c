@@ -15,6 +15,13 @@ void cell_add(struct cells *cells, const char *format, ...)
 	cells->cell[cells->count++].tone = TONE_PLAIN;
 }
 
+void cell_skip(struct cells *cells)
+{
+	assert(cells->count < COLUMNS_MAX);
+	cells->cell[cells->count].text[0] = 0;
+	cells->cell[cells->count++].tone = TONE_PLAIN;
+}
+
 void cell_tone(struct cells *cells, enum tone tone)
 {
 	cells->cell[cells->count - 1].tone = tone;

@@ -47,12 +47,13 @@ struct table {
 	void (*row)(const struct table *table, size_t index, struct cells *out);
 	const struct frame *frame;
 	const void *data;
-	column_set hidden;
+	column_set hidden; /* `row` may leave their cells empty */
 };
 
 #define TABLE(title, columns, rows, row, frame, data) \
 	((struct table){ title, columns, (int)COUNT_OF(columns), rows, row, frame, data })
 
+void cell_skip(struct cells *cells); /* an empty one */
 void cell_add(struct cells *cells, const char *format, ...) PRINTF_LIKE(2);
 /* Each of these shows unknown as a dash. */
 void cell_text(struct cells *cells, const char *text);

@@ -14,7 +14,7 @@
 #define MISSED_ROOM ((int)sizeof(" (missed 1234)") - 1)
 #define COST_ROOM ((int)sizeof("  cost 0.2+0.7%") - 1)
 #define CLOCK_ROOM ((int)sizeof(" 14:02:11 ") - 1)
-#define HOST_ROOM_MIN 8
+#define HOST_ROOM_MIN 12
 
 /* Whether there is room for a part of the header, which then takes it. */
 static bool takes(int *spare, int room)

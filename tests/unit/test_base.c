@@ -273,6 +273,6 @@ TEST(bytes_are_five_characters_at_most)
 	assert_string_equal(brief_bytes(4096).s, "4.0K");
 	assert_string_equal(brief_bytes(1.5 * (1 << 30)).s, "1.5G");
 	assert_string_equal(brief_bytes(NAN).s, "-");
-	for (double bytes = 1; bytes < 1e19; bytes *= 1.01)
-		assert_true(strlen(brief_bytes(bytes).s) <= 5);
+	for (int step = 0; pow(1.01, step) < 1e19; step++)
+		assert_true(strlen(brief_bytes(pow(1.01, step)).s) <= 5);
 }

@@ -51,6 +51,7 @@ static const char *cell_of(struct message *message, const entry_list *rows, size
 
 	assert_true(column_parse(column, &place, &error));
 	cells.count = 0;
+	table.hidden = 0;
 	table.row(&table, row, &cells);
 	return arena_strdup(&message->arena, cells.cell[place].text);
 }
@@ -278,7 +279,8 @@ TEST(the_totals_of_a_long_build_keep_each_compiler_and_the_command_lines)
 	struct frame sum = history_totals(history, &message->frame, &message->arena);
 	entry_list rows = rows_build(&listing, &sum, &message->arena);
 
-	assert_true(sum.tasks.n < 5000 && rows.n == 3 && rows.v[0].count == 20000);
+	assert_true(sum.tasks.n < 5000 && rows.n == 3);
+	assert_int_equal(rows.v[0].count, 20000);
 	assert_near(rows.v[0].cpu_pct, 100, 1e-6);
 	listing = listing_by(BY_PROCESS);
 	listing.command_line = listing.all = true;

@@ -10,7 +10,7 @@
 
 /* A look at the target's process. */
 struct sighted_process {
-	const struct target *target;
+	const struct task_target *target;
 	uint64_t start_ns; /* of the target's thread, on the kernel's clock */
 	bool is_the_same;
 	int_list tids; /* that the request is for */
@@ -21,7 +21,7 @@ static void take_thread(void *context, const void *record)
 	const struct described_task *task = record;
 	const struct task_row *row = (const void *)task->row;
 	struct sighted_process *process = context;
-	const struct target *target = process->target;
+	const struct task_target *target = process->target;
 
 	if (row->pid != target->pid)
 		return;
@@ -54,7 +54,7 @@ static int renice(const int_list *tids, int change, size_t *changed)
  */
 static int carry_out(struct collection *collection, const struct request *request, size_t *changed)
 {
-	const struct target *target = &request->target;
+	const struct task_target *target = &request->target;
 	struct sighted_process process = { target,
 					   collection->origin + (uint64_t)target->start_ns };
 	int pidfd = (int)syscall(SYS_pidfd_open, target->pid, 0), code = ESRCH;

@@ -326,7 +326,7 @@ static void complete(struct harvest *harvest)
 	list_each(row, &harvest->rows) {
 		struct task *task = &row->task;
 
-		if (task->pid != NONE && task->thread_count > 1)
+		if (task->pid != NONE && task->thread_count != 1)
 			task->process_ns = process_time(harvest, task->pid);
 		unnamed[row - harvest->rows.v] = (struct unnamed_task){
 			.task = task,

@@ -37,16 +37,14 @@ static void copy_name(char *to, const __u64 *from)
 	memcpy(to, from, COMM_SIZE - 1);
 }
 
-/* As ps has it, from the kernel's own bits. */
+/* As ps has it. */
 static char state_letter(const struct task_row *row)
 {
-	enum { INTERRUPTIBLE = 1, UNINTERRUPTIBLE = 2, STOPPED = 4 | 8, NOLOAD = 0x400 };
-
 	if (row->flags & ROW_EXITING)
 		return 'X';
-	if (row->state & UNINTERRUPTIBLE)
-		return row->state & NOLOAD ? 'I' : 'D';
-	return row->state & STOPPED ? 'T' : row->state ? 'S' : 'R';
+	if (row->state & ASLEEP_DEEPLY)
+		return row->state & NO_LOAD ? 'I' : 'D';
+	return row->state & HALTED ? 'T' : row->state ? 'S' : 'R';
 }
 
 /* Samples on one CPU take that CPU's scale, so that its tasks add up to it. */
@@ -119,9 +117,9 @@ struct candidate row_of_thread(const struct row_maker *maker, const struct task_
 	task->ppid = row_id(raw->ppid);
 	task->start_ns = (int64_t)(key->start_ns - maker->reading->origin);
 	task->uid = raw->uid;
-	task->prio = MAX(raw->prio, 0);
+	task->prio = raw->prio;
 	task->ancestor = NONE;
-	task->thread_count = raw->threads;
+	task->thread_count = raw->threads < THREADS_UNTOLD ? raw->threads : NONE;
 	task->total_ns = raw->total_ns;
 	task->state[0] = state_letter(raw);
 	copy_name(task->comm, raw->comm);

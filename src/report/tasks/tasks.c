@@ -26,6 +26,10 @@ static void task_row(const struct table *table, size_t index, struct cells *out)
 				  .on_screen = rows->on_screen };
 
 	for (int i = 0; i < task_column_count; i++) {
+		if (table->hidden & COLUMN_BIT(i)) {
+			cell_skip(out);
+			continue;
+		}
 		cell.value = task_columns[i].value ? task_columns[i].value(cell.entry) : NAN;
 		task_columns[i].format(out, &cell);
 		if (cell.entry->is_total)

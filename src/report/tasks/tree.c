@@ -144,7 +144,7 @@ static int cgroup_node(struct tree *tree, struct map *places, const char *path, 
 	uint64_t id = text_hash_start(path, length);
 	int *place = map_get(places, &id); /* 1 more */
 
-	if (!*place) {
+	if (!*place || !tree->nodes.v) {
 		const char *whole = arena_printf(tree->arena, "%.*s", (int)length, path);
 		const char *slash = strrchr(whole, '/');
 

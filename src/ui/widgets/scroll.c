@@ -43,7 +43,8 @@ int draw_table(struct box *box, const struct table *table, struct scroll *scroll
 			CLAMP(scroll->top, scroll->selected - scroll->page + 1, scroll->selected);
 	}
 	scroll->top = CLAMP(scroll->top, 0, rows - scroll->page);
-	table_widen(table, shown, (size_t)scroll->top, (size_t)scroll->page, box->width, columns);
+	fitted.hidden = ~shown;
+	table_widen(&fitted, shown, (size_t)scroll->top, (size_t)scroll->page, box->width, columns);
 	fitted.columns = columns;
 	table_titles(table, &cells);
 	draw_cells(box_line(box), &fitted, shown, &cells, ROLE_HEADING, scroll->column_ends);
@@ -52,7 +53,7 @@ int draw_table(struct box *box, const struct table *table, struct scroll *scroll
 
 	for (; row < rows && box->height; row++) {
 		cells.count = 0;
-		table->row(table, (size_t)row, &cells);
+		table->row(&fitted, (size_t)row, &cells);
 		draw_cells(box_line(box), &fitted, shown, &cells,
 			   row == scroll->selected ? ROLE_SELECTED : ROLE_PLAIN, NULL);
 	}

@@ -6,7 +6,7 @@
 
 /* The task of the marked row, as it was last drawn. */
 struct marked_task {
-	struct target target; /* its tid is NONE unless the row is one task that lives */
+	struct task_target target; /* its tid is NONE unless the row is one task that lives */
 	char comm[COMM_SIZE];
 	int prio, threads;
 	bool kthread;
