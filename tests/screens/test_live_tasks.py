@@ -69,7 +69,7 @@ def test_nice_is_for_each_thread_of_a_process_or_for_the_one_thread(tmp_path, lo
         terminal.expect("now has nice", "y")
         assert nice_values(threads.pid) == {usual + 1, usual + 2}
         terminal.expect("all threads alike", "H", "F8")
-        terminal.expect("moved by as much", "y")
+        terminal.expect("its other threads moved as much", "y")
         assert nice_values(threads.pid) == {usual + 2, usual + 3}
         terminal.quit()
 

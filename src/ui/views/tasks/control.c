@@ -101,7 +101,7 @@ static void ask_nice(struct task_control *control, struct ui *ui, int step)
 	say(control->confirming, "Renice %s from %d to %d%s", task_in_words(control).s,
 	    control->nice_before, nice, has_others ? ", all threads alike" : "");
 	say(control->done, "%s now has nice %d%s", task_in_words(control).s, nice,
-	    has_others ? ", and its other threads have moved by as much" : "");
+	    has_others ? "; its other threads moved as much" : "");
 	confirm(control, ui);
 }
 
