@@ -164,9 +164,11 @@ class Guest:
     def __init__(self, kernel, *options):
         self.name = kernel
         self.arch = kernel.rsplit("-", 1)[1]
-        self.lab = subprocess.Popen(
-            [TESTS / "vm/run", kernel, "--timeout", "1800", *options, "--", "sh"],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.command = [TESTS / "vm/run", kernel, "--timeout", "1800", *options, "--", "sh"]
+        self.boot()
+
+    def boot(self):
+        self.lab = subprocess.Popen(self.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def __enter__(self):
         return self
@@ -181,6 +183,11 @@ class Guest:
             f"{PRELUDE}{script}\nEND OF SCRIPT\nPOLL=0.2 sh .script >.out 2>.err </dev/null\n"
             "echo $? $(wc -c <.out) $(wc -c <.err); cat .out .err\n".encode())
         self.lab.stdin.flush()
-        status, out, err = map(int, self.lab.stdout.readline().split())
+        if not (answer := self.lab.stdout.readline()):
+            # The test that met its end fails, and those that follow get a guest to run in.
+            status = self.lab.wait()
+            self.boot()
+            raise AssertionError(f"the guest died during this script; the lab's status is {status}")
+        status, out, err = map(int, answer.split())
         return Result(status, self.lab.stdout.read(out).decode(),
                       self.lab.stdout.read(err).decode())
