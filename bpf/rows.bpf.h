@@ -22,6 +22,7 @@ static __always_inline __u32 flags_of(struct task_struct *task)
 	return flags;
 }
 
+/* The kernel's state in one byte. Its higher bits all mean some kind of sleep. */
 static __always_inline __u8 state_of(struct task_struct *task)
 {
 	__u32 state = task->__state;
@@ -48,7 +49,9 @@ static __always_inline void row_describe(const struct control *shared, struct ta
 	row->threads = threads < THREADS_UNTOLD ? threads : THREADS_UNTOLD;
 }
 
-/* A parent that is folded too has no row, so a tree needs a process that has. 0 if it is far off.
+/*
+ * The pid of the nearest ancestor that began before `since_ns`, or 0 if it is too far up. A younger
+ * parent may be folded too, and then has no row for the tree to hang its children from.
  */
 static __always_inline __s32 lasting_ancestor(const struct control *shared,
 					      struct task_struct *task, __u64 since_ns)

@@ -60,8 +60,8 @@ struct bank_settings {
 			     */
 };
 
-#define SUBJECT_ANY \
-	(-2) /* as a pid: all that pass the filters, of which the collector picks a group's */
+/* In place of a pid: every task that passes the filters. The collector picks out a group's. */
+#define SUBJECT_ANY (-2)
 
 struct control {
 	__u32 epoch;	      /* its lowest bit is the bank in use */
