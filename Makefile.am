@@ -5,10 +5,11 @@ WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 # Skeletons are generated code, so they count as system headers.
 AM_CPPFLAGS = -D_GNU_SOURCE -DTHEMES_DIR='"$(themesdir)"' -I$(srcdir)/src -I$(srcdir) \
 	-isystem skeletons \
-	$(LIBBPF_CFLAGS) $(LIBELF_CFLAGS) $(LIBDW_CFLAGS) $(NCURSES_CFLAGS) $(JSON_CFLAGS) $(INIH_CFLAGS)
+	$(LIBBPF_CFLAGS) $(LIBELF_CFLAGS) $(LIBDW_CFLAGS) $(NCURSES_CFLAGS) $(JSON_CFLAGS) \
+	$(INIH_CFLAGS) $(ZSTD_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
 LDADD = libsampletop.a $(LIBBPF_LIBS) $(LIBDW_LIBS) $(LIBELF_LIBS) $(NCURSES_LIBS) $(JSON_LIBS) \
-	$(INIH_LIBS) -liberty -lm
+	$(INIH_LIBS) $(ZSTD_LIBS) -liberty -lm
 
 bin_PROGRAMS = sampletop
 sampletop_SOURCES = src/main.c
@@ -18,6 +19,8 @@ noinst_LIBRARIES = libsampletop.a
 nodist_libsampletop_a_SOURCES = builtin_themes.c syscall_names.c
 libsampletop_a_SOURCES = \
 	src/command.c src/command.h \
+	src/comparison.c src/comparison.h \
+	src/combinations.c src/combinations.h \
 	src/config.c src/config.h \
 	src/flags.c src/flags.h \
 	src/loop.c src/loop.h \
@@ -119,10 +122,15 @@ libsampletop_a_SOURCES = \
 	src/feed/queue.c src/feed/queue.h \
 	src/feed/setup.c src/feed/setup.h \
 	src/feed/span_spec.c src/feed/span_spec.h \
+	src/feed/triggers/condition.c src/feed/triggers/condition.h \
+	src/feed/triggers/episodes.c src/feed/triggers/episodes.h \
+	src/feed/triggers/gauge.c src/feed/triggers/gauge.h \
 	src/io/instruments.c \
+	src/io/input.c src/io/input.h \
 	src/io/lines.c src/io/lines.h \
 	src/io/metrics.c src/io/metrics.h \
 	src/io/printer.c src/io/printer.h \
+	src/io/profiles.c src/io/profiles.h \
 	src/io/reader.c src/io/reader.h \
 	src/io/record_file.c src/io/record_file.h \
 	src/io/recorder.c src/io/recorder.h \
@@ -137,6 +145,7 @@ libsampletop_a_SOURCES = \
 	src/io/export/pprof.c \
 	src/io/json/codec.c src/io/json/codec.h \
 	src/io/json/details.c \
+	src/io/json/diff.c src/io/json/diff.h \
 	src/io/json/events.c \
 	src/io/json/ipis.c \
 	src/io/json/json.c src/io/json/json.h \
@@ -151,10 +160,20 @@ libsampletop_a_SOURCES = \
 	src/io/json/tasks.c \
 	src/io/json/waits.c \
 	src/io/replay/index.c src/io/replay/index.h \
+	src/io/replay/moves.c src/io/replay/moves.h \
 	src/io/replay/replay.c src/io/replay/replay.h \
+	src/io/replay/search.c src/io/replay/search.h \
+	src/io/replay/skimmer.c src/io/replay/skimmer.h \
+	src/io/replay/state.c src/io/replay/state.h \
 	src/io/ssh/remote.c src/io/ssh/remote.h \
 	src/io/ssh/server.c src/io/ssh/server.h \
 	src/io/ssh/ssh.c src/io/ssh/ssh.h \
+	src/io/triggers/reaction.c src/io/triggers/reaction.h \
+	src/io/triggers/sentry.c src/io/triggers/sentry.h \
+	src/io/triggers/snapshots.c src/io/triggers/snapshots.h \
+	src/io/triggers/window.c src/io/triggers/window.h \
+	src/io/zstd/packer.c src/io/zstd/packer.h \
+	src/io/zstd/unpacker.c src/io/zstd/unpacker.h \
 	src/model/classes.c src/model/classes.h \
 	src/model/events.h \
 	src/model/filter.c src/model/filter.h \
@@ -179,6 +198,7 @@ libsampletop_a_SOURCES = \
 	src/model/stacks/section.c src/model/stacks/section.h \
 	src/model/stacks/stacks.c src/model/stacks/stacks.h \
 	src/report/events.c src/report/events.h \
+	src/report/diff/diff.c src/report/diff/diff.h \
 	src/report/histogram.c src/report/histogram.h \
 	src/report/instruments.c \
 	src/report/ipis.c src/report/ipis.h \
@@ -210,10 +230,15 @@ libsampletop_a_SOURCES = \
 	src/stats/noise_picture.c src/stats/noise_picture.h \
 	src/stats/programs.c src/stats/programs.h \
 	src/stats/shares.c src/stats/shares.h \
+	src/stats/timeline.c src/stats/timeline.h \
 	src/stats/verdict.c src/stats/verdict.h \
 	src/stats/wait_cause.c src/stats/wait_cause.h \
 	src/stats/wait_picture.c src/stats/wait_picture.h \
 	src/stats/witnesses.c src/stats/witnesses.h \
+	src/stats/diff/diff.c src/stats/diff/diff.h \
+	src/stats/diff/diff_flame.c src/stats/diff/diff_flame.h \
+	src/stats/diff/profile.c src/stats/diff/profile.h \
+	src/stats/diff/significance.c src/stats/diff/significance.h \
 	src/ui/instruments.c \
 	src/ui/intake.c src/ui/intake.h \
 	src/ui/keymap.c src/ui/keymap.h \
@@ -226,9 +251,14 @@ libsampletop_a_SOURCES = \
 	src/ui/terminal.c src/ui/terminal.h \
 	src/ui/theme.c src/ui/theme.h \
 	src/ui/transport.c src/ui/transport.h \
+	src/ui/triggers.c src/ui/triggers.h \
 	src/ui/ui.c src/ui/ui.h \
 	src/ui/view.h \
 	src/ui/views.c src/ui/views.h \
+	src/ui/diff/draw.c src/ui/diff/draw.h \
+	src/ui/diff/keys.c src/ui/diff/keys.h \
+	src/ui/diff/screen.c src/ui/diff/screen.h \
+	src/ui/diff/state.h \
 	src/ui/views/columns.c \
 	src/ui/views/compare.c \
 	src/ui/views/details.c \
@@ -251,10 +281,12 @@ libsampletop_a_SOURCES = \
 	src/ui/widgets/draw.c src/ui/widgets/draw.h \
 	src/ui/widgets/flame_graph.c src/ui/widgets/flame_graph.h \
 	src/ui/widgets/graph.c src/ui/widgets/graph.h \
+	src/ui/widgets/key_bar.c src/ui/widgets/key_bar.h \
 	src/ui/widgets/mouse.c src/ui/widgets/mouse.h \
 	src/ui/widgets/noise_map.c src/ui/widgets/noise_map.h \
 	src/ui/widgets/prompt.c src/ui/widgets/prompt.h \
-	src/ui/widgets/scroll.c src/ui/widgets/scroll.h
+	src/ui/widgets/scroll.c src/ui/widgets/scroll.h \
+	src/ui/widgets/timeline.c src/ui/widgets/timeline.h
 
 # One file for any machine of the architecture. It carries the usual terminfo entries.
 EXTRA_PROGRAMS = sampletop-static

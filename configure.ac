@@ -39,12 +39,14 @@ AC_CHECK_HEADER([libiberty/demangle.h], [], [MISSING([libiberty], [libiberty-dev
 PKG_CHECK_MODULES([NCURSES], [ncursesw], [], [MISSING([ncursesw], [libncurses-dev])])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.15], [], [MISSING([json-c 0.15 or later], [libjson-c-dev])])
 PKG_CHECK_MODULES([INIH], [inih], [], [MISSING([inih], [libinih-dev])])
+PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4], [], [MISSING([libzstd 1.4 or later], [libzstd-dev])])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([these are missing:$missing])])
 
 AC_ARG_VAR([unitdir], [where the systemd unit goes, in place of PREFIX/lib/systemd/system])
 test -n "$unitdir" || unitdir='${prefix}/lib/systemd/system'
 
-STATIC_LIBS=`$PKG_CONFIG --static --libs libbpf libdw libelf ncursesw json-c inih liblzma zlib`
+STATIC_LIBS=`$PKG_CONFIG --static --libs libbpf libdw libelf ncursesw json-c inih libzstd \
+	liblzma zlib`
 AC_SUBST([STATIC_LIBS])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],

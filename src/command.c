@@ -73,6 +73,8 @@ static bool take(void *self, struct message *message)
 			text_write_note(message->frame.notice);
 	} else if (message->type == MSG_NOTE) {
 		text_write_note(message->note.text);
+	} else if (message->type == MSG_TRIGGER) {
+		text_write_firing(&message->firing);
 	}
 	return true;
 }
@@ -83,7 +85,6 @@ static bool follow(struct child *child, struct options *options, struct error *e
 	struct loop *loop = &child->loop;
 	struct feed *feed = NULL;
 
-	loop_block_signals(loop);
 	loop->front = (struct front){ child, .take = take };
 	loop->forward_pid = options->live.command_pid = child->pid;
 	options->live.command = options->command[0];
@@ -96,9 +97,11 @@ static bool follow(struct child *child, struct options *options, struct error *e
 		return fail(error, "pidfd_open failed: %s; allow that system call",
 			    strerror(errno));
 
-	bool ok = monitor_prepare_files(loop, options, error) &&
-		  (feed = live_open(&options->live, &loop->sink, error)) &&
-		  monitor_start_files(loop, options, error) && loop_run(loop, feed, error);
+	bool ok = monitor_prepare_files(loop, options, error);
+
+	loop_block_signals(loop);
+	ok = ok && (feed = live_open(&options->live, &loop->sink, error)) &&
+	     monitor_start_files(loop, options, error) && loop_run(loop, feed, error);
 
 	if (feed)
 		feed->close(feed);
@@ -181,6 +184,8 @@ int command_run(struct options *options, struct error *error)
 
 	if (!exports_finish(&child.loop.exports, error) && !status)
 		status = EXIT_CANNOT_MONITOR;
+	if (!status && options->fail_on_trigger && child.loop.fired)
+		status = EXIT_TRIGGERED;
 	loop_finish_files(&child.loop, EXIT_CANNOT_MONITOR);
 	loop_free(&child.loop);
 	command_totals_free(&child.totals);

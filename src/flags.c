@@ -46,12 +46,25 @@ const struct flag flags[FLAGS_MAX] = {
 	{ OPT_PPROF, "pprof", "FILE", O, "write the run's stacks for go tool pprof" },
 	{ OPT_WAITS, "waits", NULL, 0, "gather where wall time went, and who is to blame" },
 	{ OPT_NOISE, "noise", NULL, 0, "gather all that takes a CPU from its task" },
-	{ OPT_RECORD, "record", "FILE", M | O, "also write everything to this new file" },
+	{ OPT_RECORD, "record", "FILE", M | O,
+	  "also write everything to this new file, or FILE.zst" },
 	{ OPT_OVERWRITE, "overwrite", NULL, O,
 	  "let --record, --folded and --pprof replace a file" },
 	{ OPT_RECORD_MAX, "record-max", "SIZE", 0,
 	  "go on in FILE.0001, FILE.0002... past this size" },
 	{ OPT_REPLAY, "replay", "FILE", O, "play a recording; - is standard input" },
+	{ OPT_DIFF, "diff", NULL, O, "A B: compare two recordings, or two lists of them" },
+	{ OPT_TRIGGER, "trigger", "CONDITION", O,
+	  "save the moment: 'kern>50 for 5s', 'wait>1s', drops" },
+	{ OPT_KEEP, "keep", "TIME", 0, "how much before a firing to save (default 30s)" },
+	{ OPT_AFTER, "after", "TIME", 0, "and how much after it (default 2s)" },
+	{ OPT_HOLD_OFF, "hold-off", "TIME", 0, "the calm that ends an episode (default 10s)" },
+	{ OPT_SNAPSHOTS, "snapshots", "DIR", 0, "where to save them (default: here)" },
+	{ OPT_SNAPSHOT_COUNT, "snapshot-count", "N", 0, "save at most so many (default 100)" },
+	{ OPT_SNAPSHOT_SPACE, "snapshot-space", "SIZE", 0, "and so much in all (default 1G)" },
+	{ OPT_COMPRESS, "compress", NULL, 0, "write snapshots and the w key's files as .zst" },
+	{ OPT_ON_TRIGGER, "on-trigger", "CMD", M | O, "run this shell command at each firing" },
+	{ OPT_FAIL_ON_TRIGGER, "fail-on-trigger", NULL, O, "exit with 3 if any trigger has fired" },
 	{ OPT_PROMETHEUS, "prometheus", "FILE", O,
 	  "keep this textfile for node_exporter up to date" },
 	{ OPT_SSH, "ssh", "HOST", M | O, "show that machine, through ssh" },
@@ -100,6 +113,7 @@ void flags_print_help(void)
 		printf("  %3s %-18s %s\n", letter, name, flag->help);
 	}
 	puts("\nA switch that the config turns on is turned off as in --threads=no.\n"
-	     "Exit status: 0 done, 1 could not run, 2 wrong usage. With a COMMAND: its own,\n"
-	     "or 125 to 127 as env has them. Press ? for the keys, and see sampletop(8).");
+	     "Exit status: 0 done, 1 could not run, 2 wrong usage, 3 a trigger has fired. With a\n"
+	     "COMMAND: its own, or 125 to 127 as env has them.\n"
+	     "Press ? for the keys, and see sampletop(8).");
 }

@@ -1,5 +1,6 @@
 #include "loop.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -39,6 +40,8 @@ static sigset_t our_signals(const struct loop *loop)
 
 	if (loop->suspends)
 		sigaddset(&set, SIGTSTP);
+	if (loop->sentry)
+		sigaddset(&set, SIGUSR1);
 	return set;
 }
 
@@ -94,7 +97,7 @@ static void show(struct loop *loop, struct message *message)
 /* A textfile that has once been written may well be again. */
 static bool files_are_lost(const struct loop *loop)
 {
-	return !loop->recorder.on &&
+	return !loop->recorder.on && !loop->sentry &&
 	       (!loop->textfile || (loop->textfile->failing && !loop->textfile->written));
 }
 
@@ -113,21 +116,49 @@ static void take_news(struct loop *loop)
 }
 
 /* Files first: while the storage keeps up, a frame that has been seen has been recorded. */
-static void send_message(struct sink *sink, struct message *message)
+static void pass_on(struct loop *loop, struct message *message)
 {
-	struct loop *loop = (struct loop *)sink;
-
-	if (message->type == MSG_REPLY && loop->own_request) {
-		message_drop(message);
+	if (!message)
 		return;
-	}
-	if (message->type == MSG_FRAME)
-		loop->source = message->frame.source.name;
 	recorder_take(&loop->recorder, message);
 	exports_take(&loop->exports, message);
 	if (loop->textfile)
 		textfile_take(loop->textfile, message);
 	show(loop, message);
+}
+
+/* The firings that a recording has would be mistaken for what a search of it finds. */
+static void pass_by_sentry(struct loop *loop, struct message *message)
+{
+	struct sentry *sentry = loop->sentry;
+
+	if (message->type == MSG_HEADER)
+		loop->refused |= !sentry_check(sentry, &message->header, &loop->failure);
+	if (loop->refused || message->type == MSG_TRIGGER) {
+		message_drop(message);
+		return;
+	}
+
+	struct message *firing = sentry_take(sentry, message);
+
+	loop->fired |= firing != NULL;
+	pass_on(loop, message);
+	pass_on(loop, firing);
+	pass_on(loop, sentry_news(sentry));
+}
+
+static void send_message(struct sink *sink, struct message *message)
+{
+	struct loop *loop = (struct loop *)sink;
+
+	if (message->type == MSG_FRAME)
+		loop->source = message->frame.source.name;
+	if (message->type == MSG_REPLY && loop->own_request)
+		message_drop(message);
+	else if (loop->sentry)
+		pass_by_sentry(loop, message);
+	else
+		pass_on(loop, message);
 }
 
 /*
@@ -160,6 +191,7 @@ bool loop_init(struct loop *loop, struct error *error)
 
 void loop_free(struct loop *loop)
 {
+	assert(!loop->sentry); /* loop_finish_files() has closed it */
 	recorder_free(&loop->recorder);
 	textfile_close(loop->textfile);
 	queue_free(&loop->news);
@@ -176,6 +208,12 @@ static void *run_front(void *argument)
 	return NULL;
 }
 
+static void arm(struct loop *loop, const char *condition)
+{
+	sentry_arm(loop->sentry, condition);
+	pass_on(loop, sentry_news(loop->sentry));
+}
+
 /* One at a time, so that a flood of keys cannot hold up a frame. */
 static void take_request(struct loop *loop, struct feed *feed)
 {
@@ -187,6 +225,8 @@ static void take_request(struct loop *loop, struct feed *feed)
 		loop->finishing = true;
 	else if (message && message->request.op == OP_RECORD)
 		recorder_toggle(&loop->recorder);
+	else if (message && message->request.op == OP_TRIGGER && loop->sentry)
+		arm(loop, message->request.text);
 	else if (message && !feed->finished)
 		feed->request(feed, &message->request);
 	message_drop(message);
@@ -216,6 +256,10 @@ static bool take_signal(struct loop *loop, struct feed *feed, int fd)
 		return false;
 	if (signal.ssi_signo == SIGTSTP) {
 		suspend(loop, feed);
+		return false;
+	}
+	if (signal.ssi_signo == SIGUSR1) {
+		sentry_fire(loop->sentry);
 		return false;
 	}
 
@@ -252,12 +296,15 @@ static bool wait_and_serve(struct loop *loop, struct feed *feed, struct pollfd *
 static bool files_written(struct loop *loop, uint64_t deadline)
 {
 	return spool_wait(&loop->recorder.spool, deadline) &&
+	       (!loop->sentry || spool_wait(&loop->sentry->snapshots.spool, deadline)) &&
 	       (!loop->textfile || spool_wait(&loop->textfile->spool, deadline));
 }
 
 static void finish_files(struct loop *loop)
 {
 	recorder_finish(&loop->recorder);
+	if (loop->sentry)
+		sentry_finish(loop->sentry);
 	if (loop->textfile)
 		textfile_finish(loop->textfile);
 }
@@ -334,13 +381,23 @@ bool loop_run(struct loop *loop, struct feed *feed, struct error *error)
 	}
 	close(waits[WAIT_SIGNAL].fd);
 	*error = feed->failure.text[0] ? feed->failure : loop->failure;
-	return !error->text[0];
+	return !error->text[0] && (!loop->sentry || sentry_check_search(loop->sentry, error));
 }
 
 static size_t unwritten(struct loop *loop)
 {
 	return spool_backlog(&loop->recorder.spool) +
+	       (loop->sentry ? spool_backlog(&loop->sentry->snapshots.spool) : 0) +
 	       (loop->textfile ? spool_backlog(&loop->textfile->spool) : 0);
+}
+
+static const char *what_has_stalled(struct loop *loop)
+{
+	if (spool_backlog(&loop->recorder.spool))
+		return "the recording lacks its end, as its storage or its reader has stalled";
+	if (loop->sentry && spool_backlog(&loop->sentry->snapshots.spool))
+		return "the last snapshot lacks its end, as its storage has stalled";
+	return "the textfile lacks the last frames, as its storage has stalled";
 }
 
 bool loop_finish_files(struct loop *loop, int status)
@@ -359,14 +416,13 @@ bool loop_finish_files(struct loop *loop, int status)
 			left = unwritten(loop);
 			deadline = clock_now() + PATIENCE_NS;
 		} else if (clock_now() >= deadline) {
-			text_write_note(spool_backlog(&loop->recorder.spool)
-						? "the recording lacks its end, as its storage or "
-						  "its reader has stalled"
-						: "the textfile lacks the last frames, as its "
-						  "storage has stalled");
+			text_write_note(what_has_stalled(loop));
 			_exit(status);
 		}
 	}
+	if (loop->sentry)
+		sentry_close(loop->sentry);
+	loop->sentry = NULL;
 	for (struct message *message; (message = queue_pop(&loop->news)); message_drop(message))
 		if (message->type == MSG_NOTE)
 			text_write_note(message->note.text);

@@ -6,6 +6,7 @@
 #include "io/export/export.h"
 #include "io/recorder.h"
 #include "io/textfile.h"
+#include "io/triggers/sentry.h"
 
 /* Either `run`, on a thread of its own, or `take`, in the loop itself. */
 struct front {
@@ -23,7 +24,8 @@ struct loop {
 	int forward_pid; /* gets SIGTERM and SIGHUP in our place; 0 for none */
 	struct recorder recorder;
 	struct textfile *textfile; /* NULL for none */
-	struct queue news;	   /* from the threads that write those two */
+	struct sentry *sentry;	   /* NULL where no trigger is armed, and none can be */
+	struct queue news;	   /* from the threads of those three */
 	struct exports exports;
 	bool only_files; /* nothing else is written, so their failure is the run's */
 	bool suspends;	 /* at Ctrl-Z, as the front end does not */
@@ -32,6 +34,8 @@ struct loop {
 	struct traffic skipped;
 	struct error failure;
 	bool front_done, finishing, signalled;
+	bool refused; /* a trigger, at the header; nothing is passed on from then */
+	bool fired;
 	bool own_request; /* the feed is answering the loop, not the front end */
 };
 

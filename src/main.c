@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "collect/symbols/symbolizer.h"
 #include "command.h"
+#include "comparison.h"
 #include "io/text.h"
 #include "monitor.h"
 
@@ -39,6 +40,8 @@ static void hold_standard_descriptors(void)
 
 static int run(struct options *options, int argc, char **argv, struct error *error)
 {
+	bool fired = false;
+
 	/* File capabilities are fine. With setuid, a COMMAND would be a root shell for anyone. */
 	if (getuid() != geteuid() || getgid() != getegid()) {
 		fail(error,
@@ -57,9 +60,11 @@ static int run(struct options *options, int argc, char **argv, struct error *err
 		puts(PACKAGE_STRING);
 	else if (options->command)
 		return command_run(options, error);
-	else if (!(options->check ? monitor_check : monitor_run)(options, error))
+	else if (!(options->check  ? monitor_check(options, error)
+		   : options->diff ? comparison_run(options, error)
+				   : monitor_run(options, &fired, error)))
 		return error->usage ? 2 : 1;
-	return 0;
+	return fired && options->fail_on_trigger ? EXIT_TRIGGERED : 0;
 }
 
 int main(int argc, char **argv)
@@ -72,7 +77,8 @@ int main(int argc, char **argv)
 
 	int status = run(&options, argc, argv, &error);
 
-	if (!status && !options.command && fflush(stdout) && errno != EPIPE)
+	if ((!status || status == EXIT_TRIGGERED) && !options.command && fflush(stdout) &&
+	    errno != EPIPE)
 		status = !fail(&error, "cannot write the output: %s; %s", strerror(errno),
 			       file_remedy(errno));
 	if (status && error.text[0])

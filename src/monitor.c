@@ -55,12 +55,19 @@ static struct front printing_front(struct printer *printer, const struct options
 	return (struct front){ printer, .run = run_printer };
 }
 
+/* On a screen a key may arm a trigger, but there a replay does its own searching. */
+static bool needs_sentry(const struct trigger_setup *triggers)
+{
+	return triggers->on_screen ? !triggers->searches : triggers->armed;
+}
+
 bool monitor_prepare_files(struct loop *loop, const struct options *options, struct error *error)
 {
 	struct record_file *file = &loop->recorder.file;
 
 	file->overwrite = options->overwrite;
 	file->size_max = options->record_max;
+	loop->recorder.compress = options->triggers.snapshots.compress;
 	loop->only_files = options->quiet && !options->command;
 	loop->exports = (struct exports){
 		.paths = { [EXPORT_FOLDED] = options->folded, [EXPORT_PPROF] = options->pprof },
@@ -71,6 +78,9 @@ bool monitor_prepare_files(struct loop *loop, const struct options *options, str
 		.overwrite = options->overwrite
 	};
 	return exports_check(&loop->exports, error) &&
+	       (!needs_sentry(&options->triggers) ||
+		(loop->sentry =
+			 sentry_open(&options->triggers, &options->live, &loop->news, error))) &&
 	       (!options->record || record_file_check(file, options->record, error)) &&
 	       (!options->prometheus ||
 		(loop->textfile = textfile_open(options->prometheus, &loop->news, error)));
@@ -92,7 +102,8 @@ static struct feed *open_feed(struct options *options, struct loop *loop, bool s
 
 	signal(SIGINT, SIG_DFL); /* for the waits here; ending_signals() says why */
 	if (options->replay)
-		feed = replay_open(options->replay, &options->live, screen, &loop->sink, error);
+		feed = replay_open(options->replay, &options->live, &options->triggers.conditions,
+				   screen, &loop->sink, error);
 	else if (options->ssh.host)
 		feed = remote_open(&options->ssh, &options->live, screen, &loop->sink, error);
 	loop->suspends = !screen && options->presentation.origin == ORIGIN_LIVE;
@@ -115,10 +126,11 @@ static bool has_output(struct error *error)
 			   "use -q with a file such as --record's");
 }
 
-bool monitor_run(struct options *options, struct error *error)
+bool monitor_run(struct options *options, bool *fired, struct error *error)
 {
 	struct printer printer = { options->quiet ? NULL : stdout, options->json,
-				   &options->presentation };
+				   &options->presentation,
+				   .only_firings = options->replay && options->triggers.armed };
 	bool piped = options->replay && !strcmp(options->replay, "-");
 	bool screen = !options->batch && !options->json && !options->quiet && !options->serve &&
 		      ui_possible(piped);
@@ -128,6 +140,7 @@ bool monitor_run(struct options *options, struct error *error)
 	struct loop loop;
 
 	options_choose_output(options, screen);
+	options->triggers.on_screen = screen;
 	if (screen && !live->first_delay)
 		live->first_delay = fmin(FIRST_PICTURE_SECONDS, live->settings.delay);
 	/* A screen starts the stream itself, so that it knows to end it when Events is left. */
@@ -150,6 +163,7 @@ bool monitor_run(struct options *options, struct error *error)
 		feed->close(feed);
 	ok = exports_finish(&loop.exports, error) && ok;
 	ok = loop_finish_files(&loop, 1) && ok;
+	*fired = loop.fired;
 	loop_free(&loop);
 	return printer_finish(&printer, error) && ok;
 }

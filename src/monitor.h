@@ -4,7 +4,9 @@
 #include "loop.h"
 #include "options.h"
 
-bool monitor_run(struct options *options, struct error *error);
+#define EXIT_TRIGGERED 3
+
+bool monitor_run(struct options *options, bool *fired, struct error *error);
 bool monitor_check(struct options *options, struct error *error);
 
 /* For a loop with any feed. The first refuses early, and the second makes the recording. */

@@ -1,11 +1,11 @@
 #include "options.h"
 
 #include <getopt.h>
-#include <sys/stat.h>
 
 #include "base/cpuset.h"
 #include "base/parse.h"
 #include "collect/cgroup.h"
+#include "combinations.h"
 #include "config.h"
 #include "model/names.h"
 #include "report/sheet.h"
@@ -41,6 +41,25 @@ static bool take_span(struct options *options, const char *text, struct error *e
 		return fail_usage(error, "there can be %d spans and counts at most; leave one out",
 				  SPANS_MAX);
 	return span_spec_parse(&spec, text, error);
+}
+
+static bool take_condition(struct options *options, const char *text, struct error *error)
+{
+	condition_list *conditions = &options->triggers.conditions;
+
+	if (conditions->n == CONDITIONS_MAX)
+		return fail_usage(error, "there can be %d conditions at most; leave one out",
+				  CONDITIONS_MAX);
+	return condition_parse(list_add(&options->arena, conditions), text, error);
+}
+
+static bool take_side(struct options *options, const char *files, struct error *error)
+{
+	if (options->sides[1])
+		return fail_usage(error, "--diff has two sides; join the recordings of each with "
+					 "commas, as in --diff a1,a2 b1,b2");
+	options->sides[options->sides[0] != NULL] = files;
+	return true;
 }
 
 static bool take_cpus(const char **setting, const char *list, struct error *error)
@@ -79,6 +98,8 @@ static bool *switch_of(struct options *o, int key)
 		[OPT_WATCH_RINGS] = &o->live.watch_bpf_rings,
 		[OPT_VERBOSE] = &o->live.verbose,
 		[OPT_OVERWRITE] = &o->overwrite,
+		[OPT_COMPRESS] = &o->triggers.snapshots.compress,
+		[OPT_FAIL_ON_TRIGGER] = &o->fail_on_trigger,
 		[OPT_SSH_SUDO] = &o->ssh.sudo,
 		[OPT_SERVE] = &o->serve,
 		[OPT_ASCII] = &o->ascii,
@@ -102,6 +123,8 @@ static const char **text_of(struct options *o, int key)
 		[OPT_PPROF] = &o->pprof,
 		[OPT_REPLAY] = &o->replay,
 		[OPT_PROMETHEUS] = &o->prometheus,
+		[OPT_SNAPSHOTS] = &o->triggers.snapshots.folder,
+		[OPT_ON_TRIGGER] = &o->triggers.command,
 		[OPT_SUMMARY] = &o->summary_path,
 		[OPT_CONFIG] = &o->config,
 		[OPT_RUN_AS] = &o->run_as,
@@ -204,6 +227,21 @@ static bool apply(struct options *options, int key, const char *value, struct er
 		return parse_ring_size(value, &live->settings.ring_size, error);
 	case OPT_RECORD_MAX:
 		return parse_file_size(value, &options->record_max, error);
+	case OPT_TRIGGER:
+		return take_condition(options, value, error);
+	case OPT_KEEP:
+		return parse_period(value, &options->triggers.keep, error);
+	case OPT_AFTER:
+		return parse_period(value, &options->triggers.after, error);
+	case OPT_HOLD_OFF:
+		return parse_period(value, &options->triggers.hold_off, error);
+	case OPT_SNAPSHOT_COUNT:
+		return take_number(&options->triggers.snapshots.count_max, value, 1000000, error);
+	case OPT_SNAPSHOT_SPACE:
+		return parse_file_size(value, &options->triggers.snapshots.bytes_max, error);
+	case OPT_DIFF:
+		options->diff = true;
+		return !value || take_side(options, value, error);
 	case 'n':
 		return take_number(&frames, value, INT_MAX, error) &&
 		       (live->frames = (uint64_t)frames);
@@ -256,8 +294,11 @@ static bool reject(int key, const char *word, struct error *error)
 static const struct {
 	const char *name;
 	int key;
-} abbreviations[] = { { "a", OPT_ASCII },	{ "ch", OPT_CHECK },  { "fo", OPT_FORCE },
-		      { "rea", OPT_REASON },	{ "st", OPT_STREAM }, { "w", OPT_WATCH_RINGS },
+} abbreviations[] = { { "a", OPT_ASCII },	{ "ch", OPT_CHECK },
+		      { "com", 'c' },		{ "d", 'd' },
+		      { "fo", OPT_FORCE },	{ "k", OPT_KIND },
+		      { "o", OPT_OVERWRITE },	{ "rea", OPT_REASON },
+		      { "st", OPT_STREAM },	{ "w", OPT_WATCH_RINGS },
 		      { "wa", OPT_WATCH_RINGS } };
 
 static struct option long_option(const char *name, const struct flag *flag)
@@ -282,8 +323,14 @@ static bool read_command_line(struct options *options, int argc, char **argv, st
 			text_append(shorts, sizeof(shorts), "%c%s", flag->key,
 				    flag->value ? ":" : "");
 	}
-	for (int key; (key = getopt_long(argc, argv, shorts, longs, NULL)) != -1;
+	for (int key; (key = getopt_long(argc, argv, shorts, longs, NULL)) != -1 ||
+		      (options->diff && optind < argc);
 	     last_value = optarg) {
+		if (key == -1) {
+			if (!take_side(options, argv[optind++], error))
+				return false;
+			continue;
+		}
 		if (key == ':' || key == '?')
 			return reject(key, argv[optind - 1], error);
 		if (!apply(options, key, optarg, &why))
@@ -292,7 +339,8 @@ static bool read_command_line(struct options *options, int argc, char **argv, st
 		if (options->help || options->version)
 			return true;
 	}
-	if (optind > 1 && !strcmp(argv[optind - 1], "--") && argv[optind - 1] != last_value) {
+	if (optind > 1 && !options->diff && !strcmp(argv[optind - 1], "--") &&
+	    argv[optind - 1] != last_value) {
 		options->command = argv + optind;
 		return optind < argc || fail_usage(error, "a command must follow --");
 	}
@@ -300,71 +348,6 @@ static bool read_command_line(struct options *options, int argc, char **argv, st
 					    "'%.40s' is no option; to run it as a command, put -- "
 					    "before it, and to play it, --replay",
 					    argv[optind]);
-}
-
-static bool same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return a && b &&
-	       (!strcmp(a, b) || (!stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
-				  first.st_dev == second.st_dev && first.st_ino == second.st_ino));
-}
-
-/* The combinations that make no sense, each with what to do about it. */
-static bool check_together(const struct options *o, struct error *error)
-{
-	bool exports = o->folded || o->pprof,
-	     piped = same_file(o->folded, "-") || same_file(o->pprof, "-");
-	const struct task_filter *filter = &o->presentation.listing.filter;
-	const char *played = same_file(o->replay, "-") ? NULL : o->replay;
-	const struct {
-		bool wrong;
-		const char *why;
-	} rules[] = {
-		{ o->summary_path && !o->command,
-		  "--summary needs a command: sampletop --summary FILE -- COMMAND" },
-		{ o->run_as && !o->command,
-		  "--run-as needs a command: sampletop --run-as USER -- COMMAND" },
-		{ filter->children && o->command,
-		  "a command's descendants are followed in any case; leave out --children" },
-		{ filter->children && !filter->pids.n,
-		  "--children needs a process to start from; add -p PID" },
-		{ o->command && o->live.frames,
-		  "-n would end before the command does; leave it out" },
-		{ o->command && (o->replay || o->ssh.host || o->serve || o->check),
-		  "a command is measured here and now; leave out --replay, --ssh, --serve and "
-		  "--check" },
-		{ o->serve && (o->ssh.host || o->check || o->quiet),
-		  "--serve measures this machine for another; leave out --ssh, --check and -q" },
-		{ o->quiet && !o->record && !o->prometheus && !exports,
-		  "-q would leave nothing; add --record or --prometheus, or --folded or --pprof" },
-		{ o->overwrite && !o->record && !exports,
-		  "--overwrite is for --record FILE, --folded or --pprof; add that" },
-		{ same_file(o->folded, o->pprof) || same_file(o->folded, o->record) ||
-			  same_file(o->pprof, o->record) || same_file(o->folded, played) ||
-			  same_file(o->pprof, played),
-		  "two options name the same file; give each its own" },
-		{ piped && !o->quiet && !o->command,
-		  "the stacks would be mixed with the other output; add -q, or name a file" },
-		{ exports && o->check, "--check measures nothing; leave out --folded and --pprof" },
-		{ o->record && !strcmp(o->record, "-"),
-		  "--record needs a file; -J writes to standard output" },
-		{ !o->ssh.host && (o->typed[OPT_SSH_COMMAND] || o->typed[OPT_SSH_PATH] ||
-				   o->typed[OPT_SSH_SUDO]),
-		  "the --ssh-* options need a machine; add --ssh HOST" },
-	};
-
-	for (size_t i = 0; i < COUNT_OF(rules); i++)
-		if (rules[i].wrong)
-			return fail_usage(error, "%s", rules[i].why);
-	for (const struct flag *flag = flags; o->replay && flag->name; flag++)
-		if (o->typed[flag->key] && flag->traits & FLAG_MEASURES)
-			return fail_usage(
-				error,
-				"--%s is for measuring, which a replay does not do; leave it out",
-				flag->name);
-	return !o->ssh.host || ssh_check_host(o->ssh.host, error);
 }
 
 /* A user or a cgroup can be looked up only on this machine. For another, it stays as typed. */
@@ -384,17 +367,42 @@ static bool settle_filter(struct options *options, struct error *error)
 	return true;
 }
 
+/* A condition turns on the instrument that it needs. */
+static void settle_triggers(struct options *options)
+{
+	struct trigger_setup *triggers = &options->triggers;
+	struct setup *live = &options->live;
+	const bool *typed = options->typed;
+
+	triggers->armed = triggers->conditions.n || typed[OPT_KEEP] || typed[OPT_AFTER] ||
+			  typed[OPT_SNAPSHOTS] || triggers->command || options->fail_on_trigger;
+	triggers->searches = options->replay;
+	triggers->snapshots.compress |=
+		options->record && record_file_name_is_compressed(options->record);
+	if (options->replay && !typed[OPT_SNAPSHOTS])
+		triggers->snapshots.folder = NULL;
+	list_each(condition, &triggers->conditions) {
+		const char *span = condition_span(condition, &live->spans, &options->arena);
+
+		live->settings.waits |= condition->kind == WATCH_WAIT;
+		live->settings.noise |= condition->kind == WATCH_NOISE;
+		if (span)
+			*list_add(&options->arena, &live->spans) = span;
+	}
+}
+
 /* Derives what follows from several options, once the config has been read too. */
 static bool settle(struct options *options, struct error *error)
 {
 	struct presentation *presentation = &options->presentation;
 	struct setup *live = &options->live;
 
-	presentation->origin = options->replay	   ? ORIGIN_REPLAY
-			       : options->ssh.host ? ORIGIN_SSH
-						   : ORIGIN_LIVE;
+	presentation->origin = options->replay || options->diff ? ORIGIN_REPLAY
+			       : options->ssh.host		? ORIGIN_SSH
+								: ORIGIN_LIVE;
 	if (!options->typed[OPT_VIEW] && (options->typed[OPT_SPAN] || options->typed[OPT_COUNT]))
 		presentation->view = VIEW_SPANS;
+	settle_triggers(options);
 	live->check = options->check;
 	live->rate_named = options->typed['F'];
 	if (options->folded || options->pprof ||
@@ -405,6 +413,9 @@ static bool settle(struct options *options, struct error *error)
 	if (options->replay && (options->folded || options->pprof) && !options->typed['b'] &&
 	    !options->typed['J'])
 		options->quiet = true;
+	/* For the same reason, a search that is to leave files or a status has no screen. */
+	if (options->replay && (options->fail_on_trigger || options->typed[OPT_SNAPSHOTS]))
+		options->batch = true;
 	if (reports[presentation->view]->needs)
 		reports[presentation->view]->needs(&live->settings);
 	live->settings.cmdlines = presentation->listing.command_line;
@@ -413,7 +424,7 @@ static bool settle(struct options *options, struct error *error)
 			       : presentation->view == VIEW_EVENTS && !live->settings.stream
 				       ? IPI_KINDS
 				       : ALL_KINDS;
-	return check_together(options, error) && settle_filter(options, error) &&
+	return combinations_check(options, error) && settle_filter(options, error) &&
 	       (!options->run_as ||
 		login_find(&options->login, options->run_as, &options->arena, error)) &&
 	       (!options->typed[OPT_THEME] || ui_check_theme(presentation->theme, error));
@@ -430,6 +441,12 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 		.presentation = { .listing = { .filter.uid = NONE,
 					       .sort = column_place(COLUMN_CPU) },
 				  .theme = "dark" },
+		.triggers = { .keep = 30,
+			      .after = 2,
+			      .hold_off = 10,
+			      .snapshots = { .folder = ".",
+					     .count_max = 100,
+					     .bytes_max = 1 << 30 } },
 		.ssh = { .command = "ssh -T", .path = "sampletop" },
 	};
 	if (!read_command_line(options, argc, argv, error))

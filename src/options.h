@@ -5,6 +5,7 @@
 
 #include "flags.h"
 #include "io/ssh/ssh.h"
+#include "io/triggers/sentry.h"
 #include "report/presentation.h"
 #include "run_as.h"
 
@@ -18,6 +19,10 @@ struct options {
 	const char *run_as;
 	struct login login; /* of `run_as` */
 	uint64_t record_max;
+	struct trigger_setup triggers;
+	bool fail_on_trigger;
+	bool diff;
+	const char *sides[2];  /* of --diff, each a list of files */
 	struct ssh_target ssh; /* with no host unless --ssh */
 	char **command;	       /* NULL for none */
 

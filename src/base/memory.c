@@ -17,7 +17,7 @@ struct arena_block {
 /*
  * A monitor cannot go on without memory, and has nothing to save that it has not written already.
  */
-static void *checked(void *memory)
+void *xallocated(void *memory)
 {
 	if (!memory) {
 		fputs("sampletop: out of memory\n", stderr);
@@ -28,17 +28,17 @@ static void *checked(void *memory)
 
 void *xcalloc(size_t count, size_t size)
 {
-	return checked(calloc(MAX(count, 1), MAX(size, 1)));
+	return xallocated(calloc(MAX(count, 1), MAX(size, 1)));
 }
 
 char *xstrdup(const char *text)
 {
-	return text ? checked(strdup(text)) : NULL;
+	return text ? xallocated(strdup(text)) : NULL;
 }
 
 FILE *xmemstream(char **text, size_t *size)
 {
-	return checked(open_memstream(text, size));
+	return xallocated(open_memstream(text, size));
 }
 
 /* Only the newest block is filled. What is left of an older one stays unused. */
@@ -99,7 +99,7 @@ void *list_grow(struct arena *arena, void *items, size_t count, size_t *room, si
 	if (count >= *room) {
 		*room = MAX(count * 2, 4);
 		if (!arena)
-			items = checked(reallocarray(items, *room, size));
+			items = xallocated(reallocarray(items, *room, size));
 		else if (count)
 			items = memcpy(arena_alloc(arena, *room * size), items, count * size);
 		else

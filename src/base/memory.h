@@ -15,6 +15,7 @@
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define ROUND_UP(value, step) (((value) + (step)-1) / (step) * (step))
 
+void *xallocated(void *memory) __attribute__((returns_nonnull)); /* ends us, if it is NULL */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text);	     /* NULL stays NULL */
 FILE *xmemstream(char **text, size_t *size); /* open_memstream() */

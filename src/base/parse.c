@@ -79,6 +79,40 @@ double parse_seconds(const char *text)
 	return scaled(text, units, true);
 }
 
+double parse_duration(const char *text)
+{
+	static const struct unit units[] = {
+		{ "us", 1e-6 }, { "µs", 1e-6 }, { "ns", 1e-9 }, { 0 }
+	};
+	double brief = scaled(text, units, true);
+
+	return isnan(brief) ? parse_seconds(text) : brief;
+}
+
+double parse_percent(const char *text)
+{
+	static const struct unit units[] = { { "", 1 }, { "%", 1 }, { 0 } };
+
+	return scaled(text, units, true);
+}
+
+double parse_frequency(const char *text)
+{
+	static const struct unit units[] = { { "", 1 },	     { "/s", 1 },  { "k", 1e3 },
+					     { "k/s", 1e3 }, { "m", 1e6 }, { "m/s", 1e6 },
+					     { 0 } };
+
+	return scaled(text, units, false);
+}
+
+bool parse_period(const char *text, double *seconds, struct error *error)
+{
+	*seconds = parse_seconds(text);
+	return *seconds <= PERIOD_MAX ||
+	       fail_usage(error, "'%.40s' is no time; give up to 24h, like 0, 500ms, 30s or 5m",
+			  text);
+}
+
 bool parse_delay(const char *text, double *seconds, struct error *error)
 {
 	double value = parse_seconds(text);

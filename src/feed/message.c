@@ -9,6 +9,7 @@ const struct message_form message_forms[MSG_TYPES] = {
 	[MSG_DETAIL] = { .name = "detail", .recorded = true },
 	[MSG_SUMMARY] = { .name = "summary", .recorded = true },
 	[MSG_SKIPPED] = { .name = "skipped", .recorded = true },
+	[MSG_TRIGGER] = { .name = "trigger", .recorded = true },
 	[MSG_OTHER] = { .recorded = true }, /* as the line that it came as */
 	[MSG_REPLY] = { .name = "reply" },
 	[MSG_REQUEST] = { .name = "request" },
@@ -53,6 +54,17 @@ struct message *message_status(const struct status *status)
 	return message;
 }
 
+struct message *message_request(const struct request *request)
+{
+	struct message *message = message_new(MSG_REQUEST);
+
+	message->request = *request;
+	message->request.settings = settings_copy(&message->arena, &request->settings);
+	message->request.span = arena_strdup(&message->arena, request->span);
+	message->request.text = arena_strdup(&message->arena, request->text);
+	return message;
+}
+
 struct message *message_reply(uint64_t id, const char *why, struct source source,
 			      const struct settings *settings)
 {
@@ -71,6 +83,11 @@ struct traffic message_traffic(const struct message *message)
 {
 	return (struct traffic){ message->type == MSG_FRAME,
 				 message->type == MSG_EVENTS ? message->events.n : 0 };
+}
+
+size_t message_size(const struct message *message)
+{
+	return sizeof(*message) + message->arena.size;
 }
 
 struct message *message_hold(struct message *message)

@@ -5,6 +5,7 @@
 
 #include "feed/span_spec.h"
 #include "model/summary.h"
+#include "stats/timeline.h"
 
 enum message_type {
 	MSG_HEADER,
@@ -14,12 +15,15 @@ enum message_type {
 	MSG_REPLY,
 	MSG_SUMMARY,
 	MSG_SKIPPED,
+	MSG_TRIGGER,
 	MSG_OTHER, /* a line of a type that we do not know */
 	MSG_REQUEST,
 	MSG_NOTE,
 	MSG_STATUS,
 	MSG_REWIND, /* a replay has jumped: forget the frames so far */
 	MSG_RECORDING,
+	MSG_ARMED,
+	MSG_TIMELINE,
 	MSG_FINISH, /* from a front end that wants the last frame */
 	MSG_END,
 	MSG_TYPES
@@ -65,7 +69,9 @@ enum op {
 	OP_SIGNAL, /* target; amount: the signal's number */
 	OP_RENICE, /* target; amount: the change of each thread's nice value */
 	/* Of these, only OP_RECONNECT has a reply. The others bring a note or a status. */
-	OP_RECORD,    /* start or stop */
+	OP_RECORD,  /* start or stop */
+	OP_TRIGGER, /* text: a condition to arm, or in a replay to look for; NULL for none any more
+		     */
 	OP_RECONNECT, /* force, if ssh may use the terminal */
 	OP_PLAY,      /* or pause */
 	OP_SPEED,     /* amount: so many doublings */
@@ -73,6 +79,12 @@ enum op {
 	OP_SEEK,      /* amount: nanoseconds since 1970 */
 	OP_NEXT_SWITCH,
 	OP_NEXT_DROP,
+	OP_NEXT_PEAK,
+	OP_NEXT_MATCH, /* of the last search, or else the next firing that was recorded */
+	OP_FIND_TASK,  /* text: a part of its name */
+	OP_LEAP,       /* amount: so many twentieths of the recording */
+	OP_POINT,      /* part: to what stands out in it */
+	OP_MARK,       /* one end of a sum; with both ends marked, it clears them */
 };
 
 extern const char *const op_names[];
@@ -103,6 +115,11 @@ struct task_target {
 	bool whole_process;
 };
 
+/* Of the whole of a recording, from 0 to 1. */
+struct run_part {
+	double from, to;
+};
+
 struct request {
 	uint64_t id;
 	enum op op;
@@ -111,7 +128,8 @@ struct request {
 	struct subject subject;
 	struct task_target target;
 	struct preference preference;
-	const char *span;
+	const char *span, *text;
+	struct run_part part;
 	bool force, addresses;
 	struct traffic taken;
 	int64_t amount;
@@ -133,13 +151,41 @@ struct note {
 	bool warning;
 };
 
+/* A condition has been met, in the frame that ends at that time. */
+struct firing {
+	int64_t ns, time;
+	const char *condition, *seen; /* the second in words */
+	double value;
+	int cpu;
+	const char *snapshot; /* NULL if it has none */
+};
+
+/* The conditions that are being watched, and what has come of them. */
+struct armed {
+	name_list conditions;
+	uint64_t fired;
+	uint64_t held_off; /* met again within an episode */
+	uint64_t unsaved;  /* firings that were beyond the cap on snapshots */
+};
+
+/* One end of a part of a replay that is summed. */
+struct sum_end {
+	double at; /* as a share of the timeline */
+	int64_t time;
+};
+
 /* Where a replay stands, or whether a remote machine is heard from. */
 struct status {
 	bool playing, ended;
 	double speed;
-	uint64_t frame, frames; /* from 1; UNKNOWN frames until they are counted */
+	uint64_t frame, frames; /* from 1; each is UNKNOWN until it has been counted */
 	double indexed, sought; /* shares of the file from 0 to 1; NaN while not at it */
+	double at;		/* the share of the timeline that lies before the frame */
 	int64_t first_time;
+	struct sum_end ends[2];
+	int found_pid; /* of a task that a search has just arrived at; else 0 */
+	int marked;    /* how many of those are set */
+	bool summed;   /* the frames since the last jump are those between them */
 	bool stale;
 };
 
@@ -159,6 +205,9 @@ struct message {
 		struct traffic skipped; /* that the reader was too slow for */
 		struct note note;
 		struct status status;
+		struct firing firing;
+		struct armed armed;
+		struct timeline timeline;
 		const char *recording; /* its file, or NULL once it has stopped */
 		struct request request;
 	};
@@ -167,10 +216,12 @@ struct message {
 struct message *message_new(enum message_type type);
 struct message *message_note(bool warning, const char *format, ...) PRINTF_LIKE(2);
 struct message *message_status(const struct status *status);
+struct message *message_request(const struct request *request); /* with copies of its text */
 /* A refusal, unless `why` is NULL. */
 struct message *message_reply(uint64_t id, const char *why, struct source source,
 			      const struct settings *settings);
 struct traffic message_traffic(const struct message *message);
+size_t message_size(const struct message *message); /* the memory that it holds */
 struct message *message_hold(struct message *message);
 void message_drop(struct message *message); /* takes NULL too */
 /* Holds `message`, which may be NULL, in place of the one in `slot`. */

@@ -1,40 +1,58 @@
 #include "io/lines.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <poll.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 
-#define READ_SIZE ((size_t)65536)
 #define HEADER_START "{\"type\":\"header\""
+
+static struct lines lines_of(struct input input, size_t limit)
+{
+	return (struct lines){ .input = input, .limit = limit, .place = input.place };
+}
 
 struct lines lines_open(int fd, size_t limit)
 {
-	struct stat file;
-	bool seekable = !fstat(fd, &file) && S_ISREG(file.st_mode);
+	return lines_of(input_open(fd, INPUT_PLAIN), limit);
+}
 
-	return (struct lines){ fd, seekable, limit,
-			       .offset = seekable ? (uint64_t)lseek(fd, 0, SEEK_CUR) : 0 };
+struct lines lines_open_recording(int fd)
+{
+	return lines_of(input_open(fd, INPUT_EITHER), LINE_BYTES_MAX);
 }
 
 void lines_free(struct lines *lines)
 {
+	input_free(&lines->input);
 	free(lines->data);
 	lines->data = NULL;
 }
 
-void lines_seek(struct lines *lines, uint64_t offset, uint64_t number)
+void lines_seek(struct lines *lines, struct text_place place, uint64_t number)
 {
-	*lines = (struct lines){ .fd = lines->fd,
-				 .seekable = true,
+	input_seek(&lines->input, place);
+	*lines = (struct lines){ .input = lines->input,
 				 .limit = lines->limit,
-				 .offset = offset,
+				 .place = place,
 				 .number = number,
 				 .data = lines->data,
 				 .room = lines->room };
+}
+
+/* A line's place is in the segment that has its first byte, wherever the reading began. */
+static void consume(struct lines *lines, size_t bytes)
+{
+	struct text_place end = lines->input.place;
+	size_t held = lines->end - lines->start - bytes;
+
+	lines->start += bytes;
+	lines->scanned -= MIN(lines->scanned, bytes);
+	if (lines->input.kind != INPUT_COMPRESSED)
+		lines->place.offset += bytes;
+	else if (held <= end.within)
+		lines->place = (struct text_place){ end.offset, end.within - held };
+	else
+		lines->place.within += bytes;
 }
 
 /*
@@ -45,13 +63,11 @@ static void fill(struct lines *lines)
 {
 	size_t held = lines->end - lines->start;
 
-	if (!lines->seekable && poll(&(struct pollfd){ lines->fd, POLLIN, 0 }, 1, 0) <= 0)
-		return;
-	if (lines->room - lines->end < READ_SIZE) {
+	if (lines->room - lines->end < INPUT_PIECE_SIZE) {
 		char *old = lines->data;
 
-		if (held + READ_SIZE > lines->room / 2)
-			lines->data = xcalloc(lines->room = 2 * (held + READ_SIZE), 1);
+		if (held + INPUT_PIECE_SIZE > lines->room / 2)
+			lines->data = xcalloc(lines->room = 2 * (held + INPUT_PIECE_SIZE), 1);
 		if (held)
 			memmove(lines->data, old + lines->start, held);
 		if (old != lines->data)
@@ -59,23 +75,21 @@ static void fill(struct lines *lines)
 		lines->start = 0;
 		lines->end = held;
 	}
-
-	char *to = lines->data + lines->end;
-	ssize_t got = lines->seekable
-			      ? pread(lines->fd, to, READ_SIZE, (off_t)(lines->offset + held))
-			      : read(lines->fd, to, READ_SIZE);
-
-	if (got < 0 && errno != EAGAIN && errno != EINTR)
-		lines->failure = errno;
-	lines->ended = !got || lines->failure;
-	lines->end += (size_t)MAX(got, 0);
+	lines->end += input_read(&lines->input, lines->data + lines->end);
+	if (!held)
+		consume(lines, 0); /* a new segment may have begun */
 }
 
-static void consume(struct lines *lines, size_t bytes)
+/* The line that the damage has cut goes with it. */
+static enum lines_result take_damage(struct lines *lines, struct text_line *line)
 {
-	lines->start += bytes;
-	lines->offset += bytes;
-	lines->scanned -= MIN(lines->scanned, bytes);
+	const char *why = lines->input.damage;
+
+	*line = (struct text_line){ why, strlen(why), lines->place, lines->number + 1 };
+	consume(lines, lines->end - lines->start);
+	lines->input.damage = NULL;
+	lines->skipping = false;
+	return LINES_DAMAGED;
 }
 
 /* Takes off a byte-order mark and outer spaces, a CR among them. */
@@ -102,7 +116,7 @@ static bool take(struct lines *lines, struct text_line *line, size_t length, boo
 		length = (size_t)(header - text);
 		newline = false;
 	}
-	*line = (struct text_line){ text, length, lines->offset, lines->number + 1,
+	*line = (struct text_line){ text, length, lines->place, lines->number + 1,
 				    !newline && !header };
 	consume(lines, length + newline);
 	lines->number += newline;
@@ -124,8 +138,7 @@ enum lines_result lines_next(struct lines *lines, struct text_line *line)
 		/* Kept, since a line may be taken in many pieces: one for each header in it. */
 		lines->scanned = length;
 		if (length > lines->limit && !lines->skipping) {
-			*line = (struct text_line){ text, length, lines->offset,
-						    lines->number + 1 };
+			*line = (struct text_line){ text, length, lines->place, lines->number + 1 };
 			lines->skipping = true;
 			return LINES_TOO_LONG;
 		}
@@ -133,11 +146,13 @@ enum lines_result lines_next(struct lines *lines, struct text_line *line)
 			consume(lines, length + !!newline);
 			lines->number += !!newline;
 			lines->skipping = !newline;
-		} else if (newline || (held && lines->ended)) {
+		} else if (newline || (held && lines->input.ended)) {
 			if (take(lines, line, length, newline))
 				return LINES_READY;
-		} else if (lines->ended || filled) {
-			return lines->ended ? LINES_END : LINES_LATER;
+		} else if (lines->input.damage) {
+			return take_damage(lines, line);
+		} else if (lines->input.ended || filled) {
+			return lines->input.ended ? LINES_END : LINES_LATER;
 		} else {
 			fill(lines);
 			filled = true;

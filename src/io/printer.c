@@ -24,6 +24,22 @@ static void write_json(struct printer *printer, const struct message *message)
 	free(lines);
 }
 
+static void write_text(const struct printer *printer, const struct message *message)
+{
+	text_write(printer->out, message, printer->header ? &printer->header->header : NULL,
+		   printer->presentation);
+}
+
+static void write_if_fired(struct printer *printer, struct message *message)
+{
+	if (message->type == MSG_FRAME)
+		message_keep(&printer->frame, message);
+	if (message->type == MSG_TRIGGER) {
+		write_text(printer, message);
+		write_text(printer, printer->frame);
+	}
+}
+
 bool printer_take(struct printer *printer, struct message *message)
 {
 	if (printer->failure)
@@ -34,6 +50,9 @@ bool printer_take(struct printer *printer, struct message *message)
 	if (message->type == MSG_FRAME && message->frame.notice &&
 	    (printer->json || !printer->out) && printer->presentation->origin != ORIGIN_REPLAY)
 		text_write_note(message->frame.notice);
+	if (message->type == MSG_TRIGGER && !printer->out &&
+	    (printer->only_firings || printer->presentation->origin != ORIGIN_REPLAY))
+		text_write_firing(&message->firing);
 	if (!printer->out ||
 	    (message->type == MSG_REPLY && printer->presentation->origin != ORIGIN_REPLAY))
 		return true;
@@ -41,9 +60,10 @@ bool printer_take(struct printer *printer, struct message *message)
 		message_keep(&printer->header, message);
 	if (printer->json)
 		write_json(printer, message);
+	else if (printer->only_firings)
+		write_if_fired(printer, message);
 	else
-		text_write(printer->out, message, printer->header ? &printer->header->header : NULL,
-			   printer->presentation);
+		write_text(printer, message);
 	if (fflush(printer->out) || ferror(printer->out))
 		printer->failure = errno ? errno : EIO;
 	return !printer->failure;
@@ -69,6 +89,7 @@ void printer_run(struct printer *printer, struct port *port)
 bool printer_finish(struct printer *printer, struct error *error)
 {
 	message_keep(&printer->header, NULL);
+	message_keep(&printer->frame, NULL);
 	return !printer->failure || printer->failure == EPIPE ||
 	       fail(error, "cannot write the output: %s; %s", strerror(printer->failure),
 		    file_remedy(printer->failure));

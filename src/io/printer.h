@@ -10,7 +10,8 @@ struct printer {
 	FILE *out; /* NULL to print nothing but notes, which go to stderr */
 	bool json;
 	const struct presentation *presentation;
-	struct message *header;
+	bool only_firings; /* of the frames, it prints only those in which a trigger fires */
+	struct message *header, *frame;
 	int failure; /* errno of the first write that failed */
 };
 

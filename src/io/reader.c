@@ -1,6 +1,7 @@
 #include "io/reader.h"
 
 #include <inttypes.h>
+#include <poll.h>
 
 #include "base/text.h"
 #include "io/json/json.h"
@@ -22,10 +23,10 @@ bool reader_line_is(const struct text_line *line, const char *type)
  * `ahead` has room for all that one line can bring about: a batch, a note, a header and the
  * message.
  */
-static void push(struct reader *reader, struct message *message, uint64_t offset)
+static void push(struct reader *reader, struct message *message, struct text_place place)
 {
 	reader->ahead[reader->ahead_count].message = message;
-	reader->ahead[reader->ahead_count++].offset = offset;
+	reader->ahead[reader->ahead_count++].place = place;
 }
 
 /* Ends the reading. */
@@ -39,7 +40,6 @@ static const char *remedy_for(const struct text_line *line)
 {
 	static const char *const magics[][2] = {
 		{ "\x1f\x8b", "is compressed; use: zcat FILE | sampletop --replay -" },
-		{ "\x28\xb5\x2f\xfd", "is compressed; use: zstdcat FILE | sampletop --replay -" },
 		{ "\xfd"
 		  "7zXZ",
 		  "is compressed; use: xzcat FILE | sampletop --replay -" },
@@ -67,18 +67,21 @@ static void refuse_as_damaged(struct reader *reader)
  */
 static void take_damage(struct reader *reader, const struct text_line *line, const char *why)
 {
+	char aside[32] = "", which[32] = "a line";
 	struct error damage;
 
+	if (line->number < UNCOUNTED) {
+		snprintf(aside, sizeof(aside), ", %" PRIu64 ",", line->number);
+		snprintf(which, sizeof(which), "line %" PRIu64, line->number);
+	}
 	if (line->unended && reader->valid) {
 		push(reader,
-		     message_note(true,
-				  "%.150s: the last line, %" PRIu64
-				  ", is cut short and was skipped",
-				  reader->name, line->number),
-		     line->offset);
+		     message_note(true, "%.150s: the last line%s is cut short and was skipped",
+				  reader->name, aside),
+		     line->place);
 		return;
 	}
-	fail(&damage, "line %" PRIu64 " is damaged, as %.200s", line->number, why);
+	fail(&damage, "%s is damaged, as %.200s", which, why);
 	reader->frames += reader_line_is(line, "frame");
 	if (!reader->damaged++)
 		reader->damage = damage;
@@ -87,7 +90,7 @@ static void take_damage(struct reader *reader, const struct text_line *line, con
 	else if (reader->valid)
 		push(reader,
 		     message_note(true, "%.150s: %s; it was skipped", reader->name, damage.text),
-		     line->offset);
+		     line->place);
 	else if (reader->damaged == 1 && remedy_for(line))
 		refuse(reader, remedy_for(line), "");
 	else if (reader->damaged > BAD_FIRST_LINES_MAX || line->length > reader->lines.limit)
@@ -96,7 +99,7 @@ static void take_damage(struct reader *reader, const struct text_line *line, con
 }
 
 /* For a recording whose start was cut off, as by tail. No frame is ever sent without a header. */
-static void add_stand_in_header(struct reader *reader, uint64_t offset)
+static void add_stand_in_header(struct reader *reader, struct text_place place)
 {
 	struct message *message = message_new(MSG_HEADER);
 
@@ -112,11 +115,11 @@ static void add_stand_in_header(struct reader *reader, uint64_t offset)
 	for (int i = 0; i < FEATURE_COUNT; i++)
 		message->header.features[i].state = NONE;
 	*list_add(&message->arena, &message->lines) = NULL; /* it has none to give back */
-	push(reader, message, offset);
+	push(reader, message, place);
 }
 
 /* Only the waiting batch can be ahead while lines are read. */
-static bool join_batch(struct reader *reader, const struct message *one, uint64_t offset)
+static bool join_batch(struct reader *reader, const struct message *one, struct text_place place)
 {
 	struct message *batch = reader->ahead_count == 1 ? reader->ahead[0].message : NULL;
 
@@ -128,14 +131,14 @@ static bool join_batch(struct reader *reader, const struct message *one, uint64_
 	*event = one->events.v[0];
 	list_detach(&batch->arena, &event->to);
 	*list_add(&batch->arena, &batch->lines) = arena_strdup(&batch->arena, one->lines.v[0]);
-	reader->ahead[0].offset = offset;
+	reader->ahead[0].place = place;
 	return true;
 }
 
 /*
  * Events that follow each other become one batch, since each message costs the front end a wake-up.
  */
-static void take_message(struct reader *reader, struct message *message, uint64_t offset)
+static void take_message(struct reader *reader, struct message *message, struct text_place place)
 {
 	bool header = message->type == MSG_HEADER;
 
@@ -152,17 +155,17 @@ static void take_message(struct reader *reader, struct message *message, uint64_
 		push(reader,
 		     message_note(true, "%.150s: %s; %" PRIu64 " skipped at the start",
 				  reader->name, reader->damage.text, reader->damaged),
-		     offset);
+		     place);
 	if (!reader->has_header && message->type == MSG_FRAME)
-		add_stand_in_header(reader, offset);
+		add_stand_in_header(reader, place);
 	reader->valid = true;
 	reader->has_header |= header || message->type == MSG_FRAME;
 	reader->has_content |= !header && message->type != MSG_OTHER;
 	reader->frames += message->type == MSG_FRAME;
-	if (join_batch(reader, message, offset))
+	if (join_batch(reader, message, place))
 		message_drop(message);
 	else
-		push(reader, message, offset);
+		push(reader, message, place);
 }
 
 /* A remote shell may greet us before sampletop starts, so there all is skipped until the header. */
@@ -178,14 +181,23 @@ static void take_line(struct reader *reader, const struct text_line *line, bool 
 			       "sends a header of another format; use the same release on both "
 			       "sides: ",
 			       why.text);
-		else if (too_long || line->offset > NOISE_BYTES_MAX)
+		else if (too_long || line->place.offset > NOISE_BYTES_MAX)
 			refuse(reader, "sends over 1 MB that is not sampletop's; check --ssh-path",
 			       "");
 	} else if (message) {
-		take_message(reader, message, line->offset);
+		take_message(reader, message, line->place);
 	} else {
 		take_damage(reader, line, why.text);
 	}
+}
+
+static void take_lost_segment(struct reader *reader, const struct text_line *line)
+{
+	struct error why;
+
+	fail(&why, "the compressed data from there to the next segment cannot be unpacked (%s)",
+	     line->text);
+	take_damage(reader, line, why.text);
 }
 
 static void take_end(struct reader *reader)
@@ -195,11 +207,17 @@ static void take_end(struct reader *reader)
 		push(reader,
 		     message_note(true, "%.150s: %" PRIu64 " more damaged lines were skipped",
 				  reader->name, reader->untold),
-		     reader->lines.offset);
+		     reader->lines.place);
 	if (reader->noisy)
 		return;
-	if (reader->lines.failure)
-		refuse(reader, "cannot be read: ", strerror(reader->lines.failure));
+	if (reader->lines.input.cut && reader->valid)
+		push(reader,
+		     message_note(true,
+				  "%.150s has no end: it was cut short, or is still being written",
+				  reader->name),
+		     reader->lines.place);
+	if (reader->lines.input.failure)
+		refuse(reader, "cannot be read: ", strerror(reader->lines.input.failure));
 	else if (reader->damaged && !reader->has_content)
 		refuse_as_damaged(reader);
 	else if (!reader->has_header && !reader->has_content)
@@ -227,6 +245,8 @@ struct message *reader_next(struct reader *reader)
 			break;
 		if (result == LINES_END)
 			take_end(reader);
+		else if (result == LINES_DAMAGED)
+			take_lost_segment(reader, &line);
 		else
 			take_line(reader, &line, result == LINES_TOO_LONG);
 	}
@@ -235,8 +255,18 @@ struct message *reader_next(struct reader *reader)
 
 	struct message *message = reader->ahead[0].message;
 
-	reader->offset = reader->ahead[0].offset;
+	reader->place = reader->ahead[0].place;
 	memmove(reader->ahead, reader->ahead + 1, --reader->ahead_count * sizeof(reader->ahead[0]));
+	return message;
+}
+
+struct message *reader_wait(struct reader *reader)
+{
+	const struct input *input = &reader->lines.input;
+	struct message *message;
+
+	while (!(message = reader_next(reader)) && !reader->ended)
+		poll(&(struct pollfd){ input->fd, POLLIN, 0 }, 1, input->has_more ? 0 : -1);
 	return message;
 }
 
@@ -246,10 +276,10 @@ static void drop_ahead(struct reader *reader)
 		message_drop(reader->ahead[--reader->ahead_count].message);
 }
 
-void reader_seek(struct reader *reader, uint64_t offset, uint64_t number, uint64_t frames)
+void reader_seek(struct reader *reader, struct text_place place, uint64_t number, uint64_t frames)
 {
 	drop_ahead(reader);
-	lines_seek(&reader->lines, offset, number);
+	lines_seek(&reader->lines, place, number);
 	reader->frames = frames;
 	reader->ended = false;
 	reader->damage_notes = reader->untold = 0;

@@ -11,6 +11,18 @@
 #include "base/owner.h"
 #include "io/json/json.h"
 
+bool record_file_name_is_compressed(const char *path)
+{
+	const char *suffix = strrchr(path, '.');
+
+	return suffix && !strcasecmp(suffix, ".zst");
+}
+
+const char *record_file_suffix(bool compress)
+{
+	return compress ? ".jsonl.zst" : ".jsonl";
+}
+
 /* Writing to a pipe or a device replaces nothing. */
 static bool is_stream(const char *path)
 {
@@ -53,9 +65,10 @@ static bool create(struct record_file *file, bool overwrite)
 }
 
 /* After a failure the file is cut back to its last whole line. */
-static bool append(struct record_file *file, const char *text, size_t size, struct error *error)
+static bool append_bytes(struct record_file *file, const char *bytes, size_t size,
+			 struct error *error)
 {
-	if (file_write_all(file->fd, text, size)) {
+	if (file_write_all(file->fd, bytes, size)) {
 		file->size += size;
 		return true;
 	}
@@ -67,14 +80,42 @@ static bool append(struct record_file *file, const char *text, size_t size, stru
 	return false;
 }
 
+static bool append(struct record_file *file, const char *text, size_t size, struct error *error)
+{
+	const char *bytes = file->packer ? packer_pack(file->packer, text, &size, false) : text;
+
+	return append_bytes(file, bytes, size, error);
+}
+
+bool record_file_complete(struct record_file *file, struct error *error)
+{
+	size_t size = 0;
+	const char *end = file->packer ? packer_pack(file->packer, "", &size, true) : "";
+
+	return append_bytes(file, end, size, error);
+}
+
+static void end_file(struct record_file *file)
+{
+	if (file->open)
+		close(file->fd);
+	file->open = false;
+	packer_free(file->packer);
+	file->packer = NULL;
+}
+
 /* Each file of a rotated recording has the header, so that it plays alone. */
 static bool begin_file(struct record_file *file, struct error *error)
 {
 	file->open = true;
 	file->terminal = isatty(file->fd);
 	file->size = 0;
-	file->header_size = file->header ? strlen(file->header) : 0;
-	return append(file, file->header, file->header_size, error);
+	file->packer = file->compress && !file->terminal ? packer_new() : NULL;
+
+	bool ok = !file->header || append(file, file->header, strlen(file->header), error);
+
+	file->header_size = file->size;
+	return ok;
 }
 
 /* The open does not wait for a pipe's reader to come, but writes do wait for it to read. */
@@ -99,9 +140,10 @@ static bool next_file(struct record_file *file, bool overwrite, struct error *er
 bool record_file_open(struct record_file *file, const char *path, struct error *error)
 {
 	struct brief name =
-		date_local((int64_t)clock_read(CLOCK_REALTIME), "sampletop-%Y%m%d-%H%M%S.jsonl");
+		date_local((int64_t)clock_read(CLOCK_REALTIME), "sampletop-%Y%m%d-%H%M%S");
 
-	text_copy(file->base, sizeof(file->base), path ? path : name.s);
+	snprintf(file->base, sizeof(file->base), "%s%s", path ? path : name.s,
+		 path ? "" : record_file_suffix(file->compress));
 	text_copy(file->path, sizeof(file->path), file->base);
 	file->part = 0;
 	if (path && !strcmp(path, "-"))
@@ -111,6 +153,12 @@ bool record_file_open(struct record_file *file, const char *path, struct error *
 	else if (!create(file, path && file->overwrite) && !path && errno == EEXIST)
 		return next_file(file, false, error);
 	return file->fd >= 0 ? begin_file(file, error) : refuse(file->path, errno, error);
+}
+
+bool record_file_create(struct record_file *file, const char *path, struct error *error)
+{
+	text_copy(file->path, sizeof(file->path), path);
+	return create(file, false) ? begin_file(file, error) : refuse(path, errno, error);
 }
 
 static bool append_for_terminal(struct record_file *file, const char *lines, struct error *error)
@@ -137,26 +185,30 @@ bool record_file_write(struct record_file *file, const char *lines, bool is_head
 		free(file->header);
 		file->header = xstrdup(lines);
 	}
+	/* What they compress to is not known yet, but it is less. */
 	if (file->size_max && file->size > file->header_size &&
 	    file->size + size > file->size_max) {
-		close(file->fd);
-		file->open = false;
+		if (!record_file_complete(file, error))
+			return false;
+		end_file(file);
 		if (!next_file(file, file->overwrite, error))
 			return false;
 		if (is_header)
 			return true; /* the new file has begun with it */
 	}
-	if (is_header && !file->size)
-		file->header_size = size;
-	return file->terminal ? append_for_terminal(file, lines, error)
-			      : append(file, lines, size, error);
+
+	bool begins = is_header && !file->size;
+	bool ok = file->terminal ? append_for_terminal(file, lines, error)
+				 : append(file, lines, size, error);
+
+	if (begins)
+		file->header_size = file->size;
+	return ok;
 }
 
 void record_file_close(struct record_file *file)
 {
-	if (file->open)
-		close(file->fd);
-	file->open = false;
+	end_file(file);
 	free(file->header);
 	file->header = NULL;
 }

@@ -6,7 +6,7 @@
 #define EVENTS_BACKLOG_MAX (16 << 20)
 #define BACKLOG_MAX (64 << 20)
 
-enum { CHUNK_OPEN, CHUNK_HEADER, CHUNK_LINES, CHUNK_CLOSE };
+enum { CHUNK_OPEN, CHUNK_HEADER, CHUNK_LINES, CHUNK_COMPLETE, CHUNK_CLOSE };
 
 static void tell_state(struct recorder *recorder)
 {
@@ -25,14 +25,17 @@ static void write_chunk(void *self, const struct chunk *chunk)
 	struct error error;
 	bool ok = true;
 
-	if (chunk->kind == CHUNK_OPEN)
+	if (chunk->kind == CHUNK_OPEN) {
+		file->compress |= recorder->compress;
 		ok = record_file_open(file, NULL, &error);
-	else if (chunk->kind == CHUNK_CLOSE)
-		record_file_close(file);
-	else if (file->open)
+	} else if (chunk->kind == CHUNK_CLOSE || chunk->kind == CHUNK_COMPLETE) {
+		ok = !file->open || record_file_complete(file, &error);
+	} else if (file->open) {
 		ok = record_file_write(file, chunk->text, chunk->kind == CHUNK_HEADER, &error);
-	if (!ok) {
+	}
+	if (!ok || chunk->kind == CHUNK_CLOSE)
 		record_file_close(file);
+	if (!ok) {
 		recorder->on = false;
 		recorder->failed = true;
 	}
@@ -50,6 +53,7 @@ void recorder_init(struct recorder *recorder, struct queue *news)
 
 bool recorder_start(struct recorder *recorder, const char *path, struct error *error)
 {
+	recorder->file.compress = record_file_name_is_compressed(path);
 	recorder->on = record_file_open(&recorder->file, path, error);
 	if (recorder->on)
 		tell_state(recorder);
@@ -115,6 +119,8 @@ bool recorder_wants_events(struct recorder *recorder)
 void recorder_finish(struct recorder *recorder)
 {
 	tell_skipped(recorder);
+	if (recorder->on)
+		spool_put(&recorder->spool, CHUNK_COMPLETE, NULL, 0);
 }
 
 void recorder_free(struct recorder *recorder)

@@ -9,6 +9,7 @@ struct recorder {
 	struct record_file file; /* the spool's, once that has had a chunk */
 	struct spool spool;
 	struct queue *news; /* gets MSG_RECORDING at each start and stop, and notes of failures */
+	bool compress;	    /* the files that it names itself */
 	atomic_bool on;
 	atomic_bool failed; /* a recording has stopped unasked */
 	struct message *header;

@@ -24,6 +24,7 @@ static void write_first(struct spool *spool)
 	spool->first = chunk->next;
 	spool->backlog -= sizeof(*chunk) + chunk->size;
 	free(chunk->text);
+	message_drop(chunk->message);
 	free(chunk);
 	pthread_cond_broadcast(&spool->changed);
 }
@@ -43,28 +44,41 @@ static void *work(void *argument)
 	return NULL;
 }
 
-/*
- * Waiting a moment means that a frame on the screen is in the file too, unless the storage is slow.
- */
-void spool_put(struct spool *spool, int kind, char *text, size_t size)
+/* Returns whether others were waiting. */
+static bool add(struct spool *spool, struct chunk added)
 {
 	struct chunk *chunk = xcalloc(1, sizeof(*chunk));
 
-	*chunk = (struct chunk){ .kind = kind, .text = text, .size = size };
+	*chunk = added;
 	pthread_mutex_lock(&spool->lock);
 
 	bool behind = spool->first;
 
 	*(behind ? &spool->last->next : &spool->first) = chunk;
 	spool->last = chunk;
-	spool->backlog += sizeof(*chunk) + size;
+	spool->backlog += sizeof(*chunk) + chunk->size;
 	spool->started = spool->started || !pthread_create(&spool->thread, NULL, work, spool);
 	if (!spool->started) /* with no thread to be had, late is better than lost */
 		write_first(spool);
 	pthread_cond_broadcast(&spool->changed);
 	pthread_mutex_unlock(&spool->lock);
-	if (!behind)
+	return behind;
+}
+
+/*
+ * Waiting a moment means that a frame on the screen is in the file too, unless the storage is slow.
+ */
+void spool_put(struct spool *spool, int kind, char *text, size_t size)
+{
+	if (!add(spool, (struct chunk){ .kind = kind, .text = text, .size = size }))
 		spool_wait(spool, clock_now() + KEEPING_UP_NS);
+}
+
+void spool_post(struct spool *spool, int kind, struct message *message)
+{
+	add(spool, (struct chunk){ .kind = kind,
+				   .message = message ? message_hold(message) : NULL,
+				   .size = message ? message_size(message) : 0 });
 }
 
 size_t spool_backlog(struct spool *spool)

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <pthread.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+
+#include "feed/message.h"
 
 struct chunk {
 	int kind; /* the writer's own */
 	char *text;
+	struct message *message; /* in place of text, for the writer to make that of it */
 	size_t size;
 	struct chunk *next;
 };
@@ -30,6 +30,8 @@ struct spool {
 void spool_init(struct spool *spool, spool_writer *write, void *self);
 /* Takes over `text`. While the storage keeps up, it has been written when this returns. */
 void spool_put(struct spool *spool, int kind, char *text, size_t size);
+/* Holds `message`, which may be NULL, and never waits. */
+void spool_post(struct spool *spool, int kind, struct message *message);
 size_t spool_backlog(struct spool *spool);
 bool spool_wait(struct spool *spool, uint64_t deadline); /* whether all has been written */
 void spool_free(struct spool *spool);			 /* once it has */

@@ -51,6 +51,9 @@ void text_write(FILE *out, const struct message *message, const struct header *h
 	case MSG_SKIPPED:
 		fprintf(out, "--- %s ---\n", report_skipped(message->skipped).s);
 		break;
+	case MSG_TRIGGER:
+		sheet_line(&sheet, "trigger: ", report_firing(&message->firing).text);
+		break;
 	case MSG_EVENTS:
 		list_each(event, &message->events)
 			sheet_line(&sheet, "", report_event(event).s);
@@ -83,6 +86,11 @@ void text_write_check(FILE *out, const struct header *header)
 void text_write_error(const char *text)
 {
 	sheet_line(&(struct sheet){ .out = stderr }, "sampletop: ", text);
+}
+
+void text_write_firing(const struct firing *firing)
+{
+	text_write_note(report_firing(firing).text);
 }
 
 void text_write_note(const char *text)

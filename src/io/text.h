@@ -13,3 +13,4 @@ void text_write_check(FILE *out, const struct header *header);
 void text_write_error(const char *text); /* on stderr */
 /* The same for the collector's own thread, which does not wait for a reader that has stalled. */
 void text_write_note(const char *text);
+void text_write_firing(const struct firing *firing); /* as such a note */

@@ -78,7 +78,7 @@ static void rewrite(struct textfile *textfile)
 void textfile_take(struct textfile *textfile, struct message *message)
 {
 	metrics_take(textfile->metrics, message);
-	if (message->type != MSG_FRAME)
+	if (message->type != MSG_FRAME && message->type != MSG_TRIGGER)
 		return;
 	textfile->outdated = true;
 	if (clock_now() >= textfile->next_write && !spool_backlog(&textfile->spool))

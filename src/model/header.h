@@ -49,5 +49,6 @@ struct header {
 	double start_monotonic;
 	LIST(struct cpu_info) cpus;
 	struct feature features[FEATURE_COUNT];
+	int64_t moment; /* only in a snapshot: when its trigger fired, in nanoseconds since 1970 */
 	const char *notice; /* what was asked for by default and could not be had */
 };

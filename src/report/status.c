@@ -1,5 +1,6 @@
 #include "report/status.h"
 
+#include "base/date.h"
 #include "model/names.h"
 
 struct line report_source(struct source source)
@@ -69,6 +70,17 @@ struct line report_settings(const struct settings *settings)
 		say(line, "  reason %s",
 		    names_of_mask(reason_names, settings->reasons, names, sizeof(names)));
 	return line;
+}
+
+struct error report_firing(const struct firing *firing)
+{
+	struct error words;
+
+	fail(&words, "%s fired at %s: %s%s%s", firing->condition,
+	     date_local(firing->time, "%Y-%m-%d %H:%M:%S").s, firing->seen,
+	     firing->snapshot ? "; its snapshot is " : "",
+	     firing->snapshot ? firing->snapshot : "");
+	return words;
 }
 
 struct line report_skipped(struct traffic skipped)

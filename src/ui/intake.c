@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "ui/replies.h"
+#include "ui/triggers.h"
 #include "ui/views.h"
 
 #define EVENTS_REDRAW_NS (100 * NS_PER_MS)
@@ -68,6 +69,19 @@ static void take_summary(struct ui *ui, const struct summary *summary)
 		brief_duration(summary->kernel.seconds * 1e9).s);
 }
 
+/* The sum between two marks is the totals, which began anew at the first. */
+static void take_status(struct ui *ui, const struct status *status)
+{
+	if (status->summed != ui->status.summed)
+		ui->totals = status->summed;
+	if (status->found_pid) {
+		ui->selected = (struct subject){ status->found_pid, NONE, NONE };
+		ui->follow = true;
+	}
+	ui->status = *status;
+	ui->rewinding = false;
+}
+
 uint64_t intake_message(struct ui *ui, struct message *message)
 {
 	views_take(ui, message);
@@ -83,6 +97,7 @@ uint64_t intake_message(struct ui *ui, struct message *message)
 	case MSG_REPLY:
 		if (ui->requests.holder)
 			replies_take(ui, message);
+		triggers_take_reply(ui, &message->reply);
 		break;
 	case MSG_SKIPPED:
 		traffic_add(&ui->skipped, message->skipped);
@@ -95,9 +110,17 @@ uint64_t intake_message(struct ui *ui, struct message *message)
 			message->note.text);
 		break;
 	case MSG_STATUS:
-		ui->status = message->status;
-		ui->rewinding = false;
+		take_status(ui, &message->status);
 		break;
+	case MSG_TRIGGER:
+		triggers_take_firing(ui, message);
+		break;
+	case MSG_ARMED:
+		message_keep(&ui->firings.armed, message);
+		break;
+	case MSG_TIMELINE:
+		message_keep(&ui->timeline, message);
+		return NEVER; /* a status comes right behind it */
 	case MSG_REWIND:
 		forget(ui);
 		ui->rewinding = true;

@@ -31,6 +31,8 @@ const struct binding bindings[] = {
 	{ DO_STREAM, { 'E' }, "E b", "stream on, off; ring size", 0, MEASURING },
 	{ DO_RING_SIZE, { 'b' } },
 	{ DO_RECORD, { 'w' }, "w", "record, and stop", 0, MEASURING },
+	{ DO_CONDITION, { '!' }, "! j", "arm a trigger; its firings", 0, MEASURING },
+	{ DO_NEXT_MATCH, { 'j' } },
 	{ DO_RECONNECT, { 'r' }, "r", "reconnect", 0, 1U << ORIGIN_SSH },
 	{ DO_PAUSE, { 'Z' }, "Z", "pause, and go on" },
 	{ DO_STEP_BACK, { ',' }, ", .", "a frame back, forward", 0, REPLAYING },
@@ -40,6 +42,13 @@ const struct binding bindings[] = {
 	{ DO_GO, { 'g' }, "g", "go to a time", 0, REPLAYING },
 	{ DO_NEXT, { 'n' }, "n m", "next switch; next drop", 0, REPLAYING },
 	{ DO_NEXT_DROP, { 'm' } },
+	{ DO_LEAP_BACK, { '{' }, "{ } p", "leap back, on; next peak", 0, REPLAYING },
+	{ DO_LEAP, { '}' } },
+	{ DO_NEXT_PEAK, { 'p' } },
+	{ DO_CONDITION, { '!' }, "! L", "find a condition; a task", 0, REPLAYING },
+	{ DO_FIND_TASK, { 'L' } },
+	{ DO_NEXT_MATCH, { 'j' }, "j", "next firing, or next match", 0, REPLAYING },
+	{ DO_MARK, { 'B' }, "B", "mark twice: sum between", 0, REPLAYING },
 	{ DO_TOTALS, { 'a' }, "a z", "show totals; zero them" },
 	{ DO_ZERO, { 'z' } },
 	{ DO_THEME, { 'y' }, "y W", "next theme; save settings" },
@@ -121,14 +130,15 @@ enum action_id keymap_find(int key)
 
 bool keymap_measures(enum action_id action)
 {
-	unsigned origins = 0;
+	unsigned listed = 0, origins = 0;
 
 	for (size_t i = 0; i < binding_count; i++) {
-		origins = bindings[i].label ? bindings[i].origins : origins;
+		if (bindings[i].label)
+			listed = bindings[i].origins ? bindings[i].origins : ~0U;
 		if (bindings[i].action == action)
-			return origins == MEASURING;
+			origins |= listed;
 	}
-	return false;
+	return origins == MEASURING;
 }
 
 int keymap_only_view(enum action_id action)

@@ -70,6 +70,13 @@ enum action_id {
 	DO_PLAY_FASTER,
 	DO_GO,
 	DO_NEXT_DROP,
+	DO_NEXT_PEAK,
+	DO_LEAP_BACK,
+	DO_LEAP,
+	DO_CONDITION,
+	DO_NEXT_MATCH,
+	DO_FIND_TASK,
+	DO_MARK,
 	DO_WHEEL_UP,
 	DO_WHEEL_DOWN,
 	DO_POINT, /* at a row, with the mouse */

@@ -2,6 +2,7 @@
 
 #include "ui/measuring.h"
 #include "ui/transport.h"
+#include "ui/triggers.h"
 #include "ui/views.h"
 
 static void next_theme(struct ui *ui)
@@ -99,6 +100,7 @@ static void act(struct ui *ui, enum action_id action, int key)
 		break;
 	case DO_PAUSE:
 		ui->paused = !ui->paused;
+		ui->firings.visited = 0;
 		message_keep(&ui->shown, ui->paused ? ui->shown : ui->latest);
 		break;
 	case DO_TOTALS:
@@ -126,8 +128,14 @@ static int take_mouse(struct ui *ui)
 
 	if (getmouse(&event) != OK)
 		return ERR;
-	if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
-		views_act(ui, event.bstate & BUTTON4_PRESSED ? DO_WHEEL_UP : DO_WHEEL_DOWN);
+
+	int wheel = event.bstate & BUTTON4_PRESSED ? -1 : event.bstate & BUTTON5_PRESSED ? 1 : 0;
+
+	if ((wheel || event.bstate & BUTTON1_PRESSED) && !asking &&
+	    transport_click(ui, event.y, event.x, wheel))
+		return ERR;
+	if (wheel)
+		views_act(ui, wheel < 0 ? DO_WHEEL_UP : DO_WHEEL_DOWN);
 	if (!(event.bstate & BUTTON1_PRESSED) || (asking && !ui->prompt.question.lists))
 		return ERR;
 
@@ -176,6 +184,6 @@ void keys_take(struct ui *ui, int key)
 	/* In a replay no view gets to measure; the transport says why. */
 	if (!(ui_is_replay(ui) && keymap_measures(action)) && views_act(ui, action))
 		return;
-	if (!transport_act(ui, action) && !measuring_act(ui, action))
+	if (!transport_act(ui, action) && !triggers_act(ui, action) && !measuring_act(ui, action))
 		act(ui, action, key);
 }

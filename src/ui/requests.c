@@ -6,22 +6,17 @@
 
 void requests_send(struct ui *ui, struct request request, const char *undo)
 {
-	struct message *message = message_new(MSG_REQUEST);
-
 	/*
 	 * These go on beside the keys, and must not take the place of one that awaits its
 	 * reply.
 	 */
 	if (request.op != OP_WATCH && request.op != OP_PREFER && request.op != OP_RECORD &&
-	    request.op != OP_SLEEPERS) {
+	    request.op != OP_SLEEPERS && request.op != OP_TRIGGER) {
 		request.id = ++ui->requests.sent;
 		ui->requests.undo = undo;
 		ui->requests.op = request.op;
 	}
-	message->request = request;
-	message->request.settings = settings_copy(&message->arena, &request.settings);
-	message->request.span = arena_strdup(&message->arena, request.span);
-	queue_push(&ui->port->requests, message);
+	queue_push(&ui->port->requests, message_request(&request));
 }
 
 /* The next key builds on this one, whether or not the reply has come. */

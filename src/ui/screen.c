@@ -4,7 +4,9 @@
 #include "base/date.h"
 #include "report/status.h"
 #include "ui/transport.h"
+#include "ui/triggers.h"
 #include "ui/views.h"
+#include "ui/widgets/key_bar.h"
 
 #define LINES_MIN 8
 #define COLUMNS_MIN 36
@@ -123,38 +125,6 @@ static void draw_tabs(struct ui *ui, struct pen pen)
 		pen_right(&pen, ROLE_PLAIN, load.s);
 }
 
-/* The key that a label of the function bar stands for. */
-static int key_named(const char *name, int length)
-{
-	static const struct {
-		const char *name;
-		int key;
-	} keys[] = { { "Enter", '\r' },	    { "Esc", CONTROL('[') }, { "End", KEY_END },
-		     { "PgDn", KEY_NPAGE }, { "PgUp", KEY_PPAGE },   { "Space", ' ' } };
-
-	if (length == 2 && name[0] == 'F')
-		return KEY_F(name[1] - '0');
-	for (size_t i = 0; length > 1 && i < COUNT_OF(keys); i++)
-		if (!strncmp(name, keys[i].name, (size_t)length))
-			return keys[i].key;
-	return name[0];
-}
-
-/* Of a pair like "+/-", the second has its own character, and the first has all the rest. */
-static void draw_keys(struct ui *ui, struct pen pen, const char *keys)
-{
-	for (const char *end; (end = strstr(keys, "  ")) && end - keys < pen.end - pen.x;
-	     keys = end + 2) {
-		int length = (int)strcspn(keys, " "), start = pen.x;
-
-		pen_printf(&pen, ROLE_KEY, " %.*s", length, keys);
-		if (length == 3 && keys[1] == '/')
-			mouse_button(&ui->buttons, &pen, pen.x - 1, keys[2]);
-		pen_printf(&pen, ROLE_PLAIN, "%.*s ", (int)(end - keys) - length, keys + length);
-		mouse_button(&ui->buttons, &pen, start, key_named(keys, length));
-	}
-}
-
 /* The view's own keys, then for a wide screen those that work in all. */
 static const char *keys_of(struct ui *ui, const struct view *view)
 {
@@ -165,11 +135,12 @@ static const char *keys_of(struct ui *ui, const struct view *view)
 			       ? arena_printf(&ui->scratch,
 					      "%sZ Play  ,/. Step  [/] Speed  g Go to  q Quit  ",
 					      view->keys)
-			       : "F1 Help  Z Play  ,/. Step  [/] Speed  g Go to  n Switch  m Drop  "
-				 "q Quit  "
-				 "Enter Details  G Group  F5 Tree  y Theme  ";
-	return arena_printf(&ui->scratch, "%s%sd Delay  w Record  y Theme  W Save  ", view->keys,
-			    view->more_keys ? view->more_keys : "");
+			       : "F1 Help  Z Play  ,/. Step  g Go to  p Peak  ! Find  j Next  B "
+				 "Sum  q Quit  "
+				 "[/] Speed  {/} Leap  L Task  n Switch  m Drop  Enter Details  G "
+				 "Group  F5 Tree  y Theme  ";
+	return arena_printf(&ui->scratch, "%s%sd Delay  w Record  ! Trigger  y Theme  W Save  ",
+			    view->keys, view->more_keys ? view->more_keys : "");
 }
 
 /* Takes its lines off the bottom of the box: up to three of a note, and the keys or the prompt. */
@@ -186,7 +157,7 @@ static void draw_foot(struct ui *ui, struct box *box, const struct view *view)
 	if (prompt_is_open(&ui->prompt))
 		prompt_draw(&ui->prompt, box_line(&foot));
 	else
-		draw_keys(ui, box_line(&foot), keys_of(ui, view));
+		key_bar_draw(&ui->buttons, box_line(&foot), keys_of(ui, view));
 }
 
 void screen_draw(struct ui *ui)
@@ -197,6 +168,7 @@ void screen_draw(struct ui *ui)
 		ui->note.text[0] = 0;
 	erase();
 	ui->buttons.n = 0;
+	ui->timeline_box = (struct box){ 0 };
 	ui->view_drawn = false;
 	if (!ui->shown) {
 		box_paragraph(&box, ROLE_PLAIN, 2, " ",
@@ -212,6 +184,7 @@ void screen_draw(struct ui *ui)
 	draw_header(ui, box_line(&box));
 	draw_tabs(ui, box_line(&box));
 	transport_draw(ui, &box);
+	triggers_draw(ui, &box);
 	draw_foot(ui, &box, views_front(ui));
 	views_draw(ui, box);
 	ui->view_drawn = true;

@@ -46,6 +46,21 @@ struct sought_ipi {
 	char name[128];
 };
 
+#define FIRINGS_KEPT 16
+
+/* The triggers of a run that is being measured. */
+struct firings {
+	struct message *armed; /* or NULL */
+	struct {
+		struct message *firing, *frame;
+	} kept[FIRINGS_KEPT];	    /* a ring */
+	size_t count;		    /* ever */
+	size_t visited;		    /* which is on the screen, counted from 1; or 0 */
+	char awaiting[PROMPT_SIZE]; /* a condition, until the feed has turned on its instrument...
+				     */
+	uint64_t awaited;	    /* ...by the request with this id */
+};
+
 struct ui {
 	struct port *port;
 	struct theme theme;
@@ -65,7 +80,8 @@ struct ui {
 	struct history history;
 	struct status status;
 	struct traffic skipped; /* since the totals were zeroed */
-	struct message *recording;
+	struct message *recording, *timeline;
+	struct firings firings;
 	bool lent;	/* ssh has the terminal */
 	bool rewinding; /* a replay has jumped, and has not arrived yet */
 
@@ -89,6 +105,7 @@ struct ui {
 	const struct view *explained; /* by the help */
 	struct arena scratch;
 	struct buttons buttons;
+	struct box timeline_box;
 	bool load_left_out; /* of the line of tabs, for lack of room */
 	bool view_drawn;    /* so a click may be its own */
 };

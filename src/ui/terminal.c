@@ -148,6 +148,14 @@ void terminal_close(void)
 	delscreen(saved.screen);
 }
 
+/* A terminal can go away without SIGHUP. */
+bool terminal_is_gone(short events)
+{
+	int waiting;
+
+	return events & (POLLHUP | POLLERR | POLLNVAL) || ioctl(STDIN_FILENO, FIONREAD, &waiting);
+}
+
 void terminal_resize(void)
 {
 	struct winsize size;

@@ -6,6 +6,7 @@
 /* `notice` gets a sentence if TERM had to be replaced. */
 bool terminal_open(bool mouse, struct error *notice, struct error *error);
 void terminal_close(void);
+bool terminal_is_gone(short events); /* that poll() gave for its input */
 void terminal_resize(void);
 void terminal_suspend(void); /* returns when we are continued */
 /* Between these two, another program may use it. */

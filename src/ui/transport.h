@@ -6,4 +6,6 @@
 
 bool transport_act(struct ui *ui, enum action_id action); /* false if it is none of its keys */
 void transport_take_reconnect(struct ui *ui, const struct reply *reply);
-void transport_draw(const struct ui *ui, struct box *box); /* one line, or none */
+/* Whether it was on the timeline. `wheel` is 0 for a click, and else the frames to step. */
+bool transport_click(struct ui *ui, int y, int x, int wheel);
+void transport_draw(struct ui *ui, struct box *box); /* off the top, if there is anything to say */

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include "ui/requests.h"
 #include "ui/screen.h"
 #include "ui/terminal.h"
+#include "ui/triggers.h"
 #include "ui/views.h"
 
 #define WAITING_NS NS_PER_SEC /* for the first frame, before the screen says so */
@@ -55,7 +55,8 @@ struct ui *ui_new(const struct presentation *presentation, struct error *error)
 				      .frame = 1,
 				      .frames = UNKNOWN,
 				      .indexed = NAN,
-				      .sought = NAN };
+				      .sought = NAN,
+				      .at = NAN };
 	ui->selected = ui->requests.watched = ui->opened = NO_SUBJECT;
 	ui->requests.refused = ui->requests.suspended.name = NONE;
 	ui->requests.suspend_by = NEVER;
@@ -91,17 +92,11 @@ void ui_close(struct ui *ui)
 	message_drop(ui->latest);
 	message_drop(ui->shown);
 	message_drop(ui->recording);
+	message_drop(ui->timeline);
+	triggers_free(ui);
 	message_drop(ui->requests.holder);
 	arena_free(&ui->scratch);
 	free(ui);
-}
-
-/* A terminal can go away without SIGHUP. */
-static bool terminal_is_gone(short events)
-{
-	int waiting;
-
-	return events & (POLLHUP | POLLERR | POLLNVAL) || ioctl(STDIN_FILENO, FIONREAD, &waiting);
 }
 
 /* One key a turn, so that the frames that a flood of keys causes are taken as they come. */

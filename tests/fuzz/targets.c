@@ -19,7 +19,7 @@
 #include "io/json/json.h"
 #include "io/metrics.h"
 #include "io/reader.h"
-#include "io/replay/index.h"
+#include "io/replay/search.h"
 #include "io/text.h"
 #include "model/names.h"
 #include "report/tasks/columns.h"
@@ -67,19 +67,35 @@ static void print(const struct message *message, const struct header *header)
 	free(text);
 }
 
-static void seek_in(int fd)
+static void seek_in(int fd, size_t size)
 {
+	static const char *const conditions[] = { "kern>50", "task:a",	 "wait", "span:fsync",
+						  "noise",   "isolated", "drops" };
 	struct index *index = xcalloc(1, sizeof(*index));
 	struct search *search = xcalloc(1, sizeof(*search));
+	struct condition condition;
+	struct error error;
+	struct spot spot;
 
-	index_open(index, fd);
+	index_open(index, fd, size);
 	index_extend(index, UINT64_MAX);
-	search->kind = GOAL_DROP;
-	search_start(search, index);
-	if (search_continue(search, UINT64_MAX) && search->found)
-		assert(search_warm_up(search)->offset <= search_target(search)->frame_offset);
-	lines_free(&index->skimmer.lines);
-	lines_free(&search->skimmer.lines);
+
+	struct timeline timeline = index_timeline(index);
+	uint64_t peak = timeline_next_peak(&timeline, 0);
+
+	assert(peak == UNKNOWN || peak < timeline.frames);
+	assert(!timeline_part(&timeline, 0.5, 1, &spot) || spot.peak_frame < timeline.frames);
+	strcpy(search->name, "a");
+	condition_parse(&condition, conditions[size % COUNT_OF(conditions)], &error);
+	episodes_add(&search->conditions, &condition, &error);
+	for (enum goal_kind kind = GOAL_DROP; kind <= GOAL_TASK; kind++) {
+		search_start(search, (struct goal){ kind }, index);
+		if (search_continue(search, UINT64_MAX) && search->found)
+			assert(!place_is_before(search_target(search)->frame_place,
+						search_warm_up(search)->frame_place));
+	}
+	index_free(index);
+	search_free(search);
 	free(index);
 	free(search);
 }
@@ -87,7 +103,7 @@ static void seek_in(int fd)
 static void recording(const char *data, size_t size)
 {
 	int fd = file_with(data, size);
-	struct reader reader = { lines_open(fd, LINE_BYTES_MAX), "input" };
+	struct reader reader = { lines_open_recording(fd), "input" };
 	struct narrowing narrowing = { .reasons = size % 2 ? ALL_REASONS : 1 << REASON_CALL };
 	struct ui *ui = screen_begin(size);
 	struct metrics *metrics = metrics_new();
@@ -113,7 +129,7 @@ static void recording(const char *data, size_t size)
 	exports.skipped = 0; /* which would be told on standard error */
 	exports_finish(&exports, &error);
 	screen_end(ui);
-	seek_in(fd);
+	seek_in(fd, size);
 	free(metrics_text(metrics, &size));
 	metrics_free(metrics);
 	message_drop(header);

@@ -50,7 +50,7 @@ KERNELS = {
 
 SYSROOT = ["libbpf-dev", "libelf-dev", "libncurses-dev", "libjson-c-dev", "libinih-dev",
            "libdw-dev", "libiberty-dev", "libbz2-dev", "libc6-dev", "libgcc-12-dev",
-           "busybox-static"]
+           "libzstd-dev", "busybox-static"]
 
 
 @contextlib.contextmanager

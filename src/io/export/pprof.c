@@ -27,7 +27,7 @@ enum { WIRE_NUMBER = 0, WIRE_BYTES = 2 };
 /* The bytes of one message. Each is freed as it is put into the one around it. */
 typedef LIST(uint8_t) proto;
 
-struct profile {
+struct pprof_profile {
 	proto bytes;
 	uint64_t strings; /* so far; others refer to them by number */
 };
@@ -70,7 +70,7 @@ static void put_pair(proto *out, unsigned field, uint64_t first, uint64_t second
 }
 
 /* The format takes valid UTF-8 only, and pprof prints names as they are. */
-static uint64_t add_string(struct profile *profile, const char *text)
+static uint64_t add_string(struct pprof_profile *profile, const char *text)
 {
 	char *valid = text_repair(xcalloc(3 * strlen(text) + 1, 1), text);
 
@@ -85,7 +85,8 @@ static uint64_t add_string(struct profile *profile, const char *text)
 	return profile->strings++;
 }
 
-static void add_type(struct profile *profile, unsigned field, const char *name, const char *unit)
+static void add_type(struct pprof_profile *profile, unsigned field, const char *name,
+		     const char *unit)
 {
 	uint64_t first = add_string(profile, name);
 
@@ -93,7 +94,8 @@ static void add_type(struct profile *profile, unsigned field, const char *name, 
 }
 
 /* We have no addresses, so a function is also its one location. */
-static void add_function(struct profile *profile, uint64_t id, const char *name, const char *file)
+static void add_function(struct pprof_profile *profile, uint64_t id, const char *name,
+			 const char *file)
 {
 	proto function = { 0 }, location = { 0 }, line = { 0 };
 
@@ -109,7 +111,7 @@ static void add_function(struct profile *profile, uint64_t id, const char *name,
 }
 
 /* The first ids are the marks of the cuts. The one mapping tells pprof to look for no binary. */
-static void add_functions(struct profile *profile, const struct stacks *stacks)
+static void add_functions(struct pprof_profile *profile, const struct stacks *stacks)
 {
 	proto mapping = { 0 };
 	uint64_t id = 0;
@@ -126,7 +128,7 @@ static void add_functions(struct profile *profile, const struct stacks *stacks)
 		add_function(profile, ++id, function->name, function->file);
 }
 
-static void add_sample(struct profile *profile, const struct stacks *stacks,
+static void add_sample(struct pprof_profile *profile, const struct stacks *stacks,
 		       const struct stack *row, uint64_t comm_key, double period_ns)
 {
 	int path[STACK_DEPTH_MAX], depth = stacks_path(stacks, row->call, path);
@@ -148,7 +150,7 @@ static void add_sample(struct profile *profile, const struct stacks *stacks,
 bool pprof_write(int fd, const struct stacks *stacks, int64_t began, double cpu_seconds)
 {
 	double period_ns = round(1e9 * cpu_seconds / (double)MAX(stacks->counts.samples, 1));
-	struct profile profile = { 0 };
+	struct pprof_profile profile = { 0 };
 
 	add_string(&profile, "");
 	if (stacks->counts.of == STACKS_OF_CPU) {

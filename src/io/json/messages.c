@@ -37,6 +37,8 @@ static void codec_header(struct codec o, struct header *header)
 	FIELD(real, header, start_monotonic, 9);
 	FIELD_LIST(header, cpus, codec_cpu_info);
 	FIELD(text, header, notice);
+	if (WRITTEN_IF(header->moment))
+		FIELD(date, header, moment);
 
 	struct codec features = codec_object(&o, "features", NULL);
 
@@ -199,6 +201,17 @@ static void codec_traffic(struct codec o, struct traffic *traffic)
 					     count_sum(traffic->events, 0) };
 }
 
+static void codec_firing(struct codec o, struct firing *firing)
+{
+	FIELD(instant, firing, ns);
+	FIELD(date, firing, time);
+	FIELD(some_text, firing, condition);
+	FIELD(real, firing, value, 9);
+	FIELD(cpu, firing, cpu);
+	FIELD(some_text, firing, seen);
+	FIELD(text, firing, snapshot);
+}
+
 /* A request that could not even be read is refused with no data. */
 static void codec_reply(struct codec o, struct reply *reply)
 {
@@ -262,6 +275,9 @@ void codec_message(struct codec o, struct message *message)
 		break;
 	case MSG_SKIPPED:
 		codec_traffic(o, &message->skipped);
+		break;
+	case MSG_TRIGGER:
+		codec_firing(o, &message->firing);
 		break;
 	case MSG_REQUEST:
 		codec_request(o, &message->request);

@@ -1,53 +1,41 @@
-/* Finds frames in a recording, a slice of time at a time and in bounded memory. */
+/* Where the frames of a recording are, learnt a slice of time at a time and in bounded memory. */
 #pragma once
 
-#include "io/lines.h"
-#include "model/frame.h"
+#include "feed/message.h"
+#include "io/replay/skimmer.h"
 
 #define MARKS_MAX 4096
 #define WARM_UP_FRAMES 120 /* played before the one sought, to fill the graphs */
+#define WARM_UP_BYTES (2U << 20)
 
-/* Where a frame's events begin, which is just after the frame before it. */
-struct mark {
-	uint64_t offset, line, frames; /* lines and frames before it */
-	uint64_t header;	       /* the offset of its run's header, or UNKNOWN */
-	uint64_t frame_offset;
-	int64_t time;
-};
-
-struct skimmer {
-	struct lines lines;
-	struct mark next;
-	bool ended;
+/* A mark beyond what has been indexed, found by halving. Its numbers begin at UNCOUNTED. */
+struct outpost {
+	bool is_set, is_counted;
+	struct mark mark;
+	struct mark counted; /* the same with its true numbers, once the index has come so far */
 };
 
 struct index {
+	int fd;
+	uint64_t size;
 	struct skimmer skimmer;
 	struct mark marks[MARKS_MAX]; /* one every `stride` frames */
+	struct spot spots[MARKS_MAX]; /* of the frames from each mark to the next */
 	size_t count;
 	uint64_t stride;
+	struct source source; /* of the last frame */
+	struct outpost outpost;
 };
 
-enum goal_kind { GOAL_FRAME, GOAL_TIME, GOAL_SWITCH, GOAL_DROP };
-
-struct search {
-	enum goal_kind kind;
-	uint64_t frame; /* from 0: the one wanted, or the first that may count */
-	int64_t time;
-
-	struct skimmer skimmer;
-	struct source source; /* of the frame before */
-	struct mark trail[WARM_UP_FRAMES];
-	uint64_t passed;
-	bool found;
-};
-
-void index_open(struct index *index, int fd);
-/* Each of these works until the deadline, and returns whether it is done. */
+void index_open(struct index *index, int fd, uint64_t size);
+void index_free(struct index *index);
+/* Works until the deadline, and returns whether it is done. */
 bool index_extend(struct index *index, uint64_t deadline);
-bool search_continue(struct search *search, uint64_t deadline);
+struct timeline index_timeline(struct index *index); /* which points into it */
 
-/* `search` has its goal set. A frame or a time beyond the end finds the last frame. */
-void search_start(struct search *search, const struct index *index);
-const struct mark *search_target(const struct search *search);
-const struct mark *search_warm_up(const struct search *search);
+/* Each gives a mark far enough back that the frames to warm up with are passed on the way. */
+const struct mark *index_before_frame(const struct index *index, uint64_t frame); /* from 0 */
+/* This one may set the outpost. `frame` gets the first that can have that time. */
+const struct mark *index_before_time(struct index *index, int64_t time, uint64_t *frame);
+/* The time of a frame at that share of the file, without having indexed it. */
+bool index_time_at(struct index *index, double share, int64_t *time);

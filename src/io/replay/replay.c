@@ -2,67 +2,18 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "feed/descent.h"
-#include "feed/narrow.h"
-#include "io/reader.h"
-#include "io/replay/index.h"
+#include "io/replay/moves.h"
 
 #define SLICE_NS (5 * NS_PER_MS) /* of work, before requests get a look */
-#define PROGRESS_NS (200 * NS_PER_MS)
-#define WAIT_MAX_SECONDS 10.0 /* for one frame, however long it was */
+#define FAR_BEHIND_NS (200 * NS_PER_MS)
+#define TIMELINE_NS (200 * NS_PER_MS) /* between two, while it grows */
+#define WAIT_MAX_SECONDS 10.0	      /* for one frame, however long it was */
 #define SPEED_MAX 1024.0
-
-struct replay {
-	struct feed feed;
-	struct sink *sink;
-	struct reader reader;
-	struct narrowing narrowing;
-	struct descent descent;
-	uint64_t frames_left, size;
-	bool paced, can_seek;
-
-	struct status status;
-	uint64_t status_due;
-	struct message *next;	 /* read, and not yet due */
-	struct message *current; /* the frame last sent */
-	int64_t clock_ns;	 /* the recording's own time... */
-	uint64_t clock_at;	 /* ...and when it was that */
-	uint64_t steps;		 /* frames to send although it is paused */
-	uint64_t rush_until;	 /* after a jump, the offset of the frame sought; else UNKNOWN */
-
-	bool searching;
-	struct index index;
-	struct search search;
-};
-
-static void send_message(struct replay *replay, struct message *message)
-{
-	replay->sink->send(replay->sink, message);
-}
-
-/* Not during a rush, when the screen waits for the one that says that it has arrived. */
-static void send_status(struct replay *replay)
-{
-	const struct skimmer *indexer = &replay->index.skimmer;
-	struct status *status = &replay->status;
-	double size = (double)MAX(replay->size, 1);
-
-	status->frames = indexer->ended ? indexer->next.frames : UNKNOWN;
-	status->indexed = indexer->ended || !replay->can_seek
-				  ? NAN
-				  : fmin(1, (double)indexer->lines.offset / size);
-	status->sought = replay->searching
-				 ? fmin(1, (double)replay->search.skimmer.lines.offset / size)
-				 : NAN;
-	replay->status_due = clock_now() + PROGRESS_NS;
-	if (replay->paced && replay->rush_until == UNKNOWN)
-		send_message(replay, message_status(status));
-}
+#define DEFERRED_MAX 64
 
 /* When it happened, by the recording's own clock. */
 static int64_t instant_of(const struct replay *replay, const struct message *message)
@@ -77,7 +28,7 @@ static uint64_t due_at(const struct replay *replay, const struct message *messag
 {
 	double seconds = ((double)instant_of(replay, message) - (double)replay->clock_ns) / 1e9;
 
-	if (!replay->paced || !replay->current || replay->steps || replay->rush_until != UNKNOWN ||
+	if (!replay->paced || !replay->current || replay->steps || replay->rushing ||
 	    (message->type != MSG_FRAME && message->type != MSG_EVENTS &&
 	     message->type != MSG_HEADER))
 		return 0;
@@ -91,7 +42,13 @@ static void take_frame(struct replay *replay, struct message *message)
 {
 	if (!replay->current && !replay->status.first_time)
 		replay->status.first_time = message->frame.time;
+	if (!replay->summing)
+		moves_leave_sum(replay);
+	else if (replay->reader.frames > replay->ends[0].number)
+		replay->sum_has_switch |=
+			!source_equal(message->frame.source, replay->current->frame.source);
 	message_keep(&replay->current, message);
+	replay->place = replay->reader.place;
 	replay->steps -= replay->steps > 0;
 	replay->status.frame = replay->reader.frames;
 	replay->feed.finished = !message->frame.partial && !--replay->frames_left;
@@ -106,8 +63,9 @@ static void release(struct replay *replay, uint64_t due)
 
 	replay->next = NULL;
 	if (frame || message->type == MSG_EVENTS)
-		replay->clock_at =
-			now - due < PROGRESS_NS ? due : now; /* keep the beat, unless far behind */
+		replay->clock_at = now - due < FAR_BEHIND_NS
+					   ? due
+					   : now; /* keep the beat, unless far behind */
 	replay->clock_ns = message->type == MSG_HEADER ? 0 : instant_of(replay, message);
 	narrowing_apply(&replay->narrowing, message);
 	descent_apply(&replay->descent, message);
@@ -116,17 +74,9 @@ static void release(struct replay *replay, uint64_t due)
 	if (replay->paced && message->type == MSG_REPLY)
 		message_drop(message); /* to somebody else's request */
 	else
-		send_message(replay, message);
+		replay_send(replay, message);
 	if (frame)
-		send_status(replay);
-}
-
-/* A rush is the playing, at full speed, of the frames before the one that was sought. */
-static void end_rush(struct replay *replay)
-{
-	replay->rush_until = UNKNOWN;
-	replay->status.frame = search_target(&replay->search)->frames + 1;
-	send_status(replay);
+		replay_send_status(replay);
 }
 
 /* A screen stays at the last frame. Plain output ends with the file. */
@@ -145,8 +95,8 @@ static void reach_end(struct replay *replay)
 		replay->status.playing = false;
 		replay->steps = 0;
 		if (reader->failure.text[0])
-			send_message(replay, message_note(true, "%s", reader->failure.text));
-		send_status(replay);
+			replay_send(replay, message_note(true, "%s", reader->failure.text));
+		replay_send_status(replay);
 	}
 }
 
@@ -157,12 +107,13 @@ static uint64_t play(struct replay *replay, uint64_t deadline)
 
 	while (!replay->feed.finished && clock_now() < deadline) {
 		replay->next = replay->next ? replay->next : reader_next(reader);
-		if (replay->rush_until != UNKNOWN &&
-		    (replay->next ? reader->offset > replay->rush_until : reader->ended))
-			end_rush(replay);
+		if (replay->rushing &&
+		    (replay->next ? place_is_before(replay->rush_end.place, reader->place)
+				  : reader->ended))
+			moves_arrive(replay);
 		if (!replay->next && !reader->ended) {
-			replay->feed.fds[0] = reader->lines.fd;
-			return NEVER;
+			replay->feed.fds[0] = reader->lines.input.fd;
+			return reader->lines.input.has_more ? 0 : NEVER;
 		}
 		if (!replay->next) {
 			reach_end(replay);
@@ -180,45 +131,74 @@ static uint64_t play(struct replay *replay, uint64_t deadline)
 	return 0;
 }
 
-/* Has the front end forget what it has seen, gives it the run's header, and starts the rush. */
-static void jump(struct replay *replay)
+/* The frame on the screen is played again, through the new filter. */
+static void narrow(struct replay *replay, const struct request *request)
 {
-	const struct mark *start = search_warm_up(&replay->search);
-	struct reader *reader = &replay->reader;
-	struct message *header = NULL;
+	struct error error;
 
-	message_keep(&replay->next, NULL);
-	descent_free(&replay->descent); /* its pids may be others' where we go */
-	send_message(replay, message_new(MSG_REWIND));
-	if (start->header != UNKNOWN) {
-		reader_seek(reader, start->header, 0, 0);
-		while (!header && !reader->ended)
-			header = reader_next(reader);
-	}
-	if (header)
-		send_message(replay, header);
-	reader->has_header = header && reader->has_header;
-	reader_seek(reader, start->offset, start->line, start->frames);
-	replay->rush_until = search_target(&replay->search)->frame_offset;
-	replay->status.ended = false;
-	replay->steps = 0;
+	if (narrowing_set(&replay->narrowing, &request->settings, &error))
+		moves_again(replay);
+	else
+		replay_send(replay, message_note(true, "%s", error.text));
 }
 
-static void continue_search(struct replay *replay, uint64_t deadline)
+static void obey(struct replay *replay, const struct request *request)
 {
-	struct search *search = &replay->search;
+	struct status *status = &replay->status;
 
-	if (!search_continue(search, deadline))
+	if (request->op == OP_PLAY) {
+		if (status->ended && !replay->searching)
+			moves_seek(replay, (struct goal){ .kind = GOAL_FRAME });
+		status->playing = !status->playing && (!status->ended || replay->searching);
+		replay->clock_at = clock_now();
+	} else if (request->op == OP_SPEED) {
+		status->speed =
+			CLAMP(ldexp(status->speed, (int)request->amount), 1 / 8.0, SPEED_MAX);
+	} else if (request->op == OP_IPI_FILTER) {
+		narrow(replay, request);
+	} else if (!moves_take_request(replay, request)) {
 		return;
-	replay->searching = false;
-	if (search->found)
-		jump(replay);
-	else
-		send_message(replay,
-			     message_note(false, "There is no later %s",
-					  search->kind == GOAL_DROP ? "drop"
-								    : "switch of source or rate"));
-	send_status(replay);
+	}
+	replay_send_status(replay);
+}
+
+/* A mark is for where the keys before it lead, so it waits for them, and later keys wait for it. */
+static bool must_wait(const struct replay *replay, const struct request *request)
+{
+	return request->op == OP_MARK && !replay->summing && moves_are_under_way(replay);
+}
+
+static void take_request(struct feed *feed, const struct request *request)
+{
+	struct replay *replay = (struct replay *)feed;
+
+	if (!replay->deferred.n && !must_wait(replay, request))
+		obey(replay, request);
+	else if (replay->deferred.n < DEFERRED_MAX)
+		*list_add(NULL, &replay->deferred) = message_request(request);
+}
+
+static bool obey_deferred(struct replay *replay)
+{
+	struct message *first = replay->deferred.n ? replay->deferred.v[0] : NULL;
+
+	if (!first || must_wait(replay, &first->request))
+		return false;
+	list_keep(each, &replay->deferred, *each != first);
+	obey(replay, &first->request);
+	message_drop(first);
+	return true;
+}
+
+static void extend_index(struct replay *replay)
+{
+	bool done = index_extend(&replay->index, clock_now() + SLICE_NS);
+
+	if (!done && clock_now() < replay->timeline_due)
+		return;
+	replay->timeline_due = clock_now() + TIMELINE_NS;
+	replay_send_timeline(replay);
+	replay_send_status(replay);
 }
 
 /* Works in slices, so that a key is never kept waiting by a search or by the index. */
@@ -230,96 +210,15 @@ static uint64_t step(struct feed *feed)
 
 	feed->fds[0] = -1;
 	if (replay->searching)
-		continue_search(replay, clock_now() + SLICE_NS);
+		moves_continue(replay, clock_now() + SLICE_NS);
 	else
 		next = play(replay, clock_now() + SLICE_NS);
-	if (indexing && replay->current && index_extend(&replay->index, clock_now() + SLICE_NS))
-		send_status(replay);
-	if ((indexing || replay->searching) && clock_now() >= replay->status_due)
-		send_status(replay);
-	return indexing ? 0 : next;
-}
-
-/* A key builds on the one before, also if that has not arrived yet. */
-static uint64_t position(const struct replay *replay)
-{
-	if (replay->searching && replay->search.kind == GOAL_FRAME)
-		return replay->search.frame + 1;
-	return replay->rush_until != UNKNOWN ? search_target(&replay->search)->frames + 1
-					     : replay->status.frame;
-}
-
-/* `frame` counts from 0. The search itself runs in step(). */
-static void seek(struct replay *replay, enum goal_kind kind, uint64_t frame, int64_t time)
-{
-	if (!replay->can_seek) {
-		send_message(replay, message_note(true, "Standard input plays forward only; replay "
-							"a file to move about in it"));
-		return;
-	}
-	replay->status.frame = position(replay);
-	replay->rush_until = UNKNOWN;
-	replay->search.kind = kind;
-	replay->search.frame = frame;
-	replay->search.time = time;
-	search_start(&replay->search, &replay->index);
-	replay->searching = true;
-}
-
-/* The frame on the screen is played again, through the new filter. */
-static void narrow(struct replay *replay, const struct request *request)
-{
-	struct error error;
-
-	if (!narrowing_set(&replay->narrowing, &request->settings, &error))
-		send_message(replay, message_note(true, "%s", error.text));
-	else if (replay->can_seek)
-		seek(replay, GOAL_FRAME, MAX(position(replay), 1) - 1, 0);
-}
-
-static void take_request(struct feed *feed, const struct request *request)
-{
-	struct replay *replay = (struct replay *)feed;
-	struct status *status = &replay->status;
-	uint64_t at = position(replay);
-
-	switch (request->op) {
-	case OP_PLAY:
-		if (status->ended && !replay->searching)
-			seek(replay, GOAL_FRAME, 0, 0);
-		status->playing = !status->playing && (!status->ended || replay->searching);
-		replay->clock_at = clock_now();
-		break;
-	case OP_SPEED:
-		status->speed =
-			CLAMP(ldexp(status->speed, (int)request->amount), 1 / 8.0, SPEED_MAX);
-		break;
-	case OP_STEP:
-		status->playing = false;
-		if (request->amount < 0 || replay->searching || replay->rush_until != UNKNOWN)
-			seek(replay, GOAL_FRAME,
-			     (uint64_t)MAX(0, (int64_t)(at + replay->steps) - 1 + request->amount),
-			     0);
-		else if (!status->ended)
-			replay->steps++;
-		break;
-	case OP_SEEK:
-	case OP_NEXT_SWITCH:
-	case OP_NEXT_DROP:
-		seek(replay,
-		     request->op == OP_SEEK	   ? GOAL_TIME
-		     : request->op == OP_NEXT_DROP ? GOAL_DROP
-						   : GOAL_SWITCH,
-		     at, request->amount);
-		status->playing &= !replay->searching;
-		break;
-	case OP_IPI_FILTER:
-		narrow(replay, request);
-		break;
-	default:
-		return;
-	}
-	send_status(replay);
+	if (indexing && replay->current)
+		extend_index(replay);
+	moves_settle(replay);
+	if (replay->searching && clock_now() >= replay->status_due)
+		replay_send_status(replay);
+	return obey_deferred(replay) || indexing || replay->searching ? 0 : next;
 }
 
 static void finish(struct feed *feed)
@@ -331,10 +230,13 @@ static void close_replay(struct feed *feed)
 {
 	struct replay *replay = (struct replay *)feed;
 
-	close(replay->reader.lines.fd);
+	close(replay->reader.lines.input.fd);
 	reader_free(&replay->reader);
-	lines_free(&replay->index.skimmer.lines);
-	lines_free(&replay->search.skimmer.lines);
+	index_free(&replay->index);
+	search_free(&replay->search);
+	list_each(request, &replay->deferred)
+		message_drop(*request);
+	free(replay->deferred.v);
 	message_drop(replay->next);
 	message_drop(replay->current);
 	descent_free(&replay->descent);
@@ -344,15 +246,28 @@ static void close_replay(struct feed *feed)
 /* What is no recording is refused before a screen opens. */
 static bool read_first(struct replay *replay, struct error *error)
 {
-	struct reader *reader = &replay->reader;
-
-	while (!(replay->next = reader_next(reader)) && !reader->ended)
-		poll(&(struct pollfd){ reader->lines.fd, POLLIN, 0 }, 1, -1);
-	*error = reader->failure;
+	replay->next = reader_wait(&replay->reader);
+	*error = replay->reader.failure;
 	return replay->next;
 }
 
-struct feed *replay_open(const char *path, const struct setup *setup, bool paced, struct sink *sink,
+/* A screen opens, paused, where a condition first holds, or else at a snapshot's moment. */
+static void choose_start(struct replay *replay, const condition_list *conditions)
+{
+	int64_t moment = replay->next->type == MSG_HEADER ? replay->next->header.moment : 0;
+	struct error ignored;
+
+	list_each(condition, conditions)
+		episodes_add(&replay->search.conditions, condition, &ignored);
+	replay->match_kind = conditions->n ? GOAL_CONDITION : GOAL_TRIGGER;
+	replay->search_is_due = replay->paced && conditions->n;
+	if (replay->can_seek && moment && !conditions->n)
+		moves_seek(replay, (struct goal){ .kind = GOAL_TIME, .time = moment });
+	replay->status.playing = !replay->can_seek || (!moment && !conditions->n);
+}
+
+struct feed *replay_open(const char *path, const struct setup *setup,
+			 const condition_list *conditions, bool paced, struct sink *sink,
 			 struct error *error)
 {
 	bool piped = !strcmp(path, "-");
@@ -377,18 +292,21 @@ struct feed *replay_open(const char *path, const struct setup *setup, bool paced
 	replay->sink = sink;
 	replay->descent.filter = &setup->filter;
 	replay->reader =
-		(struct reader){ lines_open(fd, LINE_BYTES_MAX), piped ? "standard input" : path };
+		(struct reader){ lines_open_recording(fd), piped ? "standard input" : path };
 	replay->frames_left = setup->frames;
-	replay->size = (uint64_t)file.st_size;
 	replay->paced = paced;
-	replay->can_seek = paced && !piped && replay->reader.lines.seekable;
-	replay->status = (struct status){ .playing = true, .speed = 1 };
-	replay->rush_until = UNKNOWN;
-	index_open(&replay->index, fd);
+	replay->can_seek = paced && !piped && replay->reader.lines.input.seekable;
+	replay->status = (struct status){ .speed = 1 };
+	episodes_init(&replay->search.conditions, 0, &setup->filter);
+	if (replay->can_seek)
+		index_open(&replay->index, fd, (uint64_t)file.st_size);
 	if ((!isatty(fd) ||
 	     fail_usage(error, "--replay - reads a pipe or a file, and this is a terminal")) &&
-	    narrowing_set(&replay->narrowing, &setup->settings, error) && read_first(replay, error))
+	    narrowing_set(&replay->narrowing, &setup->settings, error) &&
+	    read_first(replay, error)) {
+		choose_start(replay, conditions);
 		return &replay->feed;
+	}
 	close_replay(&replay->feed);
 	return NULL;
 }

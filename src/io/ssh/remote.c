@@ -201,7 +201,9 @@ static uint64_t step(struct feed *feed)
 	if (remote->ssh.pid && remote->reader.ended && !more)
 		lose_link(remote);
 	feed->fds[0] = remote->ssh.pid ? remote->ssh.messages : -1;
-	feed->fds[1] = remote->ssh.pid && !remote->ssh.errors.ended ? remote->ssh.errors.fd : -1;
+	feed->fds[1] = remote->ssh.pid && !remote->ssh.errors.input.ended
+			       ? remote->ssh.errors.input.fd
+			       : -1;
 	if (!remote->ssh.pid || !remote->reader.has_header)
 		return NEVER;
 	if (memcmp(&remote->taken, &remote->acknowledged, sizeof(remote->taken)) != 0)
@@ -245,7 +247,8 @@ static void take_request(struct feed *feed, const struct request *request)
 static void wait_for_ssh(const struct ssh *ssh, uint64_t deadline)
 {
 	struct pollfd waits[] = { { ssh->messages, POLLIN, 0 },
-				  { ssh->errors.ended ? -1 : ssh->errors.fd, POLLIN, 0 } };
+				  { ssh->errors.input.ended ? -1 : ssh->errors.input.fd, POLLIN,
+				    0 } };
 
 	poll(waits, COUNT_OF(waits), clock_ms_until(deadline));
 }

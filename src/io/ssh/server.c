@@ -25,7 +25,7 @@
  */
 struct server {
 	struct port *port;
-	struct lines input;
+	struct lines requests;
 	unsigned open_requests;
 	uint64_t closing; /* the deadline, once the input has ended; else NEVER */
 	bool ended;	  /* the feed has */
@@ -198,7 +198,7 @@ static void take_input(struct server *server)
 	struct text_line line;
 
 	while (server->closing == NEVER && server->open_requests < REQUESTS_OPEN_MAX) {
-		enum lines_result result = lines_next(&server->input, &line);
+		enum lines_result result = lines_next(&server->requests, &line);
 
 		if (result == LINES_LATER)
 			return;
@@ -244,8 +244,8 @@ static bool serve_once(struct server *server)
 	server->port->event_room = server->slow ? QUEUED_EVENTS_MAX : event_room(server);
 
 	bool pending = server->written < server->output_size;
-	bool listening =
-		server->output && !server->input.ended && server->open_requests < REQUESTS_OPEN_MAX;
+	bool listening = server->output && !server->requests.input.ended &&
+			 server->open_requests < REQUESTS_OPEN_MAX;
 	uint64_t oldest = oldest_in_flight(server);
 	uint64_t deadline = MIN(pending ? server->closing : NEVER,
 				oldest == NEVER ? NEVER : oldest + SILENCE_NS);
@@ -266,6 +266,6 @@ void server_run(struct port *port)
 	while (serve_once(&server))
 		continue;
 	message_drop(server.waiting);
-	lines_free(&server.input);
+	lines_free(&server.requests);
 	free(server.output);
 }

@@ -216,7 +216,7 @@ int ssh_stop(struct ssh *ssh, int patience_ms)
 	}
 	ssh_listen(ssh);
 	ssh_listen(ssh);
-	close(ssh->errors.fd);
+	close(ssh->errors.input.fd);
 	lines_free(&ssh->errors);
 	ssh->pid = 0;
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 255;

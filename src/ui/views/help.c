@@ -17,6 +17,27 @@ static const struct term header_terms[] = {
 	{ 0 },
 };
 
+static const struct term timeline_terms[] = {
+	{ "the strip", "the whole recording. Its height is the CPUs in use, up to the figure "
+		       "beside it. A click goes there, and the wheel steps" },
+	{ "! d s", "a trigger fired; a ring dropped events; the source or rate was switched" },
+	{ "| ^ [ ]", "the frame on the screen; the ends of a sum" },
+	{ "? -", "not indexed yet; not sampled" },
+	{ 0 },
+};
+
+static const struct term condition_terms[] = {
+	{ "condition", "NAME, NAME>VALUE or NAME<VALUE, and then perhaps: for TIME" },
+	{ "busy user kern", "percent of any CPU, or of one as in kern:3; only beyond the margin" },
+	{ "ipi noise", "IPIs a second, and percent lost; of any CPU, or of one" },
+	{ "isolated drops", "IPIs aimed at isolated CPUs, and events that rings drop, a second" },
+	{ "disagree", "CPUs on which /proc/stat and the samples disagree" },
+	{ "task:NAME", "the CPU% of all tasks of that name" },
+	{ "span:NAME wait",
+	  "the slowest call, as in span:fsync>100ms; the longest wait that is no ordinary sleep" },
+	{ 0 },
+};
+
 /* Which view answers which question. */
 static const struct {
 	const char *text;
@@ -133,6 +154,9 @@ static void draw_page(struct ui *ui, struct page *page)
 	for (int i = 0; under->has_task_columns && i < task_column_count; i++)
 		draw_term(page, text_skip_space(tasks.columns[i].title), task_columns[i].meaning);
 	draw_terms(page, "In every view", header_terms);
+	if (ui_is_replay(ui))
+		draw_terms(page, "The timeline", timeline_terms);
+	draw_terms(page, "Conditions, for the key !", condition_terms);
 	for (int i = 0; i < FEATURE_COUNT; i++) {
 		if (!features[i].why)
 			continue;

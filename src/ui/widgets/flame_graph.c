@@ -11,6 +11,7 @@ struct flame_canvas {
 	struct box box;
 	int top, deepest;
 	const char *search;
+	const struct flame_change *changes;
 };
 
 static const struct flame_node *node_of(const struct flame *flame, uint64_t path)
@@ -38,15 +39,64 @@ static struct pen pen_at(const struct flame_canvas *canvas, int depth, int from,
 			     line >= 0 && line < canvas->box.height ? to : from };
 }
 
+static const struct flame_change *change_of(const struct flame_canvas *canvas,
+					    const struct flame_node *node)
+{
+	return canvas->changes ? &canvas->changes[node - canvas->flame->nodes.v] : NULL;
+}
+
 static enum role role_of(const struct flame_canvas *canvas, const struct flame_node *node)
 {
+	const struct flame_change *change = change_of(canvas, node);
+
 	if (node == canvas->selected)
 		return ROLE_SELECTED;
 	if (node->depth && flame_matches(node->name, canvas->search))
 		return ROLE_NOTICE;
+	if (change && change->sign)
+		return change->sign > 0 ? ROLE_HOT : ROLE_COOL;
+	if (change)
+		return change->below ? ROLE_TITLE : ROLE_FAINT;
 	if (node->kind == FLAME_USER || node->kind == FLAME_KERNEL)
 		return node->kind == FLAME_USER ? ROLE_USER : ROLE_KERNEL;
 	return node->kind == FLAME_CUT ? ROLE_UNSEEN : ROLE_TITLE;
+}
+
+/* The end of FILE+0xSTART says the most. A mark of the cut would take up half of a small box. */
+static void draw_name(struct pen *pen, enum role role, const struct flame_node *node)
+{
+	char name[CELL_SIZE * 4];
+
+	if (node->file && strstr(node->name, "+0x"))
+		text_fit_end(name, sizeof(name), node->name, pen->end - pen->x);
+	else if (pen->end - pen->x < 5)
+		text_fit(name, sizeof(name), node->name, pen->end - pen->x);
+	else
+		text_fit_marked(name, sizeof(name), node->name, pen->end - pen->x);
+	pen_text(pen, role, name);
+}
+
+/* A real change is a solid bar, which its sign begins and fills, so that it needs no colour. */
+static void draw_changed_box(const struct flame_canvas *canvas, const struct flame_node *node,
+			     struct pen pen)
+{
+	int sign = change_of(canvas, node)->sign;
+	enum role role = role_of(canvas, node);
+	const char *mark = sign > 0 ? "+" : "-";
+	struct theme solid = *pen.theme;
+
+	if (sign && role != ROLE_SELECTED && theme_has_colour(pen.theme, role))
+		solid.applied[role] |= A_REVERSE;
+	pen.theme = &solid;
+	pen_text(&pen, role, sign ? mark : text_has_unicode() ? "▏" : "[");
+	draw_name(&pen, role, node);
+	pen_text(&pen, role, sign ? " " : "");
+	for (int left = pen.end - pen.x; left > 0; left--)
+		pen_text(&pen, role,
+			 sign		      ? mark
+			 : text_has_unicode() ? "▁"
+			 : left == 1	      ? "]"
+					      : "_");
 }
 
 /* In colour a function is a solid bar. Without, its fill says whose it is: - user, and = kernel. */
@@ -59,22 +109,15 @@ static void draw_box(const struct flame_canvas *canvas, const struct flame_node 
 		theme_has_colour(pen.theme, ROLE_USER) && theme_has_colour(pen.theme, ROLE_KERNEL);
 	struct theme solid = *pen.theme;
 
+	if (canvas->changes) {
+		draw_changed_box(canvas, node, pen);
+		return;
+	}
 	if (coloured && (role == ROLE_USER || role == ROLE_KERNEL || role == ROLE_NOTICE))
 		solid.applied[role] |= A_REVERSE;
 	pen.theme = &solid;
 	pen_text(&pen, role, unicode ? kernel ? "▎" : "▏" : kernel ? "{" : "[");
-
-	char name[CELL_SIZE * 4];
-
-	/* The end of FILE+0xSTART says the most. A mark of the cut would take up half of a small
-	 * box. */
-	if (node->file && strstr(node->name, "+0x"))
-		text_fit_end(name, sizeof(name), node->name, pen.end - pen.x);
-	else if (pen.end - pen.x < 5)
-		text_fit(name, sizeof(name), node->name, pen.end - pen.x);
-	else
-		text_fit_marked(name, sizeof(name), node->name, pen.end - pen.x);
-	pen_text(&pen, role, name);
+	draw_name(&pen, role, node);
 	if (coloured && unicode) {
 		pen_fill(&pen, role, pen.end);
 		return;
@@ -149,9 +192,12 @@ void flame_graph_settle(struct flame_graph *graph, const struct flame *flame)
 void flame_graph_draw(struct flame_graph *graph, const struct flame *flame, struct box box,
 		      const char *search)
 {
-	struct flame_canvas canvas = { flame, node_of(flame, graph->zoomed),
+	struct flame_canvas canvas = { flame,
+				       node_of(flame, graph->zoomed),
 				       node_of(flame, graph->selected),
-				       .box = { box.theme, .width = box.width }, .search = search };
+				       .box = { box.theme, .width = box.width },
+				       .search = search,
+				       .changes = graph->changes };
 	int depth = canvas.selected->depth;
 
 	graph->drawn = box;

@@ -2,7 +2,7 @@
  * that. */
 #pragma once
 
-#include "stats/flame.h"
+#include "stats/diff/diff_flame.h"
 #include "ui/keymap.h"
 #include "ui/widgets/draw.h"
 
@@ -13,7 +13,8 @@ struct flame_graph {
 	int top;      /* the depth of the first line */
 	uint64_t pointed; /* where DO_POINT goes */
 	struct box drawn;
-	int above, below; /* lines that were out of sight */
+	const struct flame_change *changes; /* for each node, to colour a diff by; or NULL */
+	int above, below;		    /* lines that were out of sight */
 };
 
 /* Before a drawing: finds the selection in this tree. */

@@ -1,14 +1,18 @@
 #include "ui/views/stacks/state.h"
 
+/* At a firing it is that frame's stacks, in which the moment is not lost among all others. */
 static void take_totals(struct stacks_state *state, struct ui *ui)
 {
-	const struct frame *sum = history_sum(&ui->history, ui->shown->frame.source);
+	const struct frame *sum = ui->firings.visited
+					  ? &ui->shown->frame
+					  : history_sum(&ui->history, ui->shown->frame.source);
 	struct stacks kept = sum ? filter_stacks(&ui->show.listing.filter, sum, &ui->scratch)
 				 : (struct stacks){ 0 };
 
 	arena_free(&state->all_arena);
 	state->all = stacks_copy(&kept, &state->all_arena);
 	state->all_is_fresh = true;
+	state->firing = ui->firings.visited;
 	state->is_made = false;
 }
 
@@ -30,7 +34,8 @@ static void take_subject(struct stacks_state *state, const struct ui *ui)
  * key. */
 void stacks_view_make(struct stacks_state *state, struct ui *ui)
 {
-	if (!state->all_is_fresh && !(ui->paused && state->all.counts.known))
+	if (state->firing != ui->firings.visited ||
+	    (!state->all_is_fresh && !(ui->paused && state->all.counts.known)))
 		take_totals(state, ui);
 	if (state->is_made)
 		return;

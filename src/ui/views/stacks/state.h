@@ -13,6 +13,7 @@ struct stacks_state {
 	struct stacks all;
 	struct arena all_arena;
 	bool all_is_fresh;
+	size_t firing; /* whose stacks they are in place of the totals, or 0 */
 
 	/* What the user has chosen. */
 	struct subject subject;

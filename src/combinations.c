@@ -1,0 +1,90 @@
+#include "combinations.h"
+
+#include <sys/stat.h>
+
+static bool same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return a && b &&
+	       (!strcmp(a, b) || (!stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
+				  first.st_dev == second.st_dev && first.st_ino == second.st_ino));
+}
+
+static bool goes_with_diff(int key)
+{
+	static const int keys[] = { OPT_DIFF,	  'b',		'J',	    OPT_THEME,	  OPT_ASCII,
+				    OPT_NO_COLOR, OPT_NO_MOUSE, OPT_CONFIG, OPT_NO_CONFIG };
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		if (keys[i] == key)
+			return true;
+	return false;
+}
+
+/* The combinations that make no sense, each with what to do about it. */
+bool combinations_check(const struct options *o, struct error *error)
+{
+	bool exports = o->folded || o->pprof,
+	     piped = same_file(o->folded, "-") || same_file(o->pprof, "-");
+	const struct task_filter *filter = &o->presentation.listing.filter;
+	const char *played = same_file(o->replay, "-") ? NULL : o->replay;
+	const struct {
+		bool wrong;
+		const char *why;
+	} rules[] = {
+		{ o->summary_path && !o->command,
+		  "--summary needs a command: sampletop --summary FILE -- COMMAND" },
+		{ o->run_as && !o->command,
+		  "--run-as needs a command: sampletop --run-as USER -- COMMAND" },
+		{ filter->children && o->command,
+		  "a command's descendants are followed in any case; leave out --children" },
+		{ filter->children && !filter->pids.n,
+		  "--children needs a process to start from; add -p PID" },
+		{ o->command && o->live.frames,
+		  "-n would end before the command does; leave it out" },
+		{ o->command && (o->replay || o->ssh.host || o->serve || o->check),
+		  "a command is measured here and now; leave out --replay, --ssh, --serve and "
+		  "--check" },
+		{ o->serve && (o->ssh.host || o->check || o->quiet),
+		  "--serve measures this machine for another; leave out --ssh, --check and -q" },
+		{ o->quiet && !o->record && !o->prometheus && !exports && !o->triggers.armed,
+		  "-q would leave nothing; add --record or --prometheus, --folded or --pprof, or "
+		  "--trigger" },
+		{ o->triggers.armed && (o->serve || o->check),
+		  "triggers are watched on the side that shows the frames; leave out --serve and "
+		  "--check" },
+		{ o->replay && o->triggers.armed && !o->triggers.conditions.n,
+		  "a recording is searched for a condition; add --trigger CONDITION" },
+		{ o->diff && !o->sides[1], "--diff needs two recordings: sampletop --diff A B" },
+		{ o->overwrite && !o->record && !exports,
+		  "--overwrite is for --record FILE, --folded or --pprof; add that" },
+		{ same_file(o->folded, o->pprof) || same_file(o->folded, o->record) ||
+			  same_file(o->pprof, o->record) || same_file(o->folded, played) ||
+			  same_file(o->pprof, played),
+		  "two options name the same file; give each its own" },
+		{ piped && !o->quiet && !o->command,
+		  "the stacks would be mixed with the other output; add -q, or name a file" },
+		{ exports && o->check, "--check measures nothing; leave out --folded and --pprof" },
+		{ o->record && !strcmp(o->record, "-"),
+		  "--record needs a file; -J writes to standard output" },
+		{ !o->ssh.host && (o->typed[OPT_SSH_COMMAND] || o->typed[OPT_SSH_PATH] ||
+				   o->typed[OPT_SSH_SUDO]),
+		  "the --ssh-* options need a machine; add --ssh HOST" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(rules); i++)
+		if (rules[i].wrong)
+			return fail_usage(error, "%s", rules[i].why);
+	for (const struct flag *flag = flags; o->replay && flag->name; flag++)
+		if (o->typed[flag->key] && flag->traits & FLAG_MEASURES)
+			return fail_usage(
+				error,
+				"--%s is for measuring, which a replay does not do; leave it out",
+				flag->name);
+	for (const struct flag *flag = flags; o->diff && flag->name; flag++)
+		if (o->typed[flag->key] && !goes_with_diff(flag->key))
+			return fail_usage(error, "--%s does not go with --diff; leave it out",
+					  flag->name);
+	return !o->ssh.host || ssh_check_host(o->ssh.host, error);
+}

@@ -1,0 +1,189 @@
+#include "feed/triggers/gauge.h"
+
+#include "base/parse.h"
+
+#define NO_GAUGE ((struct gauge){ .value = NAN, .cpu = NONE })
+
+static struct gauge gauge_of(double value, int cpu, const char *who)
+{
+	struct gauge gauge = { .value = value, .cpu = cpu };
+
+	text_copy(gauge.who, sizeof(gauge.who), who ? who : "");
+	return gauge;
+}
+
+/* By how much it is past the limit, at the least. */
+static double excess(const struct gauge *gauge, const struct condition *condition)
+{
+	return (gauge->value - condition->limit) * (condition->below ? -1 : 1) - gauge->margin;
+}
+
+bool gauge_meets(const struct gauge *gauge, const struct condition *condition)
+{
+	return excess(gauge, condition) > 0;
+}
+
+/* A change of settings can end a frame at once, and a few events in that are no high rate. */
+static double per_second(double amount, const struct frame *frame)
+{
+	return amount / fmax(frame->seconds, DELAY_MIN);
+}
+
+/* In percent, by the CPU's number. The caller frees it. */
+static double *noise_by_cpu(const struct frame *frame)
+{
+	int count = frame->cpus.n ? frame->cpus.v[frame->cpus.n - 1].cpu + 1 : 0;
+	double *lost = xcalloc((size_t)count, sizeof(*lost));
+
+	list_each(row, &frame->noise.rows)
+		if (row->cpu >= 0 && row->cpu < count)
+			lost[row->cpu] += per_second((double)row->ns / 1e7, frame);
+	return lost;
+}
+
+static struct gauge of_cpu(int kind, const struct cpu *cpu, const struct frame *frame,
+			   const double *noise)
+{
+	struct split split = shares_split(&cpu->pct);
+	struct gauge gauge = { .cpu = cpu->cpu };
+
+	if (kind == WATCH_IPI) {
+		gauge.value = per_second(real(cpu->ipi.all.entry), frame);
+	} else if (kind == WATCH_NOISE) {
+		gauge.value = noise ? noise[cpu->cpu] : NAN;
+	} else {
+		gauge.value = (kind == WATCH_KERN ? 0 : split.pct[SPLIT_USER]) +
+			      (kind == WATCH_USER ? 0 : split.pct[SPLIT_KERNEL]);
+		gauge.margin = cpu->margin;
+	}
+	return gauge;
+}
+
+static struct gauge of_cpus(const struct condition *condition, const struct frame *frame)
+{
+	double *noise =
+		condition->kind == WATCH_NOISE && frame->noise.known ? noise_by_cpu(frame) : NULL;
+	struct gauge best = NO_GAUGE;
+
+	list_each(cpu, &frame->cpus) {
+		if (!cpu->online || (condition->cpu != NONE && cpu->cpu != condition->cpu))
+			continue;
+
+		struct gauge gauge = of_cpu(condition->kind, cpu, frame, noise);
+
+		if (isnan(excess(&best, condition)) ||
+		    excess(&gauge, condition) > excess(&best, condition))
+			best = gauge;
+	}
+	free(noise);
+	return best;
+}
+
+static struct gauge of_isolated(const struct frame *frame)
+{
+	const sender_list *hits = &frame->ipi.isolated_hits;
+	double count = (double)hits->n + (double)count_sum(frame->ipi.isolated_hits_rest, 0);
+
+	if (hits->unknown)
+		return NO_GAUGE;
+	return gauge_of(per_second(count, frame), hits->n ? hits->v->to : NONE,
+			hits->n ? hits->v->comm : NULL);
+}
+
+static struct gauge of_drops(const struct frame *frame)
+{
+	double sum = frame->rings.unknown ? NAN : 0, most = 0;
+	const char *worst = NULL;
+
+	list_each(ring, &frame->rings) {
+		sum += fmax(0, real(ring->dropped));
+		worst = real(ring->dropped) > most ? ring->name : worst;
+		most = fmax(most, real(ring->dropped));
+	}
+	return gauge_of(per_second(sum, frame), NONE, worst);
+}
+
+static struct gauge of_verdicts(const struct frame *frame)
+{
+	struct gauge gauge = NO_GAUGE;
+
+	list_each(cpu, &frame->cpus) {
+		if (cpu->verdict == NONE)
+			continue;
+		gauge.value = fmax(0, gauge.value) + (cpu->verdict == VERDICT_DISAGREE);
+		if (cpu->verdict == VERDICT_DISAGREE && gauge.cpu == NONE)
+			gauge.cpu = cpu->cpu;
+	}
+	return gauge;
+}
+
+/* The kernel keeps only the start of a long name. Run time is exact, and has no margin. */
+static struct gauge of_tasks(const char *name, const struct frame *frame)
+{
+	struct gauge gauge = { .cpu = NONE };
+
+	if (frame->tasks.unknown || frame->source.name == SOURCE_NONE)
+		return NO_GAUGE;
+	list_each(task, &frame->tasks) {
+		if (strncasecmp(task->comm, name, COMM_SIZE - 1) != 0 &&
+		    strncasecmp(task->process, name, COMM_SIZE - 1) != 0)
+			continue;
+		gauge.value += per_second(100 * fmax(0, task_seconds(task, frame->seconds)), frame);
+		if (task->runtime_ns == UNKNOWN)
+			gauge.margin = hypot(gauge.margin, fmax(0, task->margin));
+	}
+	return gauge;
+}
+
+static void take_longer(struct gauge *gauge, uint64_t ns, const char *who)
+{
+	if (real(ns) / 1e9 > gauge->value)
+		*gauge = gauge_of(real(ns) / 1e9, NONE, who);
+}
+
+/* A call that is still open counts by its age, or one that hangs would never be seen. */
+static struct gauge of_spans(const struct condition *condition, const struct frame *frame)
+{
+	struct gauge gauge = NO_GAUGE;
+
+	list_each(span, &frame->spans) {
+		if (span->kind == SPAN_COUNT || !condition_names_span(condition, span->name))
+			continue;
+		gauge.value = fmax(0, gauge.value);
+		take_longer(&gauge, span->ns.max, span->slowest.n ? span->slowest.v->comm : NULL);
+		if (real(span->in_flight) > 0)
+			take_longer(&gauge, span->oldest.max_ns, span->oldest.comm);
+	}
+	return gauge;
+}
+
+/* An ordinary sleep is no fault, however long it is. */
+static struct gauge of_waits(const struct frame *frame)
+{
+	struct gauge gauge = { .value = frame->waits.known ? 0 : NAN, .cpu = NONE };
+
+	list_each(wait, &frame->waits.rows)
+		if (!wait_is_ordinary(wait))
+			take_longer(&gauge, wait->max_ns, wait->thread.comm);
+	return gauge;
+}
+
+struct gauge gauge_read(const struct condition *condition, const struct frame *frame)
+{
+	switch (condition->kind) {
+	case WATCH_ISOLATED:
+		return of_isolated(frame);
+	case WATCH_DROPS:
+		return of_drops(frame);
+	case WATCH_DISAGREE:
+		return of_verdicts(frame);
+	case WATCH_TASK:
+		return of_tasks(condition->name, frame);
+	case WATCH_SPAN:
+		return of_spans(condition, frame);
+	case WATCH_WAIT:
+		return of_waits(frame);
+	default:
+		return of_cpus(condition, frame);
+	}
+}

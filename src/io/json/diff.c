@@ -1,0 +1,52 @@
+#include "io/json/diff.h"
+
+#include "io/json/codec.h"
+#include "report/diff/diff.h"
+
+static void codec_run(struct codec *c, const char *key, struct profile *run)
+{
+	OBJECT;
+
+	FIELD(text, run, path);
+	FIELD(text, run, host);
+	FIELD(text, run, command);
+	FIELD(real, run, seconds, 6);
+}
+
+static void codec_diff_row(struct codec *c, const char *key, struct diff_row *row)
+{
+	OBJECT;
+
+	FIELD(name, row, kind, diff_kind_names);
+	FIELD(long_text, row, name);
+	FIELD(real, row, a, 6);
+	FIELD(real, row, b, 6);
+	codec_real(&o, "change", &(double){ row->b - row->a }, 6);
+	FIELD(real, row, margin, 6);
+	FIELD(bool, row, real);
+	FIELD(name, row, presence, presence_names);
+	if (row->kind == DIFF_FUNCTION)
+		FIELD(bool, row, kernel);
+}
+
+void json_write_diff(FILE *out, const struct diff *whole)
+{
+	struct arena arena = { 0 };
+	struct diff diff = *whole;
+	profile_list a = diff.sides[SIDE_A], b = diff.sides[SIDE_B];
+	name_list notes = diff_report_notes(&diff, &arena);
+	struct codec o = codec_begin_line("diff");
+
+	CODEC_LIST(&o, "a", &a, codec_run);
+	CODEC_LIST(&o, "b", &b, codec_run);
+	FIELD(bool, &diff, scaled);
+	FIELD(bool, &diff, by_spread);
+	FIELD(real, &diff, factor, 4);
+	FIELD(bool, &diff, factor_is_real);
+	codec_text(&o, "verdict",
+		   &(const char *){ arena_strdup(&arena, diff_report_verdict(&diff).s) });
+	CODEC_LIST(&o, "notes", &notes, codec_text);
+	FIELD_LIST(&diff, rows, codec_diff_row);
+	codec_end_line(out, o);
+	arena_free(&arena);
+}

@@ -1,0 +1,212 @@
+#include "io/triggers/snapshots.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/date.h"
+#include "base/owner.h"
+#include "io/json/json.h"
+
+/* A whole window, and some more. Past that, what comes after a firing is skipped. */
+#define BACKLOG_MAX (WINDOW_BYTES_MAX + WINDOW_EVENT_BYTES_MAX + (64 << 20))
+
+enum { SNAPSHOT_OPEN, SNAPSHOT_MESSAGE, SNAPSHOT_CLOSE };
+
+/* A file with no frame would only pass for a snapshot. */
+static void close_file(struct snapshots *snapshots)
+{
+	record_file_close(&snapshots->file);
+	if (snapshots->has_frame) {
+		snapshots->bytes += snapshots->file.size;
+	} else {
+		unlink(snapshots->file.path);
+		snapshots->lost++;
+	}
+}
+
+/* After a firing's own line, any program can read the file, as --on-trigger's may want to. */
+static bool write_message(struct snapshots *snapshots, const struct message *message,
+			  struct error *error)
+{
+	struct record_file *file = &snapshots->file;
+	size_t size;
+	char *text = json_text(message, NULL, &size);
+	bool fits = snapshots->bytes + file->size + size <= snapshots->setup.bytes_max;
+	bool ok = fits && record_file_write(file, text, false, error) &&
+		  (message->type != MSG_TRIGGER || record_file_complete(file, error));
+
+	free(text);
+	snapshots->has_frame |= ok && message->type == MSG_FRAME;
+	if (!fits && record_file_complete(file, error))
+		fail(error, "the snapshots have reached their cap of %s; raise --snapshot-space",
+		     brief_bytes((double)snapshots->setup.bytes_max).s);
+	snapshots->full = snapshots->full || !fits;
+	return ok;
+}
+
+/* On the spool's thread. */
+static void write_chunk(void *self, const struct chunk *chunk)
+{
+	struct snapshots *snapshots = self;
+	struct record_file *file = &snapshots->file;
+	struct error error;
+
+	if (chunk->kind == SNAPSHOT_OPEN) {
+		snapshots->has_frame = false;
+		if (record_file_create(file, chunk->message->firing.snapshot, &error))
+			return;
+		snapshots->lost++;
+	} else if (file->open) {
+		bool closes = chunk->kind == SNAPSHOT_CLOSE;
+		bool ok = closes ? record_file_complete(file, &error)
+				 : write_message(snapshots, chunk->message, &error);
+
+		if (closes || !ok)
+			close_file(snapshots);
+		if (ok)
+			return;
+	} else {
+		return;
+	}
+	queue_push(snapshots->news,
+		   message_note(true, "a snapshot is %s: %s",
+				snapshots->has_frame ? "cut short" : "lost", error.text));
+}
+
+void snapshots_init(struct snapshots *snapshots, const struct snapshot_setup *setup,
+		    struct queue *news)
+{
+	*snapshots = (struct snapshots){ .setup = *setup,
+					 .news = news,
+					 .file.compress = setup->compress };
+	spool_init(&snapshots->spool, write_chunk, snapshots);
+}
+
+bool snapshots_prepare(const struct snapshots *snapshots, struct error *error)
+{
+	const char *folder = snapshots->setup.folder;
+	struct stat node;
+	uid_t uid;
+	gid_t gid;
+
+	if (!folder)
+		return true;
+	if (!mkdir(folder, 0700) && owner_ids(&uid, &gid))
+		(void)!lchown(folder, uid, gid); /* some file systems have no owners */
+
+	int code = errno;
+
+	if (!stat(folder, &node))
+		code = !S_ISDIR(node.st_mode) ? ENOTDIR : access(folder, W_OK | X_OK) ? errno : 0;
+	return !code ||
+	       fail(error,
+		    "cannot write snapshots in %.200s: %s; give --snapshots another directory",
+		    folder, strerror(code));
+}
+
+/* The pid and the count make the name ours alone without a look at the storage, which could block.
+ */
+const char *snapshots_name(struct snapshots *snapshots, int64_t time, struct arena *arena,
+			   struct error *why)
+{
+	const struct snapshot_setup *setup = &snapshots->setup;
+	char path[PATH_MAX];
+
+	if (snapshots->patient)
+		spool_wait(&snapshots->spool, NEVER);
+	if (snapshots->full)
+		fail(why, "the cap of %s is reached; raise --snapshot-space",
+		     brief_bytes((double)setup->bytes_max).s);
+	else if (snapshots->begun - snapshots->lost >= (unsigned)setup->count_max)
+		fail(why, "the cap of %d is reached; raise --snapshot-count", setup->count_max);
+	else if (spool_backlog(&snapshots->spool) > WINDOW_EVENT_BYTES_MAX)
+		fail(why, "the storage is still busy with the last; give --snapshots a faster one");
+	else
+		why->text[0] = 0;
+	if (why->text[0])
+		return NULL;
+	snprintf(path, sizeof(path), "%s%ssnapshot-%s-%d-%u%s", setup->folder,
+		 setup->folder[strlen(setup->folder) - 1] == '/' ? "" : "/",
+		 date_local(time, "%Y%m%d-%H%M%S").s, getpid(), snapshots->begun + 1,
+		 record_file_suffix(setup->compress));
+	return arena_strdup(arena, path);
+}
+
+static void post(void *self, struct message *message)
+{
+	spool_post(&((struct snapshots *)self)->spool, SNAPSHOT_MESSAGE, message);
+}
+
+/* The header is the run's, with the moment at which a replay is to open. */
+static void post_header(struct snapshots *snapshots, const struct header *header, int64_t moment)
+{
+	struct message marked = { MSG_HEADER, .header = *header }, *copy = message_new(MSG_HEADER);
+	size_t size;
+
+	marked.header.moment = moment;
+
+	char *line = json_text(&marked, NULL, &size);
+
+	line[size - 1] = 0;
+	*list_add(&copy->arena, &copy->lines) = arena_strdup(&copy->arena, line);
+	free(line);
+	post(snapshots, copy);
+	message_drop(copy);
+}
+
+void snapshots_begin(struct snapshots *snapshots, const struct header *header,
+		     const struct window *window, struct message *firing)
+{
+	snapshots->begun++;
+	snapshots->open = true;
+	spool_post(&snapshots->spool, SNAPSHOT_OPEN, firing);
+	post_header(snapshots, header, firing->firing.time);
+	window_each(window, post, snapshots);
+}
+
+/* Marks the hole in the file itself. */
+static void tell_skipped(struct snapshots *snapshots)
+{
+	if (!snapshots->skipped.frames && !snapshots->skipped.events)
+		return;
+
+	struct message *message = message_new(MSG_SKIPPED);
+
+	message->skipped = snapshots->skipped;
+	snapshots->skipped = (struct traffic){ 0 };
+	post(snapshots, message);
+	message_drop(message);
+}
+
+void snapshots_add(struct snapshots *snapshots, struct message *message)
+{
+	if (!snapshots->open)
+		return;
+	if (snapshots->patient)
+		spool_wait(&snapshots->spool, NEVER);
+	if (spool_backlog(&snapshots->spool) < BACKLOG_MAX) {
+		tell_skipped(snapshots);
+		post(snapshots, message);
+	} else {
+		traffic_add(&snapshots->skipped, message->type == MSG_SKIPPED
+							 ? message->skipped
+							 : message_traffic(message));
+	}
+}
+
+void snapshots_end(struct snapshots *snapshots)
+{
+	if (!snapshots->open)
+		return;
+	tell_skipped(snapshots);
+	spool_post(&snapshots->spool, SNAPSHOT_CLOSE, NULL);
+	snapshots->open = false;
+}
+
+void snapshots_free(struct snapshots *snapshots)
+{
+	spool_free(&snapshots->spool);
+	record_file_close(&snapshots->file);
+}

@@ -1,0 +1,273 @@
+#include "stats/diff/diff.h"
+
+#include "stats/diff/significance.h"
+#include "stats/shares.h"
+
+/* Of calling any row real by chance. Half of the promised 5% is kept for the tests' own errors. */
+#define RISK 0.025
+#define RUNS_MAX (SIDES * DIFF_RUNS_MAX)
+
+const char *const presence_names[PRESENCES + 1] = {
+	[IN_BOTH] = "both",
+	[VANISHED] = "vanished",
+	[APPEARED] = "appeared",
+};
+
+/* The runs of both sides in one list, A's first. */
+struct diff_runs {
+	const struct profile *v[RUNS_MAX];
+	int n, in_a;
+	double factors[RUNS_MAX]; /* how each differs as a whole from the mean of A's */
+};
+
+double diff_scale(const struct diff *diff, double covered)
+{
+	return diff->scaled ? diff->seconds[SIDE_A] / covered : 1;
+}
+
+/*
+ * A function's time comes in samples. A program's is exact, but runs differ by more than a sample's
+ * worth in any case. Waits and calls are their own pieces, and their long ones count for more.
+ */
+static void times_of(const struct diff *diff, const struct diff_runs *runs,
+		     const struct diff_row *row, struct counted_time *times)
+{
+	uint64_t key = profile_key(row->name, row->kernel);
+	double seconds = 0, squares = 0;
+
+	for (int i = 0; i < runs->n; i++) {
+		const struct profile_row *found = map_find(&runs->v[i]->rows[row->kind], &key);
+		double scale = diff_scale(diff, row->kind == DIFF_SPAN && found
+							? found->covered
+							: runs->v[i]->covered[row->kind]);
+
+		times[i] = (struct counted_time){ found ? found->seconds * scale : 0, scale };
+		seconds += found ? found->seconds : 0;
+		squares += found ? found->squares : 0;
+	}
+	for (int i = 0; i < runs->n; i++)
+		times[i].piece *=
+			squares > 0 && seconds > 0 ? squares / seconds : runs->v[i]->sample_seconds;
+}
+
+static struct counted_time mean_of(const struct counted_time *times, int count)
+{
+	struct counted_time mean = { 0 };
+
+	for (int i = 0; i < count; i++) {
+		mean.seconds += times[i].seconds / count;
+		mean.piece += times[i].piece / count / count;
+	}
+	return mean;
+}
+
+static bool all_have(const struct diff_runs *runs, int kind, uint64_t key)
+{
+	for (int i = 0; i < runs->n; i++)
+		if (!map_find(&runs->v[i]->rows[kind], &key))
+			return false;
+	return true;
+}
+
+/* A span that a run lacks was not timed there, which is not the same as having no calls. */
+static void list_rows(struct diff *diff, const struct diff_runs *runs, int kind)
+{
+	struct map listed = MAP_OF(uint64_t, bool);
+
+	for (int i = 0; i < runs->n; i++) {
+		size_t cursor = 0;
+
+		for (const struct profile_row *row;
+		     (row = map_next(&runs->v[i]->rows[kind], &cursor));) {
+			uint64_t key = profile_key(row->name, row->kernel);
+
+			if (map_find(&listed, &key))
+				continue;
+			map_get(&listed, &key);
+			if (kind == DIFF_SPAN && !all_have(runs, kind, key))
+				*list_add(&diff->arena, &diff->lone_spans) = row->name;
+			else if (diff->compared[kind])
+				*list_add(&diff->arena, &diff->rows) = (struct diff_row){
+					.kind = kind, .name = row->name, .kernel = row->kernel
+				};
+		}
+	}
+	map_clear(&listed);
+}
+
+/* From the mean of A's runs to that of `count` runs from `first` on. */
+static double common_factor(const struct diff *diff, const struct diff_runs *runs, int first,
+			    int count, double *score)
+{
+	int kind = diff->compared[DIFF_FUNCTION] ? DIFF_FUNCTION : DIFF_PROGRAM;
+	struct counted_time *a = xcalloc(2 * diff->rows.n, sizeof(*a)), *b = a + diff->rows.n;
+	struct counted_time times[RUNS_MAX];
+	size_t rows = 0;
+
+	list_each(row, &diff->rows) {
+		if (row->kind != kind)
+			continue;
+		times_of(diff, runs, row, times);
+		a[rows] = mean_of(times, runs->in_a);
+		b[rows++] = mean_of(times + first, count);
+	}
+
+	double factor = significance_common_factor(a, b, rows, score);
+
+	free(a);
+	return factor;
+}
+
+struct spread_test {
+	double change, error, chance;
+};
+
+/* Student's test. A few runs can agree by luck, so they are taken to vary at least as counts do. */
+static struct spread_test test_by_spread(const struct diff_runs *runs,
+					 const struct counted_time *times)
+{
+	double means[SIDES] = { mean_of(times, runs->in_a).seconds,
+				mean_of(times + runs->in_a, runs->n - runs->in_a).seconds };
+	double spread = 0, counting = 0;
+
+	for (int i = 0; i < runs->n; i++) {
+		spread += pow(times[i].seconds - means[i >= runs->in_a], 2) / (runs->n - 2);
+		counting += times[i].piece * (means[SIDE_A] + means[SIDE_B]) / 2 / runs->n;
+	}
+
+	struct spread_test test = {
+		.change = means[SIDE_B] - means[SIDE_A],
+		.error = sqrt(fmax(spread, counting) *
+			      (1.0 / runs->in_a + 1.0 / (runs->n - runs->in_a))),
+	};
+
+	test.chance =
+		test.change != 0 ? chance_of_student(test.change / test.error, runs->n - 2) : 1;
+	return test;
+}
+
+static void find_factors(struct diff *diff, struct diff_runs *runs)
+{
+	struct counted_time factors[RUNS_MAX] = { 0 };
+	double score;
+
+	diff->factor = common_factor(diff, runs, runs->in_a, runs->n - runs->in_a, &score);
+	diff->factor_is_real = chance_of_normal(score) < RISK;
+	if (!diff->by_spread)
+		return;
+	for (int i = 0; i < runs->n; i++)
+		factors[i].seconds = runs->factors[i] = common_factor(diff, runs, i, 1, &score);
+	diff->factor_is_real &= test_by_spread(runs, factors).chance < RISK;
+}
+
+/*
+ * A machine's speed moves from run to run, which can hide a change. So there is a second test with
+ * each run's speed taken out, which counts if it explains what is seen.
+ */
+static double chance_by_spread(const struct diff_runs *runs, struct counted_time *times,
+			       struct diff_row *row, double reach)
+{
+	struct spread_test plain = test_by_spread(runs, times);
+
+	for (int i = 0; i < runs->n; i++)
+		times[i] = (struct counted_time){ times[i].seconds / runs->factors[i],
+						  times[i].piece / runs->factors[i] };
+
+	struct spread_test levelled = test_by_spread(runs, times);
+	bool explains = plain.change / levelled.change >= 0.5;
+
+	row->margin = reach * plain.error;
+	return 2 * fmin(plain.chance, explains ? levelled.chance : 1);
+}
+
+/* With one run a side, a change in all rows alike may be the machine's, so it must go beyond that.
+ */
+static double chance_by_counts(const struct diff *diff, struct counted_time a,
+			       struct counted_time b, struct diff_row *row)
+{
+	double plain = significance_score(a, b, 1), beyond = significance_score(a, b, diff->factor);
+
+	/* Even where no piece was seen, one may have been due. */
+	row->margin = Z_95 *
+		      sqrt(a.piece * fmax(a.seconds, a.piece) + b.piece * fmax(b.seconds, b.piece));
+	return plain * beyond > 0 ? chance_of_normal(fmin(fabs(plain), fabs(beyond))) : 1;
+}
+
+/*
+ * Bonferroni's correction, with weights: half of the risk is shared equally among the rows, and
+ * half by their size, so that a thousand tiny functions do not hide a change in a large one.
+ */
+static void judge_rows(struct diff *diff, const struct diff_runs *runs)
+{
+	double reach = diff->by_spread ? student_95(runs->n - 2) : Z_95, sizes[DIFF_KINDS] = { 0 };
+	double *chances = xcalloc(diff->rows.n, sizeof(*chances));
+	struct counted_time times[RUNS_MAX];
+	int kinds = 0;
+
+	list_each(row, &diff->rows) {
+		times_of(diff, runs, row, times);
+
+		struct counted_time a = mean_of(times, runs->in_a),
+				    b = mean_of(times + runs->in_a, runs->n - runs->in_a);
+
+		row->a = a.seconds;
+		row->b = b.seconds;
+		row->presence = (row->a > 0) == (row->b > 0) ? IN_BOTH
+				: row->a > 0		     ? VANISHED
+							     : APPEARED;
+		chances[row - diff->rows.v] = diff->by_spread
+						      ? chance_by_spread(runs, times, row, reach)
+						      : chance_by_counts(diff, a, b, row);
+		kinds += sizes[row->kind] == 0 && row->a + row->b > 0;
+		sizes[row->kind] += row->a + row->b;
+		diff->totals[SIDE_A] += row->kind == DIFF_PROGRAM ? row->a : 0;
+		diff->totals[SIDE_B] += row->kind == DIFF_PROGRAM ? row->b : 0;
+	}
+	list_each(row, &diff->rows) {
+		double by_size =
+			row->a + row->b > 0 ? (row->a + row->b) / sizes[row->kind] / kinds : 0;
+
+		row->real = chances[row - diff->rows.v] <
+			    RISK * (1 / (double)diff->rows.n + by_size) / 2;
+		diff->real_rows += row->real;
+	}
+	free(chances);
+}
+
+/* A program's change is only the sum of its functions', so of the real ones it says least. */
+static int most_telling_first(const void *left, const void *right)
+{
+	const struct diff_row *a = left, *b = right;
+
+	if (a->real != b->real)
+		return COMPARE(b->real, a->real);
+	if (a->real && (a->kind == DIFF_PROGRAM) != (b->kind == DIFF_PROGRAM))
+		return a->kind == DIFF_PROGRAM ? 1 : -1;
+	if (fabs(a->b - a->a) != fabs(b->b - b->a))
+		return COMPARE(fabs(b->b - b->a), fabs(a->b - a->a));
+	return a->kind != b->kind ? COMPARE(a->kind, b->kind) : strcmp(a->name, b->name);
+}
+
+void diff_make(struct diff *diff, const profile_list sides[SIDES])
+{
+	struct diff_runs runs = { .in_a = (int)sides[SIDE_A].n };
+
+	*diff = (struct diff){ .sides = sides };
+	for (int side = 0; side < SIDES; side++) {
+		list_each(profile, &sides[side]) {
+			runs.v[runs.n++] = profile;
+			diff->seconds[side] += profile->seconds / (double)sides[side].n;
+			diff->scaled |= !profile->command;
+		}
+	}
+	diff->by_spread = runs.n >= 4;
+	for (int kind = 0; kind < DIFF_KINDS; kind++) {
+		diff->compared[kind] = true;
+		for (int i = 0; i < runs.n; i++)
+			diff->compared[kind] &= runs.v[i]->covered[kind] > 0;
+		list_rows(diff, &runs, kind);
+	}
+	find_factors(diff, &runs);
+	judge_rows(diff, &runs);
+	list_sort(&diff->rows, most_telling_first);
+}

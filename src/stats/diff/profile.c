@@ -1,0 +1,223 @@
+#include "stats/diff/profile.h"
+
+#include <ctype.h>
+
+#include "model/names.h"
+
+#define ASSUMED_HZ 499 /* where nothing was sampled */
+
+const char *const diff_kind_names[DIFF_KINDS + 1] = {
+	[DIFF_PROGRAM] = "program",
+	[DIFF_FUNCTION] = "function",
+	[DIFF_WAIT] = "wait",
+	[DIFF_SPAN] = "span",
+};
+
+void profile_init(struct profile *profile, const char *path)
+{
+	*profile = (struct profile){
+		.path = path, .host = "?", .kernel = "", .source = { NONE, NONE }
+	};
+	for (int kind = 0; kind < DIFF_KINDS; kind++)
+		profile->rows[kind] = profile->command_rows[kind] =
+			MAP_OF(uint64_t, struct profile_row);
+}
+
+void profile_free(struct profile *profile)
+{
+	for (int kind = 0; kind < DIFF_KINDS; kind++) {
+		map_clear(&profile->rows[kind]);
+		map_clear(&profile->command_rows[kind]);
+	}
+	frame_sum_clear(&profile->stacks);
+	arena_free(&profile->arena);
+}
+
+uint64_t profile_key(const char *name, bool kernel)
+{
+	return text_hash(name) ^ kernel;
+}
+
+static struct profile_row *row_in(struct map *rows, const char *name, bool kernel,
+				  struct arena *arena)
+{
+	if (rows->count >= PROFILE_ROWS_MAX &&
+	    !map_find(rows, &(uint64_t){ profile_key(name, kernel) })) {
+		name = "(others)";
+		kernel = false;
+	}
+
+	struct profile_row *row = map_get(rows, &(uint64_t){ profile_key(name, kernel) });
+
+	if (!row->name)
+		*row = (struct profile_row){ .name = arena_strdup(arena, name), .kernel = kernel };
+	return row;
+}
+
+struct profile_row *profile_row(struct profile *profile, int kind, const char *name, bool kernel)
+{
+	return row_in(&profile->rows[kind], name, kernel, &profile->arena);
+}
+
+/* Compilers number the copies that they make of a function, and Rust ends each name with a hash. */
+static size_t lasting_length(const char *name)
+{
+	static const char *const copies[] = { " [clone ", ".constprop.", ".isra.", ".part.",
+					      ".cold",	  ".lto_priv.",	 ".llvm." };
+	const size_t hash = strlen("::h0123456789abcdef");
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < COUNT_OF(copies); i++) {
+		const char *found = strstr(name, copies[i]);
+
+		if (found && found > name && !isalpha((unsigned char)found[strlen(copies[i])]))
+			length = MIN(length, (size_t)(found - name));
+	}
+	if (length > hash && !strncmp(name + length - hash, "::h", 3) &&
+	    strspn(name + length - hash + 3, "0123456789abcdef") >= hash - 3)
+		length -= hash;
+	return length;
+}
+
+/* A function with no name is known by its address, which a rebuild moves, so a file's are one. */
+const char *profile_lasting_name(const char *name, const char *file, struct arena *arena)
+{
+	size_t length = lasting_length(name);
+
+	if (file && !strncmp(name, file, strlen(file)) && !strncmp(name + strlen(file), "+0x", 3))
+		return file[0] == '[' ? file : arena_printf(arena, "[%s]", file);
+	return name[length] ? memcpy(arena_alloc(arena, length + 1), name, length) : name;
+}
+
+void profile_add_header(struct profile *profile, const struct header *header)
+{
+	if (profile->seconds > 0)
+		return;
+	profile->host = arena_strdup(&profile->arena, header->host);
+	profile->kernel = arena_strdup(&profile->arena, header->kernel);
+	profile->cpus = (int)header->cpus.n;
+}
+
+/* Files and ids are left out, as the same function may be in another file after a rebuild. */
+static void add_stacks(struct profile *profile, const struct frame *frame)
+{
+	struct arena arena = { 0 };
+	struct frame part = { .seconds = frame->seconds, .stacks = frame->stacks };
+	struct stacks *stacks = &part.stacks;
+
+	list_detach(&arena, &stacks->functions);
+	list_detach(&arena, &stacks->rows);
+	list_each(function, &stacks->functions) {
+		function->name = profile_lasting_name(function->name, function->file, &arena);
+		function->file = "";
+	}
+	list_each(row, &stacks->rows) {
+		struct function leaf =
+			row->call == NONE
+				? (struct function){ "[unknown]" }
+				: stacks->functions.v[stacks->calls.v[row->call].function];
+		double seconds = (double)row->count / frame->source.hz;
+
+		profile_row(profile, DIFF_FUNCTION, leaf.name, leaf.kernel)->seconds += seconds;
+		row->pid = row->tid = row->cpu = NONE;
+		row->count = (uint64_t)fmin(round(seconds * 1e6), 1e15);
+	}
+	stacks_recount(stacks);
+	frame_merge(&profile->stacks, &part);
+	frame_sum_thin(&profile->stacks, &(struct thinning){ .latest = &part });
+	profile->covered[DIFF_FUNCTION] += frame->seconds;
+	arena_free(&arena);
+}
+
+/* A row says only how long its longest was, so each is taken to be that long. */
+static void add_waits(struct profile *profile, const struct frame *frame)
+{
+	list_each(wait, &frame->waits.rows) {
+		const char *name = wait->state == STATE_BLOCKED && wait->on
+					   ? wait->on
+					   : name_in(state_names, wait->state);
+		struct profile_row *row = profile_row(profile, DIFF_WAIT, name, false);
+		double seconds = fmax(0, real(wait->ns)) / 1e9;
+
+		row->seconds += seconds;
+		row->squares +=
+			seconds * (real(wait->max_ns) > 0 ? real(wait->max_ns) / 1e9 : seconds);
+	}
+	profile->covered[DIFF_WAIT] += frame->seconds;
+}
+
+static void add_span(struct profile *profile, const struct span *span, double seconds)
+{
+	struct profile_row *row = profile_row(profile, DIFF_SPAN, span->name, false);
+
+	row->seconds += fmax(0, real(span->ns.sum)) / 1e9;
+	row->covered += span->seconds > 0 ? span->seconds : seconds;
+	list_each(bucket, &span->ns.buckets)
+		row->squares += (double)bucket->count * pow((double)bucket->high / 1e9, 2);
+}
+
+void profile_add_frame(struct profile *profile, const struct frame *frame)
+{
+	profile->seconds += frame->seconds;
+	if (frame->source.hz > 0 && frame->source.name != SOURCE_NONE) {
+		profile->source = frame->source;
+		profile->sampled_seconds += frame->seconds;
+		profile->samples_due += frame->seconds * frame->source.hz;
+		profile->covered[DIFF_PROGRAM] += frame->seconds;
+		list_each(task, &frame->tasks)
+			if (task_seconds(task, frame->seconds) > 0)
+				profile_row(profile, DIFF_PROGRAM, task->process, false)->seconds +=
+					task_seconds(task, frame->seconds);
+		if (frame->stacks.counts.known && frame->stacks.counts.of == STACKS_OF_CPU)
+			add_stacks(profile, frame);
+	}
+	if (frame->waits.known)
+		add_waits(profile, frame);
+	list_each(span, &frame->spans)
+		if (span->kind != SPAN_COUNT)
+			add_span(profile, span, frame->seconds);
+	profile->covered[DIFF_SPAN] = profile->rows[DIFF_SPAN].count ? profile->seconds : 0;
+}
+
+void profile_add_summary(struct profile *profile, const struct summary *summary)
+{
+	struct arena *arena = &profile->arena, scratch = { 0 };
+
+	profile->command = arena_strdup(arena, summary->command);
+	profile->exit_status = summary->exit_status;
+	list_each(program, &summary->programs)
+		row_in(&profile->command_rows[DIFF_PROGRAM], program->name, false, arena)
+			->seconds += fmax(0, program->seconds);
+	/* An earlier release's summary has no programs, but it has the time of them all. */
+	if (summary->programs.unknown && summary->runtime > 0)
+		row_in(&profile->command_rows[DIFF_PROGRAM], "(the command)", false, arena)
+			->seconds += summary->runtime;
+	list_each(function, &summary->functions)
+		if (summary->source.hz > 0)
+			row_in(&profile->command_rows[DIFF_FUNCTION],
+			       profile_lasting_name(function->name, function->file, &scratch),
+			       function->kernel, arena)
+				->seconds += fmax(0, real(function->samples)) / summary->source.hz;
+	arena_free(&scratch);
+}
+
+static void take_command_rows(struct profile *profile, int kind)
+{
+	struct map of_frames = profile->rows[kind];
+
+	profile->rows[kind] = profile->command_rows[kind];
+	profile->command_rows[kind] = of_frames;
+	profile->covered[kind] = profile->rows[kind].count ? profile->seconds : 0;
+}
+
+/* A COMMAND's frames have the whole machine's tasks, but only its own stacks, waits and spans. */
+void profile_finish(struct profile *profile)
+{
+	profile->sample_seconds = profile->samples_due > 0
+					  ? profile->sampled_seconds / profile->samples_due
+					  : 1.0 / ASSUMED_HZ;
+	if (profile->command)
+		take_command_rows(profile, DIFF_PROGRAM);
+	if (profile->command && profile->covered[DIFF_FUNCTION] == 0)
+		take_command_rows(profile, DIFF_FUNCTION);
+}
