@@ -405,7 +405,8 @@ tests_unit_unit_SOURCES = tests/unit/unit.c tests/unit/unit.h tests/unit/generat
 	tests/unit/test_fitting.c tests/unit/test_guards.c tests/unit/test_merge.c \
 	tests/unit/test_tables.c tests/unit/test_stacks.c tests/unit/test_symbols.c \
 	tests/unit/test_waits.c tests/unit/test_noise.c tests/unit/test_groups.c \
-	tests/unit/test_command.c \
+	tests/unit/test_command.c tests/unit/test_triggers.c tests/unit/test_compression.c \
+	tests/unit/test_diff.c tests/unit/test_replay.c \
 	tests/fuzz/targets.c tests/fuzz/targets.h tests/fuzz/screen.c tests/fuzz/screen.h
 tests_unit_unit_CFLAGS = -std=gnu11 -pthread -Wall $(CMOCKA_CFLAGS) -DTOP_SRCDIR='"$(srcdir)"'
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -422,5 +423,6 @@ EXTRA_DIST += .ci/run .clang-format .clang-tidy .flake8 bpf/.clang-tidy scripts 
 	tests/screens/test_settings.py tests/screens/test_views.py \
 	tests/screens/test_stacks_view.py tests/screens/test_waits_view.py \
 	tests/screens/test_noise_view.py tests/screens/test_tasks_view.py \
-	tests/screens/test_live_tasks.py \
+	tests/screens/test_live_tasks.py tests/screens/test_timeline.py \
+	tests/screens/test_diff_screen.py \
 	tests/screens/test_hostile.py tests/screens/test_threads.py tests/recordings.py

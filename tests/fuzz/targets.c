@@ -16,12 +16,15 @@
 #include "collect/tasks/memory.h"
 #include "feed/narrow.h"
 #include "io/export/export.h"
+#include "io/json/diff.h"
 #include "io/json/json.h"
 #include "io/metrics.h"
+#include "io/profiles.h"
 #include "io/reader.h"
 #include "io/replay/search.h"
 #include "io/text.h"
 #include "model/names.h"
+#include "report/diff/diff.h"
 #include "report/tasks/columns.h"
 #include "screen.h"
 #include "ui/theme.h"
@@ -73,7 +76,7 @@ static void seek_in(int fd, size_t size)
 						  "noise",   "isolated", "drops" };
 	struct index *index = xcalloc(1, sizeof(*index));
 	struct search *search = xcalloc(1, sizeof(*search));
-	struct condition condition;
+	struct condition sought;
 	struct error error;
 	struct spot spot;
 
@@ -85,9 +88,10 @@ static void seek_in(int fd, size_t size)
 
 	assert(peak == UNKNOWN || peak < timeline.frames);
 	assert(!timeline_part(&timeline, 0.5, 1, &spot) || spot.peak_frame < timeline.frames);
-	strcpy(search->name, "a");
-	condition_parse(&condition, conditions[size % COUNT_OF(conditions)], &error);
-	episodes_add(&search->conditions, &condition, &error);
+	screen_draw_timeline(&timeline, size);
+	search->name[0] = 'a';
+	condition_parse(&sought, conditions[size % COUNT_OF(conditions)], &error);
+	episodes_add(&search->conditions, &sought, &error);
 	for (enum goal_kind kind = GOAL_DROP; kind <= GOAL_TASK; kind++) {
 		search_start(search, (struct goal){ kind }, index);
 		if (search_continue(search, UINT64_MAX) && search->found)
@@ -188,6 +192,85 @@ static void value(const char *data, size_t size)
 	date_parse_typed(data, 0, INT64_C(1) << 60, &time, &error);
 }
 
+/* What is accepted must be so again as it is kept, and be fit to be held against a frame. */
+static void condition(const char *data, size_t size)
+{
+	struct condition first, again;
+	struct arena arena = { 0 };
+	struct error error;
+
+	if (!condition_parse(&first, data, &error))
+		return;
+	assert(condition_parse(&again, first.text, &error) && again.kind == first.kind &&
+	       again.limit == first.limit);
+	assert(first.limit >= 0 && first.lasts >= 0 && first.lasts <= PERIOD_MAX &&
+	       first.cpu < CPU_LIMIT);
+
+	const char *span = condition_span(&first, &(name_list){ 0 }, &arena);
+
+	assert(!span || condition_names_span(&first, span));
+	gauge_read(&first, &(struct frame){ .seconds = 1 });
+	arena_free(&arena);
+}
+
+/* Whatever the bytes, it comes to an end, and each line's place lies behind that of the one before.
+ */
+static void compressed(const char *data, size_t size)
+{
+	int fd = file_with(data, size);
+	struct lines lines = lines_open_recording(fd);
+	struct text_place last = { 0 };
+	struct text_line line;
+	enum lines_result result;
+
+	/* A few bytes can stand for gigabytes. */
+	for (int turn = 0; turn < 2000 && (result = lines_next(&lines, &line)) != LINES_END;
+	     turn++) {
+		assert(result != LINES_READY || !place_is_before(line.place, last));
+		last = result == LINES_READY ? line.place : last;
+		assert(lines.room <= 2 * (LINE_BYTES_MAX + 2 * INPUT_PIECE_SIZE));
+	}
+	lines_free(&lines);
+	close(fd);
+}
+
+static void ignore_note(const char *note)
+{
+}
+
+/* Its first half is A and its second B; an odd size gives each side two runs. */
+static void diff(const char *data, size_t size)
+{
+	const char *middle = memchr(data + size / 2, '\n', size - size / 2);
+	size_t first = middle ? (size_t)(middle - data) : 0;
+	profile_list sides[SIDES] = { 0 };
+	struct error error;
+	bool ok = true;
+
+	for (size_t run = 0; run < 2 + 2 * (size % 2); run++) {
+		int fd = run % 2 ? file_with(data + first, size - first) : file_with(data, first);
+		struct profile *profile = list_add(NULL, &sides[run % 2]);
+
+		profile_init(profile, "input");
+		ok &= profiles_read_one(profile, fd, ignore_note, &error);
+		close(fd);
+	}
+	if (ok) {
+		struct sheet sheet = { .out = fopen("/dev/null", "w") };
+		struct diff made;
+
+		diff_make(&made, sides);
+		diff_report_write(&sheet, &made);
+		json_write_diff(sheet.out, &made);
+		screen_tour_diff(&made, size);
+		fclose(sheet.out);
+		arena_free(&sheet.arena);
+		arena_free(&made.arena);
+	}
+	for (int side = 0; side < SIDES; side++)
+		profiles_free(&sides[side]);
+}
+
 static void proc(const char *data, size_t size)
 {
 	enum { CPUS = 4 };
@@ -268,9 +351,17 @@ static void theme(const char *data, size_t size)
 }
 
 const struct fuzz_target fuzz_targets[] = {
-	{ "recording", recording }, { "request", request },
-	{ "cpus", cpus },	    { "value", value },
-	{ "proc", proc },	    { "elf", elf },
-	{ "perf-map", perf_map },   { "digest", digest },
-	{ "theme", theme },	    { 0 },
+	{ "recording", recording },
+	{ "request", request },
+	{ "cpus", cpus },
+	{ "value", value },
+	{ "proc", proc },
+	{ "elf", elf },
+	{ "perf-map", perf_map },
+	{ "digest", digest },
+	{ "theme", theme },
+	{ "condition", condition },
+	{ "compressed", compressed },
+	{ "diff", diff },
+	{ 0 },
 };

@@ -15,7 +15,9 @@ RELEASES = [
     ssh-command ssh-path ssh-sudo serve first-delay theme ascii no-color no-mouse config
     no-config max-tasks rt summary check verbose help version""",
     "stacks stacks-of folded pprof",
-    "waits", "noise", "group all children readonly run-as"]
+    "waits", "noise", "group all children readonly run-as",
+    """diff trigger keep after hold-off snapshots snapshot-count snapshot-space compress on-trigger
+    fail-on-trigger"""]
 
 
 @pytest.mark.parametrize("options, words", [
@@ -26,6 +28,10 @@ RELEASES = [
     ("--nonsense", "--help"), ("-F", "needs a value"), ("ls", "put -- before"),
     ("--group pid", "process, thread"), ("--children", "add -p"), ("--run-as root", "a command"),
     ("--run-as no-such-user -- id", "login name"), ("--children -p 1 -- id", "leave out"),
+    ("--trigger 'kernel>50'", "busy, user, kern"), ("--keep soon", "like 0, 500ms"),
+    ("--diff a", "two recordings"), ("--diff a b c", "with commas"), ("--diff a b -g", "leave it"),
+    ("--replay x --trigger drops --on-trigger id", "a replay does not"),
+    ("--serve --on-trigger id", "leave out --serve"),
     ("--summary x", "needs a command"), ("-F \"$(printf '\\033[2J')\"", "'?[2J'")])
 def test_a_wrong_value_gets_one_line_with_the_remedy(options, words):
     result = Host().run(f"sampletop {options}")
@@ -42,7 +48,7 @@ def test_help_and_the_man_page_have_the_same_options_and_all_the_keys():
     keys = page[page.index(".SH KEYS"):page.index(".SH EXIT")]
     listed = " ".join(re.findall(r"^\.TP\n\.B (.*)", keys, re.M)).split()
     bound = re.findall(r"'([!-~])'", (TESTS.parent / "src/ui/keymap.c").read_text())
-    assert set(bound) - set(listed) == {"L"}  # which is Ctrl-L
+    assert not set(bound) - set(listed)
     assert re.fullmatch(r"sampletop \d+\.\d+\.\d+\n", Host().run("sampletop --version").out)
 
 

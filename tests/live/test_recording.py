@@ -10,10 +10,10 @@ from machines import Result, environment, read_recording
 from terminal import Terminal
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_kill_9_loses_no_finished_frame(tmp_path, host, load, seed):
+@pytest.mark.parametrize("seed, name", enumerate(["file"] * 3 + ["file.zst"] * 3))
+def test_kill_9_loses_no_finished_frame(tmp_path, host, load, seed, name):
     load("threads", "1", "60", "50")
-    with subprocess.Popen("sampletop -J -d 0.1 --stream --record file".split(), cwd=tmp_path,
+    with subprocess.Popen(f"sampletop -J -d 0.1 --stream --record {name}".split(), cwd=tmp_path,
                           env=environment(tmp_path), stdout=subprocess.PIPE) as process:
         chance, shown = random.Random(seed), b""
         for _ in range(chance.randint(1, 5)):
@@ -24,7 +24,8 @@ def test_kill_9_loses_no_finished_frame(tmp_path, host, load, seed):
         time.sleep(chance.uniform(0, 0.2))
         process.kill()
         shown += process.stdout.read()
-    replayed = host.run("sampletop --replay file -J", tmp_path)
+    replayed = host.run(f"sampletop --replay {name} -J", tmp_path)
+    assert ("has no end" in replayed.err) == name.endswith(".zst")
     assert replayed.out.encode().startswith(shown.rpartition(b"\n")[0])
     assert [frame["seq"] for frame in replayed.frames] == list(range(len(replayed.frames)))
 
@@ -74,6 +75,17 @@ def test_rotated_files_each_have_a_header_and_lose_nothing(tmp_path, host):
     assert host.run("cat file* | sampletop --replay - -J", tmp_path).frames == live.frames
 
 
+def test_a_compressed_recording_is_the_same_lines_also_when_it_is_rotated(tmp_path, host):
+    live = host.run("sampletop -J -d 0.1 -n 15 --record file.zst --record-max 16k", tmp_path)
+    paths = sorted(tmp_path.glob("file.zst*"))
+    unpacked = host.run("zstd -qt file.zst* && zstdcat file.zst*", tmp_path)
+    assert unpacked.frames == live.frames
+    assert unpacked.of_type("header") == [live.header] * len(paths)
+    assert len(paths) > 1 and sum(path.stat().st_size for path in paths) < len(live.out) / 3
+    piped = host.run("cat file.zst* | sampletop --replay - -J", tmp_path)
+    assert (piped.out, piped.err) == (unpacked.out, "")
+
+
 def test_with_a_command_it_ends_with_the_summary(host):
     result = host.run("sampletop --record file -- load spin 1 0.3 2>said >/dev/null; cat file; "
                       "sampletop --replay file | tail -n $(wc -l <said) | cmp - said")
@@ -95,3 +107,12 @@ def test_a_key_starts_and_stops_it_and_details_are_kept(tmp_path, load):
     with Terminal(tmp_path, f"sampletop --replay {name} -p {process.pid}") as terminal:
         terminal.expect("END")
         terminal.expect("seventy", "Enter")
+
+
+def test_the_key_compresses_if_asked(tmp_path, host):
+    with Terminal(tmp_path, "sampletop -d 0.2 --compress") as terminal:
+        terminal.expect("COMMAND")
+        terminal.expect("Recording to", "w")
+        terminal.expect("source tick", "t")
+        name = terminal.expect(r"Recorded to (\S+\.jsonl\.zst);", "w")[1]
+        assert host.run(f"zstdcat {name}", tmp_path).frames

@@ -235,3 +235,16 @@ def test_serve_answers_each_request_and_ends_with_its_input(tmp_path, host):
         1: True, 2: False, 3: False, 4: False, None: False}
     assert "source, delay" in replies[2]["why"] and "64 kB" in replies[None]["why"]
     assert (lines[-1]["source"]["name"], lines[-1]["source"]["hz"]) == ("clock", 199)
+
+
+def test_a_trigger_turns_its_instrument_on_there_and_fires_here(tmp_path, host, remote):
+    result = host.run(f"""
+        start {remote.options} -d 0.2 --trigger 'span:flock>300ms' --after 0 \\
+            --on-trigger 'echo "$PPID ${{SSH_CONNECTION-here}}" >ran'
+        more 2; flock lock sh -c 'echo >held; sleep 1' & ready held; flock lock true
+        ready ran; echo "$monitor ${{SSH_CONNECTION-here}}" | cmp - ran && stop""", tmp_path)
+    (firing,) = result.of_type("trigger")
+    assert read_recording(tmp_path / firing["snapshot"]).lines[-1] == firing
+    assert "trigger" not in (remote.folder / "said").read_text()
+    refused = host.run(f"sampletop {remote.options} -q --trigger 'kern:8000>5'")
+    assert refused.status == 1 and "no CPU 8000" in refused.err

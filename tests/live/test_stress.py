@@ -23,14 +23,15 @@ KEYS = [*"123456789SXfstt+--EHKRPNT<>azZZcyiovxn=", "Enter", "Escape", "Up", "Do
 
 
 class Soaked(Terminal):
-    """Its recording is kept without the events, which would fill a disk."""
+    """Its recording is kept without the events, which would fill a disk. A trigger is armed."""
 
     def __init__(self, folder, build):
         folder.mkdir()
         os.mkfifo(folder / "pipe")
         super().__init__(folder, f"""grep -v '^{{"type":"event"' <pipe >file & sleep 0.3
             sh -c 'echo $$ >pid; exec {build}/sampletop --record pipe --stream -d 0.2 \\
-                   --span syscall:membarrier --counter cpu-clock 2>errors'
+                   --span syscall:membarrier --counter cpu-clock --trigger task:absent --keep 5 \\
+                   2>errors'
             status=$?; wait; (exit $status)""", 120, 40)
 
     def footprint(self):

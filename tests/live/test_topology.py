@@ -63,6 +63,19 @@ def test_isolated_cpus_are_left_in_peace(six):
     assert sum(row["ipi"]["entry"] for row in cpu_rows(result.frames, 4)) > 100
 
 
+def test_a_hit_on_an_isolated_cpu_fails_a_check_and_a_calm_run_does_not(six):
+    """The guest's own housekeeping reaches those CPUs now and then, so the limit is above that."""
+    result = six.run("""
+        check='taskset f sampletop -F 99 --trigger isolated>50 --fail-on-trigger --summary summary'
+        $check -- sleep 3; echo $?
+        $check -- sh -c 'sleep 3; taskset 3f load membarrier 0,4 30 1000 >/dev/null'; echo $?
+        cat snapshot*; sampletop -q --trigger 'busy:4>50'; echo $?""")
+    (firing,) = result.of_type("trigger")
+    assert re.findall(r"^\d+$", result.out, re.M) == ["0", "3", "1"]
+    assert firing["cpu"] in (4, 5) and firing["ns"] > 3e9 and result.frames[0]["seq"] == 0
+    assert "cpu4 is not sampled" in result.err
+
+
 def test_noise_adds_nothing_to_an_isolated_cpu_and_says_what_reaches_it(six):
     """nohz_full keeps no task off a CPU, so the script's own polling has to stay away."""
     result = six.run("""

@@ -60,7 +60,7 @@ def test_each_key_changes_the_header_and_the_rate(tmp_path, load):
         terminal.quit()
 
 
-@pytest.mark.parametrize("how", ["q", "C-c", signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
+@pytest.mark.parametrize("how", ["q", "C-c", signal.SIGTERM, signal.SIGHUP, signal.SIGUSR2])
 def test_the_terminal_is_given_back(tmp_path, host, how):
     command = f"trap : INT; echo before; stty -g >old; {MONITOR}; stty -g >new"
     with Terminal(tmp_path, command) as terminal:

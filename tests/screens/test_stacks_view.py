@@ -28,7 +28,7 @@ def terminal(tmp_path, request):
 @pytest.mark.parametrize("terminal", ["--ascii --no-color"], indirect=True)
 def test_boxes_are_as_wide_as_their_shares_and_tell_user_from_kernel(terminal):
     terminal.expect(r"95.1% whole  all tasks  1000 samples in 1 s  cut: no table 49", "7")
-    assert terminal.screen().split("\n")[4:11] == [
+    assert terminal.screen().split("\n")[5:12] == [
         "[all" + "-" * 75 + "]",
         "[server" + "-" * 52 + "][backup------------]",
         "[main" + "-" * 50 + "][[cu[main--------------]",

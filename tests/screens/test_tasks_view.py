@@ -50,7 +50,7 @@ def test_f3_moves_the_selection_and_hides_nothing(tmp_path):
 
 def test_every_key_does_something_or_says_that_it_does_not(tmp_path):
     with replay(tmp_path) as terminal:
-        for key, words in [("j", "The key j does nothing here; F1"), ("F12", "F12 does nothing"),
+        for key, words in [("e", "The key e does nothing here; F1"), ("F12", "F12 does nothing"),
                            ("x", "it works in view 3, IPI"), ("é", "That key does nothing"),
                            ("Left", "Left does nothing"), ("k", "This is a recording"),
                            ("F8", "cannot be signalled or reniced")]:
@@ -84,7 +84,7 @@ def test_a_replay_gives_no_advice_that_it_cannot_take_and_the_tick_is_no_alarm(t
         for view in "12":
             screen = terminal.expect("^ /proc/stat is counted at the tick too.* samples$",
                                      view).string
-            assert "cpu0" not in screen and "!" not in screen
+            assert "cpu0" not in screen and "!" not in screen.replace("! Find", "")
         terminal.expect(r"Too few samples yet \(±20\)$", "1", ",")
         terminal.quit()
 

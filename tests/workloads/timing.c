@@ -152,3 +152,39 @@ void load_functions(struct job *job)
 	}
 	report(job, "\"seventy_pct\":%f,", 100.0 * first / (first + second));
 }
+
+void grows(long rounds);
+
+__attribute__((noinline)) void grows(long rounds)
+{
+	for (volatile long i = 0; i < rounds * 5;)
+		i++;
+}
+
+static double own_seconds(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+/* Each function gets its CPU time whatever the machine's speed, and they take turns to the end. */
+void load_growing(struct job *job)
+{
+	void (*const functions[])(long) = { seventy, thirty, grows };
+	double goals[] = { 0.56, 0.24, 0.2 + job->number / 100.0 }, spent[3] = { 0 };
+
+	for (double start = own_seconds(), end;; start = end) {
+		int next = 0;
+
+		for (int i = 1; i < 3; i++)
+			next = spent[i] / goals[i] < spent[next] / goals[next] ? i : next;
+		if (spent[next] >= goals[next] * job->seconds)
+			break;
+		functions[next](50000 + random() % 50000);
+		end = own_seconds();
+		spent[next] += end - start;
+	}
+	report(job, "\"grows_seconds\":%f,", spent[2]);
+}

@@ -1,8 +1,9 @@
 #include "io/replay/index.h"
 
+#include "base/clock.h"
 #include "io/reader.h"
 
-#define PROBE_PIECES_MAX 512 /* 32 MB, in which a probe must find a frame */
+#define PROBE_NS (30 * NS_PER_MS) /* of our own CPU time, in which a probe must find a frame */
 #define TYPICAL_COMPRESSION 8
 
 void index_open(struct index *index, int fd, uint64_t size)
@@ -60,15 +61,17 @@ bool index_extend(struct index *index, uint64_t deadline)
 {
 	struct glance glance;
 
-	for (enum skimmed found; (found = skimmer_next(&index->skimmer, deadline, &glance));) {
+	do {
+		enum skimmed found = skimmer_next(&index->skimmer, &glance);
+
 		if (found == SKIMMED_FRAME)
 			add_frame(index, &glance);
-		else if (index->count)
+		else if (found == SKIMMED_TRIGGER && index->count)
 			spot_add(&index->spots[index->count - 1],
 				 &(struct spot){ .load = NAN,
 						 .marks = SPOT_TRIGGER,
 						 .marked_frame = index->skimmer.next.frames - 1 });
-	}
+	} while (!index->skimmer.ended && clock_now() < deadline);
 	return index->skimmer.ended;
 }
 
@@ -98,12 +101,13 @@ static bool probe(const struct index *index, uint64_t offset, struct mark *found
 	struct mark from = index->skimmer.next;
 	struct skimmer skimmer = { 0 };
 	struct glance glance;
+	uint64_t deadline = clock_read(CLOCK_THREAD_CPUTIME_ID) + PROBE_NS;
 	bool ok = false;
 
 	from.place = (struct text_place){ .offset = offset };
 	skimmer_start(&skimmer, index->fd, &from);
-	for (int i = 0; i < PROBE_PIECES_MAX && !ok && !skimmer.ended; i++)
-		ok = skimmer_next(&skimmer, 0, &glance) == SKIMMED_FRAME && glance.mark.time;
+	while (!ok && !skimmer.ended && clock_read(CLOCK_THREAD_CPUTIME_ID) < deadline)
+		ok = skimmer_next(&skimmer, &glance) == SKIMMED_FRAME && glance.mark.time;
 	*found = skimmer.next;
 	found->line = found->frames = UNCOUNTED;
 	lines_free(&skimmer.lines);

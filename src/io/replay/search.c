@@ -1,5 +1,6 @@
 #include "io/replay/search.h"
 
+#include "base/clock.h"
 #include "io/json/json.h"
 
 void search_start(struct search *search, struct goal goal, struct index *index)
@@ -162,21 +163,25 @@ static bool is_goal(struct search *search, const struct glance *glance)
 	}
 }
 
-bool search_continue(struct search *search, uint64_t deadline)
+static void search_line(struct search *search)
 {
 	struct glance glance;
-	enum skimmed found;
+	enum skimmed found = skimmer_next(&search->skimmer, &glance);
 
-	while (!search->found && (found = skimmer_next(&search->skimmer, deadline, &glance))) {
-		if (found == SKIMMED_TRIGGER) {
-			search->found = search->goal.kind == GOAL_TRIGGER && search->passed &&
-					search_target(search)->frames >= search->goal.frame;
-			continue;
-		}
+	if (found == SKIMMED_TRIGGER) {
+		search->found = search->goal.kind == GOAL_TRIGGER && search->passed &&
+				search_target(search)->frames >= search->goal.frame;
+	} else if (found == SKIMMED_FRAME) {
 		search->trail[search->passed++ % WARM_UP_FRAMES] = glance.mark;
 		search->found = is_goal(search, &glance);
 		search->source = glance.source;
 	}
+}
+
+bool search_continue(struct search *search, uint64_t deadline)
+{
+	while (!search->found && !search->skimmer.ended && clock_now() < deadline)
+		search_line(search);
 	if (search->skimmer.ended &&
 	    (search->goal.kind == GOAL_FRAME || search->goal.kind == GOAL_TIME))
 		search->found = search->passed;

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "base/clock.h"
 #include "base/date.h"
 #include "io/json/json.h"
 #include "io/reader.h"
@@ -118,35 +117,31 @@ void skimmer_start(struct skimmer *skimmer, int fd, const struct mark *from)
 	skimmer->ended = false;
 }
 
-enum skimmed skimmer_next(struct skimmer *skimmer, uint64_t deadline, struct glance *glance)
+enum skimmed skimmer_next(struct skimmer *skimmer, struct glance *glance)
 {
 	struct mark *next = &skimmer->next;
 
-	while (!skimmer->ended) {
-		*glance = (struct glance){ .mark = *next, .load = NAN };
+	*glance = (struct glance){ .mark = *next, .load = NAN };
 
-		enum lines_result result = lines_next(&skimmer->lines, &glance->line);
+	enum lines_result result = lines_next(&skimmer->lines, &glance->line);
 
-		skimmer->ended = result == LINES_END;
-		if (result == LINES_LATER && clock_now() >= deadline)
-			break;
-		skimmer->bytes += result == LINES_READY ? glance->line.length : 0;
-		if (result != LINES_READY || reader_line_is(&glance->line, "event"))
-			continue;
+	skimmer->ended = result == LINES_END;
+	if (result != LINES_READY)
+		return SKIMMED_NOTHING;
+	skimmer->bytes += glance->line.length;
+	if (reader_line_is(&glance->line, "event"))
+		return SKIMMED_NOTHING;
 
-		enum skimmed found =
-			glance_at_ours(glance) ? SKIMMED_FRAME : glance_at_any(skimmer, glance);
+	enum skimmed found =
+		glance_at_ours(glance) ? SKIMMED_FRAME : glance_at_any(skimmer, glance);
 
-		if (found == SKIMMED_FRAME) {
-			next->frame_place = glance->mark.frame_place = glance->line.place;
-			next->place = skimmer->lines.place;
-			next->line = skimmer->lines.number;
-			next->time = glance->mark.time;
-			next->bytes = skimmer->bytes;
-			next->frames++;
-		}
-		if (found != SKIMMED_NOTHING)
-			return found;
+	if (found == SKIMMED_FRAME) {
+		next->frame_place = glance->mark.frame_place = glance->line.place;
+		next->place = skimmer->lines.place;
+		next->line = skimmer->lines.number;
+		next->time = glance->mark.time;
+		next->bytes = skimmer->bytes;
+		next->frames++;
 	}
-	return SKIMMED_NOTHING;
+	return found;
 }

@@ -33,7 +33,7 @@ enum skimmed { SKIMMED_NOTHING, SKIMMED_FRAME, SKIMMED_TRIGGER };
 
 /* It may be open already, or else zeroed. */
 void skimmer_start(struct skimmer *skimmer, int fd, const struct mark *from);
-/* Nothing at the end, or at the deadline. A trigger has no glance: it is of the frame before. */
-enum skimmed skimmer_next(struct skimmer *skimmer, uint64_t deadline, struct glance *glance);
+/* One line at most, and one read. A trigger has no glance: it is of the frame before. */
+enum skimmed skimmer_next(struct skimmer *skimmer, struct glance *glance);
 /* Any field of that name will do for it, so a search must then look closer. */
 bool glance_may_have_drops(const struct glance *glance);

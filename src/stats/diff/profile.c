@@ -132,6 +132,8 @@ static void add_stacks(struct profile *profile, const struct frame *frame)
 /* A row says only how long its longest was, so each is taken to be that long. */
 static void add_waits(struct profile *profile, const struct frame *frame)
 {
+	double runnable = 0;
+
 	list_each(wait, &frame->waits.rows) {
 		const char *name = wait->state == STATE_BLOCKED && wait->on
 					   ? wait->on
@@ -139,11 +141,14 @@ static void add_waits(struct profile *profile, const struct frame *frame)
 		struct profile_row *row = profile_row(profile, DIFF_WAIT, name, false);
 		double seconds = fmax(0, real(wait->ns)) / 1e9;
 
+		runnable += wait->state == STATE_RUNNABLE ? seconds : 0;
 		row->seconds += seconds;
 		row->squares +=
 			seconds * (real(wait->max_ns) > 0 ? real(wait->max_ns) / 1e9 : seconds);
 	}
 	profile->covered[DIFF_WAIT] += frame->seconds;
+	profile->wait_frames++;
+	profile->runnable_squares += runnable * runnable / frame->seconds;
 }
 
 static void add_span(struct profile *profile, const struct span *span, double seconds)
@@ -210,12 +215,27 @@ static void take_command_rows(struct profile *profile, int kind)
 	profile->covered[kind] = profile->rows[kind].count ? profile->seconds : 0;
 }
 
+/* Other programs take the CPU in bursts, so these waits vary as much as they do between frames. */
+static void allow_for_bursts(struct profile *profile)
+{
+	double covered = profile->covered[DIFF_WAIT];
+	struct profile_row *row =
+		map_find(&profile->rows[DIFF_WAIT],
+			 &(uint64_t){ profile_key(state_names[STATE_RUNNABLE], false) });
+
+	if (row)
+		row->squares = fmax(row->squares,
+				    (profile->runnable_squares - pow(row->seconds, 2) / covered) *
+					    covered / fmax(1, profile->wait_frames - 1));
+}
+
 /* A COMMAND's frames have the whole machine's tasks, but only its own stacks, waits and spans. */
 void profile_finish(struct profile *profile)
 {
 	profile->sample_seconds = profile->samples_due > 0
 					  ? profile->sampled_seconds / profile->samples_due
 					  : 1.0 / ASSUMED_HZ;
+	allow_for_bursts(profile);
 	if (profile->command)
 		take_command_rows(profile, DIFF_PROGRAM);
 	if (profile->command && profile->covered[DIFF_FUNCTION] == 0)

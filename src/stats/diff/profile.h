@@ -34,6 +34,7 @@ struct profile {
 
 	struct map command_rows[DIFF_KINDS]; /* from its summary */
 	double samples_due, sampled_seconds;
+	double wait_frames, runnable_squares; /* the second of each frame's sum, over its length */
 	struct arena arena;
 };
 
