@@ -21,18 +21,18 @@ def busy_machine():
 
 
 def record(options):
-    """Returns the plain text of two minutes, and what that took in the compressed file."""
-    subprocess.run(f"sampletop -q -n 120 --record busy.zst --overwrite {options}", shell=True,
+    """Returns the plain text of a minute, and what that took in the compressed file."""
+    subprocess.run(f"sampletop -q -n 60 --record busy.zst --overwrite {options}", shell=True,
                    check=True)
     return subprocess.check_output(["zstdcat", "busy.zst"]), os.path.getsize("busy.zst")
 
 
 def compression():
     with busy_machine() as ours:
-        for options in ("", f"-g --waits --noise {ours}"):
+        for options in ("", f"-g {ours}", f"-g --waits --noise {ours}"):
             text, size = record(options)
-            print(f"\n{len(text) * 30 / 1e6:.0f} MB an hour with '{options.split(' -p')[0]}' are "
-                  f"{size * 30 / 1e6:.1f} MB compressed: 1/{len(text) / size:.1f}; goal 1/12")
+            print(f"\n{len(text) * 60 / 1e6:.0f} MB an hour with '{options.split(' -p')[0]}' are "
+                  f"{size * 60 / 1e6:.1f} MB compressed: 1/{len(text) / size:.1f}; goal 1/12")
 
 
 def write_day(text):
@@ -74,8 +74,9 @@ def jumps(path):
 
 
 def day():
-    with busy_machine() as ours:
-        write_day(record(f"-g --waits --noise {ours}")[0])
+    with busy_machine():
+        text, _ = record("")
+    write_day(text)
     print(f"\nA day: {os.path.getsize('day') / 1e9:.1f} GB plain, and "
           f"{os.path.getsize('day.zst') / 1e9:.2f} GB compressed")
     results = interleaved(jumps, {"plain": "day", "compressed": "day.zst"})

@@ -28,7 +28,7 @@ def series(text):
 def test_promtool_accepts_the_metrics_and_names_stay_text(tmp_path, tools, generated):
     text = generated(2).read_text().replace('"name":"perf"', r'"name":"a\"} 1\n\\\u001b"')
     (tmp_path / "file").write_text(text)
-    result = Host().run(f"sampletop --replay file -q --prometheus m.prom && "
+    result = Host().run("sampletop --replay file -q --prometheus m.prom --trigger drops 2>said && "
                         f"{tools}/promtool check metrics <m.prom && cat m.prom", tmp_path)
     assert (result.status, result.err) == (0, "")
     found = series(result.out)
@@ -39,6 +39,7 @@ def test_promtool_accepts_the_metrics_and_names_stay_text(tmp_path, tools, gener
     assert found['sampletop_noise_seconds_total{cpu="1",kind="irq"}'] == pytest.approx(0.2464)
     assert found['sampletop_noise_events_total{cpu="0",kind="timer"}'] == 2000
     assert found['sampletop_noise_events_total{cpu="0",kind="irq"}'] == 0
+    assert found['sampletop_triggers_total{condition="drops"}'] == 1
     documented = set(re.findall(r"`(sampletop_\w+)", (TESTS.parent / "docs/fleet.md").read_text()))
     assert {name.partition("{")[0] for name in found} == documented
     assert set(re.findall(r"sampletop_\w+", RULES.read_text())) <= documented

@@ -9,6 +9,7 @@
 #define SEGMENT_BYTES (8 << 20)
 #define WINDOW_LOG 21 /* 2 MB, which reaches the frame before also on 1,024 CPUs */
 #define TABLE_LOG 18  /* the level's own tables would take ten times the memory */
+#define MATCH_MIN 7   /* shorter matches are mostly digits that happen to agree */
 
 struct packer {
 	ZSTD_CCtx *context;
@@ -24,6 +25,7 @@ struct packer *packer_new(void)
 	ZSTD_CCtx_setParameter(packer->context, ZSTD_c_compressionLevel, LEVEL);
 	ZSTD_CCtx_setParameter(packer->context, ZSTD_c_windowLog, WINDOW_LOG);
 	ZSTD_CCtx_setParameter(packer->context, ZSTD_c_hashLog, TABLE_LOG);
+	ZSTD_CCtx_setParameter(packer->context, ZSTD_c_minMatch, MATCH_MIN);
 	ZSTD_CCtx_setParameter(packer->context, ZSTD_c_checksumFlag, 1);
 	return packer;
 }
