@@ -97,7 +97,7 @@ static void show(struct loop *loop, struct message *message)
 /* A textfile that has once been written may well be again. */
 static bool files_are_lost(const struct loop *loop)
 {
-	return !loop->recorder.on && !loop->sentry &&
+	return !loop->recorder.on && !(loop->sentry && loop->sentry->setup.armed) &&
 	       (!loop->textfile || (loop->textfile->failing && !loop->textfile->written));
 }
 

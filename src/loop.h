@@ -24,7 +24,7 @@ struct loop {
 	int forward_pid; /* gets SIGTERM and SIGHUP in our place; 0 for none */
 	struct recorder recorder;
 	struct textfile *textfile; /* NULL for none */
-	struct sentry *sentry;	   /* NULL where no trigger is armed, and none can be */
+	struct sentry *sentry;	   /* NULL in a replay that it does not search */
 	struct queue news;	   /* from the threads of those three */
 	struct exports exports;
 	bool only_files; /* nothing else is written, so their failure is the run's */

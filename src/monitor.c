@@ -55,10 +55,11 @@ static struct front printing_front(struct printer *printer, const struct options
 	return (struct front){ printer, .run = run_printer };
 }
 
-/* On a screen a key may arm a trigger, but there a replay does its own searching. */
+/* Also with none armed, a key or SIGUSR1 may ask for one. A replay on a screen does its own
+ * searching. */
 static bool needs_sentry(const struct trigger_setup *triggers)
 {
-	return triggers->on_screen ? !triggers->searches : triggers->armed;
+	return !triggers->searches || (triggers->armed && !triggers->on_screen);
 }
 
 bool monitor_prepare_files(struct loop *loop, const struct options *options, struct error *error)

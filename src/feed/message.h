@@ -84,6 +84,7 @@ enum op {
 	OP_FIND_TASK,  /* text: a part of its name */
 	OP_LEAP,       /* amount: so many twentieths of the recording */
 	OP_POINT,      /* part: to what stands out in it */
+	OP_STOP,       /* a search or a sum that takes long */
 	OP_MARK,       /* one end of a sum; with both ends marked, it clears them */
 };
 
@@ -165,7 +166,7 @@ struct armed {
 	name_list conditions;
 	uint64_t fired;
 	uint64_t held_off; /* met again within an episode */
-	uint64_t unsaved;  /* firings that were beyond the cap on snapshots */
+	uint64_t unsaved;  /* firings with no snapshot, for a cap or a failure */
 };
 
 /* One end of a part of a replay that is summed. */

@@ -22,7 +22,7 @@ static const struct metric triggers = { .name = "triggers_total",
 					.help = "Firings, by condition." };
 static const struct metric triggers_skipped = {
 	.name = "triggers_skipped_total",
-	.help = "Conditions met within the hold-off, and firings beyond the cap on snapshots."
+	.help = "Conditions met within the hold-off, and firings that have no snapshot."
 };
 
 struct metrics *metrics_new(void)
@@ -64,7 +64,7 @@ static void note_armed(struct metrics *metrics, const struct armed *armed)
 	series_note(set, &triggers_skipped, real(armed->held_off - metrics->held_off),
 		    "reason=\"hold_off\"");
 	series_note(set, &triggers_skipped, real(armed->unsaved - metrics->unsaved),
-		    "reason=\"cap\"");
+		    "reason=\"unsaved\"");
 	metrics->held_off = armed->held_off;
 	metrics->unsaved = armed->unsaved;
 }

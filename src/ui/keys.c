@@ -181,6 +181,8 @@ void keys_take(struct ui *ui, int key)
 		return;
 	}
 	ui->note.text[0] = 0;
+	if (action == DO_BACK && transport_stop(ui))
+		return;
 	/* In a replay no view gets to measure; the transport says why. */
 	if (!(ui_is_replay(ui) && keymap_measures(action)) && views_act(ui, action))
 		return;

@@ -103,6 +103,15 @@ static bool act_in_replay(struct ui *ui, enum action_id action)
 	return true;
 }
 
+bool transport_stop(struct ui *ui)
+{
+	bool is_busy = ui_is_replay(ui) && !isnan(ui->status.sought);
+
+	if (is_busy)
+		ask(ui, OP_STOP, 0);
+	return is_busy;
+}
+
 bool transport_act(struct ui *ui, enum action_id action)
 {
 	if (ui_is_replay(ui))
@@ -147,15 +156,16 @@ static void draw_replay(const struct status *status, const struct frame *frame, 
 	if (status->frame != UNKNOWN && status->frames != UNKNOWN)
 		pen_printf(&pen, ROLE_NOTICE, " of %llu", (unsigned long long)status->frames);
 	if (status->summed)
-		pen_printf(&pen, ROLE_TITLE, "  SUM %s to %s (B ends)",
+		pen_printf(&pen, ROLE_TITLE, "  SUM %s to %s%s",
 			   date_local(status->ends[0].time, "%H:%M:%S").s,
-			   date_local(status->ends[1].time, "%H:%M:%S").s);
+			   date_local(status->ends[1].time, "%H:%M:%S").s,
+			   isnan(status->sought) ? " (B ends)" : "");
 	else
 		pen_printf(&pen, ROLE_NOTICE, "  %s",
 			   date_local(frame->time, "%Y-%m-%d %H:%M:%S").s);
 	if (!isnan(status->sought))
-		pen_printf(&pen, ROLE_TITLE, "  %s %.0f%%", status->summed ? "summing" : "seeking",
-			   100 * status->sought);
+		pen_printf(&pen, ROLE_TITLE, "  %s %.0f%% (Esc)",
+			   status->summed ? "summing" : "seeking", 100 * status->sought);
 	else if (!isnan(status->indexed))
 		pen_printf(&pen, ROLE_TITLE, "  indexing %.0f%%", 100 * status->indexed);
 }

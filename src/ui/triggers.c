@@ -47,8 +47,8 @@ static bool accept_condition(void *self, struct ui *ui, const char *text, struct
 		return true;
 	}
 	if (!condition_parse(&condition, text, error) ||
-	    !condition_check(&condition, &ui->header->header, ui->requests.source.name,
-			     ui->requests.settings.cpus, error))
+	    !condition_check(&condition, &ui->header->header, ui->requests.source,
+			     &ui->requests.settings, error))
 		return false;
 	if (turn_on_instrument(ui, &condition)) {
 		text_copy(ui->firings.awaiting, sizeof(ui->firings.awaiting), condition.text);

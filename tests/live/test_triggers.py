@@ -72,7 +72,7 @@ def test_a_snapshot_has_all_that_a_recording_has_and_opens_at_the_moment(tmp_pat
     ("--trigger 'kern:999>5'", "no CPU 999"), ("--trigger 'kern:1>5' -C 0", "name it in --cpu"),
     ("--trigger 'busy>5' -S none", "takes no samples"), ("--trigger disagree -S tick", "witness"),
     ("--trigger span:fsnyc", "fsync"), ("--trigger drops --snapshots /proc/no", "--snapshots"),
-    ("--trigger 'ipi>5'", "lacks ipi_entry")])
+    ("--trigger 'busy>99' -d 0.2", "could never fire"), ("--trigger 'ipi>5'", "lacks ipi_entry")])
 def test_what_cannot_be_measured_is_refused_before_the_command_runs(host, options, words):
     hidden = "call_function_entry,call_function_single_entry,reschedule_entry,ipi_entry"
     result = host.run(f"SAMPLETOP_HIDE_HOOKS={hidden * ('ipi>' in options)} "
@@ -104,7 +104,7 @@ def test_the_caps_hold_and_prometheus_counts_what_was_skipped(tmp_path, host):
     assert 'triggers_total{condition="task:spin"} 0' in (tmp_path / "before").read_text()
     assert re.findall(r"^sampletop_triggers\w+\{\w+=\"(.*)\"\} (\d+)",
                       (tmp_path / "metrics").read_text(), re.M) == [
-        ("task:spin", "1"), ("SIGUSR1", "3"), ("hold_off", "2"), ("cap", "2")]
+        ("task:spin", "1"), ("SIGUSR1", "3"), ("hold_off", "2"), ("unsaved", "2")]
 
 
 @pytest.mark.parametrize("limit, words", [("", "No space left"),
@@ -122,6 +122,21 @@ def test_a_full_disk_or_a_full_cap_loses_no_earlier_snapshot(tmp_path, host, lim
     assert sum(path.stat().st_size for path in kept) <= 200 << 10
     assert all(read_recording(path).frames and path.read_text().endswith("\n") for path in kept)
     assert "with no snapshot" in (tmp_path / "said").read_text()
+
+
+def test_under_a_tight_cap_the_firing_is_kept_and_the_calm_before_it_is_not(tmp_path, host):
+    result = host.run(FIRED + "start -d 0.1 --snapshot-space 150k --after 0 --keep 1h; "
+                      "until [ $(wc -c <out.jsonl) -gt 200000 ]; do more 1; done; fire 1; stop",
+                      tmp_path)
+    (path,) = snapshots(tmp_path)
+    saved = read_recording(path)
+    assert saved.lines[-1] == result.of_type("trigger")[0] and "lacks its start" in result.err
+    assert saved.frames[-1]["time"] == saved.header["moment"] and path.stat().st_size <= 150 << 10
+
+
+def test_sigusr1_does_not_end_a_run_that_is_not_armed(host):
+    result = host.run("start -d 0.1; kill -USR1 $monitor; more 2; stop; ls snapshot* >&2; true")
+    assert result.frames and "nothing to save" in result.err and "No such file" in result.err
 
 
 def test_kill_9_loses_no_earlier_snapshot_and_leaves_the_open_one_playable(tmp_path, host):

@@ -74,7 +74,7 @@ def test_conditions_and_names_are_searched_across_time(played):
     played.expect(r"frame 20 of[\s\S]*busy>50 fired at .*: 60.0% \(margin 3.0\) on cpu0",
                   "!", "busy>50", "Enter")
     played.expect("frame 61 of", "j")
-    played.expect("frame 20 of", "j")
+    played.expect("frame 19 of", "j", "j", "j", ",")  # each goes on from where the last one leads
     played.expect("frame 22 of", "!", "busy>50 for 3s", "Enter")
     played.expect("busy>50 for 4s holds nowhere", "!", "busy>50 for 4s", "Enter")
     played.expect("can tell of noise>1, as it needs --noise", "!", "noise>1", "Enter")
@@ -125,3 +125,12 @@ def test_a_recording_of_format_1_is_searched_too():
                         "--trigger task:membarrier --trigger drops --trigger span:membarrier")
     first = next(f for f in result.frames if any(t["comm"] == "membarrier" for t in f["tasks"]))
     assert result.of_type("trigger")[0]["ns"] <= first["end_ns"]
+
+
+def test_a_long_condition_is_found_once_and_a_search_in_vain_moves_nothing(tmp_path):
+    write(tmp_path / "file", header(), *(at(seq, 90 * (seq != 400)) for seq in range(700)))
+    with Terminal(tmp_path, "sampletop --replay file --trigger 'busy>50 for 200s'") as terminal:
+        terminal.expect("frame 200 of")
+        terminal.expect("frame 601 of", "j")
+        terminal.expect(r"frame 636 of 700 .* 00:10:36[\s\S]*no later drop", "}", "m")
+        terminal.expect(r"SUM 00:10:36 to 00:10:37[\s\S]*no later switch", "B", ".", "B", "n")

@@ -166,6 +166,24 @@ TEST(the_largest_function_may_grow_alone)
 	assert_near(significance_common_factor(a, b, 2, &score), 1.5, 1e-9);
 }
 
+TEST(a_factor_that_no_machine_could_explain_is_none)
+{
+	struct counted_time a[] = { { 1, 0.002 }, { 1, 0.002 }, { 1, 0.002 }, { 1, 0.002 } };
+	struct counted_time tripled[] = { { 3, 0.002 }, { 3, 0.002 }, { 3, 0.002 }, { 1, 0.002 } };
+	struct counted_time another[] = {
+		{ 0, 0.002 }, { 0, 0.002 }, { 0, 0.002 }, { 0.01, 0.002 }
+	};
+	double score;
+
+	assert_near(significance_common_factor(a, tripled, 4, &score), 1, 0);
+	a[3].seconds = 0.5;
+	tripled[3].seconds = 1.5;
+	assert_near(significance_common_factor(a, tripled, 4, &score), 3, 1e-9);
+	a[2].seconds = 0;
+	another[2].seconds = 2;
+	assert_near(significance_common_factor(a, another, 4, &score), 1, 0);
+}
+
 TEST(students_distribution_is_that_of_the_tables)
 {
 	static const double table[][2] = { { 1, 12.706 }, { 2, 4.303 }, { 3, 3.182 },

@@ -131,3 +131,27 @@ TEST(a_jump_does_not_wait_for_the_index_which_then_puts_its_numbers_right)
 		close(fd);
 	}
 }
+
+TEST(keys_wait_for_a_search_and_a_stop_ends_it_and_them)
+{
+	struct audience audience = { { watch, always_room } };
+	struct setup setup = { .settings.reasons = ALL_REASONS, .filter.uid = NONE };
+	int fd = write_recording(false);
+	struct arena arena = { 0 };
+	struct error error;
+	struct feed *feed = replay_open(arena_printf(&arena, "/proc/self/fd/%d", fd), &setup,
+					&(condition_list){ 0 }, true, &audience.sink, &error);
+	struct replay *replay = (struct replay *)feed;
+
+	move(replay, OP_STEP, 1);
+	feed->request(feed, &(struct request){ .op = OP_TRIGGER, .text = "busy>99" });
+	feed->request(feed, &(struct request){ .op = OP_STEP, .amount = 1 });
+	assert_true(replay->searching && replay->deferred.n == 1);
+	feed->request(feed, &(struct request){ .op = OP_STOP });
+	assert_false(moves_are_under_way(replay) || replay->deferred.n);
+	move(replay, OP_STEP, 1);
+	assert_true(audience.seq == 1 && audience.status.frame == 2);
+	feed->close(feed);
+	arena_free(&arena);
+	close(fd);
+}

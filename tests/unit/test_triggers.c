@@ -119,6 +119,59 @@ TEST(an_episode_fires_once_and_what_is_skipped_is_counted)
 	assert_string_equal(firings("busy<50 for 2s", 0, "#.#...#", &held_off).s, "....!..");
 }
 
+/* In each frame, a is a busy CPU, b a ring that drops, and # both. Returns what fires in each. */
+static struct brief firings_of_two(const char *pattern, uint64_t *held_off)
+{
+	struct condition conditions[] = { parsed("busy>50"), parsed("drops") };
+	struct episodes episodes;
+	struct brief result = { "" };
+	struct error error;
+
+	episodes_init(&episodes, 4, NULL);
+	for (size_t i = 0; i < COUNT_OF(conditions); i++)
+		episodes_add(&episodes, &conditions[i], &error);
+	for (size_t i = 0; pattern[i]; i++) {
+		struct cpu cpu = { .online = true,
+				   .pct = { true, { strchr("a#", pattern[i]) ? 90 : 0 } } };
+		struct ring ring = { .dropped = strchr("b#", pattern[i]) != NULL };
+		const struct watched_condition *fired =
+			episodes_take(&episodes, &(struct frame){ .seconds = 1,
+								  .cpus = { &cpu, 1 },
+								  .rings = { &ring, 1 } });
+
+		result.s[i] = ".ab"[fired ? 1 + fired - episodes.conditions : 0];
+	}
+	*held_off = episodes.held_off;
+	return result;
+}
+
+TEST(two_conditions_of_one_fault_fire_once_and_a_second_fault_is_not_lost)
+{
+	uint64_t held_off;
+
+	assert_string_equal(firings_of_two("a#########", &held_off).s, "a.........");
+	assert_int_equal(held_off, 1);
+	assert_string_equal(firings_of_two("a.bbbbbbbb", &held_off).s, "a....b....");
+	assert_int_equal(held_off, 0);
+	assert_string_equal(firings_of_two("a.bb......", &held_off).s, "a.........");
+	assert_int_equal(held_off, 1);
+	assert_string_equal(firings_of_two("aaaaaaa##a", &held_off).s, "a......b..");
+}
+
+TEST(a_burst_fires_although_it_widens_the_margin_of_its_frame)
+{
+	struct condition condition = parsed("kern>10");
+	struct cpu cpu = { .online = true,
+			   .samples = { true, { 0, 230, 0, 0, 270 } },
+			   .pct = { true, { 0, 46, 0, 0, 54 } },
+			   .margin = 50 };
+	struct gauge gauge =
+		gauge_read(&condition, &(struct frame){ .seconds = 1, .cpus = { &cpu, 1 } });
+
+	assert_true(gauge_meets(&gauge, &condition));
+	assert_near(gauge.margin, 4.38, 0.01);
+}
+
 /* A share that stands at the limit is past it in half of its frames, and past its margin in 1
  * of 40. */
 TEST(a_sampled_share_fires_only_beyond_its_margin)

@@ -5,6 +5,7 @@
 #include "base/cpuset.h"
 #include "base/parse.h"
 #include "model/names.h"
+#include "stats/shares.h"
 
 #define NAMES                                                                             \
 	"busy, user, kern, ipi or noise (also as in kern:3), isolated, drops, disagree, " \
@@ -242,14 +243,33 @@ static bool can_measure(const struct condition *condition, const struct header *
 			   "another source");
 }
 
-bool condition_check(const struct condition *condition, const struct header *header, int source,
-		     const char *cpus, struct error *error)
+/* Even a CPU that is busy throughout has a margin. */
+static bool check_reach(const struct condition *condition, int hz, double delay,
+			struct error *error)
 {
+	double margin = wilson_margin(1, hz * delay);
+	bool is_sampled =
+		kinds[condition->kind].sampled && kinds[condition->kind].unit == UNIT_SHARE;
+
+	return !is_sampled || hz <= 0 ||
+	       (condition->below ? condition->limit : 100 - condition->limit) > margin ||
+	       fail(error,
+		    "with %.0f samples a frame the margin is at least %.1f, so it could never "
+		    "fire; give another value, or raise --freq or --delay",
+		    hz * delay, margin);
+}
+
+bool condition_check(const struct condition *condition, const struct header *header,
+		     struct source asked, const struct settings *settings, struct error *error)
+{
+	int source = asked.name, hz = source == SOURCE_TICK ? header->tick_hz : asked.hz;
 	struct error ignored;
 	const char *lead = ". It can watch";
 
 	if (can_measure(condition, header, source, error))
-		return condition->cpu == NONE || check_cpu(condition, header, cpus, error);
+		return (condition->cpu == NONE ||
+			check_cpu(condition, header, settings->cpus, error)) &&
+		       check_reach(condition, hz, settings->delay, error);
 	for (int kind = 0; kind < WATCH_KINDS; kind++) {
 		if (!can_measure(&(struct condition){ .kind = kind }, header, source, &ignored))
 			continue;

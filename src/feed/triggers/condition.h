@@ -43,7 +43,7 @@ bool condition_names_span(const struct condition *condition, const char *span);
 /* The span to add for it, as --span takes it; NULL if it needs none, or one of `spans` will do. */
 const char *condition_span(const struct condition *condition, const name_list *spans,
 			   struct arena *arena);
-/* Refuses what that machine cannot measure with this source and these CPUs, which may be NULL. */
-bool condition_check(const struct condition *condition, const struct header *header, int source,
-		     const char *cpus, struct error *error);
+/* Refuses what that machine cannot measure with this source and these settings. */
+bool condition_check(const struct condition *condition, const struct header *header,
+		     struct source source, const struct settings *settings, struct error *error);
 const char *condition_remedy(const struct condition *condition); /* for frames that cannot tell */

@@ -55,9 +55,19 @@ static void follow(struct watched_condition *watched, const struct frame *frame)
 	watched->met = holds && watched->held + SLACK_SECONDS >= condition->lasts;
 }
 
+/* Whether a condition was met in that stretch of time, other than one that has yet to fire. */
+static bool is_going_on(const struct episodes *episodes, double since)
+{
+	for (size_t i = 0; i < episodes->count; i++)
+		if (episodes->conditions[i].met_at >= since && !episodes->conditions[i].waits)
+			return true;
+	return false;
+}
+
 /*
- * An episode lasts until its condition has not been met for the hold-off. And whatever else begins
- * that soon after a firing belongs to the same one.
+ * An episode lasts until its condition has not been met for the hold-off. Another that begins that
+ * soon after a firing belongs to it if the two overlap, and otherwise waits for the hold-off to
+ * end.
  */
 const struct watched_condition *episodes_take(struct episodes *episodes, const struct frame *whole)
 {
@@ -65,20 +75,25 @@ const struct watched_condition *episodes_take(struct episodes *episodes, const s
 	struct frame frame =
 		episodes->filter ? filter_frame(episodes->filter, whole, &arena) : *whole;
 	double calm_since = episodes->clock - episodes->hold_off + SLACK_SECONDS;
+	bool is_early = episodes->fired_at > calm_since,
+	     overlaps = is_going_on(episodes, episodes->clock);
 	const struct watched_condition *fired = NULL;
 
 	episodes->clock += frame.seconds;
 	for (size_t i = 0; i < episodes->count; i++) {
 		struct watched_condition *watched = &episodes->conditions[i];
-		bool was_met = watched->met;
+		bool was_met = watched->met, waited = watched->waits;
 
 		follow(watched, &frame);
-		if (watched->met && !was_met) {
-			if (fired || fmax(watched->met_at, episodes->fired_at) > calm_since)
-				episodes->held_off++;
-			else
-				fired = watched;
-		}
+
+		bool begins = watched->met && !was_met;
+		bool is_new = watched->met && (waited || (begins && watched->met_at <= calm_since));
+
+		watched->waits = is_new && is_early && (waited || !overlaps);
+		if (is_new && !is_early && !fired)
+			fired = watched;
+		else if ((begins || waited) && !watched->waits)
+			episodes->held_off++;
 		if (watched->met)
 			watched->met_at = episodes->clock;
 	}

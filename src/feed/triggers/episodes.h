@@ -9,6 +9,7 @@ struct watched_condition {
 	double held;	    /* the seconds for which it has held without a break */
 	double met_at;	    /* by the clock below; -INFINITY if it never was */
 	bool met;	    /* it has held for as long as it must */
+	bool waits;	    /* it is a fault of its own, which fires if it outlasts the hold-off */
 	bool measured;	    /* ever */
 	bool blind;	    /* the last whole frame could not tell */
 	struct gauge gauge; /* of the last frame */

@@ -1,6 +1,7 @@
 #include "feed/triggers/gauge.h"
 
 #include "base/parse.h"
+#include "stats/shares.h"
 
 #define NO_GAUGE ((struct gauge){ .value = NAN, .cpu = NONE })
 
@@ -41,6 +42,17 @@ static double *noise_by_cpu(const struct frame *frame)
 	return lost;
 }
 
+/*
+ * A CPU's own margin is its widest class's, and grows when the load changes within the frame, as it
+ * does at a fault. So it is only the upper limit of what this share's own samples allow.
+ */
+static double margin_of(double pct, const struct cpu *cpu)
+{
+	double samples = (double)counts_total(&cpu->samples);
+
+	return samples > 0 ? fmin(cpu->margin, wilson_reach(pct / 100, samples)) : cpu->margin;
+}
+
 static struct gauge of_cpu(int kind, const struct cpu *cpu, const struct frame *frame,
 			   const double *noise)
 {
@@ -54,7 +66,7 @@ static struct gauge of_cpu(int kind, const struct cpu *cpu, const struct frame *
 	} else {
 		gauge.value = (kind == WATCH_KERN ? 0 : split.pct[SPLIT_USER]) +
 			      (kind == WATCH_USER ? 0 : split.pct[SPLIT_KERNEL]);
-		gauge.margin = cpu->margin;
+		gauge.margin = margin_of(gauge.value, cpu);
 	}
 	return gauge;
 }
@@ -157,7 +169,10 @@ static struct gauge of_spans(const struct condition *condition, const struct fra
 	return gauge;
 }
 
-/* An ordinary sleep is no fault, however long it is. */
+/*
+ * An ordinary sleep is no fault, however long it is. A runnable wait has a row for each rival's
+ * turn, and is known whole only where it began with a wake-up.
+ */
 static struct gauge of_waits(const struct frame *frame)
 {
 	struct gauge gauge = { .value = frame->waits.known ? 0 : NAN, .cpu = NONE };
@@ -165,6 +180,8 @@ static struct gauge of_waits(const struct frame *frame)
 	list_each(wait, &frame->waits.rows)
 		if (!wait_is_ordinary(wait))
 			take_longer(&gauge, wait->max_ns, wait->thread.comm);
+	if (frame->waits.known && frame->waits.delays.known)
+		take_longer(&gauge, frame->waits.delays.ns.max, frame->waits.delays.worst.comm);
 	return gauge;
 }
 

@@ -1,6 +1,7 @@
 #include "io/replay/moves.h"
 
 #include "base/clock.h"
+#include "base/parse.h"
 
 #define LEAPS 20			  /* in a whole recording */
 #define SUM_PATIENCE_NS (200 * NS_PER_MS) /* before the screen shows how far a sum has come */
@@ -39,6 +40,7 @@ static void start(struct replay *replay, struct goal goal)
 	replay->rushing = replay->wrapped = false;
 	search_start(&replay->search, goal, &replay->index);
 	replay->searching = true;
+	replay->moving_since = clock_now();
 }
 
 void moves_seek(struct replay *replay, struct goal goal)
@@ -46,7 +48,8 @@ void moves_seek(struct replay *replay, struct goal goal)
 	if (!can_move(replay))
 		return;
 	start(replay, goal);
-	moves_leave_sum(replay);
+	if (replay->summing) /* one that is complete stays, until another frame comes */
+		moves_leave_sum(replay);
 }
 
 static void go_to_frame(struct replay *replay, uint64_t frame)
@@ -173,9 +176,16 @@ void moves_continue(struct replay *replay, uint64_t deadline)
 
 static void find(struct replay *replay, bool again)
 {
-	moves_seek(replay, (struct goal){ .kind = replay->match_kind,
-					  .frame = MAX(position(replay), 1) - !again,
-					  .takes_ongoing = !again });
+	const struct episodes *conditions = &replay->search.conditions;
+	double delay = replay->current ? replay->current->frame.settings.delay : NAN, lasts = 0;
+
+	for (size_t i = 0; i < conditions->count && replay->match_kind == GOAL_CONDITION; i++)
+		lasts = fmax(lasts, conditions->conditions[i].condition.lasts);
+	moves_seek(replay,
+		   (struct goal){ .kind = replay->match_kind,
+				  .frame = MAX(position(replay), 1) - !again,
+				  .lead = (uint64_t)(lasts / (delay >= DELAY_MIN ? delay : 1)),
+				  .takes_ongoing = !again });
 }
 
 static void find_condition(struct replay *replay, const char *text)
@@ -273,6 +283,43 @@ static void step(struct replay *replay, int64_t frames)
 		replay->steps++;
 }
 
+/* A new search for a match takes the place of one that may run for minutes. */
+bool moves_must_wait(const struct replay *replay, enum op op)
+{
+	enum goal_kind kind = replay->search.goal.kind;
+
+	switch (op) {
+	case OP_STEP:
+	case OP_LEAP:
+		return replay->searching && kind != GOAL_FRAME;
+	case OP_MARK:
+		return moves_are_under_way(replay) && !replay->summing;
+	case OP_TRIGGER:
+	case OP_FIND_TASK:
+		return moves_are_under_way(replay) &&
+		       !(replay->searching && kind == replay->match_kind);
+	case OP_NEXT_SWITCH:
+	case OP_NEXT_DROP:
+	case OP_NEXT_PEAK:
+	case OP_NEXT_MATCH:
+		return moves_are_under_way(replay);
+	default:
+		return false;
+	}
+}
+
+/* A sum stops at the frame that it has come to. Any other rush is short, and is left to end. */
+static void stop(struct replay *replay)
+{
+	if (replay->searching && replay->search.goal.kind != GOAL_FRAME &&
+	    replay->search.goal.kind != GOAL_TIME)
+		replay->searching = false;
+	if (replay->summing && replay->rushing) {
+		replay->rushing = false;
+		moves_leave_sum(replay);
+	}
+}
+
 bool moves_take_request(struct replay *replay, const struct request *request)
 {
 	switch (request->op) {
@@ -308,6 +355,9 @@ bool moves_take_request(struct replay *replay, const struct request *request)
 		break;
 	case OP_POINT:
 		point_at(replay, request->part);
+		break;
+	case OP_STOP:
+		stop(replay);
 		break;
 	case OP_MARK:
 		if (can_move(replay))

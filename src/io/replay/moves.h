@@ -4,6 +4,8 @@
 
 #include "io/replay/state.h"
 
+/* Whether a request goes on from where the last one leads, and that is not known yet. */
+bool moves_must_wait(const struct replay *replay, enum op op);
 /* False if it is no request of that kind. The search itself runs in moves_continue(). */
 bool moves_take_request(struct replay *replay, const struct request *request);
 void moves_seek(struct replay *replay, struct goal goal);

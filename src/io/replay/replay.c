@@ -162,17 +162,21 @@ static void obey(struct replay *replay, const struct request *request)
 	replay_send_status(replay);
 }
 
-/* A mark is for where the keys before it lead, so it waits for them, and later keys wait for it. */
-static bool must_wait(const struct replay *replay, const struct request *request)
+static void forget_deferred(struct replay *replay)
 {
-	return request->op == OP_MARK && !replay->summing && moves_are_under_way(replay);
+	list_each(request, &replay->deferred)
+		message_drop(*request);
+	replay->deferred.n = 0;
 }
 
+/* Once one request waits, those after it do too, to keep their order. */
 static void take_request(struct feed *feed, const struct request *request)
 {
 	struct replay *replay = (struct replay *)feed;
 
-	if (!replay->deferred.n && !must_wait(replay, request))
+	if (request->op == OP_STOP)
+		forget_deferred(replay);
+	if (!replay->deferred.n && !moves_must_wait(replay, request->op))
 		obey(replay, request);
 	else if (replay->deferred.n < DEFERRED_MAX)
 		*list_add(NULL, &replay->deferred) = message_request(request);
@@ -182,7 +186,7 @@ static bool obey_deferred(struct replay *replay)
 {
 	struct message *first = replay->deferred.n ? replay->deferred.v[0] : NULL;
 
-	if (!first || must_wait(replay, &first->request))
+	if (!first || moves_must_wait(replay, first->request.op))
 		return false;
 	list_keep(each, &replay->deferred, *each != first);
 	obey(replay, &first->request);
@@ -234,8 +238,7 @@ static void close_replay(struct feed *feed)
 	reader_free(&replay->reader);
 	index_free(&replay->index);
 	search_free(&replay->search);
-	list_each(request, &replay->deferred)
-		message_drop(*request);
+	forget_deferred(replay);
 	free(replay->deferred.v);
 	message_drop(replay->next);
 	message_drop(replay->current);

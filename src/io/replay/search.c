@@ -2,12 +2,15 @@
 
 #include "base/clock.h"
 #include "io/json/json.h"
+#include "io/reader.h"
 
 void search_start(struct search *search, struct goal goal, struct index *index)
 {
+	uint64_t earliest =
+		goal.frame >= UNCOUNTED ? goal.frame : goal.frame - MIN(goal.frame, goal.lead);
 	const struct mark *from = goal.kind == GOAL_TIME
 					  ? index_before_time(index, goal.time, &goal.frame)
-					  : index_before_frame(index, goal.frame);
+					  : index_before_frame(index, earliest);
 
 	skimmer_start(&search->skimmer, index->fd, from);
 	episodes_restart(&search->conditions);

@@ -19,6 +19,8 @@ struct goal {
 	enum goal_kind kind;
 	uint64_t frame; /* from 0: the one wanted, or the first that may count */
 	int64_t time;
+	uint64_t lead; /* further frames before it, which a condition needs to have held for its
+			  time */
 	bool takes_ongoing; /* a condition or a task counts in that frame although it began earlier
 			     */
 };

@@ -13,10 +13,13 @@ double replay_share(struct replay *replay, uint64_t number, struct text_place pl
 	return CLAMP((double)place.offset / (double)MAX(replay->index.size, 1), timeline.known, 1);
 }
 
+/* Most moves are over too soon to be worth a word. */
 static double sought_share(const struct replay *replay)
 {
 	const struct lines *lines = &replay->search.skimmer.lines;
 
+	if (clock_now() < replay->moving_since + PROGRESS_NS)
+		return NAN;
 	if (replay->summing && !replay->searching)
 		return (double)(replay->status.frame -
 				MIN(replay->status.frame, replay->ends[0].number)) /

@@ -39,11 +39,12 @@ struct replay {
 	struct index index;
 	struct search search;
 	bool searching;
+	uint64_t moving_since;
 	bool wrapped;		   /* the search has gone on from the start */
 	bool search_is_due;	   /* for the conditions that it was opened with */
 	enum goal_kind match_kind; /* what OP_NEXT_MATCH looks for */
 	LIST(struct message *)
-	deferred; /* a mark and the requests after it, while a move is under way */
+	deferred; /* requests that wait for the move before them */
 	struct marked_frame ends[2];
 	bool summing, sum_has_switch;
 };

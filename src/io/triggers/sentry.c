@@ -36,8 +36,8 @@ bool sentry_check(const struct sentry *sentry, const struct header *header, stru
 	if (sentry->header || sentry->setup.searches)
 		return true;
 	list_each(condition, &sentry->setup.conditions)
-		if (!condition_check(condition, header, measuring->source.name,
-				     measuring->settings.cpus, &why))
+		if (!condition_check(condition, header, measuring->source, &measuring->settings,
+				     &why))
 			return fail(error, "--trigger '%.60s': %.650s", condition->text, why.text);
 	return true;
 }
@@ -146,20 +146,21 @@ struct message *sentry_take(struct sentry *sentry, struct message *message)
 struct message *sentry_news(struct sentry *sentry)
 {
 	const struct episodes *episodes = &sentry->episodes;
+	uint64_t unsaved = sentry->unsaved + sentry->snapshots.lost;
 
-	if (!sentry->changed && sentry->told_held_off == episodes->held_off)
+	if (!sentry->changed && sentry->told_skipped == episodes->held_off + unsaved)
 		return NULL;
 
 	struct message *message = message_new(MSG_ARMED);
 
 	message->armed = (struct armed){ .fired = sentry->fired,
 					 .held_off = episodes->held_off,
-					 .unsaved = sentry->unsaved };
+					 .unsaved = unsaved };
 	for (size_t i = 0; i < episodes->count; i++)
 		*list_add(&message->arena, &message->armed.conditions) =
 			arena_strdup(&message->arena, episodes->conditions[i].condition.text);
 	sentry->changed = false;
-	sentry->told_held_off = episodes->held_off;
+	sentry->told_skipped = episodes->held_off + unsaved;
 	return message;
 }
 
@@ -172,10 +173,11 @@ void sentry_arm(struct sentry *sentry, const char *text)
 		sentry->episodes.count = 0;
 		memset(sentry->told_blind, 0, sizeof(sentry->told_blind));
 	} else if (condition_parse(&condition, text, &error) &&
+		   snapshots_prepare(&sentry->snapshots, &error) &&
 		   episodes_add(&sentry->episodes, &condition, &error)) {
 		sentry->setup.armed = true;
 	} else {
-		queue_push(sentry->news, message_note(true, "%s", error.text));
+		queue_push(sentry->news, message_note(true, "It is not armed: %s", error.text));
 	}
 	sentry->changed = true;
 }

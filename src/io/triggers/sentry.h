@@ -30,7 +30,7 @@ struct sentry {
 	uint64_t fired, unsaved;
 	bool told_blind[CONDITIONS_MAX], told_crowded;
 	bool changed; /* since sentry_news() */
-	uint64_t told_held_off;
+	uint64_t told_skipped;
 };
 
 /* NULL if the snapshots cannot be written. */

@@ -12,6 +12,8 @@
 /* A whole window, and some more. Past that, what comes after a firing is skipped. */
 #define BACKLOG_MAX (WINDOW_BYTES_MAX + WINDOW_EVENT_BYTES_MAX + (64 << 20))
 
+#define FIRING_BYTES 8192 /* kept free under the cap, for its line */
+
 enum { SNAPSHOT_OPEN, SNAPSHOT_MESSAGE, SNAPSHOT_CLOSE };
 
 /* A file with no frame would only pass for a snapshot. */
@@ -26,24 +28,57 @@ static void close_file(struct snapshots *snapshots)
 	}
 }
 
-/* After a firing's own line, any program can read the file, as --on-trigger's may want to. */
-static bool write_message(struct snapshots *snapshots, const struct message *message,
-			  struct error *error)
+static bool write_lines(struct snapshots *snapshots, const struct message *message,
+			struct error *error)
 {
-	struct record_file *file = &snapshots->file;
 	size_t size;
 	char *text = json_text(message, NULL, &size);
-	bool fits = snapshots->bytes + file->size + size <= snapshots->setup.bytes_max;
-	bool ok = fits && record_file_write(file, text, false, error) &&
-		  (message->type != MSG_TRIGGER || record_file_complete(file, error));
+	uint64_t spare = message->type == MSG_TRIGGER ? 0 : FIRING_BYTES;
+	bool fits = snapshots->bytes + snapshots->file.size + size + spare <=
+		    snapshots->setup.bytes_max;
+	bool ok = fits && record_file_write(&snapshots->file, text, false, error);
 
 	free(text);
-	snapshots->has_frame |= ok && message->type == MSG_FRAME;
-	if (!fits && record_file_complete(file, error))
+	snapshots->full = snapshots->full || !fits;
+	if (!fits && record_file_complete(&snapshots->file, error))
 		fail(error, "the snapshots have reached their cap of %s; raise --snapshot-space",
 		     brief_bytes((double)snapshots->setup.bytes_max).s);
-	snapshots->full = snapshots->full || !fits;
 	return ok;
+}
+
+/* Where the cap leaves no room for all, the firing is worth more than the calm before it. */
+static bool begin_again(struct snapshots *snapshots, struct error *error)
+{
+	struct record_file *file = &snapshots->file;
+	char path[sizeof(file->path)];
+
+	memcpy(path, file->path, sizeof(path));
+	record_file_close(file);
+	unlink(path);
+	snapshots->has_frame = false;
+	if (!snapshots->lacks_start)
+		queue_push(snapshots->news,
+			   message_note(true, "a snapshot lacks its start: %s", error->text));
+	snapshots->lacks_start = true;
+	return record_file_create(file, path, error) &&
+	       write_lines(snapshots, snapshots->header, error);
+}
+
+/* After a firing's own line, any program can read the file, as --on-trigger's may want to. */
+static bool write_message(struct snapshots *snapshots, struct message *message, struct error *error)
+{
+	if (message->type == MSG_HEADER)
+		message_keep(&snapshots->header, message);
+
+	bool ok = write_lines(snapshots, message, error);
+
+	if (!ok && snapshots->file.open && snapshots->has_frame && !snapshots->has_firing)
+		ok = begin_again(snapshots, error) && write_lines(snapshots, message, error);
+	snapshots->has_frame |= ok && message->type == MSG_FRAME;
+	snapshots->has_firing |= message->type == MSG_TRIGGER && message->firing.snapshot &&
+				 !strcmp(message->firing.snapshot, snapshots->file.path);
+	return ok &&
+	       (message->type != MSG_TRIGGER || record_file_complete(&snapshots->file, error));
 }
 
 /* On the spool's thread. */
@@ -54,7 +89,7 @@ static void write_chunk(void *self, const struct chunk *chunk)
 	struct error error;
 
 	if (chunk->kind == SNAPSHOT_OPEN) {
-		snapshots->has_frame = false;
+		snapshots->has_frame = snapshots->has_firing = snapshots->lacks_start = false;
 		if (record_file_create(file, chunk->message->firing.snapshot, &error))
 			return;
 		snapshots->lost++;
@@ -208,5 +243,6 @@ void snapshots_end(struct snapshots *snapshots)
 void snapshots_free(struct snapshots *snapshots)
 {
 	spool_free(&snapshots->spool);
+	message_drop(snapshots->header);
 	record_file_close(&snapshots->file);
 }

@@ -26,8 +26,9 @@ struct snapshots {
 
 	/* These are the spool's. */
 	struct record_file file;
-	uint64_t bytes; /* in the files that are closed */
-	bool has_frame;
+	uint64_t bytes;		/* in the files that are closed */
+	struct message *header; /* of the open one */
+	bool has_frame, has_firing, lacks_start;
 };
 
 void snapshots_init(struct snapshots *snapshots, const struct snapshot_setup *setup,

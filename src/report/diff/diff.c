@@ -230,7 +230,10 @@ void diff_report_write(struct sheet *sheet, const struct diff *diff)
 	list_each(note, &notes)
 		sheet_paragraph(sheet, "", *note);
 	write_rows(sheet, diff, "Real changes", true, NONE);
-	write_rows(sheet, diff, "Changes that may be chance", false, IN_BOTH);
+	write_rows(sheet, diff,
+		   diff->factor_is_real ? "Changes that are like all others, or may be chance"
+					: "Changes that may be chance",
+		   false, IN_BOTH);
 	write_rows(sheet, diff, "Only in A, which may be chance", false, VANISHED);
 	write_rows(sheet, diff, "Only in B, which may be chance", false, APPEARED);
 }

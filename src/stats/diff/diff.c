@@ -185,7 +185,8 @@ static double chance_by_spread(const struct diff_runs *runs, struct counted_time
 static double chance_by_counts(const struct diff *diff, struct counted_time a,
 			       struct counted_time b, struct diff_row *row)
 {
-	double plain = significance_score(a, b, 1), beyond = significance_score(a, b, diff->factor);
+	double plain = significance_score(a, b, 1);
+	double beyond = row->presence == IN_BOTH ? significance_score(a, b, diff->factor) : plain;
 
 	/* Even where no piece was seen, one may have been due. */
 	row->margin = Z_95 *

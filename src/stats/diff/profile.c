@@ -41,7 +41,7 @@ uint64_t profile_key(const char *name, bool kernel)
 static struct profile_row *row_in(struct map *rows, const char *name, bool kernel,
 				  struct arena *arena)
 {
-	if (rows->count >= PROFILE_ROWS_MAX &&
+	if ((rows->count >= PROFILE_ROWS_MAX || arena->size >= PROFILE_NAME_BYTES_MAX) &&
 	    !map_find(rows, &(uint64_t){ profile_key(name, kernel) })) {
 		name = "(others)";
 		kernel = false;

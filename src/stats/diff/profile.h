@@ -4,7 +4,8 @@
 #include "model/sum.h"
 #include "model/summary.h"
 
-#define PROFILE_ROWS_MAX 200000 /* of one kind; further names share a row */
+#define PROFILE_ROWS_MAX 200000		  /* of one kind; further names share a row */
+#define PROFILE_NAME_BYTES_MAX (32 << 20) /* likewise, of all kinds together */
 
 enum { DIFF_PROGRAM, DIFF_FUNCTION, DIFF_WAIT, DIFF_SPAN, DIFF_KINDS };
 

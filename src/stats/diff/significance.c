@@ -2,12 +2,14 @@
 
 #include <math.h>
 
-#include "base/memory.h"
+#include "stats/shares.h"
 
 #define OUTLIER_SCORE 4.0 /* a row that is further from the common factor has no say in it */
 /* A factor other than 1 must explain more than one row's going its own way would. */
 #define FACTOR_COST (OUTLIER_SCORE * OUTLIER_SCORE + 4)
 #define REFINEMENTS 3
+#define STEADY_SHARE_MAX 0.1 /* of the time, in rows that have not followed the factor but stayed \
+			      */
 
 static double deviance_term(double seen, double expected)
 {
@@ -97,6 +99,30 @@ static double misfit(const struct counted_time *a, const struct counted_time *b,
 }
 
 /*
+ * A machine's speed changes all that runs on it. So most of one side's time must follow the factor,
+ * in rows that both have, and little may have stayed as it was.
+ */
+static bool is_common(const struct counted_time *a, const struct counted_time *b, size_t rows,
+		      double factor)
+{
+	double all_a = 0, all_b = 0, following_a = 0, following_b = 0, steady = 0;
+
+	for (size_t i = 0; i < rows; i++) {
+		bool follows = fabs(significance_score(a[i], b[i], factor)) < OUTLIER_SCORE;
+		bool in_both = a[i].seconds > 0 && b[i].seconds > 0;
+
+		all_a += a[i].seconds;
+		all_b += b[i].seconds;
+		following_a += follows && in_both ? a[i].seconds : 0;
+		following_b += follows && in_both ? b[i].seconds : 0;
+		if (!follows && fabs(significance_score(a[i], b[i], 1)) < Z_95)
+			steady += a[i].seconds;
+	}
+	return (following_a >= all_a / 2 || following_b >= all_b / 2) &&
+	       steady <= STEADY_SHARE_MAX * fmin(all_a, all_b);
+}
+
+/*
  * "The largest function has grown" and "all has grown, and the rest has shrunk" fit the same
  * figures. The simpler account wins, which is the first.
  */
@@ -110,6 +136,8 @@ double significance_common_factor(const struct counted_time *a, const struct cou
 		if (misfit(a, b, rows, fit.factor) + FACTOR_COST > misfit(a, b, rows, 1))
 			fit = refine(a, b, rows, 1);
 	}
+	if (!is_common(a, b, rows, fit.factor))
+		fit = (struct factor_fit){ .factor = 1 };
 	*score = fit.score;
 	return fit.factor;
 }

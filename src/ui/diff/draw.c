@@ -14,7 +14,8 @@ static const struct {
 
 static const char *const explanations[] = {
 	"real: the change is beyond chance, by a test that allows for the number of rows. Where "
-	"nothing has changed, at most 1 comparison in 20 has any such row.",
+	"nothing has changed, at most 1 comparison in 20 has any such row. With one run a side, "
+	"the change may be that run's own, as from a cold cache.",
 	"A s, B s: the seconds of one run. A program's are its CPU time; a function's are its own, "
 	"without its callees; a wait's and a span's are wall time, summed over threads.",
 	"MARGIN: half the 95% interval of CHANGE, for that row taken alone. Of many rows, some "
