@@ -94,7 +94,7 @@ def test_between_two_marks_every_view_shows_the_sum(played):
     played.expect(r"75.0 .* in40\n +25.0 .* in60", "f")
     played.expect(r"200ms +1.0 10.0ms .* fsync", "8")
     played.expect_gone("SUM|totals", "B")
-    played.expect("source or rate changes between the marks", "B", "g", "end", "Enter", "B")
+    played.expect("source or rate changes between the marks", "B", "g", "+1h", "Enter", "B")
     played.expect_gone("SUM|totals", ",")
 
 

@@ -227,11 +227,12 @@ static bool can_measure(const struct condition *condition, const struct header *
 			struct error *error)
 {
 	int needed = kinds[condition->kind].feature;
-	const struct feature *feature = needed == NONE ? NULL : &header->features[needed];
+	struct feature feature =
+		needed == NONE ? (struct feature){ FEATURE_ON } : header->features[needed];
 
-	if (feature && (feature->state == FEATURE_UNSUPPORTED || feature->state == FEATURE_DENIED))
+	if (feature.state == FEATURE_UNSUPPORTED || feature.state == FEATURE_DENIED)
 		return fail(error, "this machine lacks %s: %.300s", feature_names[needed],
-			    feature->why ? feature->why : feature_state_names[feature->state]);
+			    feature.why ? feature.why : feature_state_names[feature.state]);
 	if (condition->kind == WATCH_ISOLATED && !has_isolated_cpu(header))
 		return fail(
 			error,

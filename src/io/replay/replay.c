@@ -44,7 +44,7 @@ static void take_frame(struct replay *replay, struct message *message)
 		replay->status.first_time = message->frame.time;
 	if (!replay->summing)
 		moves_leave_sum(replay);
-	else if (replay->reader.frames > replay->ends[0].number)
+	else if (replay->current && replay->reader.frames > replay->ends[0].number)
 		replay->sum_has_switch |=
 			!source_equal(message->frame.source, replay->current->frame.source);
 	message_keep(&replay->current, message);

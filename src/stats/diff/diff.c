@@ -101,7 +101,7 @@ static double common_factor(const struct diff *diff, const struct diff_runs *run
 {
 	int kind = diff->compared[DIFF_FUNCTION] ? DIFF_FUNCTION : DIFF_PROGRAM;
 	struct counted_time *a = xcalloc(2 * diff->rows.n, sizeof(*a)), *b = a + diff->rows.n;
-	struct counted_time times[RUNS_MAX];
+	struct counted_time times[RUNS_MAX] = { 0 };
 	size_t rows = 0;
 
 	list_each(row, &diff->rows) {
@@ -186,7 +186,7 @@ static double chance_by_counts(const struct diff *diff, struct counted_time a,
 			       struct counted_time b, struct diff_row *row)
 {
 	double plain = significance_score(a, b, 1);
-	double beyond = row->presence == IN_BOTH ? significance_score(a, b, diff->factor) : plain;
+	double beyond = significance_score(a, b, diff->factor);
 
 	/* Even where no piece was seen, one may have been due. */
 	row->margin = Z_95 *
@@ -202,7 +202,7 @@ static void judge_rows(struct diff *diff, const struct diff_runs *runs)
 {
 	double reach = diff->by_spread ? student_95(runs->n - 2) : Z_95, sizes[DIFF_KINDS] = { 0 };
 	double *chances = xcalloc(diff->rows.n, sizeof(*chances));
-	struct counted_time times[RUNS_MAX];
+	struct counted_time times[RUNS_MAX] = { 0 };
 	int kinds = 0;
 
 	list_each(row, &diff->rows) {

@@ -8,8 +8,7 @@
 /* A factor other than 1 must explain more than one row's going its own way would. */
 #define FACTOR_COST (OUTLIER_SCORE * OUTLIER_SCORE + 4)
 #define REFINEMENTS 3
-#define STEADY_SHARE_MAX 0.1 /* of the time, in rows that have not followed the factor but stayed \
-			      */
+#define STEADY_SHARE_MAX 0.1 /* of the time, in rows that have stayed as they were */
 
 static double deviance_term(double seen, double expected)
 {
