@@ -25,6 +25,7 @@ bool profiles_read_one(struct profile *profile, int fd, void (*tell)(const char 
 			profile->skipped += message->skipped.frames;
 		else if (message->type == MSG_NOTE)
 			tell(message->note.text);
+		profile->damaged |= message->type == MSG_NOTE;
 	}
 	profile_finish(profile);
 	reader_free(&reader);

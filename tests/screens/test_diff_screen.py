@@ -89,6 +89,12 @@ def test_format_1_is_compared_too_and_what_it_lacks_is_named(pair):
         diff(pair, f"a {TESTS}/fixtures/format-1.jsonl")["notes"])
 
 
+def test_a_recording_that_is_cut_is_compared_as_far_as_it_goes_and_that_is_said(pair):
+    (pair / "cut").write_bytes((pair / "a").read_bytes()[:-50])
+    line = diff(pair, "a cut")
+    assert line["b"][0]["seconds"] == 9 and "cut is damaged or cut short" in " ".join(line["notes"])
+
+
 @pytest.mark.parametrize("arguments, status, words", [
     ("a absent", 1, "cannot open absent"), ("a,a b", 2, "twice"), ("a empty", 1, "no frames"),
     ("a ,", 2, "is empty"), ("a /", 1, "cannot be read")])

@@ -123,6 +123,11 @@ static void note_gaps(const struct diff *diff, const struct profile *run, bool *
 			arena_printf(arena, "No %ss are compared, as %s was recorded without %s.",
 				     diff_kind_names[kind], basename(run->path), options[kind]);
 	}
+	if (run->damaged)
+		*list_add(arena, notes) = arena_printf(
+			arena,
+			"%s is damaged or cut short, so only what could be read of it is compared.",
+			basename(run->path));
 	if (run->skipped)
 		*list_add(arena, notes) = arena_printf(
 			arena, "%s lacks %llu frames, which a slow link or disk had skipped.",

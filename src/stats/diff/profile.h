@@ -32,6 +32,7 @@ struct profile {
 	int cpus, exit_status;
 	struct source source;
 	uint64_t skipped; /* frames */
+	bool damaged;
 
 	struct map command_rows[DIFF_KINDS]; /* from its summary */
 	double samples_due, sampled_seconds;
