@@ -55,8 +55,10 @@ static struct front printing_front(struct printer *printer, const struct options
 	return (struct front){ printer, .run = run_printer };
 }
 
-/* Also with none armed, a key or SIGUSR1 may ask for one. A replay on a screen does its own
- * searching. */
+/*
+ * Also with none armed, a key or SIGUSR1 may ask for one. A replay on a screen does its own
+ * searching.
+ */
 static bool needs_sentry(const struct trigger_setup *triggers)
 {
 	return !triggers->searches || (triggers->armed && !triggers->on_screen);

@@ -69,7 +69,8 @@ static void note_armed(struct metrics *metrics, const struct armed *armed)
 	metrics->unsaved = armed->unsaved;
 }
 
-/* A recording may have any number of conditions, so past those that a run can have they are summed.
+/*
+ * A recording may have any number of conditions, so past those that a run can have they are summed.
  */
 static void note_firing(struct metrics *metrics, const struct firing *firing)
 {

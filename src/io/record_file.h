@@ -24,7 +24,8 @@ bool record_file_name_is_compressed(const char *path); /* it ends in .zst */
 const char *record_file_suffix(bool compress);
 /* Says early what record_file_open() would refuse, and changes nothing. */
 bool record_file_check(const struct record_file *file, const char *path, struct error *error);
-/* With no `path`, it makes up a new name in the current directory. With -, it is standard output.
+/*
+ * With no `path`, it makes up a new name in the current directory. With -, it is standard output.
  */
 bool record_file_open(struct record_file *file, const char *path, struct error *error);
 /* For a name that we have made up: whatever is there already is left alone, a pipe too. */

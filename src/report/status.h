@@ -8,8 +8,10 @@
 struct line report_source(struct source source);
 /* " (got 498, missed 3)", for plain text, where scripts read it. */
 struct line report_achieved(const struct frame *frame);
-/* For the screen: " (missed 3)"; or nothing, if none was or the frame was not measured with
- * `source`. */
+/*
+ * For the screen: " (missed 3)"; or nothing, if none was or the frame was not measured with
+ * `source`.
+ */
 struct line report_missed(const struct frame *frame, struct source source);
 struct line report_cost(const struct frame *frame);
 struct line report_settings(const struct settings *settings); /* those that restrict or add */

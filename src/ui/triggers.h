@@ -1,4 +1,5 @@
-/* Triggers on the screen of a run that is being measured: arming them, and going to their firings.
+/*
+ * Triggers on the screen of a run that is being measured: arming them, and going to their firings.
  */
 #pragma once
 

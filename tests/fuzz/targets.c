@@ -213,7 +213,8 @@ static void condition(const char *data, size_t size)
 	arena_free(&arena);
 }
 
-/* Whatever the bytes, it comes to an end, and each line's place lies behind that of the one before.
+/*
+ * Whatever the bytes, it comes to an end, and each line's place lies behind that of the one before.
  */
 static void compressed(const char *data, size_t size)
 {

@@ -57,7 +57,7 @@ def played(request, tmp_path):
 
 def test_the_timeline_has_the_load_and_the_marks_and_keys_and_clicks_move_on_it(played):
     strip = played.screen().split("\n")[3]
-    assert strip == (f" |{'▁' * 8}▅▇{'▁' * 9}!{'▁' * 9}█{'▁' * 9}d{'▁' * 14}s{'▁' * 12} 0.9 CPUs")
+    assert strip == (f" |{'▁' * 8}▅▇{'▁' * 9}!{'▁' * 9}█{'▁' * 9}d{'▁' * 14}s{'▁' * 12} peak 0.9")
     for frame_number in (21, 61, 21):
         played.expect(f"frame {frame_number} of", "p")
     played.expect("frame 27 of", "}")

@@ -23,7 +23,8 @@ static int random_poisson(struct random *random, double mean)
 	return count + (mean > part ? random_poisson(random, mean - part) : 0);
 }
 
-/* How the runs of one side are made. Unless it is `even`, a function's share falls with its rank.
+/*
+ * How the runs of one side are made. Unless it is `even`, a function's share falls with its rank.
  */
 struct made_side {
 	int runs, hz;

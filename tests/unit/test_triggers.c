@@ -172,8 +172,10 @@ TEST(a_burst_fires_although_it_widens_the_margin_of_its_frame)
 	assert_near(gauge.margin, 4.38, 0.01);
 }
 
-/* A share that stands at the limit is past it in half of its frames, and past its margin in 1
- * of 40. */
+/*
+ * A share that stands at the limit is past it in half of its frames, and past its margin in 1 of
+ * 40.
+ */
 TEST(a_sampled_share_fires_only_beyond_its_margin)
 {
 	enum { FRAMES = 2000 };
@@ -239,8 +241,10 @@ static void count_kept(void *self, struct message *message)
 		kept->first_seq = message->frame.seq;
 }
 
-/* Each frame has a batch of one event before it. The sizes are only claimed, to keep the test
- * small. */
+/*
+ * Each frame has a batch of one event before it. The sizes are only claimed, to keep the test
+ * small.
+ */
 static struct kept fill_window(double keep, int frames, size_t frame_bytes, size_t batch_bytes)
 {
 	struct window window = { .keep = keep };

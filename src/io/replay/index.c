@@ -94,8 +94,10 @@ const struct mark *index_before_frame(const struct index *index, uint64_t frame)
 	return &index->marks[MIN(place, MAX(index->count, 1) - 1)];
 }
 
-/* The mark behind the first whole frame from that offset on. It is taken to be of the run last
- * seen. */
+/*
+ * The mark behind the first whole frame from that offset on. It is taken to be of the run last
+ * seen.
+ */
 static bool probe(const struct index *index, uint64_t offset, struct mark *found)
 {
 	struct mark from = index->skimmer.next;

@@ -57,7 +57,8 @@ static void go_to_frame(struct replay *replay, uint64_t frame)
 	moves_seek(replay, (struct goal){ .kind = GOAL_FRAME, .frame = frame });
 }
 
-/* The screen's totals begin anew at a jump, so a sum is a jump to one end and a rush to the other.
+/*
+ * The screen's totals begin anew at a jump, so a sum is a jump to one end and a rush to the other.
  */
 static void start_sum(struct replay *replay)
 {

@@ -1,4 +1,5 @@
-/* Moving about in a replay: to a frame, a time or a match, and over the frames between two marks.
+/*
+ * Moving about in a replay: to a frame, a time or a match, and over the frames between two marks.
  */
 #pragma once
 

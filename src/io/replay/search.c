@@ -97,7 +97,8 @@ static bool meets_condition(struct search *search, const struct glance *glance, 
 	return search->finding;
 }
 
-/* JSON may spell other characters with escapes, so only a plain name can be looked for in its text.
+/*
+ * JSON may spell other characters with escapes, so only a plain name can be looked for in its text.
  */
 static bool may_name(const struct text_line *line, const char *name)
 {

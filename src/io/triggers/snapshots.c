@@ -141,7 +141,8 @@ bool snapshots_prepare(const struct snapshots *snapshots, struct error *error)
 		    folder, strerror(code));
 }
 
-/* The pid and the count make the name ours alone without a look at the storage, which could block.
+/*
+ * The pid and the count make the name ours alone without a look at the storage, which could block.
  */
 const char *snapshots_name(struct snapshots *snapshots, int64_t time, struct arena *arena,
 			   struct error *why)

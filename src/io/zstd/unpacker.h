@@ -1,4 +1,5 @@
-/* The text of a Zstandard file, a piece at a time and in bounded memory. It does no reading itself.
+/*
+ * The text of a Zstandard file, a piece at a time and in bounded memory. It does no reading itself.
  */
 #pragma once
 

@@ -180,7 +180,8 @@ static double chance_by_spread(const struct diff_runs *runs, struct counted_time
 	return 2 * fmin(plain.chance, explains ? levelled.chance : 1);
 }
 
-/* With one run a side, a change in all rows alike may be the machine's, so it must go beyond that.
+/*
+ * With one run a side, a change in all rows alike may be the machine's, so it must go beyond that.
  */
 static double chance_by_counts(const struct diff *diff, struct counted_time a,
 			       struct counted_time b, struct diff_row *row)

@@ -36,7 +36,8 @@ static void measure_side(struct diff_flame *flame, int side, const struct map *p
 	arena_free(&arena);
 }
 
-/* Only functions have been tested, by their own time, which a reversed graph has in its first line.
+/*
+ * Only functions have been tested, by their own time, which a reversed graph has in its first line.
  */
 static void mark(struct diff_flame *flame, const struct diff *diff, bool reversed)
 {

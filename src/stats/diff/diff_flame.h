@@ -1,4 +1,5 @@
-/* The stacks of both sides of a diff as one flame graph, and what has changed in each of its boxes.
+/*
+ * The stacks of both sides of a diff as one flame graph, and what has changed in each of its boxes.
  */
 #pragma once
 

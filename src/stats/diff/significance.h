@@ -8,8 +8,10 @@ struct counted_time {
 	double seconds, piece; /* the second is the length of one */
 };
 
-/* In standard errors, with a sign: how far `b` is from `factor` times `a`. It holds for few pieces
- * too. */
+/*
+ * In standard errors, with a sign: how far `b` is from `factor` times `a`. It holds for few pieces
+ * too.
+ */
 double significance_score(struct counted_time a, struct counted_time b, double factor);
 /* The factor from `a` to `b` that the rows have in common, whatever a few of them do; or 1. */
 double significance_common_factor(const struct counted_time *a, const struct counted_time *b,

@@ -1,5 +1,7 @@
-/* What the two halves of the screen of a diff share: the one that takes keys, and the one that
- * draws. */
+/*
+ * What the two halves of the screen of a diff share: the one that takes keys, and the one that
+ * draws.
+ */
 #pragma once
 
 #include "report/diff/diff.h"

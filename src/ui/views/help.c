@@ -18,7 +18,7 @@ static const struct term header_terms[] = {
 };
 
 static const struct term timeline_terms[] = {
-	{ "the strip", "the whole recording. Its height is the CPUs in use, up to the figure "
+	{ "the strip", "the whole recording. Its height is the CPUs in use, up to the peak "
 		       "beside it. A click goes there, and the wheel steps" },
 	{ "! d s", "a trigger fired; a ring dropped events; the source or rate was switched" },
 	{ "| ^ [ ]", "the frame on the screen; the ends of a sum" },

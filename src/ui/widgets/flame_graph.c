@@ -130,7 +130,8 @@ static void draw_box(const struct flame_canvas *canvas, const struct flame_node 
 				     : "-");
 }
 
-/* Children that are too narrow for a box are dots, so that a gap is always a function's own time.
+/*
+ * Children that are too narrow for a box are dots, so that a gap is always a function's own time.
  */
 static void draw_tree(struct flame_canvas *canvas, const struct flame_node *node)
 {

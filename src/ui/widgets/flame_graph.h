@@ -1,5 +1,7 @@
-/* A flame graph in a box, with its root on top: what is zoomed and selected, and how keys move
- * that. */
+/*
+ * A flame graph in a box, with its root on top: what is zoomed and selected, and how keys move
+ * that.
+ */
 #pragma once
 
 #include "stats/diff/diff_flame.h"

@@ -2,7 +2,7 @@
 
 #include "ui/widgets/graph.h"
 
-#define SCALE_WIDTH 10 /* "12.5 CPUs " */
+#define SCALE_WIDTH 10 /* " CPUs busy" */
 
 struct run_part timeline_part_at(struct box strip, int x)
 {
@@ -45,7 +45,7 @@ static struct timeline_cell cell_at(struct box strip, int x, const struct timeli
 
 	if (timeline_part(timeline, part.from, part.to, &spot)) {
 		cell.load = isnan(spot.load) ? "-" : NULL;
-		cell.load_role = isnan(spot.load) ? ROLE_FAINT : ROLE_USER;
+		cell.load_role = isnan(spot.load) ? ROLE_FAINT : ROLE_COOL;
 		cell.level = spot.load / top;
 		choose_mark(&cell, strip, x, timeline, &spot);
 	}
@@ -57,7 +57,7 @@ static struct timeline_cell cell_at(struct box strip, int x, const struct timeli
 	}
 	if (status->marked == 2 && x > column_of(strip, status->ends[0].at) &&
 	    x < column_of(strip, status->ends[1].at))
-		cell.load_role = ROLE_KEY;
+		cell.load_role = ROLE_WARM;
 	if (column_of(strip, status->at) == x) {
 		cell.mark = cell.mark ? cell.mark : strip.height > 1 ? "^" : "|";
 		cell.mark_role = ROLE_SELECTED;
@@ -101,7 +101,7 @@ struct box timeline_draw(struct box box, const struct timeline *timeline,
 		draw_column(strip, x, &cell);
 	}
 	if (!isnan(timeline_top(timeline)))
-		pen_printf(&scale, ROLE_FAINT, " %s CPUs", brief_percent(top).s);
-	pen_text(&legend, ROLE_FAINT, " at most");
+		pen_printf(&scale, ROLE_FAINT, " peak %s", brief_percent(top).s);
+	pen_text(&legend, ROLE_FAINT, " CPUs busy");
 	return strip;
 }

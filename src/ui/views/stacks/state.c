@@ -30,8 +30,10 @@ static void take_subject(struct stacks_state *state, const struct ui *ui)
 	members_free(&members);
 }
 
-/* A large sum takes long to lay out, so that is done for a new frame or choice, and not for each
- * key. */
+/*
+ * A large sum takes long to lay out, so that is done for a new frame or choice, and not for each
+ * key.
+ */
 void stacks_view_make(struct stacks_state *state, struct ui *ui)
 {
 	if (state->firing != ui->firings.visited ||

@@ -1,4 +1,5 @@
-/* What the two halves of the Stacks view share: the user's choices, and what is laid out from them.
+/*
+ * What the two halves of the Stacks view share: the user's choices, and what is laid out from them.
  */
 #pragma once
 
