@@ -213,6 +213,7 @@ def test_a_command_keeps_its_streams_signals_limits_and_status(host):
 
 
 def test_filtered_rows_keep_the_sums(host):
-    result = host.run("load spin 1 1 >/dev/null & sampletop -J -n 2 -d 0.3 -u 54321; wait")
+    result = host.run("load spin 1 600 >/dev/null & sampletop -J -n 2 -d 0.3 -u 54321; "
+                      "kill $!; wait")
     check_sums(result.frames)
     assert not tasks(result.frames) and result.frames[0]["filtered"]["user"] > 0

@@ -211,7 +211,7 @@ def test_a_sleeper_on_a_cpu_that_is_not_sampled_has_no_share(host):
 
 
 def test_a_process_has_the_time_of_all_its_threads(host):
-    result = host.run("load threads 1 1.5 20 >truth & sleep 1; "
-                      "sampletop -J -n 1 -d 0.2 -p $!; wait; cat truth")
+    result = host.run("load threads 1 600 20 >truth & sleep 1; "
+                      "sampletop -J -n 1 -d 0.2 -p $!; kill $!; wait; cat truth")
     rows = tasks(result.frames)
     assert 0.9 * count(rows, "total_ns") < rows[0]["process_ns"] < result.truth["cpu_seconds"] * 1e9
