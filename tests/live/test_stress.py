@@ -12,7 +12,7 @@ import pytest
 
 from frames import check_entries, check_sums, count, cpu_rows, five_sigma, samples, share, tasks
 from machines import BUILD, eventually, footprint, read_recording
-from terminal import Terminal
+from terminal import MONITOR, Terminal
 
 SOAK_SECONDS = float(os.environ.get("SAMPLETOP_SOAK_SECONDS", 10))
 KEYS = [*"123456789SXfstt+--EHKRPNT<>azZZcyiovxn=", "Enter", "Escape", "Up", "Down", "Down",
@@ -23,15 +23,14 @@ KEYS = [*"123456789SXfstt+--EHKRPNT<>azZZcyiovxn=", "Enter", "Escape", "Up", "Do
 
 
 class Soaked(Terminal):
-    """Its recording is kept without the events, which would fill a disk. A trigger is armed."""
+    """Its recording is kept without the events, which would fill a disk."""
 
     def __init__(self, folder, build):
         folder.mkdir()
         os.mkfifo(folder / "pipe")
         super().__init__(folder, f"""grep -v '^{{"type":"event"' <pipe >file & sleep 0.3
             sh -c 'echo $$ >pid; exec {build}/sampletop --record pipe --stream -d 0.2 \\
-                   --span syscall:membarrier --counter cpu-clock --trigger task:absent --keep 5 \\
-                   2>errors'
+                   --span syscall:membarrier --counter cpu-clock 2>errors'
             status=$?; wait; (exit $status)""", 120, 40)
 
     def footprint(self):
@@ -61,11 +60,13 @@ class Soaked(Terminal):
 
 
 def test_a_soak_with_ipis_forks_spans_the_stream_and_random_keys(tmp_path, load):
-    """The sanitized build runs beside the plain one, as its allocator never settles."""
+    """The sanitized build runs beside the plain one, as its allocator never settles. A third has
+    a trigger armed and gets no keys, since what its window holds depends on what they turn on."""
     for kind in (("forks", "1"), ("membarrier", "0,1"), ("calls", "0")):
         load(*kind, "86400")
-    chance, marks = random.Random(7), []
-    with (Soaked(tmp_path / "plain", BUILD) as plain,
+    chance, marks, armed_marks = random.Random(7), [], []
+    with (Terminal(tmp_path, f"{MONITOR} -q -d 0.2 --trigger task:absent") as armed,
+          Soaked(tmp_path / "plain", BUILD) as plain,
           Soaked(tmp_path / "sanitized", BUILD.parent / "sanitized") as sanitized):
         for terminal in (plain, sanitized):
             terminal.expect("syscall:membarrier")
@@ -76,6 +77,7 @@ def test_a_soak_with_ipis_forks_spans_the_stream_and_random_keys(tmp_path, load)
                     terminal.keys(*chance.choice(KEYS).split())
                 time.sleep(0.05)
             marks.append(plain.footprint())
+            armed_marks.append(footprint(armed.pid))
         sanitized.footprint()
         for terminal in (plain, sanitized):
             terminal.quit()
@@ -86,10 +88,12 @@ def test_a_soak_with_ipis_forks_spans_the_stream_and_random_keys(tmp_path, load)
         assert count(kept.of_type("gap"), "events") == sum(
             ring["dropped"] for f in kept.frames for ring in f["rings"] if ring["kind"] == "own")
         print(len(kept.frames), "frames; descriptors and kB at half time and at the end:", marks)
-    (descriptors, memory), (later_descriptors, later_memory) = marks
-    assert later_descriptors == descriptors
-    if SOAK_SECONDS >= 300:  # by half of which the bounded tables have filled
-        assert later_memory - memory < 8 * len(kept.frames) / 20  # a tenth of the smallest leak
+    print("and with a trigger armed:", armed_marks)
+    for frames, ((descriptors, memory), (later_descriptors, later_memory)) in (
+            (SOAK_SECONDS / 0.2, armed_marks), (len(kept.frames), marks)):
+        assert later_descriptors == descriptors
+        if SOAK_SECONDS >= 300:  # by half of which the bounded tables have filled
+            assert later_memory - memory < 8 * frames / 20  # a tenth of the smallest leak
 
 
 @pytest.mark.only("6.12-amd64", "newest-amd64")
