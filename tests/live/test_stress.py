@@ -1,5 +1,6 @@
 """Everything at once, a machine with no time to spare, and two of us."""
 import contextlib
+import itertools
 import json
 import os
 import pathlib
@@ -11,7 +12,7 @@ import time
 import pytest
 
 from frames import check_entries, check_sums, count, cpu_rows, five_sigma, samples, share, tasks
-from machines import BUILD, eventually, footprint, read_recording
+from machines import BUILD, TESTS, descriptors, eventually, footprint, read_recording
 from terminal import MONITOR, Terminal
 
 SOAK_SECONDS = float(os.environ.get("SAMPLETOP_SOAK_SECONDS", 10))
@@ -23,20 +24,33 @@ KEYS = [*"123456789SXfstt+--EHKRPNT<>azZZcyiovxn=", "Enter", "Escape", "Up", "Do
 
 
 class Soaked(Terminal):
-    """Its recording is kept without the events, which would fill a disk."""
+    """Its recording is kept without the events, which would fill a disk. The keys open stacks and
+    details, so it watches only what the tests have started."""
+    delays = itertools.count(301)  # in milliseconds; no random key asks for these
 
-    def __init__(self, folder, build):
+    def __init__(self, folder, build, preload=""):
         folder.mkdir()
         os.mkfifo(folder / "pipe")
-        super().__init__(folder, f"""grep -v '^{{"type":"event"' <pipe >file & sleep 0.3
-            sh -c 'echo $$ >pid; exec {build}/sampletop --record pipe --stream -d 0.2 \\
-                   --span syscall:membarrier --counter cpu-clock 2>errors'
+        super().__init__(folder, f"""
+            grep --line-buffered -v '^{{"type":"event"' <pipe >file & sleep 0.3
+            sh -c 'echo $$ >pid; LD_PRELOAD={preload} exec {build}/sampletop --record pipe \\
+                   --stream -d 0.2 -p {os.getpid()} --children --span syscall:membarrier \\
+                   --counter cpu-clock 2>errors'
             status=$?; wait; (exit $status)""", 120, 40)
 
-    def footprint(self):
-        """Always in the same state: no span, no stream, no details, and nothing else gathered."""
+    def catch_up(self):
+        """Waits for the feed to have answered every key so far. The recording tells, as on the
+        screen the refusal of an earlier key would take the place of the answer."""
+        delay = next(self.delays) / 1000
+        with open(self.folder / "file", "rb") as file:
+            file.seek(0, os.SEEK_END)
+            self.keys("1", "d", str(delay), "Enter")
+            eventually(lambda: f'"delay":{delay}'.encode() in file.read(), 120, self.screen)
+
+    def rest(self):
+        """Always the same state: no span, stream, details or totals, and nothing else gathered."""
         self.keys("Escape")
-        self.expect("lasts 0.3 s", "1", "d", "0.3", "Enter")
+        self.catch_up()
         self.expect("CPUs: all", "C", "C-u", "Enter")
         self.expect("Sorted by cpu", "=", "P")
         while "for each process" not in self.expect("A row for each", "G").string:
@@ -55,8 +69,14 @@ class Soaked(Terminal):
         for key, name in (("7", "stacks"), ("8", "waits"), ("9", "noise")):
             self.expect(f"{name} on", key)
             self.expect_gone(f"{name} on", "X")
-        self.expect("lasts 0.3 s", "1", "d", "0.3", "Enter")  # the feed has come this far
-        return footprint(self.pid)
+        self.catch_up()
+        self.expect("totals start again", "z")
+
+    def footprint(self):
+        """The count of its descriptors, and the kB that it has allocated."""
+        self.rest()
+        heap = int((self.folder / "heap").read_text())
+        return len(descriptors(self.pid)), heap
 
 
 def test_a_soak_with_ipis_forks_spans_the_stream_and_random_keys(tmp_path, load):
@@ -64,9 +84,11 @@ def test_a_soak_with_ipis_forks_spans_the_stream_and_random_keys(tmp_path, load)
     a trigger armed and gets no keys, since what its window holds depends on what they turn on."""
     for kind in (("forks", "1"), ("membarrier", "0,1"), ("calls", "0")):
         load(*kind, "86400")
+    meter = tmp_path / "heap_meter.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", meter, TESTS / "live/heap_meter.c"], check=True)
     chance, marks, armed_marks = random.Random(7), [], []
     with (Terminal(tmp_path, f"{MONITOR} -q -d 0.2 --trigger task:absent") as armed,
-          Soaked(tmp_path / "plain", BUILD) as plain,
+          Soaked(tmp_path / "plain", BUILD, meter) as plain,
           Soaked(tmp_path / "sanitized", BUILD.parent / "sanitized") as sanitized):
         for terminal in (plain, sanitized):
             terminal.expect("syscall:membarrier")
@@ -78,7 +100,7 @@ def test_a_soak_with_ipis_forks_spans_the_stream_and_random_keys(tmp_path, load)
                 time.sleep(0.05)
             marks.append(plain.footprint())
             armed_marks.append(footprint(armed.pid))
-        sanitized.footprint()
+        sanitized.rest()
         for terminal in (plain, sanitized):
             terminal.quit()
     for terminal in (plain, sanitized):
@@ -89,9 +111,9 @@ def test_a_soak_with_ipis_forks_spans_the_stream_and_random_keys(tmp_path, load)
             ring["dropped"] for f in kept.frames for ring in f["rings"] if ring["kind"] == "own")
         print(len(kept.frames), "frames; descriptors and kB at half time and at the end:", marks)
     print("and with a trigger armed:", armed_marks)
-    for frames, ((descriptors, memory), (later_descriptors, later_memory)) in (
+    for frames, ((files, memory), (later_files, later_memory)) in (
             (SOAK_SECONDS / 0.2, armed_marks), (len(kept.frames), marks)):
-        assert later_descriptors == descriptors
+        assert later_files == files
         if SOAK_SECONDS >= 300:  # by half of which the bounded tables have filled
             assert later_memory - memory < 8 * frames / 20  # a tenth of the smallest leak
 
