@@ -55,7 +55,8 @@ def verdict_on(host, command):
 
 
 def test_a_program_that_mostly_waits_is_no_cause_for_doubt(host):
-    for command in ("sleep 0.5", "load duty - 2 20"):
+    """A period of 10 ms would be in step with the tick, which can truly fool getrusage."""
+    for command in ("sleep 0.5", "load duty - 2 20 9873"):
         summary = verdict_on(host, command)
         assert (summary["verdict"], summary["cause"]) == ("agree", None), summary["why"]
 

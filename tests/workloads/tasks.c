@@ -65,9 +65,11 @@ static uint64_t own_cpu_ns(void)
 /* The cost of waking up is part of its share, and a late period is made up for. */
 void load_duty(struct job *job)
 {
+	const char *period_us = job->number ? job->rest[1] : NULL;
+	uint64_t period = period_us ? 1000 * strtoull(period_us, NULL, 10) : 10000000;
 	uint64_t start = now(), used = own_cpu_ns();
 
-	for (uint64_t due = start; running(job); due += 10000000) {
+	for (uint64_t due = start; running(job); due += period) {
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
 				&(struct timespec){ due / 1000000000, due % 1000000000 }, NULL);
 		while (own_cpu_ns() - used < (due - start) / 1000 * job->number)
