@@ -64,14 +64,10 @@ void loop_block_signals(const struct loop *loop)
 /* Tells the front end what it was too slow for, in the place where that was left out. */
 static void report_skipped(struct loop *loop)
 {
-	if (!loop->skipped.frames && !loop->skipped.events)
-		return;
+	struct message *message = message_skipped(&loop->skipped);
 
-	struct message *message = message_new(MSG_SKIPPED);
-
-	message->skipped = loop->skipped;
-	loop->skipped = (struct traffic){ 0 };
-	queue_push(&loop->port.messages, message);
+	if (message)
+		queue_push(&loop->port.messages, message);
 }
 
 /* A feed that heeds room() loses no events here; another machine cannot be made to wait. */

@@ -384,8 +384,7 @@ static void settle_triggers(struct options *options)
 	list_each(condition, &triggers->conditions) {
 		const char *span = condition_span(condition, &live->spans, &options->arena);
 
-		live->settings.waits |= condition->kind == WATCH_WAIT;
-		live->settings.noise |= condition->kind == WATCH_NOISE;
+		condition_switch_on(condition, &live->settings);
 		if (span)
 			*list_add(&options->arena, &live->spans) = span;
 	}

@@ -33,6 +33,18 @@ struct message *message_new(enum message_type type)
 	return message;
 }
 
+struct message *message_skipped(struct traffic *skipped)
+{
+	if (!skipped->frames && !skipped->events)
+		return NULL;
+
+	struct message *message = message_new(MSG_SKIPPED);
+
+	message->skipped = *skipped;
+	*skipped = (struct traffic){ 0 };
+	return message;
+}
+
 struct message *message_note(bool warning, const char *format, ...)
 {
 	struct message *message = message_new(MSG_NOTE);

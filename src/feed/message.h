@@ -216,6 +216,7 @@ struct message {
 
 struct message *message_new(enum message_type type);
 struct message *message_note(bool warning, const char *format, ...) PRINTF_LIKE(2);
+struct message *message_skipped(struct traffic *skipped); /* which it zeroes; NULL if it was zero */
 struct message *message_status(const struct status *status);
 struct message *message_request(const struct request *request); /* with copies of its text */
 /* A refusal, unless `why` is NULL. */

@@ -72,9 +72,11 @@ static void put(struct recorder *recorder, const struct message *message)
 /* Marks the hole in the file itself. */
 static void tell_skipped(struct recorder *recorder)
 {
-	if (recorder->skipped.frames || recorder->skipped.events)
-		put(recorder, &(struct message){ MSG_SKIPPED, .skipped = recorder->skipped });
-	recorder->skipped = (struct traffic){ 0 };
+	struct message *message = message_skipped(&recorder->skipped);
+
+	if (message)
+		put(recorder, message);
+	message_drop(message);
 }
 
 void recorder_toggle(struct recorder *recorder)

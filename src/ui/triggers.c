@@ -18,22 +18,19 @@ static void arm(struct ui *ui, const char *text)
 /* Returns whether the feed had to be asked for it. */
 static bool turn_on_instrument(struct ui *ui, const struct condition *condition)
 {
-	struct request request = { .op = OP_SPAN_ADD, .settings = ui->requests.settings };
+	struct request request = { .settings = ui->requests.settings };
 	name_list spans = { 0 };
 
 	list_each(span, &ui->latest->frame.spans)
 		if (span->kind != SPAN_COUNT)
 			*list_add(&ui->scratch, &spans) = span->name;
 	request.span = condition_span(condition, &spans, &ui->scratch);
-	if (condition->kind == WATCH_WAIT && !request.settings.waits) {
-		request.op = OP_WAITS;
-		request.settings.waits = true;
-	} else if (condition->kind == WATCH_NOISE && !request.settings.noise) {
-		request.op = OP_NOISE;
-		request.settings.noise = true;
-	} else if (!request.span) {
+
+	int op = request.span ? OP_SPAN_ADD : condition_switch_on(condition, &request.settings);
+
+	if (op == NONE)
 		return false;
-	}
+	request.op = op;
 	requests_send(ui, request, NULL);
 	return true;
 }

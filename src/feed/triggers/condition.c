@@ -4,6 +4,7 @@
 
 #include "base/cpuset.h"
 #include "base/parse.h"
+#include "feed/message.h"
 #include "model/names.h"
 #include "stats/shares.h"
 
@@ -183,6 +184,19 @@ bool condition_names_span(const struct condition *condition, const char *span)
 	       !strcasecmp(span_spec_bare(wanted.entry), span_spec_bare(found.entry)) &&
 	       (!wanted.exit[0] || !found.exit[0] ||
 		!strcasecmp(span_spec_bare(wanted.exit), span_spec_bare(found.exit)));
+}
+
+int condition_switch_on(const struct condition *condition, struct settings *settings)
+{
+	if (condition->kind == WATCH_WAIT && !settings->waits) {
+		settings->waits = true;
+		return OP_WAITS;
+	}
+	if (condition->kind == WATCH_NOISE && !settings->noise) {
+		settings->noise = true;
+		return OP_NOISE;
+	}
+	return NONE;
 }
 
 const char *condition_span(const struct condition *condition, const name_list *spans,

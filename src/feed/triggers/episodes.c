@@ -3,8 +3,6 @@
 #include "stats/history.h"
 
 #define BY_HAND "SIGUSR1"
-#define SLACK_SECONDS \
-	0.02 /* five frames of a second are 5 s, although they end a little early or late */
 
 void episodes_init(struct episodes *episodes, double hold_off, const struct task_filter *filter)
 {

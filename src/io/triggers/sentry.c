@@ -1,8 +1,5 @@
 #include "io/triggers/sentry.h"
 
-#define SLACK_SECONDS \
-	0.02 /* two frames of a second are 2 s, although they may end a little early */
-
 struct sentry *sentry_open(const struct trigger_setup *setup, const struct setup *measuring,
 			   struct queue *news, struct error *error)
 {

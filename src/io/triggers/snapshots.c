@@ -205,14 +205,10 @@ void snapshots_begin(struct snapshots *snapshots, const struct header *header,
 /* Marks the hole in the file itself. */
 static void tell_skipped(struct snapshots *snapshots)
 {
-	if (!snapshots->skipped.frames && !snapshots->skipped.events)
-		return;
+	struct message *message = message_skipped(&snapshots->skipped);
 
-	struct message *message = message_new(MSG_SKIPPED);
-
-	message->skipped = snapshots->skipped;
-	snapshots->skipped = (struct traffic){ 0 };
-	post(snapshots, message);
+	if (message)
+		post(snapshots, message);
 	message_drop(message);
 }
 
