@@ -248,3 +248,15 @@ def test_a_trigger_turns_its_instrument_on_there_and_fires_here(tmp_path, host, 
     assert "trigger" not in (remote.folder / "said").read_text()
     refused = host.run(f"sampletop {remote.options} -q --trigger 'kern:8000>5'")
     assert refused.status == 1 and "no CPU 8000" in refused.err
+
+
+def test_a_condition_that_is_typed_here_is_measured_there(tmp_path, remote, load):
+    with Terminal(tmp_path, f"sampletop {remote.options} -d 0.2 -p {os.getpid()} --children") as t:
+        t.expect("COMMAND")
+        t.expect(r"waits on[\s\S]*ARMED  wait>1s$", "!", "wait>1s", "Enter")
+        load("hung", "-", "600")
+        t.expect("FIRED 1×")
+        t.expect("AT FIRING 1 of 1", "j")
+        t.quit()
+    (path,) = tmp_path.glob("snapshot-*")
+    assert [line["condition"] for line in read_recording(path).of_type("trigger")] == ["wait>1s"]

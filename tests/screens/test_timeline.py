@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from machines import TESTS, Host
+from machines import TESTS, Host, read_recording
 from recordings import classes, frame, header, stack_section, task, write
 from terminal import Terminal
 
@@ -96,6 +96,25 @@ def test_between_two_marks_every_view_shows_the_sum(played):
     played.expect_gone("SUM|totals", "B")
     played.expect("source or rate changes between the marks", "B", "g", "+1h", "Enter", "B")
     played.expect_gone("SUM|totals", ",")
+
+
+def test_the_other_views_show_that_sum_too(tmp_path, generated):
+    frames = read_recording(generated(2)).frames[:3]
+    calls = sum(frame["spans"][0]["count"] for frame in frames)
+    hits = sum(len(frame["ipi"]["isolated_hits"]) + frame["ipi"]["isolated_hits_rest"]
+               for frame in frames)
+    noise = max(sum(frame["noise"][i]["ns"] for frame in frames)
+                for i in range(len(frames[0]["noise"])))
+    with Terminal(tmp_path, f"sampletop --replay {generated(2)}", 100) as terminal:
+        terminal.expect("of 8")
+        terminal.expect("PAUSED .* frame 1 of", "g", "start", "Enter")
+        terminal.expect("totals of 3 s", "B", ".", ".", "B")
+        terminal.expect(r"^ jitter 499 Hz +3\.0 ", "2")
+        terminal.expect(f" {hits} hits on isolated CPUs", "3")
+        assert re.findall(r"(\d)\.\d+ +1 +raise", terminal.expect("EVENT", "4").string) == [*"012"]
+        terminal.expect(r"totals of 3 s[\s\S]*DROPPED", "5")
+        terminal.expect(f"^ {calls} paired by thread", "6")
+        terminal.expect(f" {noise / 1e6:.1f}ms .* nvme0q1", "9")
 
 
 def test_a_recording_is_searched_from_the_command_line(tmp_path):
