@@ -84,8 +84,11 @@ SEC("iter/task") int first_look(struct bpf_iter__task *ctx)
 	describe(waiter, task, 0);
 	if (__sync_val_compare_and_swap(&spell->doing.word, 0, doing.word))
 		return 0;
-	(void)__sync_val_compare_and_swap(&spell->began_ns, 0,
-					  moment.now - earlier(time_away(task), moment.now));
+
+	/* One that is runnable may have slept for nearly all the time since it last ran. */
+	__u64 age = doing.state == DOING_RUNNABLE ? 0 : earlier(time_away(task), moment.now);
+
+	(void)__sync_val_compare_and_swap(&spell->began_ns, 0, moment.now - age);
 	if (waiter->epoch_seen)
 		return 0;
 	waiter->runtime_ns = task->se.sum_exec_runtime;

@@ -218,7 +218,9 @@ __noinline int settle(struct waiter *waiter, const struct moment *moment)
 		sums->ns[TERM_RUNNING] += length;
 	} else if (state == DOING_RUNNABLE) {
 		__u64 let_go = from, throttled = 0;
+		__u64 began = earlier(waiter->now.began_ns ?: from, from);
 
+		sums->longest_runnable_ns = later(sums->longest_runnable_ns, now - began);
 		if (waiter->now.quotas[0])
 			throttled = count_throttled(waiter, moment, length, &let_go);
 		sums->ns[TERM_THROTTLED] += throttled;

@@ -76,6 +76,7 @@ enum { TERM_RUNNING, TERM_RUNNABLE, TERM_THROTTLED, TERM_BLOCKED, TERM_KINDS };
 struct waiter_sums {
 	__u64 ns[TERM_KINDS];
 	__u64 worst_ns, worst_end_ns; /* of the delays from a wake-up to running */
+	__u64 longest_runnable_ns;    /* at a stretch, whether it was woken or preempted */
 	__u64 lost_ns[2];	      /* that found no row: of other waits, and of ordinary ones */
 	__u64 lost_stack_ns[2];
 	__u64 rows;

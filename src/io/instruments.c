@@ -14,7 +14,7 @@ const struct io_section *const io_sections[] = {
 	&losses_io,  /* loss */
 	&spans_io,   /* spans */
 	&stacks_io,  /* stacks */
-	&waits_io,   /* waits, waits_rest, walls, wake_delays */
+	&waits_io,   /* waits, waits_rest, walls, wake_delays, longest_runnable */
 	&noise_io,   /* noise, noise_rest, noise_victims, noise_worst */
 	NULL,
 };

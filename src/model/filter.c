@@ -151,6 +151,12 @@ struct waits filter_waits(const struct task_filter *filter, const struct frame *
 		else
 			*list_add(arena, &waits.rows) = *wait;
 	}
+
+	const struct thread *longest = &waits.longest_runnable.thread;
+
+	if (fails(filter, &passes, longest, longest->tid != NONE) ||
+	    (needs_rows(filter) && !waits.narrowed && !verdict_on(&passes, longest)))
+		waits.longest_runnable = (struct runnable_stretch){ 0 };
 	/* The delays of all tasks cannot be taken apart. */
 	waits.delays.known &= waits.narrowed && waits.walls.n == frame->waits.walls.n;
 	waits.narrowed = true;

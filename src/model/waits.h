@@ -61,6 +61,12 @@ struct wake_delays {
 	int64_t worst_end_ns;
 };
 
+/* One unbroken wait for a CPU, throttling included. The rows divide it among the rivals. */
+struct runnable_stretch {
+	struct thread thread;
+	uint64_t ns; /* from its start, ended or not; 0 if there is none */
+};
+
 typedef LIST(struct wait) wait_list;
 typedef LIST(struct wall) wall_list;
 
@@ -75,6 +81,7 @@ struct waits {
 	uint64_t rest_ns; /* of waits that have no row */
 	wall_list walls;
 	struct wake_delays delays, subject_delays;
+	struct runnable_stretch longest_runnable; /* of all tasks that pass the filters */
 };
 
 static inline bool wait_is_ordinary(const struct wait *wait)
@@ -98,9 +105,10 @@ struct brief culprit_interrupt(const struct culprit *culprit); /* "irq nvme0q1",
 
 struct frame_sum;
 
-/* These two add to a sum's section. */
+/* These three add to a sum's section. */
 void waits_count(struct frame_sum *sum, const struct wait *wait);
 void waits_count_wall(struct frame_sum *sum, const struct wall *wall);
+void waits_count_stretch(struct frame_sum *sum, struct runnable_stretch stretch);
 /*
  * Says less of the lightest until each list is within `most`, and loses no time. If it has had to,
  * it returns true, and the sum must be rebuilt before more is added.

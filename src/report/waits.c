@@ -136,6 +136,18 @@ struct line wait_report_delays(const struct wait_picture *picture, const struct 
 	return line;
 }
 
+struct line wait_report_stretch(const struct wait_picture *picture)
+{
+	const struct runnable_stretch *longest = &picture->longest_runnable;
+	struct line line = { "" };
+
+	if (longest->ns)
+		say(line, "Longest unbroken wait for a CPU: %s, %s",
+		    brief_duration((double)longest->ns).s,
+		    task_in_words(longest->thread.comm, longest->thread.tid, false).s);
+	return line;
+}
+
 struct line wait_report_losses(const struct wait_picture *picture, const struct loss *loss)
 {
 	uint64_t full[TABLE_COUNT] = {
@@ -225,6 +237,8 @@ static void write_frame(struct sheet *sheet, const struct frame *frame)
 		sheet_line(sheet, "", wait_report_wall(&picture, CELL_SIZE).s);
 	write_table(sheet, wait_report_table(&picture));
 	write_losses(sheet, "! ", &picture, &frame->loss);
+	if (picture.longest_runnable.ns)
+		sheet_line(sheet, "\n", wait_report_stretch(&picture).s);
 	if (!picture.delays)
 		return;
 	sheet_line(sheet, "\n", wait_report_delays(&picture, frame).s);

@@ -169,6 +169,8 @@ struct wait_picture wait_picture_of(const struct frame *frame, struct wait_scope
 
 	picture.delays_of_others = picture.delays == &frame->waits.delays && !picture.of_machine &&
 				   (!frame->waits.narrowed || waits.walls.n < frame->waits.walls.n);
+	if (picture.delays == &frame->waits.delays && !picture.delays_of_others)
+		picture.longest_runnable = frame->waits.longest_runnable;
 	if (!picture.of_machine)
 		picture.walls = waits.walls;
 	list_each(wall, &picture.walls)

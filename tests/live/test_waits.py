@@ -138,6 +138,23 @@ def test_a_rival_is_named_and_the_terms_agree_with_schedstat(machine, cpus):
     assert sum(count(cpu_rows(result.frames, cpu), "runnable_ns") for cpu in (0, 1)) >= counted
 
 
+def test_a_preempted_task_has_its_whole_wait_behind_many_rivals_and_that_fires(machine):
+    result = machine.run(f"""{STEAL}
+        start -F {machine.hz} -d 0.3 --waits -p $$ --children; steal
+        load starve 1 600 >truth & starved=$!
+        while grep -qvx starve /proc/$starved/comm; do sleep 0.05; done; more 1
+        load crowd 1 2.5 5 >/dev/null; more 1; kill $starved; wait $starved; steal; stop; cat truth
+        gap=$(sed 's/.*"longest_gap_ns":\\([0-9]*\\).*/\\1/' truth)
+        sampletop --replay out.jsonl -J --trigger "wait>$((gap / 2000))us" | grep '"trigger"'""")
+    (truth,), (first, last) = result.having("longest_gap_ns"), result.having("steal_ns")
+    longest = max((frame["longest_runnable"] for frame in result.frames
+                   if frame["longest_runnable"]), key=lambda stretch: stretch["ns"])
+    assert (longest["tid"], longest["comm"]) == (truth["pid"], "starve")
+    assert close(longest["ns"], truth["longest_gap_ns"], last["steal_ns"] - first["steal_ns"])
+    (firing,) = result.of_type("trigger")
+    assert "starve" in firing["seen"]
+
+
 @pytest.mark.only("6.1-amd64")
 @pytest.mark.parametrize("source", ["jitter", "none"])
 def test_a_summary_has_running_and_runnable_time_without_being_asked(machine, source):

@@ -32,6 +32,7 @@ def waiting(seq):
         waits_rest=5 * 10 ** 6, loss={"full_waits": 3},
         walls=[wall(100, running=200, runnable=100, blocked=700),
                wall(101, running=380, blocked=620)],
+        longest_runnable={**thread(100), "ns": (50 - 20 * seq) * 10 ** 6},
         wake_delays={"ns": {"count": 3, "sum": 4104000, "max": 4096000, "p50": 4000, "p99": 4096000,
                             "buckets": [[3840, 4095, 2], [3932160, 4194303, 1]]},
                      "worst": {**thread(100), "end_ns": -10 ** 9}})
@@ -88,6 +89,14 @@ def test_text_json_and_the_column_have_them_too(tmp_path, recording):
     assert "WAIT%" not in Host().run("sampletop --replay file -b", tmp_path).out
     assert re.search(r"WAIT% +COMMAND\n +10.0 +client\n +- +server\n", Host().run(
         "sampletop --replay file -b --columns wait%,command", tmp_path).out)
+
+
+def test_the_longest_wait_for_a_cpu_is_shown_summed_and_filtered(tmp_path, terminal):
+    terminal.expect(r"Longest unbroken wait for a CPU: 30.0ms, client \(100\)", "8")
+    terminal.expect(r"totals of 2 s[\s\S]*wait for a CPU: 50.0ms", "a")
+    for options, ns in [("", 5 * 10 ** 7), ("-p 100", 5 * 10 ** 7), ("-p 101", None)]:
+        frames = Host().run(f"sampletop --replay file -J {options}", tmp_path).frames
+        assert frames[0]["longest_runnable"] == (ns and {**thread(100), "ns": ns})
 
 
 def test_a_wait_whose_user_is_not_known_passes_no_filter_and_is_counted(tmp_path, recording):

@@ -34,7 +34,9 @@ static const struct {
 	{ "sleepers", load_sleepers, "NUMBER threads that sleep; it reports once they are there" },
 	{ "crowd", load_crowd, "NUMBER threads that are always runnable" },
 	{ "hog", load_hog, "spins under SCHED_FIFO at priority NUMBER" },
-	{ "duty", load_duty, "runs for NUMBER thousandths of each 10 ms, by its own CPU clock" },
+	{ "duty", load_duty,
+	  "runs for NUMBER thousandths of each 10 ms, by its own CPU clock; a second number is "
+	  "another period, in us" },
 	{ "resident", load_resident, "touches NUMBER MB, reports, and sleeps" },
 	{ "named", load_named, "spins under the name in REST" },
 	{ "membarrier", load_membarrier,
@@ -55,6 +57,7 @@ static const struct {
 	{ "slow-faults", load_slow_faults, "takes page faults that a thread serves slowly" },
 	{ "stopped", load_stopped, "stops itself, and a child lets it go on" },
 	{ "hung", load_hung, "waits, and no signal but a fatal one ends that" },
+	{ "starve", load_starve, "spins at nice 19, and reports the longest gap in its running" },
 	{ "contend", load_contend, "spins and reports its delay; it is moved among its CPUs" },
 	{ "outlive", load_outlive, "runs the command in REST, and gives its whole schedstat" },
 	{ "two-naps", load_two_naps, "sleeps in nap_thrice() and in nap_once()" },

@@ -10,6 +10,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -277,6 +278,20 @@ void load_contend(struct job *job)
 	while (running(job))
 		spin_until(now() + 1000000);
 	report_waits(job);
+}
+
+void load_starve(struct job *job)
+{
+	uint64_t longest = 0;
+
+	must(!setpriority(PRIO_PROCESS, 0, 19), "setpriority");
+	for (uint64_t last = now(); running(job);) {
+		uint64_t gap = now() - last;
+
+		longest = gap > longest ? gap : longest;
+		last += gap;
+	}
+	report(job, "\"longest_gap_ns\":%lu,", longest);
 }
 
 /* A load cannot time its own exit. The file of a zombie has it, once its last switch is over. */

@@ -184,6 +184,13 @@ static void blame_holders(struct tally *tally, const struct waiter *waiter,
 	take_row(tally, waiter, &row);
 }
 
+static void note_stretch(struct tally *tally, const struct waiter *waiter, uint64_t ns)
+{
+	if (waiter->flags & WAITER_PASSES)
+		waits_count_stretch(&tally->sum,
+				    (struct runnable_stretch){ thread_of(&waiter->self), ns });
+}
+
 /* Counts the spell that the flip has cut in two. The programs count the rest of it. */
 static void take_spell(struct tally *tally, const struct waiter *waiter, const struct spell *spell,
 		       struct wall *wall)
@@ -202,6 +209,7 @@ static void take_spell(struct tally *tally, const struct waiter *waiter, const s
 		struct wait_row throttled = quotas_throttled(
 			tally->programs, tally->account->quotas, spell, from, end, &let_go);
 
+		note_stretch(tally, waiter, end - MIN(spell->began_ns ?: from, from));
 		take_row(tally, waiter, &throttled);
 		wall->ns[STATE_THROTTLED] += throttled.ns;
 		wall->ns[STATE_RUNNABLE] += end - from - throttled.ns;
@@ -240,6 +248,7 @@ static struct wall take_sums(struct tally *tally, struct waiter *waiter, bool fo
 	tally->sum.frame.waits.rest_ns += sums->lost_ns[0] + (followed ? sums->lost_ns[1] : 0);
 	if (no_stack)
 		weigh_stack(tally, waiter, STACK_WITHOUT_ROOM, no_stack);
+	note_stretch(tally, waiter, sums->longest_runnable_ns);
 	if (waiter->flags & WAITER_PASSES)
 		note_worst(tally, DELAYS_OF_ALL, waiter);
 	if (subject_has_thread(tally->subject, &wall.thread))

@@ -170,18 +170,22 @@ static struct gauge of_spans(const struct condition *condition, const struct fra
 }
 
 /*
- * An ordinary sleep is no fault, however long it is. A runnable wait has a row for each rival's
- * turn, and is known whole only where it began with a wake-up.
+ * An ordinary sleep is no fault, however long it is. In a recording that lacks the longest runnable
+ * stretch, the delays after wake-ups come nearest to it.
  */
 static struct gauge of_waits(const struct frame *frame)
 {
-	struct gauge gauge = { .value = frame->waits.known ? 0 : NAN, .cpu = NONE };
+	const struct waits *waits = &frame->waits;
+	struct gauge gauge = { .cpu = NONE };
 
-	list_each(wait, &frame->waits.rows)
+	if (!waits->known)
+		return NO_GAUGE;
+	list_each(wait, &waits->rows)
 		if (!wait_is_ordinary(wait))
 			take_longer(&gauge, wait->max_ns, wait->thread.comm);
-	if (frame->waits.known && frame->waits.delays.known)
-		take_longer(&gauge, frame->waits.delays.ns.max, frame->waits.delays.worst.comm);
+	take_longer(&gauge, waits->longest_runnable.ns, waits->longest_runnable.thread.comm);
+	if (waits->delays.known)
+		take_longer(&gauge, waits->delays.ns.max, waits->delays.worst.comm);
 	return gauge;
 }
 

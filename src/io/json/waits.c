@@ -80,6 +80,16 @@ static void codec_delays(struct codec *c, const char *key, struct wake_delays *d
 		delays->subject.cpu = NONE;
 }
 
+static void codec_stretch(struct codec *c, const char *key, struct runnable_stretch *stretch)
+{
+	struct codec o = codec_object(c, key, &(bool){ stretch->ns });
+
+	if (!o.node)
+		return;
+	codec_thread(o, &stretch->thread);
+	FIELD(amount, stretch, ns);
+}
+
 /* While they are not measured, the first two fields are null and the others left out. */
 void codec_waits(struct codec o, struct waits *waits)
 {
@@ -96,6 +106,7 @@ void codec_waits(struct codec o, struct waits *waits)
 		FIELD_LIST(waits, walls, codec_wall);
 		codec_delays(&o, "wake_delays", &waits->delays);
 		codec_delays(&o, "subject_wake_delays", &waits->subject_delays);
+		FIELD(stretch, waits, longest_runnable);
 	}
 	if (o.in && waits->rows.unknown) {
 		*waits = (struct waits){ 0 };

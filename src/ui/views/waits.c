@@ -180,13 +180,16 @@ static void draw_foot(struct ui *ui, struct box *box, const struct wait_picture 
 	struct line losses = wait_report_losses(picture, &frame->loss);
 	struct line delays =
 		picture->delays ? wait_report_delays(picture, frame) : (struct line){ "" };
+	struct line stretch = wait_report_stretch(picture);
+	int stretch_lines = stretch.s[0] && box->height > 6;
 	int loss_lines = !losses.s[0] ? 0 : text_width(losses.s) + 3 <= box->width ? 1 : 2;
 	struct box foot = *box;
 
 	if (box->height < 6)
 		return;
-	*box = box_take(&foot, foot.height - 1 - loss_lines);
+	*box = box_take(&foot, foot.height - 1 - stretch_lines - loss_lines);
 	box_paragraph(&foot, ROLE_WARNING, loss_lines, " ! ", losses.s);
+	box_paragraph(&foot, ROLE_PLAIN, stretch_lines, " ", stretch.s);
 	box_paragraph(&foot, ROLE_PLAIN, 1, " ", delays.s);
 }
 
