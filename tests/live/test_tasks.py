@@ -50,7 +50,31 @@ def test_an_exec_from_a_second_thread_leaves_no_ghost(machine):
     assert not count(tasks(result.frames, comm="sleep"), "exited")
 
 
-def test_nor_does_it_leave_an_entry_among_a_commands_descendants(host):
+def test_the_threads_old_id_ends_also_if_its_exec_waits_across_frames(host):
+    """A tracer holds the leader at its exit, which the exec waits for."""
+    result = host.run("""
+        cat >hold <<'END'
+import ctypes, os, sys
+SEIZE, AT_EXIT, pid = 0x4206, 0x40, int(sys.argv[1])
+libc = ctypes.CDLL(None)
+assert libc.ptrace(SEIZE, pid, 0, AT_EXIT) == 0
+for tid in {int(name) for name in os.listdir(f"/proc/{pid}/task")} - {pid}:
+    libc.tgkill(pid, tid, 10)
+os.waitpid(pid, 0)
+print(flush=True)
+open("go").read()
+END
+        load thread-exec 1 600 sleep 600 >truth & pid=$!; ready truth
+        start -d 0.2 -p $pid; more 2
+        mkfifo go; /usr/bin/python3 hold $pid >held & ready held; more 2; echo >go
+        until grep -qx sleep /proc/$pid/comm; do sleep 0.05; done
+        more 3; stop; kill $pid; cat truth""")
+    *_, before, last = tasks(result.frames, tid=result.truth["tid"])
+    assert (before["state"], last["state"]) == ("D", "X")
+    assert [task["comm"] for task in result.frames[-1]["tasks"]] == ["sleep"]
+
+
+def test_such_an_exec_leaves_no_entry_among_a_commands_descendants(host):
     result = host.run("""
         cat >script <<'END'
             for i in 1 2 3 4 5; do

@@ -115,8 +115,14 @@ static bool lingers(void *context, void *value)
 	const struct task_row *raw = (const struct task_row *)known->row;
 	struct task ids = { .pid = row_id(raw->pid), .tid = row_id(raw->tid) };
 
-	if (raw->flags & ROW_EXITING || map_find(&harvest->renumbered, &known->key.kernel_tid))
+	if (raw->flags & ROW_EXITING)
 		return false;
+	if (map_find(&harvest->renumbered, &known->key.kernel_tid)) {
+		/* It may have slept across the flip, and then needs a row to show its end. */
+		if (!known->ran)
+			add_thread(harvest, &known->key, raw, false);
+		return false;
+	}
 	if (!known->ran) {
 		known->quiet_frames += !harvest->reading->frame->partial;
 		if (known->quiet_frames > LINGER_FRAMES && !is_pinned(harvest->tasks, &ids))
