@@ -266,9 +266,11 @@ libsampletop_a_SOURCES = \
 	src/ui/views/events.c \
 	src/ui/views/help.c \
 	src/ui/views/ipis.c \
-	src/ui/views/noise.c \
 	src/ui/views/spans.c \
 	src/ui/views/waits.c \
+	src/ui/views/noise/draw.c src/ui/views/noise/draw.h \
+	src/ui/views/noise/noise.c \
+	src/ui/views/noise/state.h \
 	src/ui/views/stacks/draw.c src/ui/views/stacks/draw.h \
 	src/ui/views/stacks/stacks.c \
 	src/ui/views/stacks/state.c src/ui/views/stacks/state.h \

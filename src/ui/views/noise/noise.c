@@ -1,0 +1,253 @@
+/* The Noise view: what takes each CPU from its task, the worst moments, and who suffers them. */
+#include "base/cpuset.h"
+#include "ui/requests.h"
+#include "ui/views/noise/draw.h"
+
+static const struct term terms[] = {
+	{ "LOST%",
+	  "of one CPU's time, from a handler's entry to its exit, net of whatever nested in "
+	  "it; so the rows add up" },
+	{ "IDLE", "the part of LOST% in which no task was running or had been preempted" },
+	{ "PER SEC MAX", "how often it came, and the longest; the strip is its histogram" },
+	{ "irq nmi", "a device's interrupt; an NMI, by its handler. A threaded handler is a task" },
+	{ "timer", "a timer interrupt, under the function that ran longest in it" },
+	{ "ipi", "likewise an IPI; Enter goes to its senders" },
+	{ "softirq work", "a softirq by its kind, and a kworker's work item by its function" },
+	{ "task", "it had the CPU while a task that was preempted there could have run. The delay "
+		  "after a wake-up is in the Waits view" },
+	{ "steal",
+	  "the hypervisor's, from /proc/stat, in steps of 10 ms. It has no victim, and can "
+	  "lie within other rows" },
+	{ "worst moments",
+	  "from when a task lost its CPU until it had it back, since the start or z; "
+	  "steps are in the order in which they began" },
+	{ "not seen", "the cost of entering and leaving an interrupt, which on a virtual machine "
+		      "is most of it; firmware, such as an SMI; a hypervisor's own interrupts, "
+		      "such as Hyper-V's timer; and cold caches afterwards" },
+	{ 0 },
+};
+
+static struct subject subject(const void *self, const struct ui *ui)
+{
+	return ((const struct noise_state *)self)->subject;
+}
+
+static void choose(struct noise_state *state, struct ui *ui, struct subject chosen,
+		   const char *comm)
+{
+	if (chosen.pid != NONE || state->subject.pid != NONE) {
+		ui->follow = chosen.pid != NONE;
+		ui->selected = ui->follow ? chosen : NO_SUBJECT;
+	}
+	state->subject = chosen;
+	text_copy(state->comm, sizeof(state->comm), comm);
+	state->row = 0;
+	for (int pane = 0; pane < PANE_COUNT; pane++)
+		state->scrolls[pane] =
+			(struct scroll){ .selected = pane == PANE_HISTOGRAM ? NONE : 0 };
+}
+
+static void choose_cpu(struct noise_state *state, struct ui *ui, int cpu)
+{
+	choose(state, ui, (struct subject){ NONE, NONE, cpu }, "");
+}
+
+/* From an IPI to its senders, from a moment or a victim to that task, and else to the row's CPU. */
+static void go_on(struct noise_state *state, struct ui *ui)
+{
+	const struct noise_row *row = noise_view_selected_row(state, noise_view_picture(state, ui));
+	struct thread victim = state->victim;
+
+	if (state->pane >= PANE_WORST && (victim.pid == NONE || victim.tid == NONE)) {
+		ui_note(ui, ROLE_NOTICE, "That row is no single task's, so there is none to go to");
+	} else if (state->pane >= PANE_WORST) {
+		choose(state, ui, (struct subject){ victim.pid, victim.tid, NONE }, victim.comm);
+		state->pane = PANE_CAUSES;
+	} else if (row && row->cause.kind == NOISE_IPI) {
+		ui->sought = (struct sought_ipi){ .set = true,
+						  .to = row->cpu,
+						  .reason = row->cause.reason };
+		text_copy(ui->sought.name, sizeof(ui->sought.name), row->cause.name);
+		ui_go_to_tab(ui, VIEW_IPI);
+	} else if (row && row->cpu != state->subject.cpu) {
+		choose_cpu(state, ui, row->cpu);
+	} else {
+		state->pane = state->pane == PANE_CAUSES ? PANE_HISTOGRAM : PANE_CAUSES;
+	}
+}
+
+/* All CPUs together lie before the first and after the last. */
+static void move_cpu(struct noise_state *state, struct ui *ui, int step)
+{
+	const struct noise_picture *picture = noise_view_picture(state, ui);
+	int cell = noise_map_cell(&state->map, picture, state->subject.cpu);
+
+	if (cell == NONE && step < 0)
+		cell = howmany((int)picture->cpus.n, state->map.span);
+	choose_cpu(state, ui, noise_map_cpu(&state->map, picture, cell + step));
+}
+
+static bool accept_cpu(void *self, struct ui *ui, const char *text, struct error *error)
+{
+	struct cpuset set;
+
+	if (!cpuset_parse(&set, text, error))
+		return false;
+
+	int cpu = cpuset_next(&set, 0);
+
+	if (cpuset_count(&set) > 1 || (cpu >= 0 && !frame_cpu(&ui->shown->frame, cpu)))
+		return fail(error,
+			    "Give the number of one of this machine's CPUs, or nothing for all");
+	choose_cpu(self, ui, cpu);
+	return true;
+}
+
+static void gather(struct ui *ui, bool on, const char *undo)
+{
+	ui->requests.settings.noise = on;
+	requests_send(ui, (struct request){ .op = OP_NOISE, .settings = ui->requests.settings },
+		      undo);
+}
+
+static bool act(void *self, struct ui *ui, enum action_id action)
+{
+	struct noise_state *state = self;
+
+	if (action == DO_POINT && state->pointed_cpu != NONE) {
+		choose_cpu(state, ui, state->pointed_cpu);
+		return true;
+	}
+	if (scroll_act(&state->scrolls[state->pane], action)) {
+		state->row = state->pane == PANE_CAUSES ? 0 : state->row;
+		return true;
+	}
+	switch (action) {
+	case DO_LEFT:
+	case DO_RIGHT:
+		move_cpu(state, ui, action == DO_LEFT ? -1 : 1);
+		break;
+	case DO_ENTER:
+		go_on(state, ui);
+		break;
+	case DO_BACK:
+		if (state->pane == PANE_CAUSES && subject_equal(state->subject, NO_SUBJECT))
+			return false;
+		if (state->pane == PANE_CAUSES)
+			choose_cpu(state, ui, NONE);
+		state->pane = PANE_CAUSES;
+		break;
+	case DO_FILTER:
+		prompt_open(
+			&ui->prompt,
+			(struct question){ .label = "CPU", .accept = accept_cpu, .self = state },
+			NULL);
+		break;
+	case DO_CLEAR:
+		ui->show.listing.filter = (struct task_filter){ .uid = NONE };
+		choose_cpu(state, ui, NONE);
+		break;
+	case DO_PANE:
+		state->pane = (state->pane + 1) % PANE_COUNT;
+		break;
+	case DO_GATHER:
+		gather(ui, !ui->requests.settings.noise, "X changes that back");
+		break;
+	default:
+		return false;
+	}
+	return true;
+}
+
+static enum action_id click(void *self, struct ui *ui, int y, int x)
+{
+	struct noise_state *state = self;
+	struct box rows = state->cpus.drawn;
+	int cell = box_has(state->map.cells, y, x) ? x - state->map.cells.x
+		   : box_has(rows, y, x)	   ? y - rows.y - 1
+						   : NONE;
+
+	state->pointed_cpu = noise_map_cpu(&state->map, noise_view_picture(state, ui), cell);
+	if (state->pointed_cpu != NONE)
+		return DO_POINT;
+	return state->pane == PANE_HISTOGRAM ? DO_NOTHING
+					     : scroll_click(&state->scrolls[state->pane], y, x);
+}
+
+/* Noise does not depend on the source, so it is summed here, with those who sent its IPIs. */
+static void take(void *self, const struct ui *ui, struct message *message)
+{
+	struct noise_state *state = self;
+
+	if (message->type != MSG_FRAME || !message->frame.noise.known)
+		return;
+
+	const struct frame *frame = &message->frame;
+	struct frame part = { .seconds = frame->seconds,
+			      .noise = frame->noise,
+			      .ipi.senders = frame->ipi.senders,
+			      .loss = frame->loss };
+
+	frame_merge(&state->totals, &part);
+	frame_sum_thin(&state->totals, &(struct thinning){ .latest = frame });
+}
+
+static void forget(void *self)
+{
+	frame_sum_clear(&((struct noise_state *)self)->totals);
+}
+
+static void open_view(void *self)
+{
+	struct noise_state *state = self;
+
+	state->subject = NO_SUBJECT;
+	state->map.span = 1;
+	state->scrolls[PANE_HISTOGRAM].selected = state->pointed_cpu = NONE;
+}
+
+/* Noise stays on when the view is left, so that no worst moment goes by unseen. */
+static void show(void *self, struct ui *ui, bool in_sight)
+{
+	struct noise_state *state = self;
+	struct subject picked = ui->follow && !ui->selected.group.kind ? ui->selected : NO_SUBJECT;
+	struct task task = { .comm = "task" };
+
+	if (!in_sight)
+		return;
+	if (ui->brings_subject && ui->brought.cpu != NONE)
+		picked = ui->brought;
+	else if (picked.pid == NONE)
+		picked.cpu = state->subject.cpu;
+	if (!subject_equal(state->subject, picked)) {
+		if (ui->shown && picked.pid != NONE)
+			subject_sum(picked, &ui->shown->frame, &task);
+		choose(state, ui, picked, task.comm);
+	}
+	if (!ui_is_replay(ui) && !ui->requests.settings.noise)
+		gather(ui, true, "X in this view stops that");
+}
+
+static double totals_seconds(const void *self, const struct ui *ui)
+{
+	return ((const struct noise_state *)self)->totals.frame.seconds;
+}
+
+const struct view noise_view = {
+	.title = "Noise",
+	.keys = "F1 Help  Enter Go to  Esc Back  / CPU  v Next table  a Totals  ",
+	.more_keys = "q Quit  z Zero  X Stop  Z Pause  ",
+	.keys_in_replay = true,
+	.terms = terms,
+	.size = sizeof(struct noise_state),
+	.open = open_view,
+	.take = take,
+	.zero = forget,
+	.forget = forget,
+	.show = show,
+	.draw = noise_view_draw,
+	.act = act,
+	.click = click,
+	.subject = subject,
+	.totals_seconds = totals_seconds,
+};
