@@ -130,8 +130,8 @@ def test_a_rival_is_first_with_the_time_of_the_holes_that_it_makes(machine):
     worst = [moment for moment in rows(result.frames, "noise_worst", tid=result.truth["pid"])
              if "rival" in [step["name"] for step in moment["steps"]]]
     assert worst and {moment["cpu"] for moment in worst} == {1}
-    # It is the rival's own timer that wakes it.
-    assert any(moment["steps"][0]["kind"] == "timer" for moment in worst)
+    # The rival's own timer wakes it. An emulator may need more than a moment's 50 us to switch.
+    assert machine.emulated or any(moment["steps"][0]["kind"] == "timer" for moment in worst)
 
 
 def first_of_its_own(machine, causes):

@@ -164,8 +164,9 @@ def test_a_summary_has_running_and_runnable_time_without_being_asked(machine, so
     terms, delayed = result.summary["wall"], result.having("life_ran_ns")[0]["life_delayed_ns"]
     assert terms["throttled"] is terms["blocked"] is result.summary["waits"] is None
     assert all(frame["waits"] is None for frame in result.frames)
-    parents = [task for name in ("sh", "outlive") for task in tasks(result.frames, comm=name)
-               if task["tid"] != result.truth["pid"]]
+    parents = [task for process in result.summary["processes"]
+               for task in tasks(result.frames, tid=process["pid"])
+               if process["pid"] != result.truth["pid"]]
     assert close(terms["running"], sum(result.summary["rusage"].values()))
     theirs = sum(task["runnable_ns"] or 0 for task in parents)
     assert close(1e9 * terms["runnable"] - theirs, delayed)
@@ -182,9 +183,11 @@ def check_throttled_for_as_long_as_the_queue(result):
 
 @pytest.mark.parametrize("spinners", [1, 3])
 def test_a_quota_is_told_from_contention_and_names_its_cgroup(machine, spinners):
-    """Several tasks in one queue are all throttled for as long as that is."""
-    command = "$enter; " + f"load contend 1 {seconds(machine)} & " * spinners + "wait"
-    result = run_command(machine, command, before=QUOTA + "taskset -p 2 $$ >/dev/null",
+    """Several tasks in one queue are all throttled for as long as that is. sampletop keeps to
+    the other CPU, or under emulation it could hold them up for longer than the quota does."""
+    command = (r"taskset -p 2 \$\$ >/dev/null; $enter; "
+               + f"load contend 1 {seconds(machine)} & " * spinners + "wait")
+    result = run_command(machine, command, before=QUOTA + "taskset -p 1 $$ >/dev/null",
                          after="throttled")
     cgroup, whole = result.having("cgroup")[0]["cgroup"], [result.summary]
     assert {row["cgroup"] for row in rows(whole, state="throttled")} == {cgroup}

@@ -28,19 +28,31 @@ struct clocks {
 static uint64_t waits, blocked_ns;
 static volatile pid_t partner; /* the thread that it waits for */
 
-static struct clocks read_clocks(void)
+static uint64_t delayed_so_far(void)
 {
 	static int schedstat = -1;
-	struct clocks clocks;
-	struct timespec ran;
 	char text[128] = "";
+	uint64_t delayed;
 
 	schedstat = schedstat < 0 ? open("/proc/self/schedstat", O_RDONLY) : schedstat;
 	must(pread(schedstat, text, sizeof(text) - 1, 0) > 0, "schedstat");
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &ran); /* which, unlike the file, is up to date */
-	clocks.wall = now();
+	must(sscanf(text, "%*u %lu", &delayed) == 1, "schedstat");
+	return delayed;
+}
+
+/* The three are of one moment only if it has not been preempted between them. */
+static struct clocks read_clocks(void)
+{
+	struct clocks clocks;
+	struct timespec ran;
+
+	do {
+		clocks.delayed = delayed_so_far();
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID,
+			      &ran); /* which, unlike the file, is up to date */
+		clocks.wall = now();
+	} while (clocks.delayed != delayed_so_far());
 	clocks.ran = ran.tv_sec * 1000000000ULL + ran.tv_nsec;
-	must(sscanf(text, "%*u %lu", &clocks.delayed) == 1, "schedstat");
 	return clocks;
 }
 
