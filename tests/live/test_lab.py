@@ -50,6 +50,21 @@ def test_the_lab_boots_again_after_a_crash_only_if_the_command_has_not_begun():
         assert lab.wait(60) == 125
 
 
+def test_the_lab_boots_again_after_a_hang_only_if_the_command_has_not_begun():
+    """A stopped emulator stands for the hang. Once the guest is up, the limit passes it by."""
+    limit = 90
+    with subprocess.Popen([TESTS / "vm/run", "6.1-amd64", "--boot-timeout", str(limit), "--", "sh"],
+                          text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as lab:
+        print(f"echo up; sleep {limit}; exit 7", file=lab.stdin, flush=True)
+        os.kill(eventually(lambda: emulator_of(lab), 600), signal.SIGSTOP)
+        assert (lab.communicate()[0], lab.returncode) == ("up\n", 7)
+
+
+def test_the_lab_gives_up_on_a_guest_that_never_comes_up():
+    done = run_lab("--boot-timeout", "1", "--append", "rdinit=/none panic=0", "--", "true")
+    assert done.returncode == 125 and "was not up after 1 s" in done.stderr
+
+
 def test_the_lab_frees_a_cpu_from_a_stale_translation(tmp_path):
     """The guest writes to a port in a loop. Its code is then changed where QEMU cannot see."""
     ram, said = tmp_path / "ram", tmp_path / "said"
