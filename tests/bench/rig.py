@@ -23,6 +23,14 @@ def load(arguments):
     return json.loads(subprocess.check_output(["load", *arguments.split()]))
 
 
+def end(process):
+    """bpftrace 0.17 can miss a signal, and then runs on until it gets another."""
+    while process.poll() is None:
+        process.send_signal(signal.SIGTERM)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(30)
+
+
 @contextlib.contextmanager
 def running(command, ready=None, **options):
     """A shell command, from when its output has `ready` until the end of the block."""
@@ -37,8 +45,7 @@ def running(command, ready=None, **options):
             yield process
             assert process.poll() is None, f"{command} ended early"
         finally:
-            process.send_signal(signal.SIGTERM)
-            process.wait()
+            end(process)
 
 
 class Screen:
