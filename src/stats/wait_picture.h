@@ -29,8 +29,8 @@ struct wait_picture {
 	uint64_t rest_ns;
 	const struct wake_delays *delays; /* NULL if they were not kept for this scope */
 	bool delays_of_others;		  /* they are of more tasks than the rows are */
-	struct runnable_stretch
-		longest_runnable; /* none unless the scope is all that was measured */
+	/* Zero unless the scope is all that was measured. */
+	struct runnable_stretch longest_runnable;
 };
 
 /* `frame` gives the waits and the length, and its tasks say who passes a filter. */

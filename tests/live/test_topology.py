@@ -76,6 +76,16 @@ def test_a_hit_on_an_isolated_cpu_fails_a_check_and_a_calm_run_does_not(six):
     assert "cpu4 is not sampled" in result.err
 
 
+def test_with_no_limit_the_least_hit_on_an_isolated_cpu_fires(six):
+    """The stream of frames says which were calm, and the first that was not must have fired."""
+    result = six.run("""
+        start -F 99 -d 0.2 --trigger isolated --after 0.2
+        more 3; taskset 3f load membarrier 0,4 1 5 >/dev/null; more 3; stop""")
+    firing = result.of_type("trigger")[0]
+    first = next(frame for frame in result.frames if frame["ipi"]["isolated_hits"])
+    assert (firing["condition"], firing["ns"]) == ("isolated", first["end_ns"])
+
+
 def test_noise_adds_nothing_to_an_isolated_cpu_and_says_what_reaches_it(six):
     """nohz_full keeps no task off a CPU, so the script's own polling has to stay away."""
     result = six.run("""

@@ -48,8 +48,8 @@ static struct clocks read_clocks(void)
 
 	do {
 		clocks.delayed = delayed_so_far();
-		clock_gettime(CLOCK_THREAD_CPUTIME_ID,
-			      &ran); /* which, unlike the file, is up to date */
+		/* Unlike the run time in the file, this one is up to date. */
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &ran);
 		clocks.wall = now();
 	} while (clocks.delayed != delayed_so_far());
 	clocks.ran = ran.tv_sec * 1000000000ULL + ran.tv_nsec;

@@ -4,7 +4,7 @@
 #include "ui/views/noise/state.h"
 
 void noise_view_draw(void *self, struct ui *ui, struct box box);
-/* It is good until the next drawing is done. */
+/* The picture is in the scratch arena, so it lasts until the next drawing is done. */
 const struct noise_picture *noise_view_picture(const struct noise_state *state, struct ui *ui);
 /* NULL if there are no causes. */
 const struct noise_row *noise_view_selected_row(struct noise_state *state,
