@@ -78,12 +78,25 @@ struct pt_regs {
 	PROGRAM("fentry/arch_irq_work_raise", fsend_work,                                      \
 		raise_to_cpu(bpf_get_smp_processor_id(), IPI_IRQ_WORK, 0, 0))
 
-#define ARCH_IPI_PROGRAMS                          \
-	IPI_VECTOR(reschedule, IPI_RESCHED)        \
-	IPI_VECTOR(call_function, IPI_CALL)        \
-	IPI_VECTOR(call_function_single, IPI_CALL) \
-	IPI_VECTOR(irq_work, IPI_IRQ_WORK)         \
-	IRQ_HANDLER(local_timer)                   \
+/*
+ * The vectors are 0xf6 for irq_work, 0xfb and 0xfc for calls and 0xfd for a reschedule. It is a
+ * table of two bits for each, as a branch would have the verifier go through a program thrice.
+ */
+#define VECTOR_REASON(vector, reason) ((reason) << (vector) % 16 * 2)
+#define reason_of_vector(vector)                                               \
+	((VECTOR_REASON(0xf6, IPI_IRQ_WORK) | VECTOR_REASON(0xfb, IPI_CALL) |  \
+	  VECTOR_REASON(0xfc, IPI_CALL) | VECTOR_REASON(0xfd, IPI_RESCHED)) >> \
+		 (vector) % 16 * 2 &                                           \
+	 3)
+
+/* The exit's program is large, so there is one, which the collector puts on the other exits too. */
+#define ARCH_IPI_PROGRAMS                                                                    \
+	IPI_ENTRY(reschedule, IPI_RESCHED)                                                   \
+	IPI_ENTRY(call_function, IPI_CALL)                                                   \
+	IPI_ENTRY(call_function_single, IPI_CALL)                                            \
+	IPI_ENTRY(irq_work, IPI_IRQ_WORK)                                                    \
+	PROGRAM("raw_tp/reschedule_exit", exit_any, handler_leave(reason_of_vector(ctx[0]))) \
+	IRQ_HANDLER(local_timer)                                                             \
 	ARCH_IPI_SENDS
 
 #elif defined(__TARGET_ARCH_arm64)

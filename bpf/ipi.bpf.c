@@ -48,7 +48,8 @@ __noinline int count_target(struct sender_key *sender, __u32 bank, __u64 now)
 	if (!from || !to || !counts || reason >= IPI_REASONS || group >= GRID_GROUPS)
 		return false;
 	add(counts->raise[reason], 1);
-	to->raised_ns[reason] = now;
+	if (now)
+		to->raised_ns[reason] = now;
 	add(to->raised[reason], 1);
 	if (!(shared->bank[bank].reasons & 1 << reason) || !(from->flags[bank] & CPU_FROM) ||
 	    !(to->flags[bank] & CPU_TO)) {
@@ -254,10 +255,12 @@ static __always_inline void handler_enter(__u64 reason)
 	scope.state->in_irq = true;
 	scope.counts->entry[reason]++;
 
-	__u64 raised_ns = scope.state->raised_ns[reason];
+	bool streamed = streaming(&scope, RECORD_ENTRY) && arrival_passes(&scope, reason);
+	/* The sender has that cache line. To read it before the exchange fetches it twice. */
+	__u64 raised_ns = streamed ? scope.state->raised_ns[reason] : 0;
 	bool one_cause = count_merged(&scope, reason);
 
-	if (streaming(&scope, RECORD_ENTRY) && arrival_passes(&scope, reason)) {
+	if (streamed) {
 		struct record *record = record_begin(&scope, RECORD_ENTRY, reason, 0);
 
 		if (record) {
@@ -274,7 +277,7 @@ static __always_inline void handler_enter(__u64 reason)
 static __always_inline void irq_leave(struct cpu_state *state)
 {
 	if (state)
-		state->in_irq = state->waking_own = false;
+		state->in_irq = false;
 }
 
 static __always_inline void handler_leave(__u64 reason)
@@ -282,7 +285,8 @@ static __always_inline void handler_leave(__u64 reason)
 	__u64 now = bpf_ktime_get_ns();
 	struct scope scope;
 
-	if (!scope_enter(&scope))
+	barrier_var(reason);
+	if (reason >= IPI_REASONS || !scope_enter(&scope))
 		return;
 	scope.nesting = reason == IPI_OTHER ? NESTS_ANYWHERE : NESTS_IN_ORDER;
 
@@ -320,9 +324,8 @@ static __always_inline void irq_enter(struct cpu_state *state)
 }
 
 /* collect/ipis/programs.c lists the programs that each feature needs. */
-#define IPI_VECTOR(name, reason)                                               \
-	PROGRAM("raw_tp/" #name "_entry", entry_##name, handler_enter(reason)) \
-	PROGRAM("raw_tp/" #name "_exit", exit_##name, handler_leave(reason))
+#define IPI_ENTRY(name, reason) \
+	PROGRAM("raw_tp/" #name "_entry", entry_##name, handler_enter(reason))
 
 #define IRQ_HANDLER(name)                                                       \
 	PROGRAM("raw_tp/" #name "_exit", irq_end_##name, irq_leave(this_cpu())) \
@@ -332,28 +335,16 @@ ARCH_IPI_PROGRAMS
 IRQ_HANDLER(irq_handler)
 PROGRAM("raw_tp/csd_queue_cpu", queue_call, note_origin(ctx[1], ctx[2], true))
 
-/* An interrupt that wakes one of our threads sends its IPI on our account. */
-SEC("tp_btf/sched_waking") int note_waking(__u64 *ctx)
-{
-	struct control *shared = element(&control, 0);
-	struct cpu_state *state = this_cpu();
-
-	if (shared && state && in_interrupt(state))
-		state->waking_own = (__u32)((struct task_struct *)ctx[0])->tgid == shared->own_tgid;
-	return 0;
-}
-
-SEC("raw_tp/sched_wake_idle_without_ipi") int avoided(__u64 *ctx)
+HOOK("raw_tp/sched_wake_idle_without_ipi", avoided)
 {
 	struct scope scope;
 
 	if (!scope_enter(&scope))
-		return 0;
+		return;
 
 	struct cpu_bank *target = element(&cpu_banks, ctx[0] * 2 + scope.bank);
 
 	if (target)
 		add(target->avoided, 1);
 	scope_leave(&scope);
-	return 0;
 }

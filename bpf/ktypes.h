@@ -91,6 +91,10 @@ struct hrtimer {
 	__s64 _softexpires;
 };
 
+struct hrtimer_sleeper {
+	struct task_struct *task;
+};
+
 struct cfs_bandwidth {
 	__s64 period;
 	struct hrtimer period_timer;

@@ -16,14 +16,14 @@ static __always_inline void row_merge(struct task_row *into, const struct task_r
 }
 
 /* Folding here, not in the collector, keeps the table small however long the frame. */
-SEC("raw_tp/sched_process_exit") int on_exit(__u64 *ctx)
+HOOK("raw_tp/sched_process_exit", on_exit)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_key key = key_of(task);
 	struct scope scope;
 
 	if (!scope_enter(&scope))
-		return 0;
+		return;
 	add(scope.counts->exits, 1);
 
 	struct task_row *row = row_of(&scope, task);
@@ -43,18 +43,17 @@ SEC("raw_tp/sched_process_exit") int on_exit(__u64 *ctx)
 		own->flags |= ROW_EXITING;
 	}
 	scope_leave(&scope);
-	return 0;
 }
 
 /* A thread that calls exec takes over its leader's id. Its own ends with no exit to tell of it. */
-SEC("raw_tp/sched_process_exec") int on_exec(__u64 *ctx)
+HOOK("raw_tp/sched_process_exec", on_exec)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_key former = { START_RENUMBERED, (__u32)ctx[1] };
 	struct scope scope;
 
 	if (!scope_enter(&scope))
-		return 0;
+		return;
 
 	struct task_row *row = row_of(&scope, task);
 
@@ -65,7 +64,6 @@ SEC("raw_tp/sched_process_exec") int on_exec(__u64 *ctx)
 			row->delay_ns = scope.state->base_delay + 1;
 	}
 	scope_leave(&scope);
-	return 0;
 }
 
 static __always_inline void untag(__u64 task)
@@ -74,20 +72,19 @@ static __always_inline void untag(__u64 task)
 		hash_remove(&tagged, &task, NESTS_IN_ORDER);
 }
 
-SEC("raw_tp/sched_process_fork") int tag_child(__u64 *ctx)
+HOOK("raw_tp/sched_process_fork", tag_child)
 {
 	__u64 parent = ctx[0], child = ctx[1];
 	struct scope scope;
 
 	if (!scope_enter(&scope))
-		return 0;
+		return;
 	if (is_tagged(parent))
 		hash_insert(&tagged, &child, &(__u64){ 1 }, scope.nesting,
 			    &scope.counts->full[FULL_TAGS]);
 	else
 		untag(child); /* in case the end of the last task at this address was missed */
 	scope_leave(&scope);
-	return 0;
 }
 
 /* Not at exit: a task still runs after that. */
@@ -96,25 +93,24 @@ PROGRAM("raw_tp/sched_process_free", tag_forget, untag(ctx[0]))
 MAPPED_ARRAY(removed_cgroups, struct removed_cgroup);
 
 /* The kernel removes one cgroup at a time. */
-SEC("tp_btf/cgroup_rmdir") int note_cgroup_removal(__u64 *ctx)
+HOOK("tp_btf/cgroup_rmdir", note_cgroup_removal)
 {
 	struct control *shared = element(&control, 0);
 	struct cgroup *cgroup = (void *)ctx[0];
 
 	if (!shared || cgroup->root->hierarchy_id)
-		return 0;
+		return;
 
 	struct removed_cgroup *removed =
 		element(&removed_cgroups, shared->cgroups_removed % REMOVED_CGROUPS);
 
 	if (!removed)
-		return 0;
+		return;
 	removed->id = cgroup->kn->id;
 	removed->parent_id = BPF_CORE_READ(cgroup, self.parent, cgroup, kn, id);
 	bpf_probe_read_kernel_str(removed->name, sizeof(removed->name),
 				  BPF_CORE_READ(cgroup, kn, name));
 	add_ordered(&shared->cgroups_removed, 1);
-	return 0;
 }
 
 __s32 wanted_pid;

@@ -13,12 +13,11 @@
 __u32 attached; /* all hooks are. Until then, the end of an interrupt could be missed */
 
 #define ON_OWN_CPU(section, name, action)                                                 \
-	SEC(section) int name(__u64 *ctx)                                                 \
+	HOOK(section, name)                                                               \
 	{                                                                                 \
 		struct noise_cpu *cpu = element(&noise_cpus, bpf_get_smp_processor_id()); \
 		if (cpu && attached)                                                      \
 			action;                                                           \
-		return 0;                                                                 \
 	}
 
 static __always_inline __u64 samples_so_far(void)

@@ -63,7 +63,7 @@ static __always_inline void send_arguments(struct task_struct *task, __u64 lengt
 	bpf_ringbuf_submit(news, BPF_RB_NO_WAKEUP);
 }
 
-SEC("raw_tp/sched_process_exec") int tell_exec(__u64 *ctx)
+HOOK("raw_tp/sched_process_exec", tell_exec)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 length = task->mm->arg_end - task->mm->arg_start;
@@ -72,17 +72,15 @@ SEC("raw_tp/sched_process_exec") int tell_exec(__u64 *ctx)
 		send_arguments(task, length, FEW_ARGUMENTS_SIZE);
 	else
 		send_arguments(task, length, ARGUMENTS_SIZE);
-	return 0;
 }
 
-SEC("raw_tp/sched_process_exit") int tell_exit(__u64 *ctx)
+HOOK("raw_tp/sched_process_exit", tell_exit)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct process_news *news = begin_news(task, sizeof(*news));
 
 	if (!news)
-		return 0;
+		return;
 	news->kind = task->signal->live.counter ? NEWS_OF_THREAD_EXIT : NEWS_OF_PROCESS_EXIT;
 	bpf_ringbuf_submit(news, BPF_RB_NO_WAKEUP);
-	return 0;
 }

@@ -257,14 +257,12 @@ static __always_inline void charge(struct scope *scope, struct task_struct *task
 	row->state = state_of(task);
 }
 
-/* A recorder that starts has to run, so it is found here, with no walk over those who sleep. */
-__noinline int note_perf_owner(void)
+__noinline int add_perf_owner(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct control *shared = element(&control, 0);
 
-	if (!shared || task->perf_event_list.next == &task->perf_event_list || !task->pid ||
-	    (__u32)task->tgid == shared->own_tgid)
+	if (!shared || !task->pid || (__u32)task->tgid == shared->own_tgid)
 		return 0;
 
 	__s32 pid = viewer_pid(shared, task);
@@ -275,39 +273,56 @@ __noinline int note_perf_owner(void)
 	return 0;
 }
 
-/* Asks the kernel for the name, which takes no address from kallsyms. It changed in 6.7 and 6.9. */
-__noinline int is_tick_function(__u64 *function)
+/* A recorder that starts has to run, so it is found here, with no walk over those who sleep. */
+static __always_inline void note_perf_owner(struct task_struct *current)
 {
-	char name[32] = {};
-
-	if (function && !constants.hide_tick)
-		bpf_snprintf(name, sizeof(name), "%ps", function, sizeof(*function));
-	return IS_NAMED(name, "tick_nohz_handler") || IS_NAMED(name, "tick_sched_timer") ||
-	       IS_NAMED(name, "tick_nohz_highres_handler");
+	if (current->perf_event_list.next != &current->perf_event_list)
+		add_perf_owner();
 }
 
-SEC("tp_btf/hrtimer_expire_entry") int tick_begin(__u64 *ctx)
+/* Asks the kernel for the name, which takes no address from kallsyms. */
+__noinline int learn_timer(__u64 *function)
+{
+	struct control *shared = element(&control, 0);
+	char name[32] = {};
+
+	if (!function || !shared)
+		return 0;
+	bpf_snprintf(name, sizeof(name), "%ps", function, sizeof(*function));
+	if (IS_NAMED(name, "hrtimer_wakeup"))
+		shared->wakeup_function = *function;
+	/* The tick's changed in 6.7 and 6.9. */
+	if (!constants.hide_tick && !shared->tick_function &&
+	    (IS_NAMED(name, "tick_nohz_handler") || IS_NAMED(name, "tick_sched_timer") ||
+	     IS_NAMED(name, "tick_nohz_highres_handler")))
+		shared->tick_function = *function;
+	return 0;
+}
+
+HOOK("tp_btf/hrtimer_expire_entry", tick_begin)
 {
 	__u64 function = (__u64)((struct hrtimer *)ctx[0])->function;
 	struct control *shared = element(&control, 0);
-
-	if (!shared)
-		return 0;
-	if (!shared->tick_function && is_tick_function(&function))
-		shared->tick_function = function;
-	if (function != shared->tick_function)
-		return 0;
-
-	struct task_struct *task = bpf_get_current_task_btf();
 	struct cpu_state *state = this_cpu();
 
-	if (state) {
-		state->in_tick = true;
-		state->tick_utime = task->utime;
-		state->tick_stime = task->stime;
-		state->tick_gtime = task->gtime;
-	}
-	return 0;
+	if (!shared || !state)
+		return;
+	if ((!shared->tick_function || !shared->wakeup_function) &&
+	    function != shared->tick_function && function != shared->wakeup_function)
+		learn_timer(&function);
+	/* A hook on every wake-up would find the same, and tax each context switch for it. */
+	if (function == shared->wakeup_function && !constants.locked_down)
+		state->waking_own = (__u32)BPF_CORE_READ((struct hrtimer_sleeper *)ctx[0], task,
+							 tgid) == shared->own_tgid;
+	if (function != shared->tick_function)
+		return;
+
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	state->in_tick = true;
+	state->tick_utime = task->utime;
+	state->tick_stime = task->stime;
+	state->tick_gtime = task->gtime;
 }
 
 /*
@@ -333,16 +348,19 @@ static __always_inline __u32 count_tick(struct scope *scope, struct task_struct 
 	return class;
 }
 
-SEC("raw_tp/hrtimer_expire_exit") int tick_end(__u64 *ctx)
+HOOK("raw_tp/hrtimer_expire_exit", tick_end)
 {
 	struct cpu_state *state = this_cpu();
 	struct scope scope;
 
-	if (!state || !state->in_tick)
-		return 0;
+	if (!state)
+		return;
+	state->waking_own = false;
+	if (!state->in_tick)
+		return;
 	state->in_tick = false;
 	if (!scope_enter(&scope))
-		return 0;
+		return;
 
 	struct task_struct *task = bpf_get_current_task_btf();
 
@@ -356,19 +374,18 @@ SEC("raw_tp/hrtimer_expire_exit") int tick_end(__u64 *ctx)
 
 	charge(&scope, task);
 	set_base(state, task);
-	note_perf_owner();
+	note_perf_owner(task);
 	hand_over(ctx, &scope, true, class);
 	scope_leave(&scope);
-	return 0;
 }
 
-SEC("tp_btf/sched_switch") int on_switch(__u64 *ctx)
+HOOK("tp_btf/sched_switch", on_switch)
 {
 	struct task_struct *prev = (void *)ctx[1], *next = (void *)ctx[2];
 	struct scope scope;
 
 	if (!scope_enter(&scope))
-		return 0;
+		return;
 	scope.state->idle_known = true;
 	if (!prev->pid) {
 		__u64 now = bpf_ktime_get_ns();
@@ -386,42 +403,37 @@ SEC("tp_btf/sched_switch") int on_switch(__u64 *ctx)
 	}
 	charge(&scope, prev);
 	set_base(scope.state, next);
-	note_perf_owner();
+	note_perf_owner(prev);
 	scope_leave(&scope);
-	return 0;
 }
 
 /* Softirqs that run on the idle task are work, and their time is taken out of idle. */
-SEC("raw_tp/softirq_entry") int softirq_begin(__u64 *ctx)
+HOOK("raw_tp/softirq_entry", softirq_begin)
 {
 	struct cpu_state *state = this_cpu();
 
 	if (!state)
-		return 0;
+		return;
 	state->softirq_task = bpf_get_current_task();
 	if (!(__u32)bpf_get_current_pid_tgid())
 		idle_end(state, bpf_ktime_get_ns());
-	return 0;
 }
 
-SEC("raw_tp/softirq_exit") int softirq_end(__u64 *ctx)
+HOOK("raw_tp/softirq_exit", softirq_end)
 {
 	struct cpu_state *state = this_cpu();
 
 	if (!state)
-		return 0;
+		return;
 	state->softirq_task = 0;
-	state->waking_own = false;
 	if (!(__u32)bpf_get_current_pid_tgid())
 		idle_begin(state, bpf_ktime_get_ns());
-	return 0;
 }
 
-SEC("raw_tp/cpuhp_exit") int on_hotplug(__u64 *ctx)
+HOOK("raw_tp/cpuhp_exit", on_hotplug)
 {
 	struct cpu_state *state = element(&cpu_states, ctx[0]);
 
 	if (state)
 		add(state->hotplug_steps, 1);
-	return 0;
 }

@@ -34,13 +34,6 @@ const volatile struct constants constants;
 
 #define BANKED(name, scope) ((scope)->bank ? (void *)&name##1 : (void *)&name##0)
 
-#define PROGRAM(section, name, action)    \
-	SEC(section) int name(__u64 *ctx) \
-	{                                 \
-		action;                   \
-		return 0;                 \
-	}
-
 MAPPED_ARRAY(control, struct control);
 MAPPED_ARRAY(cpu_states, struct cpu_state);
 MAPPED_ARRAY(cpu_banks, struct cpu_bank);
@@ -175,5 +168,7 @@ static __always_inline bool scope_enter(struct scope *scope)
 /* The owner is kept, not a flag, because PREEMPT_RT lets other tasks preempt a softirq. */
 static __always_inline bool in_softirq(const struct cpu_state *state)
 {
-	return state->softirq_task == bpf_get_current_task();
+	return state->softirq_task && state->softirq_task == bpf_get_current_task();
 }
+
+#include "meter.bpf.h"

@@ -36,9 +36,10 @@ struct constants {
 	__u32 group_size;   /* CPUs in one column of the IPI grid */
 	__u32 folded_limit; /* folded rows beyond which parents are no longer told apart */
 	__u32 in_pid_namespace;
-	__u32 hide_tick; /* for tests: the tick's function is taken to have another name */
-	__u32 filtering; /* by any of the next three, or by `cgroup` */
-	__u32 tagging;	 /* descendants are followed: a command's, or those of -p */
+	__u32 locked_down; /* so that no program may copy the kernel's memory */
+	__u32 hide_tick;   /* for tests: the tick's function is taken to have another name */
+	__u32 filtering;   /* by any of the next three, or by `cgroup` */
+	__u32 tagging;	   /* descendants are followed: a command's, or those of -p */
 	__u32 by_pid, by_uid, uid;
 	__u32 task_rows, folded_rows; /* that any task may take; a filter's tasks have more */
 	__u64 tick_ns;
@@ -69,8 +70,8 @@ struct control {
 	__u32 has_subject;    /* somebody's functions are gathered */
 	__u32 zero;	      /* which the verifier does not know */
 	struct bank_settings bank[2];
-	__u64 switch_ns; /* a period set before this is the old source's */
-	__u64 tick_function;
+	__u64 switch_ns;		      /* a period set before this is the old source's */
+	__u64 tick_function, wakeup_function; /* of the timers of the tick, and of a sleep */
 	__u64 pid_namespace;
 	__u32 pid_level;
 	__u32 own_tgid;
@@ -108,17 +109,18 @@ struct cpu_state {
 	__u64 restart_ns; /* when the timer last began a period; 0 while that is being changed */
 
 	/* The CPU's own. */
-	__u64 in_flight[2] CACHE_ALIGNED; /* programs that are writing to each bank */
-	__u64 lock_marks, locks_refused;  /* see locks.bpf.h */
-	__u64 perf_samples, trials;	  /* ever */
-	__u64 due_ns;			  /* of the next sample */
+	__u64 in_flight[2] CACHE_ALIGNED;  /* programs that are writing to each bank */
+	__u64 meter_phase, hooks_ns, zero; /* see meter.bpf.h */
+	__u64 lock_marks, locks_refused;   /* see locks.bpf.h */
+	__u64 perf_samples, trials;	   /* ever */
+	__u64 due_ns;			   /* of the next sample */
 	__u64 seen_restart_ns;
 	__u64 softirq_task;
 	__u64 idle_since_ns; /* 0 while a task runs */
 	__u32 idle_known;
 	__u32 since_tick; /* samples */
 	__u32 in_irq;
-	__u32 waking_own;
+	__u32 waking_own; /* the timer that is running ends a sleep of one of our threads */
 	__u64 entry_ns;
 	__u64 idle_ns;
 	__u64 idle_version; /* odd while idle_ns and idle_since_ns disagree */

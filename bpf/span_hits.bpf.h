@@ -44,7 +44,7 @@ static __always_inline void hit(void)
 #define SHARING(section, name, action)   \
 	SEC(section) int name(void *ctx) \
 	{                                \
-		action;                  \
+		METERED(action);         \
 		return 1;                \
 	}
 

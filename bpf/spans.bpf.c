@@ -228,22 +228,20 @@ SHARING("kretprobe", kprobe_exit, leave(0, false, true))
 SHARING("tracepoint", fields_entry, enter(read_field(ctx, &span.entry_key)))
 SHARING("tracepoint", fields_exit, leave(read_field(ctx, &span.exit_key), record_failed(ctx), true))
 
-SEC("tp_btf/sys_enter") int syscall_entry(__u64 *ctx)
+HOOK("tp_btf/sys_enter", syscall_entry)
 {
 	if ((__s64)ctx[1] == span.syscall && !in_compat_syscall(bpf_get_current_task_btf()))
 		enter(0);
-	return 0;
 }
 
 /* rt_sigreturn forgets its number. */
-SEC("tp_btf/sys_exit") int syscall_exit(__u64 *ctx)
+HOOK("tp_btf/sys_exit", syscall_exit)
 {
 	__s32 number = SYSCALL_NUMBER((struct pt_regs *)ctx[0]);
 
 	if ((number == span.syscall || number == -1) &&
 	    !in_compat_syscall(bpf_get_current_task_btf()))
 		leave(0, ctx[1] >= (__u64)-ERRNO_MAX, number != -1);
-	return 0;
 }
 
 static __always_inline void forget_calls(struct span_bank *bank)
@@ -260,8 +258,7 @@ static __always_inline void forget_calls(struct span_bank *bank)
 	}
 }
 
-SEC("raw_tp/sched_process_exit") int thread_ends(__u64 *ctx)
+HOOK("raw_tp/sched_process_exit", thread_ends)
 {
 	IN_BANK(forget_calls(bank));
-	return 0;
 }

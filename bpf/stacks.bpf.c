@@ -1,5 +1,6 @@
 /* Takes the stack of a sample, an IPI's raise or a wait, and sums it in this CPU's buffer. */
 #define READS_USER_MEMORY
+#define TIMES_ITSELF /* each walk, as a part of what sampling costs */
 #include "filter.bpf.h"
 #include "no_locks.bpf.h"
 #include "handover.bpf.h"

@@ -249,13 +249,12 @@ static __always_inline void switch_tasks(__u64 *ctx, const struct scope *scope,
 PROGRAM("tp_btf/sched_switch", wait_switch, AT_MOMENT(switch_tasks(ctx, &scope, &moment)))
 
 /* This comes in the waker's own context, which the wake-up itself need not. */
-SEC("raw_tp/sched_waking") int wait_waking(__u64 *ctx)
+HOOK("raw_tp/sched_waking", wait_waking)
 {
 	struct waiter *waiter = element(&waiters, waiter_slot(ctx[0], false));
 
 	if (waiter)
 		name_waker(&waiter->waker);
-	return 0;
 }
 
 static __always_inline void wake(const struct moment *moment, struct task_struct *task)
@@ -306,14 +305,13 @@ static __always_inline void migrate(const struct moment *moment, int slot, struc
 	join_quotas(&waiter->now, quotas_elsewhere(&waiter->now, cpu));
 }
 
-SEC("tp_btf/sched_migrate_task") int wait_migration(__u64 *ctx)
+HOOK("tp_btf/sched_migrate_task", wait_migration)
 {
 	int slot = waiter_slot(as_number((void *)ctx[0]), false);
 	const struct waiter *waiter = element(&waiters, slot);
 
 	if (waiter && waiter->now.doing.state == DOING_RUNNABLE)
 		AT_MOMENT(migrate(&moment, slot, (void *)ctx[0], ctx[1]));
-	return 0;
 }
 
 static __always_inline struct wait_cpu *own_cpu(void)
@@ -341,13 +339,13 @@ static __always_inline void look_again(const struct moment *moment, struct wait_
 }
 
 /* A task whose arrival was missed may never leave, and a queue never get its turn. Timers come. */
-SEC("raw_tp/hrtimer_expire_entry") int wait_timer(__u64 *ctx)
+HOOK("raw_tp/hrtimer_expire_entry", wait_timer)
 {
 	struct cpu_state *state = this_cpu();
 	struct wait_cpu *cpu = own_cpu();
 
 	if (!cpu || !state || (in_softirq(state) && !state->in_irq))
-		return 0;
+		return;
 	cpu->interrupt = IN_TIMER;
 
 	__u32 watched = 0;
@@ -356,14 +354,12 @@ SEC("raw_tp/hrtimer_expire_entry") int wait_timer(__u64 *ctx)
 		watched |= cpu->throttled[i];
 	if (watched || cpu->task != bpf_get_current_task())
 		AT_MOMENT(look_again(&moment, cpu));
-	return 0;
 }
 
-SEC("raw_tp/softirq_entry") int wait_softirq(__u64 *ctx)
+HOOK("raw_tp/softirq_entry", wait_softirq)
 {
 	struct wait_cpu *cpu = own_cpu();
 
 	if (cpu)
 		cpu->softirq = ctx[0];
-	return 0;
 }

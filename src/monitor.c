@@ -13,7 +13,7 @@
 #include "io/text.h"
 #include "ui/ui.h"
 
-#define FIRST_PICTURE_SECONDS 0.2
+#define FIRST_PICTURE_SECONDS 0.1
 
 static void run_printer(void *printer, struct port *port)
 {

@@ -146,3 +146,12 @@ struct system machine_read_stat(const struct machine *machine, struct proc_stat 
 				round(100 * ldexp((double)info.loads[i], -SI_LOAD_SHIFT)) / 100;
 	return system;
 }
+
+/* It follows the slash in /proc/loadavg. */
+long machine_threads(void)
+{
+	char text[128];
+
+	file_read(text, sizeof(text), "/proc/loadavg");
+	return strchr(text, '/') ? strtol(strchr(text, '/') + 1, NULL, 10) : 0;
+}

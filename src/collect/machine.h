@@ -23,3 +23,4 @@ void machine_avoid_isolated(const struct machine *machine);
 struct system machine_read_stat(const struct machine *machine, struct proc_stat *stats);
 struct system machine_parse_stat(const struct machine *machine, FILE *file,
 				 struct proc_stat *stats);
+long machine_threads(void); /* that exist now */

@@ -35,8 +35,19 @@ static_assert(SAME(FULL_TASKS, TABLE_TASKS) && SAME(FULL_FOLDED, TABLE_FOLDED) &
 	      "tables");
 static_assert(MASK_WORDS_MAX * 64 == CPU_LIMIT, "CPUs");
 
+#define TASK_ROWS 12288
 #define FOLDED_ROWS 4096
 #define TAGGED_TASKS 65536
+#define FULL_SIZE_CPUS 8
+
+/*
+ * The kernel sets all of a table's memory aside at the start, so a small machine gets a part of the
+ * rows. A filter or a COMMAND gets them all, since what it follows may be about to begin.
+ */
+static uint32_t rows_for(uint32_t full_size, uint32_t cpus, bool filtering)
+{
+	return filtering ? full_size : full_size / FULL_SIZE_CPUS * CLAMP(cpus, 2, FULL_SIZE_CPUS);
+}
 
 /* What the programs are compiled against at load, and so cannot change while they run. */
 static struct constants constants_for(const struct machine *machine, const struct setup *setup)
@@ -45,22 +56,28 @@ static struct constants constants_for(const struct machine *machine, const struc
 	const char *forced = getenv("SAMPLETOP_GRID_GROUPS");
 	long groups = forced ? strtol(forced, NULL, 10) : GRID_GROUPS;
 	const struct task_filter *filter = &setup->filter;
+	bool filtering = setup->command_pid != 0 || filter_is_set(filter);
 	uint32_t cpus = (uint32_t)machine->cpu_limit;
+	uint32_t folded_rows = rows_for(FOLDED_ROWS, cpus, filtering || setup->max_tasks);
+	uint32_t task_rows = MAX(rows_for(TASK_ROWS, cpus, filtering),
+				 (uint32_t)MIN(2 * machine_threads(), TASK_ROWS)) +
+			     8 * cpus;
 
 	return (struct constants){
 		.cpu_limit = cpus,
 		.mask_words = howmany(cpus, 64),
 		.group_size = howmany(cpus, (uint32_t)CLAMP(groups, 1, GRID_GROUPS)),
-		.folded_limit = FOLDED_ROWS / 2,
+		.folded_limit = folded_rows / 2,
 		.in_pid_namespace = machine->in_pid_namespace,
 		.hide_tick = loader_hides("tick_function"),
-		.filtering = setup->command_pid != 0 || filter_is_set(filter),
+		.locked_down = access_locked_down(),
+		.filtering = filtering,
 		.tagging = setup->command_pid != 0 || filter->children,
 		.by_pid = filter->pids.n > 0 && !filter->children,
 		.by_uid = filter->uid != NONE,
 		.uid = (uint32_t)filter->uid,
-		.task_rows = setup->max_tasks ? (uint32_t)setup->max_tasks : 12288 + 8 * cpus,
-		.folded_rows = FOLDED_ROWS,
+		.task_rows = setup->max_tasks ? (uint32_t)setup->max_tasks : task_rows,
+		.folded_rows = folded_rows,
 		.cgroup = filter->cgroup ? cgroup_id(filter->cgroup) : 0,
 		.tick_ns = machine->tick_ns,
 	};
@@ -79,7 +96,7 @@ static void size_maps(struct samples_bpf *skeleton, const struct constants *cons
 	bpf_map__set_max_entries(skeleton->maps.perf_owners, OWNER_SETS);
 	bpf_map__set_max_entries(skeleton->maps.removed_cgroups, REMOVED_CGROUPS);
 	banks_size(BANKED_MAP(skeleton, tasks), halves * constants->task_rows, row);
-	banks_size(BANKED_MAP(skeleton, folded), halves * FOLDED_ROWS, row);
+	banks_size(BANKED_MAP(skeleton, folded), halves * constants->folded_rows, row);
 }
 
 static bool map_memory(struct kernel *kernel)
@@ -108,7 +125,7 @@ static int load(struct kernel *kernel, const int_list *pids)
 	loader_drop_absent(&kernel->loader, skeleton->obj);
 	if (!kernel->constants.tagging)
 		loader_drop(PROGRAMS(skeleton->progs.tag_child, skeleton->progs.tag_forget));
-	if (access_locked_down()) /* which forbids reading a cgroup's name */
+	if (kernel->constants.locked_down) /* which forbids reading a cgroup's name */
 		loader_drop(PROGRAMS(skeleton->progs.note_cgroup_removal));
 
 	int code = loader_load(skeleton->skeleton);

@@ -212,6 +212,14 @@ void loader_attach(struct loader *loader, struct bpf_object *object)
 			mark_missing(program);
 }
 
+bool loader_attach_to(struct loader *loader, const struct bpf_program *program,
+		      const char *tracepoint)
+{
+	return !loader_hides(tracepoint) &&
+	       loader_keep(loader, program,
+			   bpf_program__attach_raw_tracepoint(program, tracepoint));
+}
+
 size_t loader_iterate(const struct bpf_program *program, int pid, size_t size,
 		      record_visitor *visit, void *context)
 {

@@ -41,6 +41,8 @@ bool loader_run(const struct bpf_program *program, uint64_t first, uint64_t seco
 bool loader_keep(struct loader *loader, const struct bpf_program *program, struct bpf_link *link);
 /* Attaches every tracing program. One that fails counts as missing from then on. */
 void loader_attach(struct loader *loader, struct bpf_object *object);
+bool loader_attach_to(struct loader *loader, const struct bpf_program *program,
+		      const char *tracepoint);
 /* Runs of the attached programs that the kernel has skipped, ever. */
 uint64_t loader_recursion_misses(const struct loader *loader);
 

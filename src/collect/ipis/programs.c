@@ -13,7 +13,8 @@ static_assert(ISOLATED_HITS == HITS_MAX, "a frame has room for the whole log");
 struct ipi_hooks {
 	struct bpf_program *sends[3];	     /* on tracepoints */
 	struct bpf_program *fentry_sends[5]; /* in their place, before Linux 6.4 */
-	struct bpf_program *handlers[9];
+	struct bpf_program *handlers[6];
+	const char *more_exits[4]; /* tracepoints that share the program exit_any */
 };
 
 static struct ipi_hooks hooks_of(const struct ipi_bpf *skeleton)
@@ -27,8 +28,9 @@ static struct ipi_hooks hooks_of(const struct ipi_bpf *skeleton)
 				  progs->fsend_work },
 		.handlers = { progs->entry_reschedule, progs->entry_call_function,
 			      progs->entry_call_function_single, progs->entry_irq_work,
-			      progs->exit_reschedule, progs->exit_call_function,
-			      progs->exit_call_function_single, progs->exit_irq_work },
+			      progs->exit_any },
+		.more_exits = { "call_function_exit", "call_function_single_exit",
+				"irq_work_exit" },
 	};
 #else
 	return (struct ipi_hooks){ .sends = { progs->send_raise },
@@ -45,7 +47,8 @@ static void size_maps(struct ipi_bpf *skeleton, const struct constants *constant
 	 */
 	banks_size(BANKED_MAP(skeleton, flows), constants->group_size > 1 ? 8 * FLOWS_MAX : 1,
 		   sizeof(__u64));
-	banks_size(BANKED_MAP(skeleton, senders), MIN(4096 + 256 * cpus, 32768), sizeof(__u64));
+	banks_size(BANKED_MAP(skeleton, senders), MIN(MIN(768 * cpus, 4096 + 256 * cpus), 32768),
+		   sizeof(__u64));
 	bpf_map__set_max_entries(skeleton->maps.handler_hists,
 				 MIN(cpus, HIST_SHARDS) * 2 * IPI_REASONS);
 	bpf_map__set_max_entries(skeleton->maps.isolated_log, 2 * ISOLATED_HITS);
@@ -98,6 +101,11 @@ static void attach(const struct ipi_bpf *skeleton, struct kernel *kernel)
 				 "raises need Linux 6.4, or a kernel that allows fentry");
 	features_require(kernel, FEATURE_IPI_ENTRY, hooks.handlers,
 			 "boot an SMP kernel with tracing");
+	for (const char **hook = hooks.more_exits; *hook && kernel_has(kernel, FEATURE_IPI_ENTRY);
+	     hook++)
+		if (!loader_attach_to(&kernel->loader, skeleton->progs.exit_any, *hook))
+			features_lack(kernel, FEATURE_IPI_ENTRY, *hook,
+				      "boot an SMP kernel with tracing");
 	features_require(kernel, FEATURE_IPI_FUNCTION, PROGRAMS(skeleton->progs.queue_call),
 			 "the function behind a call IPI needs Linux 6.5");
 	features_require(kernel, FEATURE_IPI_AVOIDED, PROGRAMS(skeleton->progs.avoided),

@@ -23,20 +23,12 @@ const char *wait_programs_missing(const struct kernel *kernel)
 	return NULL;
 }
 
-/* It follows the slash in /proc/loadavg. */
-static long threads_now(void)
-{
-	char text[128];
-
-	file_read(text, sizeof(text), "/proc/loadavg");
-	return strchr(text, '/') ? strtol(strchr(text, '/') + 1, NULL, 10) : 0;
-}
-
 /* Sets do not fill evenly, so there is room for three times the threads. */
 static struct wait_limits limits_for(const struct kernel *kernel, int max_tasks)
 {
 	long cpus = kernel->machine.cpu_limit;
-	long waiters = max_tasks ? 3L * max_tasks : MAX(WAITERS_MIN, 3 * threads_now()) + 32 * cpus;
+	long waiters =
+		max_tasks ? 3L * max_tasks : MAX(WAITERS_MIN, 3 * machine_threads()) + 32 * cpus;
 
 	waiters = ROUND_UP(MIN(waiters, WAITERS_MAX), 64);
 	return (struct wait_limits){ .waiter_sets = (uint32_t)waiters / SLOT_WAYS,
