@@ -71,6 +71,7 @@ libsampletop_a_SOURCES = \
 	src/collect/rings/tracker.c src/collect/rings/tracker.h \
 	src/collect/samples/cost.c src/collect/samples/cost.h \
 	src/collect/samples/cpus.c src/collect/samples/cpus.h \
+	src/collect/samples/events.c src/collect/samples/events.h \
 	src/collect/samples/guard.c src/collect/samples/guard.h \
 	src/collect/samples/sampler.c src/collect/samples/sampler.h \
 	src/collect/samples/samples.c \
@@ -229,6 +230,7 @@ libsampletop_a_SOURCES = \
 	src/stats/history.c src/stats/history.h \
 	src/stats/noise_picture.c src/stats/noise_picture.h \
 	src/stats/programs.c src/stats/programs.h \
+	src/stats/budget.c src/stats/budget.h \
 	src/stats/shares.c src/stats/shares.h \
 	src/stats/timeline.c src/stats/timeline.h \
 	src/stats/verdict.c src/stats/verdict.h \
@@ -403,6 +405,7 @@ TESTS = tests/unit/unit
 check_PROGRAMS += tests/unit/unit
 tests_unit_unit_SOURCES = tests/unit/unit.c tests/unit/unit.h tests/unit/generate.c \
 	tests/unit/generate.h tests/unit/test_base.c tests/unit/test_files.c \
+	tests/unit/test_budget.c \
 	tests/unit/test_frames.c tests/unit/test_shares.c tests/unit/test_verdict.c \
 	tests/unit/test_spans.c tests/unit/test_lines.c tests/unit/test_totals.c \
 	tests/unit/test_fitting.c tests/unit/test_guards.c tests/unit/test_merge.c \

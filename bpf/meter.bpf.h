@@ -5,45 +5,50 @@
 #pragma once
 
 #define METERED_ONE_IN 128
-#define METERED_NS_MAX 20000 /* a run that took longer was interrupted */
+#define METERED_NS_MAX 20000 /* a run that took longer was held up, as by a hypervisor */
 
 /* Steps of the golden ratio fall evenly on the programs, in whatever order those take turns. */
 #define METER_STEP 0x9e3779b97f4a7c15ULL
 
-/* Returns the time, or 0 if this run is not timed. */
-static __always_inline __u64 meter_begin(void)
+/*
+ * The start is kept with the CPU, as some programs have no stack to spare on Linux 6.1. A run that
+ * another interrupts is then not timed, which is as well.
+ */
+static __always_inline void meter_begin(void)
 {
-#ifdef TIMES_ITSELF
-	return 0;
-#else
 	struct cpu_state *state = this_cpu();
 
 	if (!state)
-		return 0;
+		return;
 	state->meter_phase += METER_STEP;
-	/* With a 0 that it knew, the verifier would go through each program twice. */
-	return state->meter_phase <= ~0ULL / METERED_ONE_IN ? bpf_ktime_get_ns() : state->zero;
-#endif
+	state->metered_from_ns =
+		state->meter_phase <= ~0ULL / METERED_ONE_IN ? bpf_ktime_get_ns() : 0;
 }
 
-static __always_inline void meter_end(__u64 began)
+static __always_inline void meter_end(void)
 {
-	struct cpu_state *state = began ? this_cpu() : NULL;
+	struct cpu_state *state = this_cpu();
+	__u64 began = state ? state->metered_from_ns : 0;
 
-	if (!state)
+	if (!began)
 		return;
 
 	__u64 took = bpf_ktime_get_ns() - began;
 
+	state->metered_from_ns = 0;
 	add(state->hooks_ns, (took < METERED_NS_MAX ? took : METERED_NS_MAX) * METERED_ONE_IN);
 }
 
-#define METERED(...)                                \
-	do {                                        \
-		__u64 metered_from = meter_begin(); \
-		__VA_ARGS__;                        \
-		meter_end(metered_from);            \
+#ifdef TIMES_ITSELF
+#define METERED(...) __VA_ARGS__
+#else
+#define METERED(...)           \
+	do {                   \
+		meter_begin(); \
+		__VA_ARGS__;   \
+		meter_end();   \
 	} while (0)
+#endif
 
 /* A program of one statement. */
 #define PROGRAM(section, name, action)    \

@@ -49,6 +49,7 @@ struct constants {
 /* What is measured in one bank. Written only while that bank is quiet. */
 struct bank_settings {
 	__u64 start_ns;
+	__u64 stack_unit_ns; /* under a budget, the period that counts 1 in a stack; else 0 */
 	__u32 sampler;
 	__u32 record_kinds; /* bit mask of what is streamed */
 	__u32 reasons;	    /* bit mask of the IPI filter */
@@ -99,6 +100,7 @@ struct origin {
 /* What handover.bpf.h passes on of a sample. */
 struct handover {
 	__u32 bank, in_kernel;
+	__u64 count; /* 1, or under a budget its period in units */
 };
 
 /* One CPU's state across banks, in cache lines by writer. */
@@ -109,11 +111,13 @@ struct cpu_state {
 	__u64 restart_ns; /* when the timer last began a period; 0 while that is being changed */
 
 	/* The CPU's own. */
-	__u64 in_flight[2] CACHE_ALIGNED;  /* programs that are writing to each bank */
-	__u64 meter_phase, hooks_ns, zero; /* see meter.bpf.h */
-	__u64 lock_marks, locks_refused;   /* see locks.bpf.h */
-	__u64 perf_samples, trials;	   /* ever */
-	__u64 due_ns;			   /* of the next sample */
+	__u64 in_flight[2] CACHE_ALIGNED;	      /* programs that are writing to each bank */
+	__u64 meter_phase, metered_from_ns, hooks_ns; /* see meter.bpf.h */
+	__u64 lock_marks, locks_refused;	      /* see locks.bpf.h */
+	__u64 perf_samples, trials;		      /* ever */
+	__u64 sample_walks, sample_walks_ns;	      /* ever; the budget has to pay for them too */
+	__u64 uncounted_ns; /* of periods, which was too little for another unit */
+	__u64 due_ns;	    /* of the next sample */
 	__u64 seen_restart_ns;
 	__u64 softirq_task;
 	__u64 idle_since_ns; /* 0 while a task runs */

@@ -71,6 +71,7 @@ __noinline int sum_stack(struct walk *walk, __u32 buffer_index)
 
 		if (same->hash == record->hash) {
 			add(same->count, record->count);
+			add(same->excess, record->excess);
 			return 0;
 		}
 	}
@@ -112,10 +113,11 @@ __noinline int take_kernel_frames(struct walk *walk, __s32 bytes)
 
 /* What a stack is taken for, and of what. */
 struct taking {
-	__u64 count;
+	__u64 count, excess;
 	__u32 uses, taken_by, buffer;
 	__u32 in_kernel;
 	__u32 in_interrupt; /* the task that happens to be running has no part in it */
+	__u64 took_ns;	    /* set by take_stack() */
 };
 
 static __always_inline void begin_record(struct walk *walk, const struct control *shared,
@@ -125,6 +127,7 @@ static __always_inline void begin_record(struct walk *walk, const struct control
 	struct stack_record *record = &walk->record;
 
 	*record = (struct stack_record){ .count = taking->count,
+					 .excess = taking->excess,
 					 .hash = 1,
 					 .outcome = WALK_GOING,
 					 .taken_by = taking->taken_by,
@@ -149,7 +152,7 @@ static __always_inline bool within_budget(struct walk *walk, __u64 now)
 
 /* Returns the hash of its record, or 0 if it has none. */
 static __always_inline __u64 take_stack(void *ctx, const struct control *shared,
-					const struct taking *taking)
+					struct taking *taking)
 {
 	struct stack_buffer *buffer = element(&stack_buffers, taking->buffer);
 	bool deep = taking->uses & 1 << USE_STACK;
@@ -184,6 +187,7 @@ static __always_inline __u64 take_stack(void *ctx, const struct control *shared,
 	__u64 took = bpf_ktime_get_ns() - began, hash = walk->record.hash;
 
 	took = took < WALK_NS_MAX ? took : WALK_NS_MAX;
+	taking->took_ns = took;
 	walk->debt_ns += took;
 	add(buffer->spent_ns, took);
 	walk_end(walk);
@@ -228,14 +232,18 @@ static __always_inline void take_sample(void *ctx, __u32 taken_by)
 
 	struct handover handed = state->handed[taken_by == TAKEN_BY_TICK];
 	const struct bank_settings *settings = &shared->bank[handed.bank & 1];
-	struct taking taking = { .count = 1,
+	struct taking taking = { .count = handed.count,
+				 .excess = handed.count * (handed.count - 1),
 				 .uses = uses_of_sample(settings->sample_uses),
 				 .taken_by = taken_by,
 				 .buffer = buffer_of(settings),
 				 .in_kernel = handed.in_kernel };
 
-	if (taking.uses)
+	if (taking.uses && taking.count) {
 		take_stack(ctx, shared, &taking);
+		state->sample_walks++;
+		state->sample_walks_ns += taking.took_ns;
+	}
 	add_ordered(&state->in_flight[handed.bank & 1], -1);
 }
 

@@ -85,8 +85,8 @@ enum { TAKEN_BY_PERF, TAKEN_BY_TICK, TAKEN_BY_HOOK };
 #define FRAME_OFFSET_BITS 52
 
 struct stack_record {
-	__u64 count;
-	__u64 hash; /* of all that follows */
+	__u64 count, excess; /* see struct stack */
+	__u64 hash;	     /* of all that follows */
 	__u64 comm[2];
 	__s32 pid, tid;
 	__u16 kernel_frames, user_frames; /* which follow the record, the innermost first */

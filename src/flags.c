@@ -8,6 +8,7 @@
 const struct flag flags[FLAGS_MAX] = {
 	{ 'S', "source", "NAME", M, "jitter (default), clock, tick, cycles or none" },
 	{ 'F', "freq", "HZ", M, "samples a second on each CPU: 997, 4k (default 499)" },
+	{ OPT_BUDGET, "budget", "PCT", M, "lower each CPU's rate so that it costs under PCT: 0.1" },
 	{ OPT_FORCE, "force", NULL, M, "allow a rate that costs over 25% of each CPU" },
 	{ 'C', "cpu", "LIST", M, "sample and stream only these CPUs: 0,2,7-42" },
 	{ 'd', "delay", "SECS", M, "length of a frame (default 1, from 0.1)" },

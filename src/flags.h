@@ -6,6 +6,7 @@
 /* An option with a letter has that for its key. */
 enum {
 	OPT_FORCE = 256,
+	OPT_BUDGET,
 	OPT_CGROUP,
 	OPT_VIEW,
 	OPT_REVERSE,

@@ -185,6 +185,8 @@ static bool apply(struct options *options, int key, const char *value, struct er
 		return parse_choice(value, source_names, "source", &live->source.name, error);
 	case 'F':
 		return parse_rate(value, &live->source.hz, error);
+	case OPT_BUDGET:
+		return parse_budget(value, &live->settings.budget, error);
 	case 'C':
 		return take_cpus(&live->settings.cpus, value, error);
 	case OPT_FROM:
@@ -294,11 +296,17 @@ static bool reject(int key, const char *word, struct error *error)
 static const struct {
 	const char *name;
 	int key;
-} abbreviations[] = { { "a", OPT_ASCII },	{ "ch", OPT_CHECK },
-		      { "com", 'c' },		{ "d", 'd' },
-		      { "fo", OPT_FORCE },	{ "k", OPT_KIND },
-		      { "o", OPT_OVERWRITE },	{ "rea", OPT_REASON },
-		      { "st", OPT_STREAM },	{ "w", OPT_WATCH_RINGS },
+} abbreviations[] = { { "a", OPT_ASCII },
+		      { "b", 'b' },
+		      { "ch", OPT_CHECK },
+		      { "com", 'c' },
+		      { "d", 'd' },
+		      { "fo", OPT_FORCE },
+		      { "k", OPT_KIND },
+		      { "o", OPT_OVERWRITE },
+		      { "rea", OPT_REASON },
+		      { "st", OPT_STREAM },
+		      { "w", OPT_WATCH_RINGS },
 		      { "wa", OPT_WATCH_RINGS } };
 
 static struct option long_option(const char *name, const struct flag *flag)

@@ -213,3 +213,17 @@ bool parse_signal(const char *text, int *number, struct error *error)
 			  "CONT, or a number from 1 to %d",
 			  name, SIGRTMAX);
 }
+
+/* To three decimals, as a recording has it. */
+bool parse_budget(const char *text, double *pct, struct error *error)
+{
+	double value = parse_percent(text);
+
+	if (value != 0 && !(value >= BUDGET_MIN && value <= BUDGET_MAX))
+		return fail(error,
+			    "'%.40s' is no budget; give a percent of each CPU from %g to %g, or 0 "
+			    "for none",
+			    text, BUDGET_MIN, BUDGET_MAX);
+	*pct = round(value * 1000) / 1000;
+	return true;
+}

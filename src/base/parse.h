@@ -7,14 +7,17 @@
 #include "base/error.h"
 
 #define HZ_MIN 11
+#define BUDGET_MIN 0.01
+#define BUDGET_MAX 25.0
 #define DELAY_MIN 0.1
 #define DELAY_MAX 86400.0
 #define PERIOD_MAX 86400.0
 #define RING_SIZE_MAX (1ULL << 30)
 
 bool parse_integer(const char *text, long low, long high, long *value, struct error *error);
-bool parse_rate(const char *text, int *hz, struct error *error);	      /* 997, 4k, 997hz */
-bool parse_delay(const char *text, double *seconds, struct error *error);     /* 0.5, 0,5, 500ms */
+bool parse_rate(const char *text, int *hz, struct error *error);	  /* 997, 4k, 997hz */
+bool parse_delay(const char *text, double *seconds, struct error *error); /* 0.5, 0,5, 500ms */
+bool parse_budget(const char *text, double *pct, struct error *error);	  /* 0.1, 1%; 0 for none */
 bool parse_ring_size(const char *text, uint64_t *bytes, struct error *error); /* 4k, 8M */
 bool parse_file_size(const char *text, uint64_t *bytes, struct error *error);
 bool parse_signal(const char *text, int *number, struct error *error); /* term, SIGKILL, 9 */

@@ -16,8 +16,9 @@ static void write_status(struct sheet *sheet, const struct frame *frame)
 	fputs("sampletop  ", sheet->out);
 	sheet_text(sheet, sheet->header->host);
 	fprintf(sheet->out, "  %zu CPUs   source %s%s   %s   %s   %.2f s%s", frame->cpus.n,
-		report_source(frame->source).s, report_achieved(frame).s, report_cost(frame).s,
-		date_local(frame->time, "%H:%M:%S").s, frame->seconds, frame->late ? "  LATE" : "");
+		report_rates(frame, frame->source).s, report_achieved(frame).s,
+		report_cost(frame).s, date_local(frame->time, "%H:%M:%S").s, frame->seconds,
+		frame->late ? "  LATE" : "");
 	sheet_line(sheet, "", report_settings(&frame->settings).s);
 }
 

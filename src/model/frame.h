@@ -19,7 +19,8 @@
 /* What is being measured. A list of CPUs is NULL where there is no restriction. */
 struct settings {
 	double delay;
-	int hz; /* as last asked for; the tick has its own */
+	int hz;	       /* as last asked for; the tick has its own */
+	double budget; /* the percent of each CPU that sampling may take; 0 for no such limit */
 	const char *cpus, *from, *to;
 	unsigned reasons, kinds; /* bit masks */
 	bool stream;

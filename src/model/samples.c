@@ -101,6 +101,11 @@ const struct cpu *frame_cpu(const struct frame *frame, int cpu)
 	return bsearch(&wanted, frame->cpus.v, frame->cpus.n, sizeof(wanted), by_number);
 }
 
+double frame_cpu_hz(const struct frame *frame, const struct cpu *cpu)
+{
+	return cpu->hz > 0 ? cpu->hz : frame->source.hz;
+}
+
 /* The counts of a CPU's row, which add up over CPUs and over frames alike. */
 static void add_counts(struct cpu *sum, const struct cpu *part)
 {
@@ -118,7 +123,13 @@ struct cpu frame_all_cpus(const struct frame *frame)
 {
 	struct cpu all = frame->cpus.n ? frame->cpus.v[0] : (struct cpu){ .unsampled = NONE };
 	struct average average = { 0 };
+	double rates = 0, rated = 0;
 
+	list_each(cpu, &frame->cpus) {
+		rates += cpu->hz > 0 ? cpu->hz : 0;
+		rated += cpu->hz > 0;
+	}
+	all.hz = rated > 0 ? rates / rated : NAN;
 	for (size_t i = 1; i < frame->cpus.n; i++)
 		add_counts(&all, &frame->cpus.v[i]);
 	list_each(cpu, &frame->cpus)
@@ -153,6 +164,10 @@ static void merge_cpu(struct frame_sum *sum, const struct cpu *cpu, double secon
 	row->pct = average_shares(&average);
 	row->margin = average_margin(&average);
 	row->summed_seconds = average.seconds;
+	if (before.hz > 0 && before.summed_seconds > 0)
+		row->hz = cpu->hz > 0 ? cpu->hz + (before.hz - cpu->hz) * before.summed_seconds /
+							  average.seconds
+				      : before.hz;
 	if (!is_new)
 		add_counts(row, &before);
 }
@@ -172,6 +187,7 @@ static void merge(struct frame_sum *sum, const struct frame *part)
 		sum_mean(sum, total->cost.monitor_pct, part->cost.monitor_pct, part);
 	total->cost.sampling_pct =
 		sum_mean(sum, total->cost.sampling_pct, part->cost.sampling_pct, part);
+	total->cost.hooks_pct = sum_mean(sum, total->cost.hooks_pct, part->cost.hooks_pct, part);
 	sum_expect(sum, &total->cpus, part->cpus.n);
 	list_each(cpu, &part->cpus)
 		merge_cpu(sum, cpu, part->seconds);
@@ -206,9 +222,12 @@ static void round_off(struct frame *frame, struct arena *arena)
 	frame->source.achieved_hz = hundredths(frame->source.achieved_hz);
 	frame->cost.monitor_pct = hundredths(frame->cost.monitor_pct);
 	frame->cost.sampling_pct = hundredths(frame->cost.sampling_pct);
+	frame->cost.hooks_pct = hundredths(frame->cost.hooks_pct);
 	list_detach(arena, &frame->cpus);
-	list_each(cpu, &frame->cpus)
+	list_each(cpu, &frame->cpus) {
 		shares_round(&cpu->pct, &cpu->margin);
+		cpu->hz = hundredths(cpu->hz);
+	}
 }
 
 const struct section samples_section = { .merge = merge, .finish = finish, .round = round_off };

@@ -79,6 +79,8 @@ struct cpu {
 	uint64_t missed, throttled; /* the second is a part of the first */
 	struct shares pct;
 	double margin;
+	double hz; /* the mean rate that was asked of it; NaN if it was not sampled, or is not told
+		    */
 	double summed_seconds; /* only in a sum of frames: the time that `pct` is the mean of */
 	uint64_t busy_ns;      /* by the scheduler's own account */
 	uint64_t runnable_ns;  /* for which tasks had waited before they ran on it */
@@ -94,6 +96,7 @@ typedef LIST(struct cpu) cpu_list;
 struct cost {
 	double monitor_pct;  /* of one CPU */
 	double sampling_pct; /* of each sampled CPU */
+	double hooks_pct;    /* of the CPU on which they took most */
 };
 
 struct system {
@@ -112,5 +115,7 @@ const char *unsampled_in_words(int unsampled);
 void proc_stat_add(struct proc_stat *sum, const struct proc_stat *part);
 struct vmstat proc_stat_vmstat(const struct proc_stat *stat);
 const struct cpu *frame_cpu(const struct frame *frame, int cpu); /* NULL if it has no such row */
+/* The rate of that CPU's samples. Where its row does not say, it is the source's. */
+double frame_cpu_hz(const struct frame *frame, const struct cpu *cpu);
 /* The whole machine as one row numbered NONE: counts summed, shares averaged. */
 struct cpu frame_all_cpus(const struct frame *frame);

@@ -146,7 +146,7 @@ static void compare_row(const struct table *table, size_t index, struct cells *o
 	struct shares tick = witnesses_tick(&witnesses, header->tick_hz, &tick_margin);
 
 	cell_cpu(out, cpu.cpu);
-	cells_of_shares(out, &cpu.pct, cpu.margin, witnesses.seconds * frame->source.hz);
+	cells_of_shares(out, &cpu.pct, cpu.margin, witnesses.seconds * frame_cpu_hz(frame, &cpu));
 	cells_of_shares(out, &tick, tick_margin, witnesses.tick_seconds * header->tick_hz);
 	cells_of_vmstat(out, &witnesses.proc_stat);
 	cell_percent(out, 100 * witnesses.busy_seconds / witnesses.scheduled_seconds);
@@ -190,12 +190,13 @@ static void run_row(const struct table *table, size_t index, struct cells *out)
 	}
 
 	struct shares shares = average_shares(&sampled);
+	struct cpu all = frame_all_cpus(totals);
 
 	cell_text(out, report_source(totals->source).s);
 	cell_add(out, "%.1f", totals->seconds);
 	cell_text(out, brief_count(totals->source.achieved_hz).s);
 	cells_of_shares(out, &shares, average_margin(&sampled),
-			sampled.seconds * totals->source.hz);
+			sampled.seconds * frame_cpu_hz(totals, &all));
 	cells_of_vmstat(out, &stat);
 }
 

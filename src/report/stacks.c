@@ -18,10 +18,10 @@ static double percent_of(const struct stack_counts *counts, uint64_t count)
 	return 100 * real(count) / real(counts->samples);
 }
 
-static double margin_of(const struct stack_counts *counts, uint64_t count)
+static double margin_of(const struct stack_counts *counts, struct weighted part)
 {
 	return counts->of == STACKS_OF_CPU
-		       ? wilson_margin(percent_of(counts, count) / 100, real(counts->samples))
+		       ? weighted_margin(part, (struct weighted){ counts->samples, counts->excess })
 		       : NAN;
 }
 
@@ -45,7 +45,7 @@ struct line stack_report_count(const struct stack_counts *counts, uint64_t count
 	if (counts->of == STACKS_OF_WAIT)
 		say(line, "%s of waiting", brief_duration(1e3 * real(count)).s);
 	else
-		say(line, "%" PRIu64 " %s%s", count,
+		say(line, "%" PRIu64 " %s%s%s", count, counts->excess ? "weighted " : "",
 		    counts->of == STACKS_OF_IPI ? "raise" : "sample", count == 1 ? "" : "s");
 	return line;
 }
@@ -80,21 +80,26 @@ struct line stack_report_cuts(const struct stack_counts *counts, int width)
 	return line;
 }
 
-struct line stack_report_share(const struct stack_counts *counts, uint64_t count)
+struct line stack_report_share(const struct stack_counts *counts, struct weighted part)
 {
 	struct line line = { "" };
 
-	say(line, "%s%%", brief_percent(percent_of(counts, count)).s);
+	say(line, "%s%%", brief_percent(percent_of(counts, part.count)).s);
 	if (counts->of == STACKS_OF_CPU)
-		say(line, " ±%s", brief_percent(margin_of(counts, count)).s);
+		say(line, " ±%s", brief_percent(margin_of(counts, part)).s);
 	return line;
 }
 
-static void cells_of_share(struct cells *out, const struct stack_counts *counts, uint64_t count)
+static void cells_of_share(struct cells *out, const struct stack_counts *counts,
+			   struct weighted part)
 {
-	cell_share(out, percent_of(counts, count),
-		   counts->of == STACKS_OF_CPU && (count ? count : counts->samples) < FEW_SAMPLES);
-	cell_percent(out, margin_of(counts, count));
+	struct weighted basis =
+		part.count ? part : (struct weighted){ counts->samples, counts->excess };
+
+	cell_share(out, percent_of(counts, part.count),
+		   counts->of == STACKS_OF_CPU &&
+			   real(basis.count) / weighted_mean(basis) < FEW_SAMPLES);
+	cell_percent(out, margin_of(counts, part));
 	cell_tone(out, TONE_FAINT);
 }
 
@@ -107,8 +112,9 @@ static void function_row(const struct table *table, size_t index, struct cells *
 	const struct function_count *count = &listing->functions.v[index];
 
 	cell_text(out, relations[count->relation]);
-	cells_of_share(out, listing->counts, count->total);
-	cells_of_share(out, listing->counts, count->own);
+	cells_of_share(out, listing->counts,
+		       (struct weighted){ count->total, count->total_excess });
+	cells_of_share(out, listing->counts, (struct weighted){ count->own, count->own_excess });
 	cell_text(out, count->function->kernel ? "kernel" : "user");
 	cell_text(out, count->function->file);
 	cell_text(out, count->function->name);
@@ -135,13 +141,14 @@ static void write_counts(struct sheet *sheet, const char *lead, const struct sta
 		stack_report_whole(counts).s, cuts.s[0] ? "; " : "", cuts.s);
 }
 
-static void write_branch(struct sheet *sheet, const struct stack_counts *counts, uint64_t total,
-			 uint64_t own, int depth)
+static void write_branch(struct sheet *sheet, const struct stack_counts *counts,
+			 struct weighted total, uint64_t own, int depth)
 {
-	fprintf(sheet->out, " %6s %4s %5s %8s %*s", brief_percent(percent_of(counts, total)).s,
+	fprintf(sheet->out, " %6s %4s %5s %8s %*s",
+		brief_percent(percent_of(counts, total.count)).s,
 		brief_percent(margin_of(counts, total)).s,
 		brief_percent(100 * real(own) / real(counts->samples)).s,
-		exact_amount(counts, total).s, depth, "");
+		exact_amount(counts, total.count).s, depth, "");
 }
 
 /* Of a function that does nothing here but call itself. */
@@ -159,7 +166,7 @@ static const struct flame_node *end_of_recursion(const struct flame *flame,
 static void write_children(struct sheet *sheet, const struct stack_counts *counts,
 			   const struct flame *flame, const struct flame_node *node, int indent)
 {
-	uint64_t rest = node->total - node->own;
+	struct weighted rest = { 0 };
 	int nth = 0;
 
 	for (; nth < node->children; nth++) {
@@ -170,16 +177,20 @@ static void write_children(struct sheet *sheet, const struct stack_counts *count
 
 		const struct flame_node *last = end_of_recursion(flame, child);
 
-		write_branch(sheet, counts, child->total, last->own, indent);
+		write_branch(sheet, counts, (struct weighted){ child->total, child->excess },
+			     last->own, indent);
 		sheet_text(sheet, child->name);
 		fputs(child->kind == FLAME_KERNEL ? " [k]" : "", sheet->out);
 		if (last != child)
 			fprintf(sheet->out, ", %d deep", last->depth - child->depth + 1);
 		fputc('\n', sheet->out);
 		write_children(sheet, counts, flame, last, indent + 1);
-		rest -= child->total;
 	}
-	if (!rest)
+	for (int light = nth; light < node->children; light++) {
+		rest.count += flame_child(flame, node, light)->total;
+		rest.excess += flame_child(flame, node, light)->excess;
+	}
+	if (!rest.count)
 		return;
 	write_branch(sheet, counts, rest, UNKNOWN, indent);
 	fprintf(sheet->out, "(%d more, each under %g%%)\n", node->children - nth,
@@ -199,13 +210,14 @@ static void write_tree(struct sheet *sheet, const struct stacks *stacks)
 static void write_hot_function(struct sheet *sheet, const struct stack_counts *all,
 			       const struct hot_function *function)
 {
+	struct weighted own = { function->samples, function->excess };
 	bool names_file =
 		!function->file ||
 		strstr(function->name, arena_printf(&sheet->arena, "%s+0x", function->file));
 
 	fprintf(sheet->out, "    %5s%%", brief_percent(percent_of(all, function->samples)).s);
-	sheet_text(sheet, arena_printf(&sheet->arena, " ±%-4s ",
-				       brief_percent(margin_of(all, function->samples)).s));
+	sheet_text(sheet,
+		   arena_printf(&sheet->arena, " ±%-4s ", brief_percent(margin_of(all, own)).s));
 	sheet_text(sheet, function->name);
 	sheet_line(sheet, "",
 		   names_file ? "" : arena_printf(&sheet->arena, " (%s)", function->file));
@@ -215,8 +227,10 @@ void stack_report_summary(struct sheet *sheet, const struct summary *summary, si
 {
 	struct stack_counts all = { .samples = count_sum(summary->functions_rest, 0) };
 
-	list_each(function, &summary->functions)
+	list_each(function, &summary->functions) {
 		all.samples = count_sum(all.samples, function->samples);
+		all.excess = count_sum(all.excess, function->excess);
+	}
 	if (summary->functions.n)
 		fputs("  hottest functions, by their own samples:\n", sheet->out);
 	for (size_t i = 0; i < MIN(summary->functions.n, functions); i++)

@@ -13,6 +13,25 @@ struct line report_source(struct source source)
 	return line;
 }
 
+/* Until a frame has come of a source that was just chosen, its rates are not known. */
+struct line report_rates(const struct frame *frame, struct source source)
+{
+	struct line line = { "" };
+	double least = INFINITY, most = 0;
+
+	list_each(cpu, &frame->cpus) {
+		least = fmin(least, round(cpu->hz));
+		most = fmax(most, round(cpu->hz));
+	}
+	if (!(frame->settings.budget > 0 && most > 0) || !source_equal(source, frame->source))
+		return report_source(source);
+	say(line, "%s ", name_in(source_names, source.name));
+	if (least < most)
+		say(line, "%.0f-", least);
+	say(line, "%.0f Hz", most);
+	return line;
+}
+
 struct line report_achieved(const struct frame *frame)
 {
 	struct line line = { "" };
@@ -38,12 +57,14 @@ struct line report_missed(const struct frame *frame, struct source source)
 	return line;
 }
 
+/* Ours, and the kernel's on our behalf. Not every recording tells what the hooks took. */
 struct line report_cost(const struct frame *frame)
 {
+	double in_kernel = frame->cost.sampling_pct + fmax(frame->cost.hooks_pct, 0);
 	struct line line = { "" };
 
 	say(line, "cost %s+%s%%", brief_percent(frame->cost.monitor_pct).s,
-	    brief_percent(frame->cost.sampling_pct).s);
+	    brief_percent(in_kernel).s);
 	return line;
 }
 
@@ -52,6 +73,8 @@ struct line report_settings(const struct settings *settings)
 	struct line line = { "" };
 	char names[64];
 
+	if (settings->budget > 0)
+		say(line, "  budget %g%%", settings->budget);
 	if (settings->stream)
 		say(line, "  stream on");
 	if (settings->stacks)

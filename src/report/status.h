@@ -6,6 +6,8 @@
 
 /* "jitter 499 Hz" */
 struct line report_source(struct source source);
+/* The same, but under a budget with the rates that the CPUs had: "jitter 11-35 Hz". */
+struct line report_rates(const struct frame *frame, struct source source);
 /* " (got 498, missed 3)", for plain text, where scripts read it. */
 struct line report_achieved(const struct frame *frame);
 /*

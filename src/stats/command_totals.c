@@ -73,6 +73,9 @@ void command_totals_add(struct command_totals *totals, const struct frame *frame
 
 	if (totals->keeps_tree)
 		part.stacks = frame->stacks;
+	list_each(cpu, &frame->cpus)
+		if (frame->settings.budget > 0 && cpu->hz > 0)
+			totals->longest_period = fmax(totals->longest_period, 1 / cpu->hz);
 	program_sums_add(&totals->programs, frame);
 	stack_counts_add(&totals->stacks, &frame->stacks.counts);
 	list_each(task, &frame->tasks) {
@@ -111,7 +114,7 @@ static double seconds_of(struct timeval time)
 }
 
 /* From the three rows' shares of the whole run to seconds. */
-static void take_times(struct summary *summary, const struct frame *whole)
+static void take_times(struct summary *summary, const struct frame *whole, double period)
 {
 	struct estimate *estimates[TIME_KINDS] = { [TIME_USER] = &summary->user,
 						   [TIME_KERNEL] = &summary->kernel,
@@ -130,8 +133,7 @@ static void take_times(struct summary *summary, const struct frame *whole)
 	}
 	for (int kind = 0; kind < TIME_KINDS; kind++) {
 		/* With no samples at all, Wilson's half interval is still z^2 / 2 periods. */
-		estimates[kind]->margin =
-			fmax(estimates[kind]->margin, Z_95 * Z_95 / 2 / whole->source.hz);
+		estimates[kind]->margin = fmax(estimates[kind]->margin, Z_95 * Z_95 / 2 * period);
 		if (whole->source.name == SOURCE_NONE)
 			*estimates[kind] = (struct estimate){ NAN, NAN };
 	}
@@ -200,7 +202,7 @@ struct summary command_totals_finish(const struct command_totals *totals,
 		summary.ipi_raised = count_sum_strict(summary.ipi_raised, sender->count);
 	summary.functions_rest =
 		functions_hottest(&sum->functions, FUNCTIONS_LISTED, &summary.functions, arena);
-	take_times(&summary, &whole);
+	take_times(&summary, &whole, fmax(totals->longest_period, 1.0 / whole.source.hz));
 	if (totals->doubts.runtime_unknown || whole.source.name == SOURCE_NONE)
 		summary.runtime = NAN;
 	take_wall(totals, &summary, &whole, arena);

@@ -11,7 +11,8 @@
 struct command_totals {
 	struct frame_sum sum; /* of the command's part of each frame */
 	struct stack_counts stacks;
-	bool keeps_tree; /* the stacks themselves, and not only their counts */
+	bool keeps_tree;       /* the stacks themselves, and not only their counts */
+	double longest_period; /* in seconds, that a budget has given any CPU */
 	struct program_sums programs;
 	struct command_doubts doubts;
 };

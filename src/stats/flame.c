@@ -65,14 +65,15 @@ static struct flame_node *node_at(const struct map *nodes, int place)
 }
 
 /* Returns the child's place. Until the tree is whole, that is kept in its `first_child`. */
-static int add_below(struct map *nodes, int parent, const struct flame_step *step, uint64_t count)
+static int add_below(struct map *nodes, int parent, const struct flame_step *step,
+		     const struct stack *row)
 {
 	static const struct flame_step rest = { "(too many to lay out)", NULL, FLAME_REST, 1 };
 	struct flame_node above = *node_at(nodes, parent);
 	uint64_t path = (above.path ^ above.path >> 29) * 0x9e3779b97f4a7c15 + step->id;
 
 	if (nodes->count >= FLAME_NODES_MAX && step != &rest && !map_find(nodes, &path))
-		return add_below(nodes, parent, &rest, count);
+		return add_below(nodes, parent, &rest, row);
 
 	struct flame_node *node = map_get(nodes, &path);
 
@@ -81,7 +82,8 @@ static int add_below(struct map *nodes, int parent, const struct flame_step *ste
 					     step->kind,      parent,
 					     above.depth + 1, .first_child = (int)nodes->count - 1,
 					     .path = path };
-	node->total += count;
+	node->total += row->count;
+	node->excess += row->excess;
 	return node->first_child;
 }
 
@@ -98,10 +100,11 @@ static void add_row(struct flame_builder *builder, const struct stacks *stacks,
 	while (depth)
 		steps[count++] = builder->functions[path[--depth]];
 	node_at(&builder->nodes, 0)->total += row->count;
+	node_at(&builder->nodes, 0)->excess += row->excess;
 	for (int i = 0; i < count; i++) {
 		int place = reversed ? count - 1 - i : i;
 
-		node = add_below(&builder->nodes, node, &steps[place], row->count);
+		node = add_below(&builder->nodes, node, &steps[place], row);
 
 		struct flame_node *added = node_at(&builder->nodes, node);
 
@@ -192,15 +195,16 @@ bool flame_matches(const char *name, const char *search)
 	return *search && strcasestr(name, search);
 }
 
-uint64_t stacks_matching(const struct stacks *stacks, const char *search)
+struct weighted stacks_matching(const struct stacks *stacks, const char *search)
 {
+	struct weighted sum = { 0 };
+
 	if (!*search)
-		return 0;
+		return sum;
 
 	bool *functions = xcalloc(stacks->functions.n + stacks->calls.n, sizeof(bool));
 	bool *calls = functions + stacks->functions.n, cuts[CUT_CAUSES];
 	struct arena arena = { 0 };
-	uint64_t sum = 0;
 
 	for (int cause = 0; cause < CUT_CAUSES; cause++)
 		cuts[cause] =
@@ -216,7 +220,7 @@ uint64_t stacks_matching(const struct stacks *stacks, const char *search)
 	list_each(row, &stacks->rows)
 		if ((row->call != NONE && calls[row->call]) ||
 		    (row->cut != NONE && cuts[row->cut]) || flame_matches(row->comm, search))
-			sum += row->count;
+			sum = (struct weighted){ sum.count + row->count, sum.excess + row->excess };
 	arena_free(&arena);
 	free(functions);
 	return sum;

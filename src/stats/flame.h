@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/groups.h"
+#include "stats/shares.h"
 
 /* Beyond so many boxes, the lightest stacks end in one that stands for the rest of them. */
 #define FLAME_NODES_MAX 200000
@@ -17,6 +18,7 @@ struct flame_node {
 	uint64_t path;		   /* a hash, by which it is found again in a later tree */
 	uint64_t start;		   /* the counts that lie to its left */
 	uint64_t total, own;
+	uint64_t excess; /* of the total; see struct stack */
 };
 
 struct flame {
@@ -38,7 +40,7 @@ struct flame flame_build(const struct stacks *stacks, bool reversed, struct aren
 int flame_find(const struct flame *flame, uint64_t path); /* the root, if it has gone */
 bool flame_matches(const char *name, const char *search); /* a part of it, in any case */
 /* The count of the stacks that have a match, each taken once. */
-uint64_t stacks_matching(const struct stacks *stacks, const char *search);
+struct weighted stacks_matching(const struct stacks *stacks, const char *search);
 
 static inline const struct flame_node *flame_child(const struct flame *flame,
 						   const struct flame_node *node, int nth)

@@ -18,6 +18,8 @@ static void count_once(struct counted_once *counter, const struct stack *row, bo
 {
 	counter->count.total += counter->last == row ? 0 : row->count;
 	counter->count.own += is_innermost ? row->count : 0;
+	counter->count.total_excess += counter->last == row ? 0 : row->excess;
+	counter->count.own_excess += is_innermost ? row->excess : 0;
 	counter->last = row;
 }
 

@@ -9,6 +9,7 @@ struct function_count {
 	const struct function *function;
 	int relation;
 	uint64_t total, own; /* the stacks that it is in, and those that end in it */
+	uint64_t total_excess, own_excess;
 };
 
 typedef LIST(struct function_count) function_count_list;

@@ -11,6 +11,22 @@ double wilson_margin(double share, double samples)
 	return 100 * Z_95 * sqrt(samples * p * (1 - p) + z2 / 4) / (samples + z2);
 }
 
+double weighted_mean(struct weighted samples)
+{
+	return samples.count ? 1 + (double)samples.excess / (double)samples.count : 1;
+}
+
+/* A small share varies with the weights of its own samples, and a large one with the others'. */
+double weighted_margin(struct weighted part, struct weighted whole)
+{
+	struct weighted rest = { whole.count - MIN(part.count, whole.count),
+				 whole.excess - MIN(part.excess, whole.excess) };
+	double share = real(part.count) / real(whole.count);
+	double weight = (1 - share) * weighted_mean(part) + share * weighted_mean(rest);
+
+	return wilson_margin(share, real(whole.count) / fmax(weight, weighted_mean(whole)));
+}
+
 uint64_t jitter_period(struct random *random, int hz, uint64_t *mirror)
 {
 	double mean = (double)NS_PER_SEC / hz;
@@ -64,6 +80,9 @@ void observation_subtract(struct observation *seen, const struct observation *ea
 
 	seen->discarded_ns -= earlier->discarded_ns;
 	seen->missed_ns -= earlier->missed_ns;
+	seen->dozing.ns -= earlier->dozing.ns;
+	seen->dozing.busy_ns -= earlier->dozing.busy_ns;
+	seen->dozing.busy_weight -= earlier->dozing.busy_weight;
 	sums->count -= earlier->stretches.count;
 	sums->time -= earlier->stretches.time;
 	sums->time_squared -= earlier->stretches.time_squared;
@@ -153,6 +172,32 @@ static struct scale estimate_cycles(struct cpu *cpu, const struct observation *s
 	return scale;
 }
 
+/*
+ * In nanoseconds. Eleven samples would say little of a share's variance, but the scheduler tells
+ * how much of that time was busy, and no share of it was more. One sample can still count for too
+ * much.
+ */
+static double dozing_error(const struct dozing *dozing)
+{
+	double ns = (double)dozing->ns, busy = (double)dozing->busy_ns;
+	double share = fmin(0.5, busy / fmax(ns, 1));
+
+	return fmax(Z_95 * sqrt(ns * share * (1 - share) * (double)dozing->period_ns),
+		    fabs((double)dozing->busy_weight - busy));
+}
+
+/* Kish's: busy samples of two weights tell less of a split than as many of one weight would. */
+static double dozing_design_effect(const struct observation *seen)
+{
+	double slow = (double)seen->dozing.busy_weight, fast = busy_weight(seen) - slow;
+	double slow_period = (double)seen->dozing.period_ns, period = (double)seen->period_ns;
+
+	if (slow <= 0)
+		return 1;
+	return (slow / slow_period + fast / period) * (slow * slow_period + fast * period) /
+	       pow(slow + fast, 2);
+}
+
 struct scale shares_estimate(struct cpu *cpu, const struct observation *seen)
 {
 	if (seen->cycles)
@@ -165,14 +210,20 @@ struct scale shares_estimate(struct cpu *cpu, const struct observation *seen)
 	/*
 	 * Time that no sample stands for. Up to two periods of it are the frame's edges, and are
 	 * idle only as far as the CPU was. More is an idle CPU's silence, or a busy CPU's loss.
+	 * A slow timer's edges are too long for that, and even out only if they are left alone.
 	 */
-	if (rest > 2 * period && !seen->idle_ns) {
+	if (seen->dozing.ns) {
+		idle = seen->idle_ns ? fmax(0, idle + rest) : idle;
+	} else if (rest > 2 * period && !seen->idle_ns) {
 		unseen += rest;
 		cpu->missed += (uint64_t)(rest / period);
 	} else if (rest > 2 * period) {
 		idle += rest;
 	} else if (rest > 0) {
 		idle += fmin(rest, (double)seen->idle_ns);
+	} else {
+		/* The edges can also give too much. To mend one side alone would favour idle. */
+		idle -= fmin(-rest, fmin(idle, (double)seen->idle_ns));
 	}
 
 	double covered = busy + idle + unseen, samples = (covered - unseen) / period;
@@ -190,9 +241,19 @@ struct scale shares_estimate(struct cpu *cpu, const struct observation *seen)
 		binomial = fmax(binomial, wilson_margin(cpu->pct.pct[i] / 100, samples));
 		spread = fmax(spread, spread_margin(&seen->stretches, i));
 	}
-	cpu->margin = fmax(binomial, spread);
-	return (struct scale){ 100 / covered, samples, spread, 100 * busy / covered,
-			       split_design_effect(&seen->stretches, period) };
+
+	double dozing_margin = 100 * dozing_error(&seen->dozing) / covered;
+
+	if (seen->dozing.ns)
+		spread *= fmin(1, seen->stretches.time / covered);
+	cpu->margin = fmin(100, hypot(fmax(binomial, spread), dozing_margin));
+	return (struct scale){ .pct_per_weight = 100 / covered,
+			       .samples = samples,
+			       .spread = spread,
+			       .busy = 100 * busy / covered,
+			       .design_effect = split_design_effect(&seen->stretches, period) *
+						dozing_design_effect(seen),
+			       .dozing_margin = dozing_margin };
 }
 
 /* `weight` has the classes before CLASS_IDLE. The margin is that of its widest share. */
@@ -214,6 +275,7 @@ void shares_of_task(struct task *task, const uint64_t *weight, struct scale scal
 		task->margin =
 			fmax(task->margin, cpus * wilson_margin(task->pct.pct[i] / 100 / cpus,
 								scale.samples * cpus));
+	task->margin = hypot(task->margin, scale.dozing_margin);
 }
 
 double shares_split_reach(const struct task *task)

@@ -13,6 +13,16 @@ double wilson_margin(double share, double samples);
 /* From the share to the further end of that interval, which is never beyond 0 or 100. */
 double wilson_reach(double share, double samples);
 
+/* A count of samples that may be weighted, as in struct stack. */
+struct weighted {
+	uint64_t count, excess;
+};
+
+/* What one sample counts for, on average over the count; at least 1. */
+double weighted_mean(struct weighted samples);
+/* wilson_margin() for the share that a part has of the whole. */
+double weighted_margin(struct weighted part, struct weighted whole);
+
 /* Periods come in mirrored pairs, which keeps the mean rate near `hz`. `mirror` starts as 0. */
 uint64_t jitter_period(struct random *random, int hz, uint64_t *mirror);
 /* How long one period is kept, when `cpus` CPUs take turns. */
@@ -29,6 +39,13 @@ struct stretches {
 /* `weight` is what the stretch's samples weighed, by class; `ns` is its whole periods. */
 void stretches_add(struct stretches *stretches, const uint64_t *weight, uint64_t ns);
 
+/* The part of a frame in which a budget had a CPU on its slow timer. */
+struct dozing {
+	uint64_t ns, period_ns;
+	uint64_t busy_ns;     /* by the scheduler's account */
+	uint64_t busy_weight; /* and by the samples */
+};
+
 /* One CPU in one frame. */
 struct observation {
 	bool cycles; /* the weights are cycles, not nanoseconds */
@@ -36,8 +53,9 @@ struct observation {
 	uint64_t wall_ns, period_ns;
 	uint64_t discarded_ns; /* parts of periods, lost when the timer was restarted */
 	uint64_t missed_ns;
-	uint64_t idle_ns; /* by the scheduler's account */
-	struct stretches stretches;
+	uint64_t idle_ns;	    /* by the scheduler's account */
+	struct stretches stretches; /* of the time in which it did not doze */
+	struct dozing dozing;
 };
 
 /* Takes off what had been counted earlier in the frame. Wall and idle time stay. */
@@ -49,6 +67,7 @@ struct scale {
 	double samples;	      /* that a task running all the time would get */
 	double spread, busy;  /* the CPU's margin between redraws, and the share that caused it */
 	double design_effect; /* of its split; see struct task */
+	double dozing_margin; /* what the slow timer adds to any share's margin */
 };
 
 /* Needs cpu->samples and cpu->missed. Sets pct and margin, and may add to missed. */

@@ -304,6 +304,7 @@ static struct ruling decide(const struct judge *judge, const struct cpu *cpu,
 {
 	struct ruling ruling = { .cause = NONE, .suspect.tid = NONE }, *r = &ruling;
 	int source = judge->source.name;
+	double hz = cpu->hz > 0 ? cpu->hz : judge->source.hz;
 	bool tickless = !cpu->tick.known && cpu->nohz_full;
 
 	if (!cpu->pct.known && tickless)
@@ -326,13 +327,13 @@ static struct ruling decide(const struct judge *judge, const struct cpu *cpu,
 	else if (source == SOURCE_CLOCK && e->ran_differs && !tickless)
 		judge_clock(r, e); /* it and the tick are fooled alike */
 	else if (e->margin > MARGIN_TO_AGREE &&
-		 wilson_margin(0.5, e->witnesses.seconds * judge->source.hz) < MARGIN_TO_AGREE / 2)
+		 wilson_margin(0.5, e->witnesses.seconds * hz) < MARGIN_TO_AGREE / 2)
 		rule(r, VERDICT_UNSURE, CAUSE_FEW_SAMPLES,
 		     "The load on a CPU changes too much to compare (±%.0f)", ceil(e->margin));
 	else if (e->margin > MARGIN_TO_AGREE || isnan(e->stat.pct[0]))
 		rule(r, VERDICT_UNSURE, CAUSE_FEW_SAMPLES,
-		     "Too few samples yet (±%.0f). Wait, or raise the rate with +",
-		     ceil(e->margin));
+		     "Too few samples yet (±%.0f). Wait, or raise %s", ceil(e->margin),
+		     hz < judge->source.hz ? "--budget" : "the rate with +");
 	else if (tickless)
 		rule(r, e->worst == NONE ? VERDICT_AGREE : VERDICT_UNSURE, CAUSE_NOHZ_FULL,
 		     "The tick is stopped (nohz_full): /proc/stat times kernel entries instead");

@@ -13,6 +13,7 @@
 
 /* The header keeps room for what changes in length, so that nothing in it comes, goes or moves. */
 #define SOURCE_ROOM ((int)sizeof(" jitter 4999 Hz") - 1)
+#define RATES_ROOM ((int)sizeof(" jitter 111-499 Hz") - 1)
 #define MISSED_ROOM ((int)sizeof(" (missed 1234)") - 1)
 #define COST_ROOM ((int)sizeof("  cost 0.2+0.7%") - 1)
 #define CLOCK_ROOM ((int)sizeof(" 14:02:11 ") - 1)
@@ -33,7 +34,8 @@ static void draw_header(const struct ui *ui, struct pen pen)
 {
 	const struct frame *frame = &ui->shown->frame;
 	struct source source = ui->paused ? frame->source : ui->requests.actual;
-	int spare = pen.end - SOURCE_ROOM - 2,
+	int source_room = frame->settings.budget > 0 ? RATES_ROOM : SOURCE_ROOM;
+	int spare = pen.end - source_room - 2,
 	    others = (int)strlen(" source") + MISSED_ROOM + COST_ROOM + CLOCK_ROOM;
 	struct line missed = report_missed(frame, source);
 	char host[256], cpus[32];
@@ -53,9 +55,9 @@ static void draw_header(const struct ui *ui, struct pen pen)
 		pen_text(&pen, ROLE_PLAIN, cpus);
 	pen_text(&pen, ROLE_PLAIN, has_label ? " source" : "");
 
-	int cost_x = pen.x + SOURCE_ROOM + (has_gap ? MISSED_ROOM : 0);
+	int cost_x = pen.x + source_room + (has_gap ? MISSED_ROOM : 0);
 
-	pen_printf(&pen, ROLE_TITLE, " %s", report_source(source).s);
+	pen_printf(&pen, ROLE_TITLE, " %s", report_rates(frame, source).s);
 	pen_text(&pen, ROLE_PLAIN, has_gap ? missed.s : "");
 	pen_fill(&pen, ROLE_PLAIN, cost_x);
 	if (has_cost)

@@ -31,13 +31,13 @@ def quiet():
     pathlib.Path("config/btop/btop.conf").write_text("update_ms = 1000\n")
     results = interleaved(watch, MONITORS)
     for key, title, unit, peer, goal in [
-            ("cpu", "Own CPU, quiet machine", "ms/s", "top", 1),
+            ("cpu", "Own CPU, quiet machine", "ms/s", "top", 0.7),
             ("memory", "Resident memory", "MiB", "perf top", 1 / 2),
-            ("first", "Start to first picture with data", "ms", "perf top", 1 / 3),
+            ("first", "Start to first picture with data", "ms", "top", 1.5),
             ("bytes", "Bytes to the terminal, quiet machine", "B/s", "top", 1)]:
         show(title, unit, part(results, key))
         judge(part(results, key), "sampletop", peer, goal)
-    show("The kernel's memory for BPF maps", "MiB",
+    show("The kernel's memory for BPF maps; the goal is 4 with two CPUs", "MiB",
          part({"sampletop": results["sampletop"]}, "maps"))
 
 

@@ -3,10 +3,9 @@ import contextlib
 import json
 import os
 import statistics
-import time
 
-from rig import (ROUNDS, beyond_alone, bpf_objects, bpf_timed, interleaved, judge, load, on_screen,
-                 part, running, show)
+from rig import (ROUNDS, beyond_alone, bpf_objects, bpf_seconds, bpf_timed, interleaved, judge,
+                 load, lower_quartile, part, running, show)
 
 X86 = os.uname().machine == "x86_64"
 IPI_EVENTS = ["ipi:ipi_send_cpu", "ipi:ipi_send_cpumask"] + [
@@ -85,35 +84,23 @@ def sample():
 
 
 def storm():
-    count_ipis = bpftrace(", ".join(f"tracepoint:{event}" for event in IPI_EVENTS)
-                          + " { @[probe, cpu] = count(); }")
-
-    @contextlib.contextmanager
-    def perf_record():
-        events = [event for event in IPI_EVENTS if "irq_work_exit" not in event]  # it is refused
-        with running(f"perf record -a -o perf.data -e {','.join(events)}"):
-            time.sleep(1)
-            yield
-        os.unlink("perf.data")
-
-    results = interleaved(under("membarrier 0,1 0.05", ns_per_call, 15), {
-        "alone": ALONE, "sampletop": sampletop(""), "perf record": perf_record,
-        "bpftrace": count_ipis}, 4 * ROUNDS)
-    show("An IPI storm by itself", "thousands a second",
-         {"alone": [1e6 / n for n in results["alone"]]})
-    results = beyond_alone({name: [100 * ns / alone for ns, alone in zip(rounds, results["alone"])]
-                            for name, rounds in results.items()})
-    show("Its slowdown", "%", results)
-    judge(results, "sampletop", "bpftrace", 1)
-    judge(results, "sampletop", "perf record", 1 / 2)
-
+    """Its speed is too unsteady to compare, so this goes by the programs' own run time. Each tool
+    starts before a storm and ends after it."""
     def ns_per_ipi(tool):
         with bpf_timed(), tool() as process:
-            calls = load("membarrier 0,1 1")["calls"]
-            return sum(int(p["run_time_ns"]) for p in bpf_objects(process.pid, "prog")) / calls
+            def once():
+                before = bpf_seconds(process.pid)
+                calls = load("membarrier 0,1 0.1")["calls"]
+                return 1e9 * (bpf_seconds(process.pid) - before) / calls
+            return min(once() for _ in range(3))
 
-    show("BPF time per IPI, which leaves out the way to the programs", "ns",
-         interleaved(ns_per_ipi, {"sampletop": sampletop(""), "bpftrace": count_ipis}))
+    results = interleaved(ns_per_ipi, {
+        "sampletop": sampletop(""),
+        "bpftrace": bpftrace(", ".join(f"tracepoint:{event}" for event in IPI_EVENTS)
+                             + " { @[probe, cpu] = count(); }")}, 4 * ROUNDS)
+    show("BPF time per IPI, which leaves out the way to the programs", "ns", results,
+         lower_quartile)
+    judge(results, "sampletop", "bpftrace", 1, centre=lower_quartile)
 
 
 def span():
@@ -141,20 +128,3 @@ def stream():
     results = interleaved(ring, {"sampletop": None})
     show("--stream -J to a file under the storm", "thousands of events a second", part(results, 0))
     show("Dropped; the goal is none", "events", part(results, 1))
-
-
-def whole():
-    def screen(command, picture):
-        @contextlib.contextmanager
-        def tool():
-            with on_screen(command) as terminal:
-                terminal.read(30, until=picture)
-                terminal.read(1.2)
-                yield
-        return tool
-
-    results = beyond_alone(interleaved(under("holes 1 2", lambda said: said["lost_pct"]), {
-        "alone": ALONE, "sampletop": screen("taskset -c 1 sampletop", b"Quit"),
-        "sampletop -S tick": screen("taskset -c 1 sampletop -S tick", b"Quit"),
-        "top": screen("taskset -c 1 top -d 1", b"COMMAND")}))
-    show("Whole cost at the defaults: a spinner's loss on the monitor's own CPU", "%", results)

@@ -93,6 +93,11 @@ def bpf_objects(pid, kind):
                  if f"{kind}_type" in fields}.values())
 
 
+def bpf_seconds(pid):
+    """That its programs have run inside bpf_timed()."""
+    return sum(int(program["run_time_ns"]) for program in bpf_objects(pid, "prog")) / 1e9
+
+
 @contextlib.contextmanager
 def bpf_timed():
     """The kernel times BPF programs for as long as this descriptor is open."""
@@ -121,24 +126,31 @@ def beyond_alone(results):
     return {name: [a - b for a, b in zip(rounds, alone)] for name, rounds in results.items()}
 
 
-def show(title, unit, results):
-    print(f"\n{title} ({unit}; median, least to most)")
+def lower_quartile(rounds):
+    """For short rounds on a machine whose speed moves between levels: that of the faster level."""
+    return sorted(rounds)[(len(rounds) - 1) // 4]
+
+
+def show(title, unit, results, centre=statistics.median):
+    print(f"\n{title} ({unit}; {centre.__name__.replace('_', ' ')}, least to most)")
     for name, rounds in results.items():
-        print(f"  {name:24}{statistics.median(rounds):9.4g}  "
-              f"{min(rounds):.4g} to {max(rounds):.4g}", flush=True)
+        print(f"  {name:28}{centre(rounds):9.4g}  {min(rounds):.4g} to {max(rounds):.4g}",
+              flush=True)
 
 
-def judge(results, ours, peer, most, least=None):
-    """The ratio of medians, with a 95% interval from resampling whole rounds."""
+def judge(results, ours, peer, most=None, least=None, centre=statistics.median):
+    """The ratio of two centres, with a 95% interval from resampling whole rounds."""
     pairs, chance = list(zip(results[ours], results[peer])), random.Random(1)
 
     def ratio(rounds):
-        a, b = map(statistics.median, zip(*rounds))
+        a, b = map(centre, zip(*rounds))
         return a / b if b > 0 else float("inf")
 
     ratios = sorted(ratio(chance.choices(pairs, k=len(pairs))) for _ in range(2000))
     low, high = ratios[50], ratios[-50]
-    verdict = ("holds" if high <= most and (least is None or low >= least) else
-               "MISSED" if low > most or (least and high < least) else "inside the noise")
-    print(f"  => {ours} / {peer}: {ratio(pairs):.3g} ({low:.3g} to {high:.3g}); "
-          f"goal {f'{least} to' if least else 'at most'} {most:.3g}: {verdict}", flush=True)
+    said = f"  => {ours} / {peer}: {ratio(pairs):.4g} ({low:.4g} to {high:.4g})"
+    if most:
+        verdict = ("holds" if high <= most and (least is None or low >= least) else
+                   "MISSED" if low > most or (least and high < least) else "inside the noise")
+        said += f"; goal {f'{least} to' if least else 'at most'} {most:.3g}: {verdict}"
+    print(said, flush=True)

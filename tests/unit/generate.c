@@ -29,7 +29,7 @@ struct message *generate_frame(int cpus, uint64_t seq)
 		.end_ns = (int64_t)(seq + 1) * 1000000000,
 		.time = START + (int64_t)(seq + 1) * 1000000000,
 		.seconds = 1,
-		.cost = { 0.2, 0.7 },
+		.cost = { 0.2, 0.6, 0.1 },
 		.system = { { 1.5, 1.25, 0.75 }, 4200, 12 },
 		.source = { SOURCE_JITTER, 499, 499 },
 		.settings = { .delay = 1, .hz = 499, .reasons = ALL_REASONS, .kinds = ALL_KINDS },
@@ -42,6 +42,7 @@ struct message *generate_frame(int cpus, uint64_t seq)
 		*list_add(&message->arena, &frame->cpus) = (struct cpu){
 			.cpu = number,
 			.online = true,
+			.hz = 499,
 			.unsampled = NONE,
 			.cause = NONE,
 			.suspect_tid = NONE,

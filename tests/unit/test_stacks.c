@@ -111,7 +111,7 @@ TEST(stacks_fit_any_bounds_and_the_heaviest_goes_last)
 		assert_true(stacks->counts.whole <= whole &&
 			    stacks->counts.whole + stacks->counts.cut[CUT_TABLE_FULL] >= whole);
 		if (bounds.functions >= 6 && bounds.name_bytes >= 27 && bounds.rows > 200)
-			assert_true(stacks_matching(stacks, "heavy") == 100000 &&
+			assert_true(stacks_matching(stacks, "heavy").count == 100000 &&
 				    stacks->counts.whole >= 100000);
 		frame_sum_clear(&sum);
 	}
@@ -159,7 +159,7 @@ TEST(both_flame_graphs_and_both_tables_agree_on_every_function)
 		assert_int_equal(own, count->own);
 		/* The names of the cuts have none of these letters. */
 		if (strchr("gjk", *count->function->name))
-			assert_int_equal(stacks_matching(stacks, count->function->name),
+			assert_int_equal(stacks_matching(stacks, count->function->name).count,
 					 count->total);
 		list_each(relative, &relatives)
 			assert_true(relative->relation == RELATION_ITSELF

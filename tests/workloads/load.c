@@ -62,6 +62,7 @@ static const struct {
 	{ "outlive", load_outlive, "runs the command in REST, and gives its whole schedstat" },
 	{ "two-naps", load_two_naps, "sleeps in nap_thrice() and in nap_once()" },
 	{ "getppid", load_getppid, "calls getppid as fast as it can" },
+	{ "empty-hook", load_empty_hook, "an empty BPF program on each context switch" },
 	{ "empty-sampler", load_empty_sampler, "an empty BPF program on a cpu-clock of NUMBER Hz" },
 	{ "slow-timers", load_slow_timers, "makes each timer take NUMBER us longer; for guests" },
 	{ "retitle", load_retitle, "at SIGUSR1, writes x over REST in its command line" },

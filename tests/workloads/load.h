@@ -69,6 +69,7 @@ void load_sleepers(struct job *job);
 void load_crowd(struct job *job);
 void load_hog(struct job *job);
 void load_getppid(struct job *job);
+void load_empty_hook(struct job *job);
 void load_empty_sampler(struct job *job);
 void load_slow_timers(struct job *job);
 void load_retitle(struct job *job);

@@ -141,6 +141,24 @@ void load_empty_sampler(struct job *job)
 	idle(job);
 }
 
+/* The least that any hook on the scheduler can cost. It reports once that is attached. */
+void load_empty_hook(struct job *job)
+{
+	struct bpf_insn code[] = { { BPF_ALU64 | BPF_MOV | BPF_K }, { BPF_JMP | BPF_EXIT } };
+	union bpf_attr program = { 0 }, hook = { 0 };
+
+	program.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
+	program.insns = (uintptr_t)code;
+	program.insn_cnt = 2;
+	program.license = (uintptr_t) "GPL";
+	hook.raw_tracepoint.name = (uintptr_t) "sched_switch";
+	hook.raw_tracepoint.prog_fd = bpf(BPF_PROG_LOAD, program);
+	must(bpf(BPF_RAW_TRACEPOINT_OPEN, hook) >= 0, "attach");
+	report(job, "\"attached\":true,");
+	fflush(stdout);
+	idle(job);
+}
+
 /* A program that spins at each timer's expiry. It reports once that is attached. */
 void load_slow_timers(struct job *job)
 {

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
+#include "collect/samples/events.h"
 
 #include "samples.skel.h"
 
@@ -15,7 +16,7 @@
 #define TRIAL_HZ 1999
 #define FALLBACK_HZ 997
 
-double cost_pct(double sample_ns, int hz)
+double cost_pct(double sample_ns, double hz)
 {
 	return isnan(sample_ns) ? NAN : fmin(100, sample_ns * hz / 1e7);
 }
@@ -72,8 +73,8 @@ static double measure_trial(const struct kernel *kernel, int cpu)
 {
 	const __u64 *samples = &kernel->samples->bss->trial_samples;
 	int program = bpf_program__fd(kernel->samples->progs.on_trial_sample);
-	int hz = MIN(TRIAL_HZ, sampler_rate_limit(SOURCE_CLOCK));
-	int fd = sampler_open_event(SOURCE_CLOCK, hz, cpu);
+	int hz = MIN(TRIAL_HZ, events_rate_limit(SOURCE_CLOCK));
+	int fd = events_open(SOURCE_CLOCK, hz, cpu);
 	double ns = NAN;
 
 	if (fd < 0)

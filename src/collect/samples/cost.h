@@ -7,7 +7,7 @@
 #define CHEAP_HZ 1000 /* up to here a rate starts before its cost is known */
 
 /* A cost is in nanoseconds a sample, and NaN if it is unknown. */
-double cost_pct(double sample_ns, int hz); /* of each sampled CPU */
+double cost_pct(double sample_ns, double hz); /* of each sampled CPU */
 bool cost_is_too_high(double sample_ns, int hz);
 int cost_safe_hz(double sample_ns); /* the rate to fall back to */
 

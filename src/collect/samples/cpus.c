@@ -3,7 +3,6 @@
 #include "base/clock.h"
 
 #define PEEK(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
-#define IDLE_PATIENCE_NS NS_PER_SEC
 
 /* One CPU's counts part way through a long frame. */
 struct peek {
@@ -30,24 +29,10 @@ void cpus_free(struct cpu_marks *marks)
 	}
 }
 
-/* A vCPU can be stopped in the middle of its update. Then one frame has one sleep wrong. */
-static uint64_t idle_until(const struct cpu_state *state, uint64_t now)
-{
-	uint64_t version, total, since;
-
-	do {
-		version = PEEK(state->idle_version);
-		total = PEEK(state->idle_ns);
-		since = PEEK(state->idle_since_ns);
-	} while ((version & 1 || version != PEEK(state->idle_version)) &&
-		 clock_now() < now + IDLE_PATIENCE_NS);
-	return total + (since && since < now ? now - since : 0);
-}
-
 void cpus_mark(struct cpu_marks *marks, const struct kernel *kernel, unsigned bank, uint64_t now)
 {
 	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++)
-		marks->idle_ns[bank][cpu] = idle_until(&kernel->states[cpu], now);
+		marks->idle_ns[bank][cpu] = sampler_idle_ns(&kernel->states[cpu], now);
 	marks->system[bank] = machine_read_stat(&kernel->machine, marks->stat[bank]);
 }
 
@@ -160,14 +145,16 @@ static void read_cpu(const struct cpu_marks *marks, struct sampler *sampler,
 				   : UNKNOWN;
 	cpu->margin = NAN;
 
-	seen = sampler_observe(sampler, cpu->cpu, bank, reading->start, reading->end);
+	seen = sampler_observe(sampler, cpu->cpu, bank, reading->start, reading->end, &cpu->hz);
+	if (cpu->unsampled != NONE)
+		cpu->hz = NAN;
 	seen.idle_ns = rise(marks->idle_ns[!bank][cpu->cpu], marks->idle_ns[bank][cpu->cpu]);
 	if (cpu->online && (state->idle_known || !cpu->nohz_full))
 		cpu->busy_ns = rise(seen.idle_ns, seen.wall_ns);
 	if (cpu->unsampled == NONE && !seen.cycles) {
 		uint64_t overdue = missed_at_end(state, reading);
 
-		seen.missed_ns += overdue * seen.period_ns;
+		seen.missed_ns += overdue * state->period_ns;
 		cpu->missed = raw->missed + overdue;
 		cpu->throttled = raw->throttled;
 	}

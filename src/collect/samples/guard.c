@@ -6,6 +6,7 @@
 
 #define FIRST_CHECK_NS (250 * NS_PER_MS) /* after a screen's first picture */
 #define CHECK_NS (5 * NS_PER_SEC)
+#define BUDGET_CHECK_NS (300 * NS_PER_SEC)
 
 static bool affordable(struct guard *guard, struct kernel *kernel, int hz, struct error *error)
 {
@@ -23,8 +24,19 @@ static bool affordable(struct guard *guard, struct kernel *kernel, int hz, struc
 			  cost_pct(guard->sample_ns, hz));
 }
 
-bool guard_admits(struct guard *guard, const struct sampler *sampler, bool force,
-		  struct error *error)
+/* A budget is stricter than the guard, and only needs to be told the cost. */
+static bool price_budget(struct guard *guard, struct sampler *sampler)
+{
+	double sample_ns = cost_measure(sampler->kernel, NULL);
+
+	if (!isnan(sample_ns))
+		guard->sample_ns = sample_ns;
+	sampler->sample_ns = guard->sample_ns;
+	guard->next_check = clock_now() + BUDGET_CHECK_NS;
+	return !isnan(guard->sample_ns);
+}
+
+bool guard_admits(struct guard *guard, struct sampler *sampler, bool force, struct error *error)
 {
 	struct source source = sampler->source;
 	bool agreed = source.hz == guard->agreed_hz;
@@ -33,6 +45,10 @@ bool guard_admits(struct guard *guard, const struct sampler *sampler, bool force
 		guard->next_check = NEVER;
 		return true;
 	}
+	if (sampler->budget > 0)
+		return price_budget(guard, sampler) ||
+		       fail(error, "the cost of a sample cannot be measured here, so no budget can "
+				   "be kept; give a low rate with -F in its place");
 	if (!force && !agreed && !affordable(guard, sampler->kernel, source.hz, error))
 		return false;
 	guard->forced = force || (agreed && guard->forced);
@@ -52,12 +68,16 @@ static bool proves_too_costly(struct guard *guard, const struct sampler *sampler
 	return true;
 }
 
-bool guard_objects(struct guard *guard, const struct sampler *sampler, struct error *cause)
+bool guard_objects(struct guard *guard, struct sampler *sampler, struct error *cause)
 {
 	int hz = sampler->source.hz;
 
 	if (clock_now() < guard->next_check)
 		return false;
+	if (sampler->budget > 0) {
+		price_budget(guard, sampler);
+		return false;
+	}
 
 	/* A cheap rate is measured once, and again only if that leaves a doubt. */
 	bool guarded = !guard->forced && hz > HZ_MIN;

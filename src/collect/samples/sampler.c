@@ -2,121 +2,64 @@
 
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "collect/bpf/access.h"
-#include "collect/bpf/features.h"
+#include "collect/samples/events.h"
 
 #include "samples.skel.h"
 
-#define TIMER_HZ_MAX 100000 /* perf's timer never runs faster than every 10 us */
+#define IDLE_PATIENCE_NS NS_PER_SEC
+#define SAMPLES_TO_PRICE_WALKS 16
 #define HOTPLUG_CHECK_NS NS_PER_SEC
 #define REDRAWS_TOGETHER 4 /* waking up costs more than a redraw does */
 
-int sampler_open_event(int source, int hz, int cpu)
+/* Returns an errno. */
+static int open_event(const struct sampler *sampler, int cpu, int *fd)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = NS_PER_SEC / (uint64_t)hz,
-		.disabled = 1,
-	};
+	int program = bpf_program__fd(sampler->kernel->samples->progs.on_perf_sample);
 
-	if (source == SOURCE_CYCLES) {
-		attr.type = PERF_TYPE_HARDWARE;
-		attr.config = PERF_COUNT_HW_CPU_CYCLES;
-		attr.freq = 1;
-		attr.sample_freq = (unsigned)hz;
-	}
-	return (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	*fd = events_open(sampler->source.name, sampler->source.hz, cpu);
+	return *fd < 0 || ioctl(*fd, PERF_EVENT_IOC_SET_BPF, program) ? errno : 0;
 }
 
-static int explain(int source, int code, struct error *error)
+/* Cycles stop by themselves on an idle CPU. */
+static bool can_doze(const struct sampler *sampler)
 {
-	if (source != SOURCE_CYCLES || (code != ENOENT && code != EOPNOTSUPP && code != ENODEV))
-		return access_explain_perf(code, error);
-	fail(error,
-	     "this machine has no PMU that can sample cycles; use the source jitter, or give "
-	     "the virtual machine a PMU");
-	return FEATURE_UNSUPPORTED;
-}
-
-/* By opening one event of each kind. */
-void sampler_probe(struct kernel *kernel)
-{
-	static const int sources[] = { SOURCE_JITTER, SOURCE_CLOCK, SOURCE_CYCLES };
-	struct error why;
-
-	for (size_t i = 0; i < COUNT_OF(sources); i++) {
-		int fd = sampler_open_event(sources[i], 1, sched_getcpu());
-
-		if (fd >= 0)
-			close(fd);
-		else
-			features_set(kernel, sources[i], explain(sources[i], errno, &why),
-				     why.text);
-	}
-}
-
-static long kernel_rate_limit(void)
-{
-	return file_number("/proc/sys/kernel/perf_event_max_sample_rate", TIMER_HZ_MAX);
-}
-
-/* Jitter's shortest period must be within the limit too. */
-int sampler_rate_limit(int source)
-{
-	double limit = (double)MIN(kernel_rate_limit(), TIMER_HZ_MAX);
-
-	return (int)round(source == SOURCE_JITTER ? limit * (1 - JITTER_SPREAD) : limit);
-}
-
-static bool check_rate(struct source source, struct error *error)
-{
-	long sysctl = kernel_rate_limit();
-
-	if (source.hz <= sampler_rate_limit(source.name))
-		return true;
-	return fail_usage(
-		error,
-		"%d Hz is beyond the limit of %d Hz for %s: "
-		"kernel.perf_event_max_sample_rate is %ld%s; %s",
-		source.hz, sampler_rate_limit(source.name), source_names[source.name], sysctl,
-		source.name == SOURCE_JITTER ? ", and jitter needs 30% to spare" : "",
-		sysctl < TIMER_HZ_MAX ? "raise that sysctl, or lower the rate"
-				      : "perf's timer needs 10 us a sample, so lower the rate");
+	return sampler->budget > 0 && sampler->source.name != SOURCE_CYCLES;
 }
 
 /* Returns an errno. The tick needs no event, and neither does a CPU that is not sampled. */
 static int open_cpu(struct sampler *sampler, int cpu)
 {
 	struct sampled_cpu *slot = &sampler->cpus[cpu];
+	struct standing_timer *slow = &slot->budget.standing;
 
 	if (sampler->source.name == SOURCE_TICK || sampler_unsampled(sampler, cpu) != NONE)
 		return 0;
-	slot->fd = sampler_open_event(sampler->source.name, sampler->source.hz, cpu);
-	if (slot->fd < 0)
-		return errno;
-	if (ioctl(slot->fd, PERF_EVENT_IOC_SET_BPF,
-		  bpf_program__fd(sampler->kernel->samples->progs.on_perf_sample)))
-		return errno;
-	return 0;
+
+	int code = open_event(sampler, cpu, &slot->fd);
+
+	if (code || !can_doze(sampler))
+		return code;
+	slow->period_ns = slot->seen.dozing.period_ns = budget_dozing_period(&sampler->random);
+	code = open_event(sampler, cpu, &slow->fd);
+	return !code && ioctl(slow->fd, PERF_EVENT_IOC_PERIOD, &slow->period_ns) ? errno : code;
 }
 
 static void close_cpu(struct sampled_cpu *slot)
 {
 	if (slot->fd >= 0)
 		close(slot->fd);
+	if (slot->budget.standing.fd >= 0)
+		close(slot->budget.standing.fd);
 	slot->fd = -1;
+	slot->budget = (struct budgeted_cpu){ .standing.fd = -1 };
 }
 
-struct sampler *sampler_open(struct kernel *kernel, struct source source,
+struct sampler *sampler_open(struct kernel *kernel, struct source source, double budget,
 			     const struct cpuset *chosen, struct error *error)
 {
 	int limit = kernel->machine.cpu_limit;
@@ -130,11 +73,12 @@ struct sampler *sampler_open(struct kernel *kernel, struct source source,
 		source.hz = (int)round((double)NS_PER_SEC / (double)kernel->machine.tick_ns);
 	else if (source.name == SOURCE_NONE)
 		source.hz = NONE;
-	else if (!check_rate(source, error))
+	else if (!events_check_rate(source, error))
 		return NULL;
 	if (source_interrupts(source.name) &&
 	    !access_has_descriptors(
-		    (size_t)MIN(cpuset_count(chosen), cpuset_count(&kernel->machine.present)))) {
+		    (size_t)MIN(cpuset_count(chosen), cpuset_count(&kernel->machine.present)) *
+		    (budget > 0 ? 2 : 1))) {
 		access_explain_descriptors(error);
 		return NULL;
 	}
@@ -144,12 +88,16 @@ struct sampler *sampler_open(struct kernel *kernel, struct source source,
 
 	*sampler = (struct sampler){ .kernel = kernel,
 				     .source = source,
+				     .budget = source_interrupts(source.name) ? budget : 0,
 				     .chosen = *chosen,
+				     .cpu_count = cpuset_count(chosen),
 				     .random = random_seeded(clock_now()),
 				     .next_redraw_ns = NEVER };
 	for (int cpu = 0; cpu < limit; cpu++)
 		sampler->cpus[cpu] =
 			(struct sampled_cpu){ .fd = -1,
+					      .hz = source.hz,
+					      .budget.standing.fd = -1,
 					      .trouble = NONE,
 					      .hotplug_steps = kernel->states[cpu].hotplug_steps };
 	machine_refresh(&kernel->machine);
@@ -158,7 +106,7 @@ struct sampler *sampler_open(struct kernel *kernel, struct source source,
 
 		/* ENODEV: it has just gone offline. */
 		if (code && code != ENODEV) {
-			explain(source.name, code, error);
+			events_explain(source.name, code, error);
 			sampler_close(sampler);
 			return NULL;
 		}
@@ -182,11 +130,34 @@ int sampler_unsampled(const struct sampler *sampler, int cpu)
 	return sampler->cpus[cpu].trouble;
 }
 
+/* A vCPU can be stopped in the middle of its update. Then one frame has one sleep wrong. */
+uint64_t sampler_idle_ns(const struct cpu_state *state, uint64_t now)
+{
+	uint64_t version, total, since;
+
+	do {
+		version = __atomic_load_n(&state->idle_version, __ATOMIC_SEQ_CST);
+		total = __atomic_load_n(&state->idle_ns, __ATOMIC_SEQ_CST);
+		since = __atomic_load_n(&state->idle_since_ns, __ATOMIC_SEQ_CST);
+	} while ((version & 1 ||
+		  version != __atomic_load_n(&state->idle_version, __ATOMIC_SEQ_CST)) &&
+		 clock_now() < now + IDLE_PATIENCE_NS);
+	return total + (since && since < now ? now - since : 0);
+}
+
+static uint64_t busy_between(uint64_t ns, uint64_t idle_before, uint64_t idle_after)
+{
+	return ns - MIN(ns, idle_after - MIN(idle_before, idle_after));
+}
+
 /* Ends the running stretch at `now`, given the bank's weights so far. */
 static void end_stretch(struct sampled_cpu *slot, const struct cpu_state *state,
 			const __u64 *weight, uint64_t now)
 {
 	uint64_t part[CLASS_COUNT], period = state->period_ns, began = state->restart_ns;
+	uint64_t length = now - MIN(slot->stretch_ns, now);
+	uint64_t idle = slot->budget.standing.fd >= 0 ? sampler_idle_ns(state, now) : 0;
+	struct dozing *dozing = &slot->seen.dozing;
 
 	for (int i = 0; i < CLASS_COUNT; i++) {
 		uint64_t total = __atomic_load_n(&weight[i], __ATOMIC_RELAXED);
@@ -194,12 +165,37 @@ static void end_stretch(struct sampled_cpu *slot, const struct cpu_state *state,
 		part[i] = total - slot->stretch_weight[i];
 		slot->stretch_weight[i] = total;
 	}
-	if (period && began && now > began)
+	if (slot->budget.dozing) {
+		dozing->ns += length;
+		dozing->busy_ns += busy_between(length, slot->stretch_idle_ns, idle);
+		for (int i = 0; i < CLASS_IDLE; i++)
+			dozing->busy_weight += part[i];
+	} else if (period && began && now > began) {
 		stretches_add(
 			&slot->seen.stretches, part,
 			((now - began) / period - (MAX(slot->stretch_ns, began) - began) / period) *
 				period);
+	}
+	slot->seconds_asked += (double)length / 1e9;
+	slot->samples_asked += (double)length / 1e9 * (slot->budget.dozing ? DOZING_HZ : slot->hz);
 	slot->stretch_ns = now;
+	slot->stretch_idle_ns = idle;
+}
+
+static void end_stretch_now(struct sampler *sampler, int cpu)
+{
+	const struct kernel *kernel = sampler->kernel;
+
+	end_stretch(&sampler->cpus[cpu], &kernel->states[cpu],
+		    kernel_counts(kernel, cpu, kernel_bank(kernel))->weight, clock_now());
+}
+
+static int rate_for(const struct sampler *sampler, const struct sampled_cpu *slot)
+{
+	return sampler->budget > 0
+		       ? budget_hz(sampler->budget, sampler->sample_ns + slot->budget.walk_ns,
+				   sampler->source.hz)
+		       : sampler->source.hz;
 }
 
 /*
@@ -211,19 +207,27 @@ static void restart(struct sampler *sampler, int cpu, bool first)
 	struct kernel *kernel = sampler->kernel;
 	struct sampled_cpu *slot = &sampler->cpus[cpu];
 	struct cpu_state *state = &kernel->states[cpu];
-	uint64_t period = NS_PER_SEC / (uint64_t)sampler->source.hz, began = state->restart_ns;
+	int hz = rate_for(sampler, slot);
+	uint64_t period = NS_PER_SEC / (uint64_t)hz, began = state->restart_ns;
 	uint64_t frame_start = kernel->control->bank[kernel_bank(kernel)].start_ns;
 
+	if (hz != slot->hz)
+		slot->mirror = 0;
 	if (sampler->source.name == SOURCE_JITTER)
-		period = jitter_period(&sampler->random, sampler->source.hz, &slot->mirror);
-	if (first)
+		period = jitter_period(&sampler->random, hz, &slot->mirror);
+	if (first) {
 		state->period_ns = period;
-	else
-		end_stretch(slot, state, kernel_counts(kernel, cpu, kernel_bank(kernel))->weight,
-			    clock_now());
+		slot->stretch_ns = slot->budget.look_ns = clock_now();
+		slot->budget.idle_ns = sampler_idle_ns(state, slot->budget.look_ns);
+	} else {
+		end_stretch_now(sampler, cpu);
+	}
+	slot->hz = hz;
 	__atomic_store_n(&state->restart_ns, 0, __ATOMIC_SEQ_CST);
-	if (slot->fd >= 0 && sampler->source.name == SOURCE_JITTER)
-		ioctl(slot->fd, PERF_EVENT_IOC_PERIOD, &period);
+	if (slot->fd >= 0 && (sampler->source.name == SOURCE_JITTER || sampler->budget > 0))
+		ioctl(slot->fd, PERF_EVENT_IOC_PERIOD,
+		      sampler->source.name == SOURCE_CYCLES ? &(uint64_t){ (uint64_t)hz }
+							    : &period);
 	if (slot->fd >= 0 && first)
 		ioctl(slot->fd, PERF_EVENT_IOC_ENABLE, 0);
 
@@ -237,36 +241,91 @@ static void restart(struct sampler *sampler, int cpu, bool first)
 		__atomic_store_n(&state->restart_ns, now, __ATOMIC_SEQ_CST);
 }
 
-/*
- * Tells the program after how many samples in one tick perf stops an event, so that it can name
- * that loss.
- */
-static void set_throttle(struct kernel *kernel)
+/* Stops the timer that runs, and lets the other go on from where it was stopped. */
+static void swap_timers(struct sampler *sampler, int cpu)
 {
-	uint64_t per_tick =
-		howmany((uint64_t)kernel_rate_limit() * kernel->machine.tick_ns, NS_PER_SEC);
+	struct cpu_state *state = &sampler->kernel->states[cpu];
+	struct sampled_cpu *slot = &sampler->cpus[cpu];
+	struct standing_timer next = slot->budget.standing;
+	uint64_t began = state->restart_ns;
 
-	kernel->control->throttle_after = (uint32_t)MAX(per_tick, 2);
+	ioctl(slot->fd, PERF_EVENT_IOC_DISABLE, 0);
+	end_stretch_now(sampler, cpu);
+	__atomic_store_n(&state->restart_ns, 0, __ATOMIC_SEQ_CST);
+	slot->budget.standing =
+		(struct standing_timer){ slot->fd, state->period_ns,
+					 (slot->stretch_ns - began) % state->period_ns };
+	slot->budget.dozing = !slot->budget.dozing;
+	slot->fd = next.fd;
+	state->period_ns = next.period_ns;
+	ioctl(slot->fd, PERF_EVENT_IOC_ENABLE, 0);
+	__atomic_store_n(&state->restart_ns, clock_now() - next.run_ns, __ATOMIC_SEQ_CST);
+}
+
+/* Every sample is priced as one with a stack, since a CPU can get busy at any moment. */
+static void price_walks(struct budgeted_cpu *budget, const struct cpu_state *state)
+{
+	uint64_t samples = state->perf_samples, walks = state->sample_walks,
+		 ns = state->sample_walks_ns;
+
+	if (samples - budget->samples < SAMPLES_TO_PRICE_WALKS)
+		return;
+	budget->walk_ns = (double)(ns - budget->walks_ns) / (double)MAX(walks - budget->walks, 1);
+	budget->samples = samples;
+	budget->walks = walks;
+	budget->walks_ns = ns;
+}
+
+/* Lets a CPU doze or wakes it, and gives it another rate if its samples have changed in cost. */
+static void look_at(struct sampler *sampler, int cpu)
+{
+	const struct cpu_state *state = &sampler->kernel->states[cpu];
+	struct sampled_cpu *slot = &sampler->cpus[cpu];
+	struct budgeted_cpu *budget = &slot->budget;
+	uint64_t now = clock_now(), ns = now - budget->look_ns, idle = sampler_idle_ns(state, now);
+	bool quiet =
+		budget_lets_doze(&budget->wakefulness, busy_between(ns, budget->idle_ns, idle), ns);
+
+	budget->look_ns = now;
+	budget->idle_ns = idle;
+	price_walks(budget, state);
+	/* A period is held for so many of its own samples, so its time stands with its timer. */
+	if (budget->dozing) {
+		slot->redraw_ns += ns;
+		end_stretch_now(sampler, cpu);
+	}
+	if (budget->dozing != (quiet && can_doze(sampler) && rate_for(sampler, slot) > DOZING_HZ))
+		swap_timers(sampler, cpu);
+	if (!budget->dozing && budget_needs_change(slot->hz, rate_for(sampler, slot)))
+		restart(sampler, cpu, false);
+}
+
+/* For how long jitter keeps one period; 0 for the other sources. */
+static uint64_t hold_of(const struct sampler *sampler, const struct sampled_cpu *slot)
+{
+	return sampler->source.name == SOURCE_JITTER
+		       ? jitter_hold_ns(rate_for(sampler, slot), sampler->cpu_count)
+		       : 0;
 }
 
 void sampler_start(struct sampler *sampler)
 {
-	int count = cpuset_count(&sampler->chosen), nth = 0;
-	uint64_t now = clock_now();
+	uint64_t now = clock_now(), nth = 0;
 
-	set_throttle(sampler->kernel);
-	if (sampler->source.name == SOURCE_JITTER)
-		sampler->hold_ns = jitter_hold_ns(sampler->source.hz, count);
+	events_tell_throttle(sampler->kernel);
 	cpuset_each(cpu, &sampler->chosen) {
+		uint64_t hold = hold_of(sampler, &sampler->cpus[cpu]);
+
 		/* Staggered, since each redraw is a call to that CPU. */
 		sampler->cpus[cpu].redraw_ns =
-			now + sampler->hold_ns +
-			sampler->hold_ns * (uint64_t)(nth++ / REDRAWS_TOGETHER * REDRAWS_TOGETHER) /
-				(uint64_t)count;
+			now + hold +
+			hold * (nth++ / REDRAWS_TOGETHER * REDRAWS_TOGETHER) /
+				(uint64_t)sampler->cpu_count;
 		if (sampler_unsampled(sampler, cpu) == NONE)
 			restart(sampler, cpu, true);
 	}
 	sampler->next_redraw_ns = now;
+	sampler->next_look_ns = now + BUDGET_LOOK_NS;
 }
 
 void sampler_stop(struct sampler *sampler)
@@ -309,31 +368,50 @@ static void follow_hotplug(struct sampler *sampler)
 	}
 }
 
+/* Returns when the next one is due. */
+static uint64_t redraw(struct sampler *sampler, uint64_t now)
+{
+	uint64_t next = now + HOTPLUG_CHECK_NS;
+
+	cpuset_each(cpu, &sampler->chosen) {
+		struct sampled_cpu *slot = &sampler->cpus[cpu];
+		uint64_t hold = hold_of(sampler, slot);
+
+		if (!hold || slot->fd < 0 || slot->budget.dozing)
+			continue;
+		if (slot->redraw_ns <= now) {
+			restart(sampler, cpu, false);
+			slot->redraw_ns += ((now - slot->redraw_ns) / hold + 1) * hold;
+		}
+		next = MIN(next, slot->redraw_ns);
+	}
+	return next;
+}
+
+/* Under a budget the redraws wait for a look, as each waking of ours is an interrupt too. */
 uint64_t sampler_step(struct sampler *sampler)
 {
 	uint64_t now = clock_now();
 
 	follow_hotplug(sampler);
-	if (now < sampler->next_redraw_ns)
+	if (!(sampler->budget > 0)) {
+		if (now >= sampler->next_redraw_ns)
+			sampler->next_redraw_ns = redraw(sampler, now);
 		return sampler->next_redraw_ns;
-	sampler->next_redraw_ns = now + HOTPLUG_CHECK_NS;
-	cpuset_each(cpu, &sampler->chosen) {
-		struct sampled_cpu *slot = &sampler->cpus[cpu];
-
-		if (!sampler->hold_ns || slot->fd < 0)
-			continue;
-		if (slot->redraw_ns <= now) {
-			restart(sampler, cpu, false);
-			slot->redraw_ns +=
-				((now - slot->redraw_ns) / sampler->hold_ns + 1) * sampler->hold_ns;
-		}
-		sampler->next_redraw_ns = MIN(sampler->next_redraw_ns, slot->redraw_ns);
 	}
-	return sampler->next_redraw_ns;
+	if (now < sampler->next_look_ns)
+		return sampler->next_look_ns;
+	cpuset_each(cpu, &sampler->chosen)
+		if (sampler->cpus[cpu].fd >= 0 && sampler->cpus[cpu].trouble != UNSAMPLED_REFUSED)
+			look_at(sampler, cpu);
+	redraw(sampler, now);
+	sampler->next_look_ns +=
+		((now - sampler->next_look_ns) / BUDGET_LOOK_NS + 1) * BUDGET_LOOK_NS;
+	return sampler->next_look_ns;
 }
 
 struct observation sampler_observe(struct sampler *sampler, int cpu, unsigned bank, uint64_t start,
-				   uint64_t end)
+				   uint64_t end, double *hz)
 {
 	const struct cpu_bank *counts = kernel_counts(sampler->kernel, cpu, bank);
 	const struct cpu_state *state = &sampler->kernel->states[cpu];
@@ -345,11 +423,15 @@ struct observation sampler_observe(struct sampler *sampler, int cpu, unsigned ba
 
 	seen.cycles = sampler->source.name == SOURCE_CYCLES;
 	seen.wall_ns = end - start;
-	seen.period_ns = state->period_ns;
+	seen.period_ns = slot->budget.dozing ? slot->budget.standing.period_ns : state->period_ns;
 	seen.missed_ns = counts->missed_ns;
 	memcpy(seen.weight, counts->weight, sizeof(seen.weight));
 	memset(slot->stretch_weight, 0, sizeof(slot->stretch_weight));
-	slot->seen = (struct observation){ 0 };
+	slot->seen = (struct observation){ .dozing.period_ns = seen.dozing.period_ns };
+	*hz = sampler->budget > 0 && slot->seconds_asked > 0
+		      ? slot->samples_asked / slot->seconds_asked
+		      : slot->hz;
+	slot->samples_asked = slot->seconds_asked = 0;
 	if (slot->trouble == UNSAMPLED_HOTPLUG)
 		slot->trouble = NONE;
 	return seen;

@@ -38,12 +38,13 @@ static struct sampler *open_sampler(struct samples *samples, struct kernel *kern
 				    const struct request *request, struct plan *plan,
 				    bool *needs_force, struct error *error)
 {
-	struct sampler *sampler = sampler_open(kernel, request->source, &plan->sampled, error);
+	struct sampler *sampler =
+		sampler_open(kernel, request->source, plan->settings.budget, &plan->sampled, error);
 
 	if (!sampler)
 		return NULL;
 	if (!guard_admits(&samples->guard, sampler, request->force, error)) {
-		*needs_force = true;
+		*needs_force = !(sampler->budget > 0);
 		sampler_close(sampler);
 		return NULL;
 	}
@@ -179,8 +180,12 @@ static void read_bank(void *self, struct reading *reading)
 
 	cpus_mark(&samples->marks, reading->kernel, reading->bank, reading->end);
 	cpus_read(&samples->marks, samples->sampler, reading);
-	if (source_interrupts(frame->source.name))
-		frame->cost.sampling_pct = cost_pct(samples->guard.sample_ns, frame->source.hz);
+	if (source_interrupts(frame->source.name)) {
+		struct cpu all = frame_all_cpus(frame);
+
+		frame->cost.sampling_pct =
+			cost_pct(samples->guard.sample_ns, frame_cpu_hz(frame, &all));
+	}
 }
 
 static void resume(void *self, struct reading *reading)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "collect/bpf/features.h"
+#include "collect/samples/events.h"
 #include "collect/samples/sampler.h"
 
 #include "samples.skel.h"
@@ -56,7 +57,7 @@ void sources_check(struct kernel *kernel)
 				 PROGRAMS(skeleton->progs.on_switch, skeleton->progs.softirq_begin,
 					  skeleton->progs.softirq_end),
 				 "boot a kernel with CONFIG_TRACING");
-	sampler_probe(kernel);
+	events_probe(kernel);
 }
 
 /* Only what the user did not name may be replaced, and never in silence. */
@@ -65,7 +66,7 @@ struct source sources_first(struct collection *collection)
 	const struct kernel *kernel = &collection->kernel;
 	const struct setup *setup = &collection->setup;
 	struct source source = setup->source;
-	int limit = sampler_rate_limit(source.name);
+	int limit = events_rate_limit(source.name);
 
 	if (!setup->source_named && !kernel_has(kernel, source.name)) {
 		source.name = kernel_has(kernel, SOURCE_TICK) ? SOURCE_TICK : SOURCE_NONE;

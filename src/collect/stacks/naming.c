@@ -181,7 +181,8 @@ struct stack namer_stack(struct namer *namer, const struct stack_record *record,
 			       .cpu = cpu,
 			       .cut = record->outcome == WALK_WHOLE ? NONE : record->outcome,
 			       .call = NONE,
-			       .count = record->count };
+			       .count = record->count,
+			       .excess = record->excess };
 
 	for (int i = first_kernel_frame(namer, record); i < record->kernel_frames; i++) {
 		uint64_t address = kernel_address(record, i, last.entry);

@@ -185,7 +185,8 @@ static void keep_unsorted(struct frame_sum *unsorted, const struct stack_record 
 			     .cpu = NONE,
 			     .cut = NONE,
 			     .call = stacks_call(unsorted, NONE, stacks_function(unsorted, leaf)),
-			     .count = record->count };
+			     .count = record->count,
+			     .excess = record->excess };
 
 	memcpy(row.comm, record->comm, COMM_SIZE - 1);
 	stacks_count(unsorted, &row);
@@ -209,11 +210,11 @@ static void take_record(const struct pass *pass, const struct stack_record *reco
 	struct function leaf = namer_leaf(&profiler->namer, record);
 
 	if (uses & 1 << USE_COMMAND)
-		functions_count(&profiler->frame, &leaf, record->count);
+		functions_count(&profiler->frame, &leaf, record->count, record->excess);
 	if (uses & 1 << USE_SUBJECT && profiler->of_group)
 		keep_unsorted(&profiler->unsorted, record, &leaf);
 	else if (uses & 1 << USE_SUBJECT)
-		functions_count(&profiler->subject, &leaf, record->count);
+		functions_count(&profiler->subject, &leaf, record->count, record->excess);
 }
 
 static void take_fresh(void *context, const struct stack_record *record, int cpu)
@@ -249,9 +250,9 @@ static void count_lost(struct profiler *profiler, const uint64_t *lost)
 		stacks_count(&profiler->frame, &(struct stack){ NONE, NONE, NONE, CUT_TABLE_FULL,
 								NONE, .count = lost[USE_STACK] });
 	if (lost[USE_COMMAND])
-		functions_count(&profiler->frame, &no_room, lost[USE_COMMAND]);
+		functions_count(&profiler->frame, &no_room, lost[USE_COMMAND], 0);
 	if (lost[USE_SUBJECT])
-		functions_count(&profiler->subject, &no_room, lost[USE_SUBJECT]);
+		functions_count(&profiler->subject, &no_room, lost[USE_SUBJECT], 0);
 }
 
 /* Takes in the buffer that the programs have just left. */
@@ -346,7 +347,7 @@ void profiler_sort_out(struct profiler *profiler, const struct members *members)
 		if (members_have(members, row->pid, row->comm))
 			functions_count(&profiler->subject,
 					&stacks->functions.v[stacks->calls.v[row->call].function],
-					row->count);
+					row->count, row->excess);
 	frame_sum_clear(&profiler->unsorted);
 }
 

@@ -112,13 +112,16 @@ static bool is_loaded(const struct stack_gathering *stacks)
 
 static void arm(void *self, struct collection *collection)
 {
-	const struct settings *next =
-		collection->switching ? &collection->next.settings : &collection->plan.settings;
+	const struct plan *plan = collection->switching ? &collection->next : &collection->plan;
+	const struct settings *next = &plan->settings;
 	struct stack_gathering *stacks = self;
 	struct kernel *kernel = &collection->kernel;
 	struct bank_settings *bank = &kernel->control->bank[!kernel_bank(kernel)];
 
 	bank->stack_buffer = profiler_next_buffer(stacks->profiler);
+	bank->stack_unit_ns = next->budget > 0 && plan->source.hz > 0
+				      ? NS_PER_SEC / (uint64_t)plan->source.hz
+				      : 0;
 	bank->raise_stacks = next->stacks && next->stacks_of == STACKS_OF_IPI;
 	bank->sample_uses =
 		(next->stacks && next->stacks_of == STACKS_OF_CPU ? 1U << USE_STACK : 0) |

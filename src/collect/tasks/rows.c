@@ -62,6 +62,11 @@ static void estimate(const struct row_maker *maker, struct task *task, const str
 		sampled |= scales[*cpu].samples > 0;
 		ticked &= !cpuset_has(&maker->reading->kernel->machine.nohz_full, *cpu);
 	}
+	/* It can have been missed on each of its CPUs that dozed. */
+	if (task->cpus.n > 1)
+		list_each(cpu, &task->cpus)
+			scale.dozing_margin =
+				hypot(scale.dozing_margin, scales[*cpu].dozing_margin);
 	memcpy(weight, raw->weight, sizeof(weight));
 	task->margin = NAN;
 	if (sampled && scale.samples > 0)

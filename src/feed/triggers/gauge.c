@@ -44,7 +44,8 @@ static double *noise_by_cpu(const struct frame *frame)
 
 /*
  * A CPU's own margin is its widest class's, and grows when the load changes within the frame, as it
- * does at a fault. So it is only the upper limit of what this share's own samples allow.
+ * does at a fault. So it is only the upper limit of what this share's own samples allow, unless a
+ * budget has given them unlike weights.
  */
 static double margin_of(double pct, const struct cpu *cpu)
 {
@@ -66,7 +67,8 @@ static struct gauge of_cpu(int kind, const struct cpu *cpu, const struct frame *
 	} else {
 		gauge.value = (kind == WATCH_KERN ? 0 : split.pct[SPLIT_USER]) +
 			      (kind == WATCH_USER ? 0 : split.pct[SPLIT_KERNEL]);
-		gauge.margin = margin_of(gauge.value, cpu);
+		gauge.margin =
+			frame->settings.budget > 0 ? cpu->margin : margin_of(gauge.value, cpu);
 	}
 	return gauge;
 }

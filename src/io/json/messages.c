@@ -52,6 +52,10 @@ static void codec_settings(struct codec *c, const char *key, struct settings *se
 
 	FIELD(real, settings, delay, 3);
 	FIELD(id, settings, hz);
+	if (WRITTEN_IF(settings->budget > 0))
+		FIELD(real, settings, budget, 3);
+	if (o.in && !(settings->budget > 0))
+		settings->budget = 0;
 	FIELD(text, settings, cpus);
 	FIELD(text, settings, from);
 	FIELD(text, settings, to);

@@ -28,6 +28,7 @@ static void codec_cpu_row(struct codec *c, const char *key, struct cpu *cpu)
 	FIELD(bool, cpu, online);
 	if (WRITTEN_IF(cpu->unsampled != NONE))
 		FIELD(name, cpu, unsampled, unsampled_names);
+	FIELD(real, cpu, hz, 2);
 	FIELD(counts, cpu, samples);
 	FIELD(count, cpu, missed);
 	FIELD(shares, cpu, pct, true);
@@ -51,6 +52,7 @@ static void codec_cost(struct codec *c, const char *key, struct cost *cost)
 
 	FIELD(real, cost, monitor_pct, 2);
 	FIELD(real, cost, sampling_pct, 2);
+	FIELD(real, cost, hooks_pct, 2);
 }
 
 static void codec_system(struct codec *c, const char *key, struct system *system)

@@ -2,6 +2,7 @@
 #include "io/json/sections.h"
 
 #define COUNT_MAX (UINT64_C(1) << 40) /* of one row, so that no sum overflows */
+#define EXCESS_MAX (UINT64_C(1) << 56)
 
 static void codec_hot_function(struct codec *c, const char *key, struct hot_function *function)
 {
@@ -11,6 +12,8 @@ static void codec_hot_function(struct codec *c, const char *key, struct hot_func
 	FIELD(text, function, file);
 	FIELD(bool, function, kernel);
 	FIELD(count, function, samples);
+	if (WRITTEN_IF(function->excess))
+		FIELD(amount, function, excess);
 }
 
 void codec_hot_functions(struct codec *c, const char *key, hot_list *functions)
@@ -27,6 +30,8 @@ struct codec codec_stack_counts(struct codec *c, const char *key, struct stack_c
 	FIELD(name, counts, of, stack_kind_names);
 	FIELD(count, counts, samples);
 	FIELD(count, counts, whole);
+	if (WRITTEN_IF(counts->excess))
+		FIELD(amount, counts, excess);
 
 	struct codec cut = codec_object(&o, "cut", NULL);
 
@@ -67,6 +72,9 @@ static void codec_stack(struct codec *c, const char *key, struct stack *stack)
 	FIELD(name, stack, cut, cut_names);
 	FIELD(id, stack, call);
 	FIELD(count, stack, count);
+	if (WRITTEN_IF(stack->excess))
+		FIELD(amount, stack, excess);
+	codec_require(&o, "excess", stack->excess <= EXCESS_MAX, "at most 2^56");
 	/* A cause that a later release has added must not make a stack whole. */
 	if (o.in && stack->cut == NONE && json_object_object_get(o.node, "cut"))
 		stack->cut = CUT_NO_TABLE;

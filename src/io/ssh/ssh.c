@@ -65,6 +65,8 @@ static void write_settings(FILE *out, const struct settings *settings)
 	write_option(out, "stacks-of",
 		     settings->stacks_of ? stack_kind_names[settings->stacks_of] : NULL);
 	fputs(settings->stacks ? " --stacks" : settings->stacks_of ? " --stacks=no" : "", out);
+	if (settings->budget > 0)
+		fprintf(out, " --budget=%.3f", settings->budget);
 	fputs(settings->waits ? " --waits" : "", out);
 	fputs(settings->noise ? " --noise" : "", out);
 	fputs(settings->sleepers == SLEEPERS_THREADS ? " --all" : "", out);

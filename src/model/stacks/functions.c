@@ -7,7 +7,8 @@
 
 static const struct function others = { "(other functions)", "" };
 
-void functions_count(struct frame_sum *sum, const struct function *function, uint64_t samples)
+void functions_count(struct frame_sum *sum, const struct function *function, uint64_t samples,
+		     uint64_t excess)
 {
 	struct row_key key = ROW_KEY("functions", text_hash(function->name),
 				     text_hash(function->file), function->kernel);
@@ -16,7 +17,7 @@ void functions_count(struct frame_sum *sum, const struct function *function, uin
 	/* Past the limit, new functions share one row, so the samples still add up. */
 	if (sum->frame.functions.n >= FUNCTIONS_KEPT && function != &others &&
 	    !map_find(&sum->places, &key)) {
-		functions_count(sum, &others, samples);
+		functions_count(sum, &others, samples, excess);
 		return;
 	}
 
@@ -27,6 +28,7 @@ void functions_count(struct frame_sum *sum, const struct function *function, uin
 					      arena_strdup(&sum->arena, function->file),
 					      function->kernel };
 	row->samples += samples;
+	row->excess += excess;
 }
 
 static int hottest_first(const void *left, const void *right)
@@ -55,7 +57,8 @@ uint64_t functions_hottest(const hot_list *all, size_t most, hot_list *hottest, 
 			*list_add(arena, hottest) =
 				(struct hot_function){ arena_strdup(arena, function->name),
 						       arena_strdup(arena, function->file),
-						       function->kernel, function->samples };
+						       function->kernel, function->samples,
+						       function->excess };
 	}
 	arena_free(&scratch);
 	return rest;
@@ -66,7 +69,7 @@ static void merge(struct frame_sum *sum, const struct frame *part)
 	sum->frame.functions.unknown |= part->functions.unknown;
 	list_each(row, &part->functions)
 		functions_count(sum, &(struct function){ row->name, row->file, row->kernel },
-				row->samples);
+				row->samples, row->excess);
 }
 
 const struct section functions_section = { .merge = merge };

@@ -14,7 +14,7 @@ struct function {
 struct hot_function {
 	const char *name, *file;
 	bool kernel;
-	uint64_t samples;
+	uint64_t samples, excess; /* as the count and the excess of a struct stack */
 };
 
 typedef LIST(struct hot_function) hot_list;
@@ -22,7 +22,8 @@ typedef LIST(struct hot_function) hot_list;
 struct frame_sum;
 
 /* Adds to the sum's `functions`. */
-void functions_count(struct frame_sum *sum, const struct function *function, uint64_t samples);
+void functions_count(struct frame_sum *sum, const struct function *function, uint64_t samples,
+		     uint64_t excess);
 /* A copy of the hottest, in order. Returns how many samples the others have. */
 uint64_t functions_hottest(const hot_list *all, size_t most, hot_list *hottest,
 			   struct arena *arena);

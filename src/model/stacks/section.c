@@ -30,9 +30,13 @@ static void shed(struct frame_sum *sum, struct stack *row, int what)
 	} else if (what == SHED_PROCESS) {
 		row->pid = row->tid = row->cpu = NONE;
 	} else if (what == SHED_ALL) {
-		*row = (struct stack){
-			NONE, NONE, NONE, CUT_TABLE_FULL, NONE, .count = row->count
-		};
+		*row = (struct stack){ NONE,
+				       NONE,
+				       NONE,
+				       CUT_TABLE_FULL,
+				       NONE,
+				       .count = row->count,
+				       .excess = row->excess };
 	} else {
 		row->cut = CUT_TABLE_FULL;
 		row->call = what == SHED_FUNCTION

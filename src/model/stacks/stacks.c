@@ -60,6 +60,7 @@ int stacks_call(struct frame_sum *sum, int caller, int function)
 static void add_to_counts(struct stack_counts *counts, const struct stack *stack)
 {
 	counts->samples += stack->count;
+	counts->excess += stack->excess;
 	*(stack->cut == NONE ? &counts->whole : &counts->cut[stack->cut]) += stack->count;
 }
 
@@ -71,10 +72,12 @@ void stacks_count(struct frame_sum *sum, const struct stack *stack)
 	uint64_t what = key_pair((stack->cpu + 1) * 8 + stack->cut + 1, stack->call);
 	size_t place = place_among(sum, AMONG_ROWS, who, what, stacks->rows.n);
 
-	if (place == stacks->rows.n)
+	if (place == stacks->rows.n) {
 		*list_add(&sum->arena, &stacks->rows) = *stack;
-	else
+	} else {
 		stacks->rows.v[place].count += stack->count;
+		stacks->rows.v[place].excess += stack->excess;
+	}
 	add_to_counts(&stacks->counts, stack);
 }
 
@@ -135,6 +138,7 @@ void stack_counts_add(struct stack_counts *sum, const struct stack_counts *part)
 	sum->of = part->of;
 	sum->samples += part->samples;
 	sum->whole += part->whole;
+	sum->excess += part->excess;
 	for (int cause = 0; cause < CUT_CAUSES; cause++)
 		sum->cut[cause] += part->cut[cause];
 }

@@ -26,7 +26,11 @@ struct stack {
 	int cut;	   /* NONE for a whole stack */
 	int call;	   /* the innermost; NONE if it has no frames */
 	char comm[COMM_SIZE];
-	uint64_t count;
+	/*
+	 * Under a budget a sample counts as w, the number of the source's periods in its own. The
+	 * excess is the sum of w(w - 1), by which the count's variance exceeds that of a plain one.
+	 */
+	uint64_t count, excess;
 };
 
 /* The sums of the rows: `samples` is `whole` and every cut. */
@@ -34,6 +38,7 @@ struct stack_counts {
 	bool known;
 	int of;
 	uint64_t samples, whole, cut[CUT_CAUSES];
+	uint64_t excess;
 };
 
 struct stacks {

@@ -28,12 +28,13 @@ double diff_scale(const struct diff *diff, double covered)
 /*
  * A function's time comes in samples. A program's is exact, but runs differ by more than a sample's
  * worth in any case. Waits and calls are their own pieces, and their long ones count for more.
+ * Under a budget, a function's pieces are taken to be as coarse in each run as in the worst.
  */
 static void times_of(const struct diff *diff, const struct diff_runs *runs,
 		     const struct diff_row *row, struct counted_time *times)
 {
 	uint64_t key = profile_key(row->name, row->kernel);
-	double seconds = 0, squares = 0;
+	double seconds = 0, squares = 0, weight = 1;
 
 	for (int i = 0; i < runs->n; i++) {
 		const struct profile_row *found = map_find(&runs->v[i]->rows[row->kind], &key);
@@ -44,10 +45,14 @@ static void times_of(const struct diff *diff, const struct diff_runs *runs,
 		times[i] = (struct counted_time){ found ? found->seconds * scale : 0, scale };
 		seconds += found ? found->seconds : 0;
 		squares += found ? found->squares : 0;
+		if (row->kind == DIFF_FUNCTION)
+			weight = fmax(weight, found && found->seconds > 0
+						      ? 1 + found->excess / found->seconds
+						      : runs->v[i]->sample_weight);
 	}
 	for (int i = 0; i < runs->n; i++)
-		times[i].piece *=
-			squares > 0 && seconds > 0 ? squares / seconds : runs->v[i]->sample_seconds;
+		times[i].piece *= squares > 0 && seconds > 0 ? squares / seconds
+							     : weight * runs->v[i]->sample_seconds;
 }
 
 static struct counted_time mean_of(const struct counted_time *times, int count)

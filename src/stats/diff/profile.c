@@ -117,8 +117,12 @@ static void add_stacks(struct profile *profile, const struct frame *frame)
 				? (struct function){ "[unknown]" }
 				: stacks->functions.v[stacks->calls.v[row->call].function];
 		double seconds = (double)row->count / frame->source.hz;
+		struct profile_row *function =
+			profile_row(profile, DIFF_FUNCTION, leaf.name, leaf.kernel);
 
-		profile_row(profile, DIFF_FUNCTION, leaf.name, leaf.kernel)->seconds += seconds;
+		function->seconds += seconds;
+		function->excess += (double)row->excess / frame->source.hz;
+		row->excess = 0;
 		row->pid = row->tid = row->cpu = NONE;
 		row->count = (uint64_t)fmin(round(seconds * 1e6), 1e15);
 	}
@@ -197,12 +201,18 @@ void profile_add_summary(struct profile *profile, const struct summary *summary)
 	if (summary->programs.unknown && summary->runtime > 0)
 		row_in(&profile->command_rows[DIFF_PROGRAM], "(the command)", false, arena)
 			->seconds += summary->runtime;
-	list_each(function, &summary->functions)
-		if (summary->source.hz > 0)
+	list_each(function, &summary->functions) {
+		if (summary->source.hz <= 0)
+			break;
+
+		struct profile_row *row =
 			row_in(&profile->command_rows[DIFF_FUNCTION],
 			       profile_lasting_name(function->name, function->file, &scratch),
-			       function->kernel, arena)
-				->seconds += fmax(0, real(function->samples)) / summary->source.hz;
+			       function->kernel, arena);
+
+		row->seconds += fmax(0, real(function->samples)) / summary->source.hz;
+		row->excess += (double)function->excess / summary->source.hz;
+	}
 	arena_free(&scratch);
 }
 
@@ -229,6 +239,18 @@ static void allow_for_bursts(struct profile *profile)
 					    covered / fmax(1, profile->wait_frames - 1));
 }
 
+static double mean_weight(const struct map *functions)
+{
+	double seconds = 0, excess = 0;
+	size_t cursor = 0;
+
+	for (const struct profile_row *row; (row = map_next(functions, &cursor));) {
+		seconds += row->seconds;
+		excess += row->excess;
+	}
+	return seconds > 0 ? 1 + excess / seconds : 1;
+}
+
 /* A COMMAND's frames have the whole machine's tasks, but only its own stacks, waits and spans. */
 void profile_finish(struct profile *profile)
 {
@@ -240,4 +262,5 @@ void profile_finish(struct profile *profile)
 		take_command_rows(profile, DIFF_PROGRAM);
 	if (profile->command && profile->covered[DIFF_FUNCTION] == 0)
 		take_command_rows(profile, DIFF_FUNCTION);
+	profile->sample_weight = mean_weight(&profile->rows[DIFF_FUNCTION]);
 }

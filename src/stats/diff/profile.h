@@ -16,6 +16,7 @@ struct profile_row {
 	bool kernel;
 	double seconds;
 	double squares; /* of the lengths of its waits or calls, summed */
+	double excess;	/* of a function: as in struct stack, but in the unit of `seconds` */
 	double covered; /* of a span: the seconds for which it was timed */
 };
 
@@ -24,7 +25,8 @@ struct profile {
 	struct map rows[DIFF_KINDS]; /* by profile_key() */
 	double covered[DIFF_KINDS];  /* the seconds for which that kind was measured */
 	double seconds;
-	double sample_seconds;	 /* that one sample stands for, on average */
+	double sample_seconds; /* that one sample stands for, on average */
+	double sample_weight;  /* the mean of its functions' samples, which is 1 without a budget */
 	struct frame_sum stacks; /* in microseconds, under the names of the rows */
 
 	/* What may make two recordings unlike. */

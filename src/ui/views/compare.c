@@ -78,7 +78,7 @@ static void draw_task(struct ui *ui, struct box box)
 static void draw_witnesses(const struct ui *ui, struct pen pen, const struct table *table)
 {
 	column_set shown = table_fit(table, pen.end);
-	struct line source = report_source(ui->frame.source);
+	struct line source = report_rates(&ui->frame, ui->frame.source);
 	const char *labels[COLUMNS_MAX] = { [COMPARE_SAMPLES] = source.s,
 					    [COMPARE_TICK] = "tick",
 					    [COMPARE_PROC_STAT] = "/proc/stat" };

@@ -147,12 +147,14 @@ static void function_row(const struct table *table, size_t index, struct cells *
 {
 	const struct detail *detail = table->data;
 	const struct hot_function *function = &detail->functions.v[index];
-	double share = real(function->samples) / real(detail->samples);
-	double margin = wilson_margin(share, real(detail->samples));
+	struct weighted own = { function->samples, function->excess }, all = { detail->samples };
 
-	cell_add(out, "%llu", (unsigned long long)function->samples);
-	cell_share(out, 100 * share, function->samples < FEW_SAMPLES);
-	cell_percent(out, margin);
+	list_each(each, &detail->functions)
+		all.excess += each->excess;
+	cell_add(out, "%llu", (unsigned long long)own.count);
+	cell_share(out, 100 * real(own.count) / real(all.count),
+		   real(own.count) / weighted_mean(own) < FEW_SAMPLES);
+	cell_percent(out, weighted_margin(own, all));
 	cell_tone(out, TONE_FAINT);
 	cell_text(out, function->kernel ? "kernel" : "user");
 	cell_text(out, function->kernel ? "" : function->file);

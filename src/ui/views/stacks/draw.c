@@ -72,7 +72,7 @@ static void draw_hints(const struct stacks_state *state, struct pen pen)
 {
 	struct line hints = { "" };
 
-	if (state->search[0] && !state->matched)
+	if (state->search[0] && !state->matched.count)
 		pen_printf(&pen, ROLE_NOTICE, " \"%s\" is in none of the stacks", state->search);
 	else if (state->search[0])
 		pen_printf(&pen, ROLE_NOTICE, " \"%s\" is in %s of the stacks", state->search,
@@ -129,8 +129,8 @@ static void draw_foot(const struct stacks_state *state, struct box foot, const c
 		draw_hints(state, last);
 }
 
-static struct line figures_of(const struct stack_counts *counts, const char *file, uint64_t total,
-			      uint64_t own)
+static struct line figures_of(const struct stack_counts *counts, const char *file,
+			      struct weighted total, uint64_t own)
 {
 	struct line line = { "" };
 
@@ -152,7 +152,9 @@ static void draw_flame(struct stacks_state *state, struct box box)
 
 	flame_graph_draw(&state->graph, &state->flame, box, state->search);
 	draw_foot(state, foot, node->name,
-		  figures_of(&state->shown.counts, node->file, node->total, node->own).s);
+		  figures_of(&state->shown.counts, node->file,
+			     (struct weighted){ node->total, node->excess }, node->own)
+			  .s);
 }
 
 /* Rows change places, so the selection is found again by its function each time. */
@@ -180,7 +182,9 @@ static void draw_functions(struct stacks_state *state, struct box box)
 		state->relation = row->relation;
 	}
 	draw_foot(state, foot, row->function->name,
-		  figures_of(&state->shown.counts, row->function->file, row->total, row->own).s);
+		  figures_of(&state->shown.counts, row->function->file,
+			     (struct weighted){ row->total, row->total_excess }, row->own)
+			  .s);
 }
 
 void stacks_view_draw(void *self, struct ui *ui, struct box box)

@@ -32,7 +32,8 @@ struct stacks_state {
 	bool is_made;
 	struct arena arena;
 	struct stacks shown;
-	uint64_t untold, matched;
+	uint64_t untold;
+	struct weighted matched;
 	struct flame flame;
 	struct function_listing listing;
 	bool cuts_in_foot; /* as the top line has no room for them */
