@@ -60,6 +60,7 @@ libsampletop_a_SOURCES = \
 	src/collect/bpf/kernel.c src/collect/bpf/kernel.h \
 	src/collect/bpf/loader.c src/collect/bpf/loader.h \
 	src/collect/bpf/tracefs.c src/collect/bpf/tracefs.h \
+	src/collect/bpf/types.c src/collect/bpf/types.h \
 	src/collect/ipis/audit.c src/collect/ipis/audit.h \
 	src/collect/ipis/ipis.c \
 	src/collect/ipis/programs.c src/collect/ipis/programs.h \

@@ -89,14 +89,11 @@ struct pt_regs {
 		 (vector) % 16 * 2 &                                           \
 	 3)
 
-/* The exit's program is large, so there is one, which the collector puts on the other exits too. */
-#define ARCH_IPI_PROGRAMS                                                                    \
-	IPI_ENTRY(reschedule, IPI_RESCHED)                                                   \
-	IPI_ENTRY(call_function, IPI_CALL)                                                   \
-	IPI_ENTRY(call_function_single, IPI_CALL)                                            \
-	IPI_ENTRY(irq_work, IPI_IRQ_WORK)                                                    \
-	PROGRAM("raw_tp/reschedule_exit", exit_any, handler_leave(reason_of_vector(ctx[0]))) \
-	IRQ_HANDLER(local_timer)                                                             \
+/* The collector puts the same two on the other vectors, since each program takes time to load. */
+#define ARCH_IPI_PROGRAMS                                                                      \
+	PROGRAM("raw_tp/reschedule_entry", entry_any, handler_enter(reason_of_vector(ctx[0]))) \
+	PROGRAM("raw_tp/reschedule_exit", exit_any, handler_leave(reason_of_vector(ctx[0])))   \
+	IRQ_HANDLER(local_timer)                                                               \
 	ARCH_IPI_SENDS
 
 #elif defined(__TARGET_ARCH_arm64)

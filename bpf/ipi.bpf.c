@@ -30,11 +30,11 @@ static __always_inline void note_origin(__u64 callsite, __u64 function, bool que
 }
 
 /* One target of a raise. Returns whether it passes the filters. */
-__noinline int count_target(struct sender_key *sender, __u32 bank, __u64 now)
+static __always_inline bool count_target(struct sender_key *sender, __u32 bank, __u64 now)
 {
 	struct control *shared = element(&control, 0);
 
-	if (!sender || !shared)
+	if (!shared)
 		return false;
 	bank &= 1;
 
@@ -84,18 +84,24 @@ __noinline int count_target(struct sender_key *sender, __u32 bank, __u64 now)
 	return true;
 }
 
+/* Global, so that the loop over a mask has it verified once. One target is spared the call. */
+__noinline int count_target_of_mask(struct sender_key *sender, __u32 bank, __u64 now)
+{
+	return sender && count_target(sender, bank, now);
+}
+
 /*
  * Completes a sender from its reason and from what the send tracepoint said, if anything.
  * Returns whether a task is to blame.
  */
-__noinline int identify_sender(struct sender_key *sender)
+static __always_inline bool identify_sender(struct sender_key *sender)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct control *shared = element(&control, 0);
 	struct cpu_state *state = this_cpu();
 
-	if (!sender || !shared || !state)
-		return 0;
+	if (!shared || !state)
+		return false;
 
 	bool interrupt = in_interrupt(state);
 	struct origin *queued = interrupt ? &state->queued[1] : &state->queued[0];
@@ -114,7 +120,7 @@ __noinline int identify_sender(struct sender_key *sender)
 	}
 	if (interrupt || !task->pid) {
 		sender->context = interrupt && state->waking_own ? FROM_OWN : FROM_IRQ;
-		return 0;
+		return false;
 	}
 	sender->context = (__u32)task->tgid == shared->own_tgid ? FROM_OWN : FROM_TASK;
 	sender->command = is_tagged(bpf_get_current_task());
@@ -138,7 +144,7 @@ static long visit_cpu(__u32 cpu, struct raise *raise)
 	if (raise->word >> cpu % 64 & 1) {
 		raise->sender.to = cpu;
 		raise->targets++;
-		raise->passed |= count_target(&raise->sender, raise->bank, raise->now);
+		raise->passed |= count_target_of_mask(&raise->sender, raise->bank, raise->now);
 	}
 	return 0;
 }
@@ -249,7 +255,8 @@ static __always_inline void handler_enter(__u64 reason)
 {
 	struct scope scope;
 
-	if (!scope_enter(&scope))
+	barrier_var(reason);
+	if (reason >= IPI_REASONS || !scope_enter(&scope))
 		return;
 	scope.nesting = reason == IPI_OTHER ? NESTS_ANYWHERE : NESTS_IN_ORDER;
 	scope.state->in_irq = true;
@@ -324,9 +331,6 @@ static __always_inline void irq_enter(struct cpu_state *state)
 }
 
 /* collect/ipis/programs.c lists the programs that each feature needs. */
-#define IPI_ENTRY(name, reason) \
-	PROGRAM("raw_tp/" #name "_entry", entry_##name, handler_enter(reason))
-
 #define IRQ_HANDLER(name)                                                       \
 	PROGRAM("raw_tp/" #name "_exit", irq_end_##name, irq_leave(this_cpu())) \
 	PROGRAM("raw_tp/" #name "_entry", irq_begin_##name, irq_enter(this_cpu()))

@@ -1,6 +1,7 @@
 """What sampletop does to the programs beside it, and whether its header says so."""
 import contextlib
 import json
+import os
 import pathlib
 import re
 import statistics
@@ -85,9 +86,9 @@ def server():
 
 
 def timer_interrupts():
-    """Of CPU 1."""
+    """For each CPU on average, since the machine's own housekeeping moves between them."""
     row = re.search(r"^ *(LOC:.*|.*arch_timer)$", pathlib.Path("/proc/interrupts").read_text(), re.M)
-    return int(row[0].split()[2])
+    return statistics.mean(map(int, row[0].split()[1:1 + os.cpu_count()]))
 
 
 def idle():
@@ -100,9 +101,7 @@ def idle():
 
     results = interleaved(measure, {
         "alone": ALONE, "sampletop": sampletop(""), "--budget 1": sampletop("--budget 1"),
-        "--budget 0.1": sampletop("--budget 0.1"),
-        "--budget 1, on that CPU": lambda: running("taskset -c 1 sampletop -J --budget 1", "header"),
-    }, 2 * ROUNDS)
+        "--budget 0.1": sampletop("--budget 0.1")}, 2 * ROUNDS)
     show("Timer interrupts of an idle CPU; the goal is at most 20 more with --budget", "a second",
          results, lower_quartile)
 

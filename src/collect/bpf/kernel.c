@@ -116,7 +116,8 @@ static bool map_memory(struct kernel *kernel)
 /* Returns an errno. */
 static int load(struct kernel *kernel, const int_list *pids)
 {
-	struct samples_bpf *skeleton = kernel->samples = samples_bpf__open();
+	struct samples_bpf *skeleton = kernel->samples =
+		samples_bpf__open_opts(&kernel->loader.types.options);
 
 	if (!skeleton)
 		return errno;
@@ -128,7 +129,7 @@ static int load(struct kernel *kernel, const int_list *pids)
 	if (kernel->constants.locked_down) /* which forbids reading a cgroup's name */
 		loader_drop(PROGRAMS(skeleton->progs.note_cgroup_removal));
 
-	int code = loader_load(skeleton->skeleton);
+	int code = loader_load_at_start(&kernel->loader, skeleton->skeleton);
 
 	if (code)
 		return code;

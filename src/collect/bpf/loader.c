@@ -38,6 +38,8 @@ bool loader_init(struct loader *loader, bool verbose, struct error *error)
 {
 	libbpf_set_print(verbose ? print_log : NULL);
 	loader->btf = btf__parse("/sys/kernel/btf/vmlinux", NULL);
+	if (loader->btf)
+		types_open(&loader->types);
 	return loader->btf ||
 	       fail(error, "cannot read the kernel's BTF in /sys/kernel/btf/vmlinux; "
 			   "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
@@ -45,6 +47,8 @@ bool loader_init(struct loader *loader, bool verbose, struct error *error)
 
 void loader_done(struct loader *loader)
 {
+	if (loader->btf)
+		types_close(&loader->types);
 	btf__free(loader->btf);
 	loader->btf = NULL;
 }
@@ -160,6 +164,13 @@ int loader_load(struct bpf_object_skeleton *skeleton)
 	if (!access_has_descriptors(descriptors))
 		return EMFILE;
 	return -bpf_object__load_skeleton(skeleton);
+}
+
+int loader_load_at_start(const struct loader *loader, struct bpf_object_skeleton *skeleton)
+{
+	int code = types_fill(&loader->types, loader->btf, *skeleton->obj);
+
+	return code ? code : loader_load(skeleton);
 }
 
 /* An array's elements are aligned to 8 bytes. */

@@ -5,12 +5,14 @@
 #include <stdint.h>
 
 #include "base/memory.h"
+#include "collect/bpf/types.h"
 
 /* Some programs of a skeleton, as a list that ends with NULL. */
 #define PROGRAMS(...) ((struct bpf_program *const[]){ __VA_ARGS__, NULL })
 
 struct loader {
-	struct btf *btf; /* the kernel's; only until loader_done() */
+	struct btf *btf;	 /* the kernel's; only until loader_done() */
+	struct types_file types; /* likewise */
 	LIST(struct bpf_link *) links;
 	LIST(int) programs; /* descriptors of those attached */
 	LIST(struct mapped_array) mappings;
@@ -33,6 +35,8 @@ const char *loader_missing(struct bpf_program *const *programs);
 void loader_share_maps(struct bpf_object *object, struct bpf_object *owner);
 /* Returns an errno, which is EMFILE if there would be too few descriptors to attach it too. */
 int loader_load(struct bpf_object_skeleton *skeleton);
+/* The same in less time, for one that was opened with the options of `types`. */
+int loader_load_at_start(const struct loader *loader, struct bpf_object_skeleton *skeleton);
 /* An array's memory, until loader_free(); NULL if it cannot be mapped. */
 void *loader_map_memory(struct loader *loader, const struct bpf_map *map);
 /* Runs a program that has no hook, here and now. False, with errno, if the kernel did not. */

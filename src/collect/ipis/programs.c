@@ -13,8 +13,8 @@ static_assert(ISOLATED_HITS == HITS_MAX, "a frame has room for the whole log");
 struct ipi_hooks {
 	struct bpf_program *sends[3];	     /* on tracepoints */
 	struct bpf_program *fentry_sends[5]; /* in their place, before Linux 6.4 */
-	struct bpf_program *handlers[6];
-	const char *more_exits[4]; /* tracepoints that share the program exit_any */
+	struct bpf_program *handlers[3];
+	const char *more_vectors[4]; /* whose entries and exits get the same handlers */
 };
 
 static struct ipi_hooks hooks_of(const struct ipi_bpf *skeleton)
@@ -26,11 +26,8 @@ static struct ipi_hooks hooks_of(const struct ipi_bpf *skeleton)
 		.sends = { progs->send_cpu, progs->send_mask },
 		.fentry_sends = { progs->fsend_resched, progs->fsend_call, progs->fsend_mask,
 				  progs->fsend_work },
-		.handlers = { progs->entry_reschedule, progs->entry_call_function,
-			      progs->entry_call_function_single, progs->entry_irq_work,
-			      progs->exit_any },
-		.more_exits = { "call_function_exit", "call_function_single_exit",
-				"irq_work_exit" },
+		.handlers = { progs->entry_any, progs->exit_any },
+		.more_vectors = { "call_function", "call_function_single", "irq_work" },
 	};
 #else
 	return (struct ipi_hooks){ .sends = { progs->send_raise },
@@ -47,8 +44,8 @@ static void size_maps(struct ipi_bpf *skeleton, const struct constants *constant
 	 */
 	banks_size(BANKED_MAP(skeleton, flows), constants->group_size > 1 ? 8 * FLOWS_MAX : 1,
 		   sizeof(__u64));
-	banks_size(BANKED_MAP(skeleton, senders), MIN(MIN(768 * cpus, 4096 + 256 * cpus), 32768),
-		   sizeof(__u64));
+	banks_size(BANKED_MAP(skeleton, senders),
+		   MIN(cpus < 8 ? 768 * cpus : 4096 + 256 * cpus, 32768), sizeof(__u64));
 	bpf_map__set_max_entries(skeleton->maps.handler_hists,
 				 MIN(cpus, HIST_SHARDS) * 2 * IPI_REASONS);
 	bpf_map__set_max_entries(skeleton->maps.isolated_log, 2 * ISOLATED_HITS);
@@ -57,7 +54,7 @@ static void size_maps(struct ipi_bpf *skeleton, const struct constants *constant
 /* Returns an errno. */
 static int load(struct ipi_programs *programs, struct kernel *kernel, bool raises)
 {
-	struct ipi_bpf *skeleton = ipi_bpf__open();
+	struct ipi_bpf *skeleton = ipi_bpf__open_opts(&kernel->loader.types.options);
 	struct loader *loader = &kernel->loader;
 
 	if (!skeleton)
@@ -76,7 +73,7 @@ static int load(struct ipi_programs *programs, struct kernel *kernel, bool raise
 		loader_drop(hooks.fentry_sends);
 	}
 
-	int code = loader_load(skeleton->skeleton);
+	int code = loader_load_at_start(&kernel->loader, skeleton->skeleton);
 
 	if (!code) {
 		programs->handler_hists = loader_map_memory(loader, skeleton->maps.handler_hists);
@@ -90,6 +87,17 @@ static int load(struct ipi_programs *programs, struct kernel *kernel, bool raise
 	return code;
 }
 
+static void attach_handler(struct kernel *kernel, const struct bpf_program *program,
+			   const char *vector, const char *edge)
+{
+	char hook[64];
+
+	snprintf(hook, sizeof(hook), "%s_%s", vector, edge);
+	if (kernel_has(kernel, FEATURE_IPI_ENTRY) &&
+	    !loader_attach_to(&kernel->loader, program, hook))
+		features_lack(kernel, FEATURE_IPI_ENTRY, hook, "boot an SMP kernel with tracing");
+}
+
 static void attach(const struct ipi_bpf *skeleton, struct kernel *kernel)
 {
 	struct ipi_hooks hooks = hooks_of(skeleton);
@@ -101,11 +109,10 @@ static void attach(const struct ipi_bpf *skeleton, struct kernel *kernel)
 				 "raises need Linux 6.4, or a kernel that allows fentry");
 	features_require(kernel, FEATURE_IPI_ENTRY, hooks.handlers,
 			 "boot an SMP kernel with tracing");
-	for (const char **hook = hooks.more_exits; *hook && kernel_has(kernel, FEATURE_IPI_ENTRY);
-	     hook++)
-		if (!loader_attach_to(&kernel->loader, skeleton->progs.exit_any, *hook))
-			features_lack(kernel, FEATURE_IPI_ENTRY, *hook,
-				      "boot an SMP kernel with tracing");
+	for (const char **vector = hooks.more_vectors; *vector; vector++) {
+		attach_handler(kernel, skeleton->progs.entry_any, *vector, "entry");
+		attach_handler(kernel, skeleton->progs.exit_any, *vector, "exit");
+	}
 	features_require(kernel, FEATURE_IPI_FUNCTION, PROGRAMS(skeleton->progs.queue_call),
 			 "the function behind a call IPI needs Linux 6.5");
 	features_require(kernel, FEATURE_IPI_AVOIDED, PROGRAMS(skeleton->progs.avoided),

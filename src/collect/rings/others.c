@@ -41,7 +41,7 @@ enum { WITH_WRITES = 1, WITH_FTRACE = 2 };
 static int load_parts(struct other_rings *rings, unsigned parts)
 {
 	struct kernel *kernel = rings->kernel;
-	struct rings_bpf *skeleton = rings_bpf__open();
+	struct rings_bpf *skeleton = rings_bpf__open_opts(&kernel->loader.types.options);
 
 	if (!skeleton)
 		return errno;
@@ -56,7 +56,7 @@ static int load_parts(struct other_rings *rings, unsigned parts)
 	if (!(parts & WITH_FTRACE))
 		loader_drop(PROGRAMS(skeleton->progs.trace_find_main, skeleton->progs.trace_read));
 
-	int code = loader_load(skeleton->skeleton);
+	int code = loader_load_at_start(&kernel->loader, skeleton->skeleton);
 
 	if (code)
 		rings_bpf__destroy(skeleton);

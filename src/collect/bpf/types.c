@@ -1,0 +1,136 @@
+#include "collect/bpf/types.h"
+
+#include <bpf/btf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+struct copying {
+	const struct btf *from;
+	struct btf *to;
+	uint32_t *ids; /* by the kernel's id; 0 until that type is copied */
+	int failure;   /* an errno */
+};
+
+/* ulimit -f holds for a file in memory too. */
+void types_open(struct types_file *file)
+{
+	struct rlimit size;
+
+	getrlimit(RLIMIT_FSIZE, &size);
+	file->fd = size.rlim_cur == RLIM_INFINITY ? memfd_create("types", MFD_CLOEXEC) : -1;
+	file->options = (struct bpf_object_open_opts){ .sz = sizeof(file->options),
+						       .btf_custom_path =
+							       file->fd >= 0 ? file->path : NULL };
+	snprintf(file->path, sizeof(file->path), "/proc/self/fd/%d", file->fd);
+}
+
+void types_close(struct types_file *file)
+{
+	if (file->fd >= 0)
+		close(file->fd);
+	file->fd = -1;
+}
+
+/* libbpf adds a type as it is, and has no way to change the ids in it but this. */
+static struct btf_type *copy_at(const struct copying *copying, uint32_t id)
+{
+	return (struct btf_type *)btf__type_by_id(copying->to, id);
+}
+
+/*
+ * With all that it is made of; returns its new id. Each pointer becomes one to void, as a field's
+ * place does not depend on what it points to. The copy moves whenever another is added.
+ */
+static uint32_t copy_type(struct copying *copying, uint32_t id)
+{
+	if (!id || copying->ids[id])
+		return copying->ids[id];
+
+	const struct btf_type *type = btf__type_by_id(copying->from, id);
+	int added = btf__add_type(copying->to, copying->from, type);
+
+	if (added < 0) {
+		copying->failure = -added;
+		return 0;
+	}
+
+	uint32_t copy = copying->ids[id] = (uint32_t)added;
+
+	if (btf_is_composite(type)) {
+		for (int i = 0; i < btf_vlen(type); i++) {
+			uint32_t member = copy_type(copying, btf_members(type)[i].type);
+
+			btf_members(copy_at(copying, copy))[i].type = member;
+		}
+	} else if (btf_is_array(type)) {
+		struct btf_array array = *btf_array(type);
+
+		array.type = copy_type(copying, array.type);
+		array.index_type = copy_type(copying, array.index_type);
+		*btf_array(copy_at(copying, copy)) = array;
+	} else if (btf_is_ptr(type) || btf_is_typedef(type) || btf_is_mod(type)) {
+		uint32_t target = btf_is_ptr(type) ? 0 : copy_type(copying, type->type);
+
+		copy_at(copying, copy)->type = target;
+	}
+	return copy;
+}
+
+/* Of a type that a program can ask about; otherwise 0. What follows "___" only names a variant. */
+static uint64_t name_hash(const struct btf *btf, uint32_t id)
+{
+	const struct btf_type *type = btf__type_by_id(btf, id);
+
+	if (!type->name_off ||
+	    !(btf_is_composite(type) || btf_is_typedef(type) || btf_is_any_enum(type)))
+		return 0;
+
+	const char *name = btf__name_by_offset(btf, type->name_off), *variant = strstr(name, "___");
+	char plain[128];
+
+	if (!variant)
+		return text_hash(name);
+	snprintf(plain, sizeof(plain), "%.*s", (int)(variant - name), name);
+	return text_hash(plain);
+}
+
+int types_fill(const struct types_file *file, const struct btf *kernel,
+	       const struct bpf_object *object)
+{
+	if (file->fd < 0)
+		return 0;
+
+	const struct btf *own = bpf_object__btf(object);
+	struct copying copying = { .from = kernel, .to = btf__new_empty() };
+	struct map wanted = MAP_OF(uint64_t, bool);
+	uint32_t count = btf__type_cnt(kernel), size = 0;
+
+	if (!copying.to)
+		return errno;
+	copying.ids = xcalloc(count, sizeof(*copying.ids));
+	for (uint32_t id = 1; id < btf__type_cnt(own); id++)
+		map_get(&wanted, &(uint64_t){ name_hash(own, id) });
+	for (uint32_t id = 1; id < count; id++) {
+		uint64_t name = name_hash(kernel, id);
+
+		if (name && map_find(&wanted, &name))
+			copy_type(&copying, id);
+	}
+
+	const void *bytes = btf__raw_data(copying.to, &size);
+
+	if (!copying.failure && (!bytes || ftruncate(file->fd, size) ||
+				 pwrite(file->fd, bytes, size, 0) != (ssize_t)size))
+		copying.failure = ENOMEM;
+	map_clear(&wanted);
+	free(copying.ids);
+	btf__free(copying.to);
+	return copying.failure;
+}
