@@ -375,6 +375,10 @@ skeletons/%.skel.h: bpf/%.bpf.c $(bpf_includes)
 	$(BPFTOOL) gen object skeletons/$*.bpf.o skeletons/$*.full.o && \
 	$(BPFTOOL) gen skeleton skeletons/$*.bpf.o name $*_bpf >$@.tmp && mv $@.tmp $@
 
+# The version is a flag of the compiler, which no list of headers shows.
+knows_version = src/main.$(OBJEXT) src/collect/live.$(OBJEXT)
+$(knows_version): $(srcdir)/configure.ac
+
 # Only for the first build. After that, each object's own list of headers says which it needs.
 $(libsampletop_a_OBJECTS): | $(SKELETONS)
 

@@ -1,4 +1,4 @@
-AC_INIT([sampletop], [0.1.0])
+AC_INIT([sampletop], [0.2.0])
 AC_CONFIG_SRCDIR([src/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CANONICAL_HOST
@@ -24,9 +24,18 @@ AC_ARG_VAR([BPFTOOL], [bpftool, which turns them into skeletons])
 AC_ARG_VAR([BPF_CFLAGS], [flags for CLANG, in place of -O2])
 : "${BPF_CFLAGS=-O2}"
 AC_PATH_PROG([CLANG], [clang])
-AC_PATH_PROG([BPFTOOL], [bpftool], [], [$PATH:/usr/sbin:/sbin])
+dnl Ubuntu's bpftool only looks for that of the running kernel. Any kernel's can make a skeleton.
+AS_IF([test -z "$BPFTOOL"], [
+	for candidate in `PATH=$PATH:/usr/sbin:/sbin command -v bpftool` \
+		`ls -rvd /usr/lib/linux-tools/*/bpftool 2>/dev/null`; do
+		"$candidate" version >/dev/null 2>&1 && BPFTOOL=$candidate && break
+	done])
+AC_MSG_CHECKING([for a bpftool that runs])
+AC_MSG_RESULT([${BPFTOOL:-no}])
 $CLANG --version >/dev/null 2>&1 || MISSING([clang], [clang])
-$BPFTOOL version >/dev/null 2>&1 || MISSING([bpftool], [bpftool])
+${BPFTOOL:-false} version >/dev/null 2>&1 ||
+	MISSING([bpftool], [bpftool; on Ubuntu, linux-tools-generic])
+AC_CHECK_FUNC([closefrom], [], [MISSING([glibc 2.34 or later], [libc6-dev])])
 
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg.m4 is missing (Debian package: pkg-config)])])
 PKG_PROG_PKG_CONFIG

@@ -38,4 +38,4 @@ groups:
           severity: warning
         annotations:
           summary: "sampletop on {{ $labels.instance }} has stopped writing its metrics"
-          description: "Its last values are still being scraped. See journalctl -u sampletop."
+          description: "Its last values are still being scraped. See journalctl -u sampletop, or delete its textfile if it was stopped for good."

@@ -8,7 +8,7 @@
 const struct flag flags[FLAGS_MAX] = {
 	{ 'S', "source", "NAME", M, "jitter (default), clock, tick, cycles or none" },
 	{ 'F', "freq", "HZ", M, "samples a second on each CPU: 997, 4k (default 499)" },
-	{ OPT_BUDGET, "budget", "PCT", M, "lower each CPU's rate so that it costs under PCT: 0.1" },
+	{ OPT_BUDGET, "budget", "PCT", M, "keep sampling under PCT of each CPU, as in 0.1" },
 	{ OPT_FORCE, "force", NULL, M, "allow a rate that costs over 25% of each CPU" },
 	{ 'C', "cpu", "LIST", M, "sample and stream only these CPUs: 0,2,7-42" },
 	{ 'd', "delay", "SECS", M, "length of a frame (default 1, from 0.1)" },
@@ -73,7 +73,7 @@ const struct flag flags[FLAGS_MAX] = {
 	{ OPT_SSH_PATH, "ssh-path", "PATH", 0, "where sampletop is on that machine" },
 	{ OPT_SSH_SUDO, "ssh-sudo", NULL, 0, "run it there through sudo -n" },
 	{ OPT_SERVE, "serve", NULL, M | O, "be the other end of --ssh" },
-	{ OPT_FIRST_DELAY, "first-delay", "SECS", M, "a shorter first frame (on a screen: 0.2)" },
+	{ OPT_FIRST_DELAY, "first-delay", "SECS", M, "a shorter first frame (on a screen: 0.1)" },
 	{ OPT_THEME, "theme", "NAME|FILE", 0,
 	  "dark, light, high-contrast, colour-blind, monochrome" },
 	{ OPT_ASCII, "ascii", NULL, 0, "draw with ASCII alone" },

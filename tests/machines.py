@@ -12,6 +12,7 @@ import time
 
 TESTS = pathlib.Path(__file__).resolve().parent
 BUILD = pathlib.Path(os.environ.get("SAMPLETOP_BUILD", TESTS.parent / "build/strict"))
+VERSION = re.search(r"\[([\d.]+)\]", (TESTS.parent / "configure.ac").read_text())[1]
 KERNELS = ["6.1-amd64", "6.12-amd64", "6.1-arm64", "6.12-arm64", "6.1-rt-amd64", "newest-amd64"]
 HOST_IPI_HZ = 5000  # a busy server's traffic; a storm is 60,000 or more, and is left to the guests
 WITH_KVM = [name for name in KERNELS if "rt" not in name]  # which refuses it under emulation

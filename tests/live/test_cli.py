@@ -17,7 +17,7 @@ RELEASES = [
     "stacks stacks-of folded pprof",
     "waits", "noise", "group all children readonly run-as",
     """diff trigger keep after hold-off snapshots snapshot-count snapshot-space compress on-trigger
-    fail-on-trigger"""]
+    fail-on-trigger""", "budget"]
 
 
 @pytest.mark.parametrize("options, words", [
@@ -25,6 +25,7 @@ RELEASES = [
     ("-C 9999", "choose from 0"), ("-C ''", "0,2,7-42"), ("--to 7000", "choose from 0"),
     ("-S fast", "jitter, clock"), ("-o size", "pid, ppid"), ("-u no-such-user", "login name"),
     ("--reason tlb", "resched, call"), ("--ring-size 5k", "power of two"), ("-p x", "number"),
+    ("--budget lots", "from 0.01 to 25"), ("--budget 26", "or 0 for none"),
     ("--nonsense", "--help"), ("-F", "needs a value"), ("ls", "put -- before"),
     ("--group pid", "process, thread"), ("--children", "add -p"), ("--run-as root", "a command"),
     ("--run-as no-such-user -- id", "login name"), ("--children -p 1 -- id", "leave out"),

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from frames import samples, tasks
-from machines import BUILD, TESTS
+from machines import BUILD, TESTS, VERSION
 
 TOP = TESTS.parent
 
@@ -30,7 +30,7 @@ END
 @pytest.fixture(scope="module")
 def deb():
     subprocess.run(["make", "-C", BUILD, "deb"], check=True)
-    return next(BUILD.glob("sampletop_*.deb"))
+    return next(BUILD.glob(f"sampletop_{VERSION}_*.deb"))
 
 
 def built_in(folder):
@@ -40,7 +40,7 @@ def built_in(folder):
 
 @pytest.mark.packages
 def test_from_the_release_tarball(host, deb, tmp_path):
-    check_installed(host, f"here={tmp_path}; tar xf {BUILD}/sampletop-*.tar.gz; "
+    check_installed(host, f"here={tmp_path}; tar xf {BUILD}/sampletop-{VERSION}.tar.gz; "
                           f"mv sampletop-* source; {built_in('source')}", f"{tmp_path}/p")
 
 

@@ -28,14 +28,14 @@ class Soaked(Terminal):
     details, so it watches only what the tests have started."""
     delays = itertools.count(301)  # in milliseconds; no random key asks for these
 
-    def __init__(self, folder, build, preload=""):
+    def __init__(self, folder, build, preload="", options=""):
         folder.mkdir()
         os.mkfifo(folder / "pipe")
         super().__init__(folder, f"""
             grep --line-buffered -v '^{{"type":"event"' <pipe >file & sleep 0.3
             sh -c 'echo $$ >pid; LD_PRELOAD={preload} exec {build}/sampletop --record pipe \\
                    --stream -d 0.2 -p {os.getpid()} --children --span syscall:membarrier \\
-                   --counter cpu-clock 2>errors'
+                   --counter cpu-clock -g --waits --noise {options} 2>errors'
             status=$?; wait; (exit $status)""", 120, 40)
 
     def catch_up(self):
@@ -79,7 +79,7 @@ class Soaked(Terminal):
         return len(descriptors(self.pid)), heap
 
 
-def test_a_soak_with_ipis_forks_spans_the_stream_and_random_keys(tmp_path, load):
+def test_a_soak_with_ipis_forks_every_instrument_and_random_keys(tmp_path, load):
     """The sanitized build runs beside the plain one, as its allocator never settles. A third has
     a trigger armed and gets no keys, since what its window holds depends on what they turn on."""
     for kind in (("forks", "1"), ("membarrier", "0,1"), ("calls", "0")):
@@ -87,9 +87,10 @@ def test_a_soak_with_ipis_forks_spans_the_stream_and_random_keys(tmp_path, load)
     meter = tmp_path / "heap_meter.so"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", meter, TESTS / "live/heap_meter.c"], check=True)
     chance, marks, armed_marks = random.Random(7), [], []
-    with (Terminal(tmp_path, f"{MONITOR} -q -d 0.2 --trigger task:absent") as armed,
+    with (Terminal(tmp_path, f"{MONITOR} -q -d 0.2 --trigger task:absent --budget 1") as armed,
           Soaked(tmp_path / "plain", BUILD, meter) as plain,
-          Soaked(tmp_path / "sanitized", BUILD.parent / "sanitized") as sanitized):
+          Soaked(tmp_path / "sanitized", BUILD.parent / "sanitized",
+                 options="--budget 2") as sanitized):
         for terminal in (plain, sanitized):
             terminal.expect("syscall:membarrier")
         for _ in range(2):
@@ -119,16 +120,17 @@ def test_a_soak_with_ipis_forks_spans_the_stream_and_random_keys(tmp_path, load)
 
 
 @pytest.mark.only("6.12-amd64", "newest-amd64")
-def test_it_starts_streams_and_ends_again_and_again_under_storms(guest):
+def test_it_starts_with_every_instrument_and_ends_again_and_again_under_storms(guest):
     result = guest.run("""
         for storm in 'membarrier 0,1' 'tlb 1,0' 'forks 1'; do
             load $storm 1000 >/dev/null & storms="$storms $!"
         done
-        for i in 1 2 3 4; do
+        for more in '--stacks-of cpu' '--stacks-of ipi' '--stacks-of wait' '--budget 5'; do
             sampletop -J -F 99 -n 2 -d 0.3 --stream --ring-size 16k --span syscall:membarrier \\
-                --span hrtimer_expire_entry --noise || break
+                --span hrtimer_expire_entry --noise --waits -g --all --view drops $more || break
         done; kill $storms""")
     assert len(result.frames) == 4 * 2, result.err
+    assert all(frame["stacks"] and frame["waits"] and frame["noise"] for frame in result.frames)
     for first in range(0, 8, 2):
         frames = result.frames[first:first + 2]
         check_sums(frames)

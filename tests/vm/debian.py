@@ -34,15 +34,21 @@ def apt_options(arch: str) -> list[str]:
     return [f"-o{name}={value}" for name, value in settings.items()]
 
 
-def backports_options(options: list[str], release: str) -> list[str]:
-    """One release of Debian and its backports alone, from the mirror that this machine uses."""
+def mirror(options: list[str]) -> str:
+    """The one that this machine uses."""
     quietly(["apt-get", *options, "update"])
     mirrors = quietly(["apt-get", *options, "indextargets", "--format", "$(REPO_URI)",
                        "Label: Debian", "Codename: bookworm"]).split()
     if not mirrors:
         raise LabError("apt has no source for Debian 12 (bookworm), which the lab is made of")
+    return mirrors[0]
+
+
+def backports_options(options: list[str], release: str) -> list[str]:
+    """One release of Debian and its backports alone."""
+    address = mirror(options)
     sources = CACHE / "apt/backports.list"
-    sources.write_text("".join(f"deb {mirrors[0]} {release}{suite} main\n"
+    sources.write_text("".join(f"deb {address} {release}{suite} main\n"
                                for suite in ("", "-backports")))
     return [*options, f"-oDir::Etc::SourceList={sources}", "-oDir::Etc::SourceParts=-",
             f"-oAPT::Default-Release={release}-backports"]
@@ -75,4 +81,16 @@ def unpacked(name: str, arch: str, packages: list[str], wanted: str = ".",
             path.unlink()
             path.symlink_to(os.path.relpath(tree / target.relative_to("/"), path.parent))
     stamp.write_text(" ".join(packages))
+    return tree
+
+
+def bootstrapped(release: str, arch: str) -> pathlib.Path:
+    """A small system of that release, to be entered with chroot. It takes root."""
+    tree = CACHE / f"{release}-{arch}"
+    if not (tree / ".finished").exists():
+        address = mirror(apt_options(arch))
+        shutil.rmtree(tree, ignore_errors=True)
+        # In a mount namespace, so that nothing stays mounted in the tree if it is cut short.
+        quietly(["unshare", "-m", "debootstrap", "--variant=minbase", release, str(tree), address])
+        (tree / ".finished").touch()
     return tree

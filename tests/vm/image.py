@@ -145,3 +145,29 @@ def prepare(kernel: str, root: pathlib.Path) -> pathlib.Path:
         (root / "modules" / listing).write_text(" ".join(copy_modules(names, tree, root)))
     (root / "etc/passwd").write_text("root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n")
     return pathlib.Path(os.environ.get("SAMPLETOP_KERNEL") or next(tree.glob("**/vmlinuz*")))
+
+
+def add_systemd(arch: str, root: pathlib.Path) -> None:
+    """Debian's own, which then runs the lab's init as a service. It cannot confine a service while
+    the root is the initramfs, so everything first moves to a tmpfs."""
+    with locked():
+        tree = unpacked(f"systemd-{arch}", arch, ["systemd", "prometheus-node-exporter"],
+                        r"lib|zlib|systemd|prometheus|mount")
+    for loader in root.glob("lib*/ld-linux*"):  # the tree has its own
+        loader.unlink()
+    shutil.copytree(tree, root, symlinks=True, dirs_exist_ok=True,
+                    ignore=shutil.ignore_patterns("share", "gconv"))
+    (root / "init").rename(root / "lab-init")
+    (root / "etc/machine-id").write_text("1" * 32 + "\n")
+    (root / "etc/os-release").write_text("ID=lab\n")
+    (root / "etc/group").write_text("root:x:0:\nnogroup:x:65534:\n")
+    (root / "etc/systemd/system/lab.service").write_text(
+        "[Unit]\nDefaultDependencies=no\nWants=sysinit.target\nAfter=sysinit.target\n"
+        "[Service]\nExecStart=/lab-init\n")
+    (root / "init").write_text("""#!/bin/busybox sh
+/bin/busybox --install -s /bin
+mkdir /real && mount -t tmpfs -o mode=755 none /real
+for each in /*; do [ $each = /real ] || cp -a $each /real; done
+exec switch_root /real /lib/systemd/systemd --unit=lab.service
+""")
+    (root / "init").chmod(0o755)

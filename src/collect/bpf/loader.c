@@ -234,8 +234,12 @@ bool loader_attach_to(struct loader *loader, const struct bpf_program *program,
 size_t loader_iterate(const struct bpf_program *program, int pid, size_t size,
 		      record_visitor *visit, void *context)
 {
-	union bpf_iter_link_info only = { .task.pid = (uint32_t)pid };
-	LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &only,
+	/* The member `task` of union bpf_iter_link_info, which older kernels' headers lack. */
+	struct {
+		uint32_t tid, pid;
+		uint64_t rest;
+	} only = { .pid = (uint32_t)pid };
+	LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = (void *)&only,
 		    .link_info_len = sizeof(only));
 	struct bpf_link *link = bpf_program__attach_iter(program, pid ? &options : NULL);
 	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;

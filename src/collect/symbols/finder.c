@@ -13,6 +13,10 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#ifndef FUSE_SUPER_MAGIC /* which the kernel's headers have from 5.17 */
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
+
 #define DEBUG_TOP "/usr/lib/debug"
 
 static void close_if_open(int fd)

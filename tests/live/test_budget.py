@@ -1,0 +1,139 @@
+"""--budget and the header's cost, against the kernel's counts and workloads that time themselves."""
+import math
+import re
+
+import pytest
+
+from frames import BUSY, check_sums, cpu_of, cpu_rows, five_sigma, samples, share
+
+DOZING_HZ = 11
+
+
+def dozing(frames, cpu=1):
+    return [frame for frame in frames if cpu_of(frame, cpu)["hz"] == DOZING_HZ]
+
+
+def asked(frames, cpu=1):
+    return sum(cpu_of(frame, cpu)["hz"] * frame["seconds"] for frame in frames)
+
+
+# until_dozing waits for so many further frames in which CPU 1 has done nothing else.
+UNTIL_DOZING = """
+dozed() { grep -c '"cpu":1,"online":true,"hz":11[.0]*,' out.jsonl; }
+until_dozing() { goal=$(($(dozed) + $1)); until [ $(dozed) -ge $goal ]; do sleep 0.5; done; }
+"""
+
+
+@pytest.mark.only("6.1-amd64", "6.12-arm64", "newest-amd64")
+def test_an_idle_cpu_dozes_a_busy_one_wakes_and_each_gets_the_rate_that_is_stated(machine):
+    result = machine.run(UNTIL_DOZING + """
+        taskset -p 1 $$ >/dev/null; start -S clock -F 99 --budget 10 -d 0.5
+        until_dozing 4; load spin 1 3 >/dev/null; until_dozing 2; stop""")
+    frames, quiet = result.frames, dozing(result.frames)
+    check_sums(frames)
+    assert all(frame["settings"]["budget"] == 10 and frame["source"]["hz"] == 99
+               for frame in frames)
+    # The slow period is within 3% of its aim, and each frame's edge can add a sample or take one.
+    assert len(quiet) >= 6
+    assert all(samples([cpu_of(frame, 1)]) <= 1.04 * asked([frame]) + 1 for frame in quiet)
+    assert samples(cpu_rows(quiet, 1)) > asked(quiet) / 2
+    busy = [frame for frame in frames if cpu_of(frame, 1)["hz"] == 99
+            and cpu_of(frame, 1)["busy_ns"] > 0.99e9 * frame["seconds"]]
+    rows = cpu_rows(busy, 1)
+    assert busy and abs(samples(rows) + sum(row["missed"] for row in rows) - asked(busy)) \
+        <= 2 * len(busy)
+
+
+@pytest.mark.only("6.12-amd64")
+def test_a_dozing_cpu_takes_at_most_20_more_timer_interrupts_a_second(guest):
+    """A guest, as nothing else runs there. Interrupts beyond the samples are the kernel's own."""
+    result = guest.run(UNTIL_DOZING + """
+        taskset -p 1 $$ >/dev/null
+        timers() { awk '/LOC/ { print "{\\"timers\\":" $3 ",\\"at\\":" at "}" }' \\
+            at=$(cut -d ' ' -f 1 /proc/uptime) /proc/interrupts; }
+        count() { timers; sleep 10; timers; }
+        count; start --budget 10 -d 2; until_dozing 1; count; halt""")
+    marks = result.having("timers")
+    alone, beside = ((b["timers"] - a["timers"]) / (b["at"] - a["at"])
+                     for a, b in (marks[:2], marks[2:]))
+    assert DOZING_HZ * 0.95 < beside <= alone + 20
+
+
+def test_a_budget_lowers_the_rate_of_a_busy_cpu_until_its_samples_cost_less(host):
+    result = host.run("""
+        load spin 1 60 >/dev/null & spinner=$!
+        sampletop -J -n 3 -C 1 -F 20000 --budget 0.5 -g; kill $spinner""")
+    for frame in result.frames[1:]:  # by when the walks have been priced
+        assert 0.1 < frame["cost"]["sampling_pct"] <= 0.5 and cpu_of(frame, 1)["hz"] < 10000
+        assert cpu_of(frame, 0)["hz"] is None and cpu_of(frame, 1)["pct"]["idle"] < 1
+
+
+@pytest.mark.parametrize("load, classes, truth", [
+    ("tick-sync 1 60", ("kernel", "softirq"), "kernel_pct"), ("tick-dodge 1 60", BUSY, "busy_pct"),
+    ("clock-sync 1 60 199", ("kernel", "softirq"), "kernel_pct")])
+def test_the_loads_that_fool_fixed_clocks_do_not_fool_a_budget(host, load, classes, truth):
+    result = host.run(f"load {load} & sleep 0.2; taskset -c 0 sampletop -J -n 6 -F 199 --budget 1; "
+                      "kill $!; wait")
+    frames = result.frames
+    # Samples within one period are not independent, so it goes by the margins, at five sigma.
+    margin = math.hypot(*(cpu_of(frame, 1)["margin"] for frame in frames)) / len(frames)
+    error = max(5 * margin / 1.96, five_sigma(0.3, asked(frames)))
+    assert abs(share(frames, 1, *classes) - result.truth[truth]) < error
+
+
+def test_a_load_that_starts_and_stops_has_its_time_in_shares_stacks_and_exports(host):
+    """Each burst is over before it can wake the CPU, so nearly all its samples are slow ones."""
+    result = host.run(UNTIL_DOZING + """
+        taskset -p 1 $$ >/dev/null; start --budget 5 -d 0.25 -g -p $$ --children --folded folded
+        for burst in 1 2 3 4 5 6 7 8; do until_dozing 1; load spin 1 0.2; done; stop
+        awk '/^spin;/ { sum += $NF } END { print "{\\"folded\\":" sum "}" }' folded""")
+    frames, truth = result.frames, sum(run["cpu_seconds"] for run in result.having("cpu_seconds"))
+    rows = [row for frame in frames for row in frame["stacks"]["rows"] if row["comm"] == "spin"]
+    shares = sum(task["pct"]["user"] * frame["seconds"] + task["pct"]["kernel"] * frame["seconds"]
+                 for frame in frames for task in frame["tasks"] if task["comm"] == "spin") / 100
+    weighted = sum(row["count"] for row in rows)
+    # Each end of a burst is known to a slow period, of which a uniform error has 1/12 as variance.
+    error = 5 * math.sqrt(2 * 8 / 12) / DOZING_HZ
+    assert abs(shares - truth) < error and abs(weighted / 499 - truth) < error
+    assert result.having("folded")[0]["folded"] == weighted
+    assert 20 < sum(row.get("excess", 0) for row in rows) / weighted < 499 / DOZING_HZ * 1.03
+
+
+def test_the_header_has_the_budget_and_the_rates_also_in_a_replay(host):
+    result = host.run("""
+        load spin 1 60 >/dev/null & spinner=$!
+        sampletop -n 2 -S clock -F 99 --budget ' 2% ' --record file >live; kill $spinner
+        sampletop -b --replay file | cmp - live && grep ^sampletop live | tail -n 1""")
+    assert re.search(r"source clock (\d+-)?99 Hz .* budget 2%$", result.out), result.err
+
+
+def test_no_budget_is_kept_if_the_cost_cannot_be_measured(host):
+    result = host.run("SAMPLETOP_HIDE_HOOKS=trial_timer sampletop -n 1 --budget 1")
+    assert result.status == 1 and re.search(r"cannot be measured.*-F", result.err)
+    assert "--force" not in result.err
+
+
+@pytest.mark.only("6.12-amd64")
+def test_a_cpu_that_comes_back_online_dozes_and_wakes_again(guest):
+    result = guest.run(UNTIL_DOZING + """
+        taskset -p 1 $$ >/dev/null; start -S clock -F 99 --budget 10 -d 0.5; until_dozing 1
+        online=/sys/devices/system/cpu/cpu1/online; echo 0 >$online; more 2; echo 1 >$online
+        more 1; until_dozing 1; load spin 1 3 >/dev/null; stop""")
+    rates = [row["hz"] for row in cpu_rows(result.frames, 1)]
+    back = rates[len(rates) - rates[::-1].index(None):]
+    assert 99 in back[back.index(DOZING_HZ):]
+
+
+@pytest.mark.only("6.12-amd64")
+def test_the_hooks_cost_is_the_kernels_own_count_of_their_time(guest):
+    """The kernel times every run, and sampletop one in 128. Each adds a reading of its clock."""
+    result = guest.run("""
+        echo 1 >/proc/sys/kernel/bpf_stats_enabled; taskset -p 1 $$ >/dev/null
+        spent() { cat /proc/$monitor/fdinfo/* 2>&- |
+            awk '/^run_time_ns/ { sum += $2 } END { printf "{\\"spent\\":%.0f}\\n", sum }'; }
+        start -S none -d 1000 --span syscall:getuid
+        spent; load calls 1 600 200000 >/dev/null; spent; stop
+        echo 0 >/proc/sys/kernel/bpf_stats_enabled""")
+    before, after = (mark["spent"] for mark in result.having("spent"))
+    (frame,) = result.frames
+    assert 0.5 < frame["cost"]["hooks_pct"] * 1e7 * frame["seconds"] / (after - before) < 2
