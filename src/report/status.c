@@ -57,10 +57,23 @@ struct line report_missed(const struct frame *frame, struct source source)
 	return line;
 }
 
+/* Under a budget the frame has the mean of the CPUs, and the one with the highest rate pays more.
+ */
+static double most_sampling_pct(const struct frame *frame)
+{
+	double most = 0;
+
+	if (!(frame->settings.budget > 0))
+		return frame->cost.sampling_pct;
+	list_each(cpu, &frame->cpus)
+		most = fmax(most, cpu->hz);
+	return frame->cost.sampling_pct * fmax(1, most / frame_all_cpus(frame).hz);
+}
+
 /* Ours, and the kernel's on our behalf. Not every recording tells what the hooks took. */
 struct line report_cost(const struct frame *frame)
 {
-	double in_kernel = frame->cost.sampling_pct + fmax(frame->cost.hooks_pct, 0);
+	double in_kernel = most_sampling_pct(frame) + fmax(frame->cost.hooks_pct, 0);
 	struct line line = { "" };
 
 	say(line, "cost %s+%s%%", brief_percent(frame->cost.monitor_pct).s,

@@ -87,7 +87,8 @@ def server():
 
 def timer_interrupts():
     """For each CPU on average, since the machine's own housekeeping moves between them."""
-    row = re.search(r"^ *(LOC:.*|.*arch_timer)$", pathlib.Path("/proc/interrupts").read_text(), re.M)
+    table = pathlib.Path("/proc/interrupts").read_text()
+    row = re.search(r"^ *(LOC:.*|.*arch_timer)$", table, re.M)
     return statistics.mean(map(int, row[0].split()[1:1 + os.cpu_count()]))
 
 

@@ -62,6 +62,14 @@ def estimate():
         judge(results, "estimate", "spinner", 2, least=0.5)
 
 
+def budget():
+    results = beyond_alone(interleaved(lost, {
+        "alone": ALONE, "spinner": sampletop("-C 1 -F 9973 --budget 2")}, 3 * ROUNDS))
+    results["budget"] = [2] * len(results["spinner"])
+    show("A spinner's loss with --budget 2", "%", results)
+    judge(results, "spinner", "budget", 1)
+
+
 def sample():
     perf_event = "7"
 

@@ -32,8 +32,8 @@ def test_debian_13_builds_it_with_no_warning_and_runs_every_instrument(host, tar
             for each in proc sys dev; do mount --rbind /$each {tree}/$each; done
             exec chroot {tree} sh -ec '
                 cd /tmp/source; echo enable_werror=yes >/tmp/site; export CONFIG_SITE=/tmp/site
-                ./run --record /tmp/file -d 0.5 -g --waits --noise --span syscall:getuid --budget 5 -- \\
-                    sh -c "/tmp/load calls 1 9 1000; /tmp/load descend 1 2 2" >&2
+                ./run --record /tmp/file -d 0.5 -g --waits --noise --span syscall:getuid \\
+                    --budget 5 -- sh -c "/tmp/load calls 1 9 1000; /tmp/load descend 1 2 2" >&2
                 cat /tmp/file
                 grep "^WERROR = " build/release/Makefile; cat /etc/debian_version'
 END
@@ -51,7 +51,7 @@ END
 
 
 def test_it_compiles_and_links_against_the_c_library_of_rhel_9(tarball, tmp_path):
-    """That is glibc 2.34, with the headers of Linux 5.14. The other libraries are this machine's."""
+    """That is glibc 2.34, with the headers of Linux 5.14. The other libraries are Debian's."""
     if not shutil.which("micromamba"):
         pytest.skip("micromamba, which fetches conda-forge's sysroot, is not installed")
     name = {"amd64": "64", "arm64": "aarch64"}[Host.arch]
