@@ -57,6 +57,7 @@ libsampletop_a_SOURCES = \
 	src/collect/bpf/access.c src/collect/bpf/access.h \
 	src/collect/bpf/banks.c src/collect/bpf/banks.h \
 	src/collect/bpf/features.c src/collect/bpf/features.h \
+	src/collect/bpf/hook_cost.c src/collect/bpf/hook_cost.h \
 	src/collect/bpf/kernel.c src/collect/bpf/kernel.h \
 	src/collect/bpf/loader.c src/collect/bpf/loader.h \
 	src/collect/bpf/tracefs.c src/collect/bpf/tracefs.h \

@@ -37,6 +37,7 @@ static __always_inline void meter_end(void)
 
 	state->metered_from_ns = 0;
 	add(state->hooks_ns, (took < METERED_NS_MAX ? took : METERED_NS_MAX) * METERED_ONE_IN);
+	add(state->hook_runs, METERED_ONE_IN);
 }
 
 #ifdef TIMES_ITSELF

@@ -179,6 +179,12 @@ SEC("perf_event") int on_trial_sample(void *ctx)
 	return 0;
 }
 
+/* And for the hook on which it finds out what the way to a program costs. */
+SEC("raw_tp") int on_trial_hook(__u64 *ctx)
+{
+	return 0;
+}
+
 /* Without CONFIG_SCHED_INFO the scheduler does not count this. */
 static __always_inline __u64 delay_of(struct task_struct *task)
 {

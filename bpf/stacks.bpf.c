@@ -1,6 +1,6 @@
 /* Takes the stack of a sample, an IPI's raise or a wait, and sums it in this CPU's buffer. */
 #define READS_USER_MEMORY
-#define TIMES_ITSELF /* each walk, as a part of what sampling costs */
+#define TIMES_ITSELF /* each walk, and not one run in many */
 #include "filter.bpf.h"
 #include "no_locks.bpf.h"
 #include "handover.bpf.h"
@@ -250,6 +250,13 @@ static __always_inline void take_sample(void *ctx, __u32 taken_by)
 PROGRAM("perf_event", take_perf_sample, take_sample(ctx, TAKEN_BY_PERF))
 PROGRAM("raw_tp", take_tick_sample, take_sample(ctx, TAKEN_BY_TICK))
 
+/* What meter.bpf.h does for the other hooks. */
+static __always_inline void charge_to_hooks(struct cpu_state *state, const struct taking *taking)
+{
+	add(state->hooks_ns, taking->took_ns);
+	add(state->hook_runs, 1);
+}
+
 struct targets {
 	__u64 mask, word;
 	__u32 bank, passed;
@@ -296,6 +303,7 @@ static __always_inline void take_raise(void *ctx, __u32 cpu, __u64 mask, __u32 r
 	}
 	if (taking.count)
 		take_stack(ctx, scope.control, &taking);
+	charge_to_hooks(scope.state, &taking);
 	scope_leave(&scope);
 }
 
@@ -321,6 +329,7 @@ SEC("raw_tp/sched_switch") int take_wait(__u64 *ctx)
 
 	if (scope.settings->waits == COUNTING_STACKS)
 		waiter->now.stack = take_stack(ctx, scope.control, &taking);
+	charge_to_hooks(scope.state, &taking);
 	scope_leave(&scope);
 	return 0;
 }

@@ -1,6 +1,7 @@
 #include "collect/frames.h"
 
 #include "base/clock.h"
+#include "collect/bpf/hook_cost.h"
 
 #define LATE_NS (50 * NS_PER_MS)
 
@@ -47,21 +48,6 @@ static uint64_t skipped_for_nesting(const struct kernel *kernel)
 	return skipped;
 }
 
-/* The time that the programs of bpf/meter.bpf.h have taken since the last call, where it is most.
- */
-static uint64_t take_hooks_ns(const struct kernel *kernel)
-{
-	uint64_t most = 0;
-
-	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++) {
-		uint64_t ns =
-			__atomic_exchange_n(&kernel->states[cpu].hooks_ns, 0, __ATOMIC_RELAXED);
-
-		most = MAX(most, ns);
-	}
-	return most;
-}
-
 /* All of a frame that belongs to no one instrument. */
 static void describe(struct frames *frames, const struct reading *reading)
 {
@@ -80,7 +66,7 @@ static void describe(struct frames *frames, const struct reading *reading)
 	frame->loss.switches_unseen = UNKNOWN; /* unless the waits are on */
 	frame->cost.monitor_pct = (double)cpu_time / 1e7 / frame->seconds;
 	frame->cost.hooks_pct =
-		fmin(100, (double)take_hooks_ns(&collection->kernel) / 1e7 / frame->seconds);
+		fmin(100, hook_cost_take(&collection->kernel) / 1e7 / frame->seconds);
 }
 
 /* The losses that any instrument's programs, or the reading of any table, may have had. */

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "collect/bpf/access.h"
+#include "collect/bpf/hook_cost.h"
 #include "collect/frames.h"
 
 struct live {
@@ -231,6 +232,7 @@ static bool load(struct frames *frames, struct error *error)
 	list_each(each, &frames->instruments)
 		if (each->does->check)
 			each->does->check(each->self, collection);
+	kernel->way_to_hook_ns = hook_cost_measure_way(kernel);
 	loader_done(&kernel->loader);
 	/* Give back what loading took, then keep memory: each unmap is an IPI to our other CPU. */
 	malloc_trim(0);

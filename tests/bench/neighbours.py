@@ -152,7 +152,8 @@ def header():
             return min(once() for _ in range(3)), 0
         with sampletop(f"-d 0.1 {options}")() as monitor:
             best = min(once() for _ in range(5))
-            frames = [json.loads(line) for line in monitor.said.read_text().split("\n")[1:-1]]
+            frames = [json.loads(line) for line in monitor.said.read_text().split("\n")[:-1]
+                      if line.startswith('{"type":"frame"')]
         busiest = max(frames, key=lambda frame: frame["cpus"][1]["busy_ns"] / frame["seconds"])
         busy = busiest["cpus"][1]["busy_ns"] / 1e9 / busiest["seconds"]
         return best, busiest["cost"]["sampling_pct"] + busiest["cost"]["hooks_pct"] / busy

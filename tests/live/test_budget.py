@@ -125,15 +125,16 @@ def test_a_cpu_that_comes_back_online_dozes_and_wakes_again(guest):
 
 
 @pytest.mark.only("6.12-amd64")
-def test_the_hooks_cost_is_the_kernels_own_count_of_their_time(guest):
-    """The kernel times every run, and sampletop one in 128. Each adds a reading of its clock."""
+def test_the_hooks_cost_has_the_kernels_own_count_of_their_time(guest):
+    """The kernel times every run, without the way to it. The whole can be no more than the load."""
     result = guest.run("""
         echo 1 >/proc/sys/kernel/bpf_stats_enabled; taskset -p 1 $$ >/dev/null
         spent() { cat /proc/$monitor/fdinfo/* 2>&- |
             awk '/^run_time_ns/ { sum += $2 } END { printf "{\\"spent\\":%.0f}\\n", sum }'; }
         start -S none -d 1000 --span syscall:getuid
-        spent; load calls 1 600 200000 >/dev/null; spent; stop
+        spent; load calls 1 600 200000; spent; stop
         echo 0 >/proc/sys/kernel/bpf_stats_enabled""")
-    before, after = (mark["spent"] for mark in result.having("spent"))
+    before, after = (mark["spent"] / 1e9 for mark in result.having("spent"))
     (frame,) = result.frames
-    assert 0.5 < frame["cost"]["hooks_pct"] * 1e7 * frame["seconds"] / (after - before) < 2
+    said = frame["cost"]["hooks_pct"] / 100 * frame["seconds"]
+    assert (after - before) / 2 < said < result.truth["seconds"]

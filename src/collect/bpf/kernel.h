@@ -33,6 +33,7 @@ struct kernel {
 	bool follows_children;	  /* so the marked tasks are those of -p, and no COMMAND's */
 	bool rcu_unlock_can_loop; /* see spans/hazards.c */
 	bool raises_by_fentry;	  /* as this kernel has no tracepoints for them */
+	double way_to_hook_ns;	  /* see hook_cost.h */
 
 	/* Of the frame that is being read. */
 	uint64_t unread;      /* programs that outlasted the flip, and tables that failed to read */

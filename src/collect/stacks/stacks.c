@@ -137,8 +137,14 @@ static void add_costs(struct profiler *profiler, struct frame *frame)
 
 	list_each(cpu, &frame->cpus)
 		sampled += cpu->pct.known;
-	frame->cost.sampling_pct +=
+
+	double walks_pct =
 		(double)profiler->tally.spent_ns / 1e7 / frame->seconds / MAX(sampled, 1);
+
+	frame->cost.sampling_pct += walks_pct;
+	/* A hook's walks are in the hooks' time too, which keeps what is beyond the CPUs' mean. */
+	if (frame->settings.stacks && frame->settings.stacks_of != STACKS_OF_CPU)
+		frame->cost.hooks_pct = fmax(0, frame->cost.hooks_pct - walks_pct);
 	frame->cost.monitor_pct += (double)profiler->files.spent_ns / 1e7 / frame->seconds;
 	frame->loss.recursion += recursion - profiler->recursion;
 	frame->loss.full[TABLE_ADDRESSES] += unnamed;
