@@ -182,6 +182,8 @@ static void value(const char *data, size_t size)
 	int hz;
 
 	assert(!parse_rate(data, &hz, &error) || hz >= HZ_MIN);
+	assert(!parse_budget(data, &delay, &error) || delay == 0 ||
+	       (delay >= BUDGET_MIN && delay <= BUDGET_MAX));
 	assert(!parse_delay(data, &delay, &error) || (delay >= DELAY_MIN && delay <= DELAY_MAX));
 	assert(!parse_ring_size(data, &bytes, &error) || (powerof2(bytes) && bytes >= 4096));
 	assert(!parse_file_size(data, &bytes, &error) || bytes >= 1024);

@@ -81,11 +81,12 @@ def test_the_loads_that_fool_fixed_clocks_do_not_fool_a_budget(host, load, class
     assert abs(share(frames, 1, *classes) - result.truth[truth]) < error
 
 
-def test_a_load_that_starts_and_stops_has_its_time_in_shares_stacks_and_exports(host):
+def test_a_load_that_starts_and_stops_has_its_time_in_shares_stacks_exports_and_diffs(host):
     """Each burst begins on a dozing CPU, so over half of its time falls to the slow timer."""
     result = host.run(UNTIL_DOZING + """
         taskset -p 1 $$ >/dev/null; start --budget 5 -d 0.25 -g -p $$ --children --folded folded
         for burst in 1 2 3 4 5 6 7 8; do until_dozing 1; load spin 1 0.2; done; stop
+        sampletop --diff out.jsonl out.jsonl -J
         awk '/^spin;/ { sum += $NF } END { print "{\\"folded\\":" sum "}" }' folded""")
     frames, truth = result.frames, sum(run["cpu_seconds"] for run in result.having("cpu_seconds"))
     rows = [row for frame in frames for row in frame["stacks"]["rows"] if row["comm"] == "spin"]
@@ -96,6 +97,9 @@ def test_a_load_that_starts_and_stops_has_its_time_in_shares_stacks_and_exports(
     error = 5 * math.sqrt(2 * 8 / 12) / DOZING_HZ
     assert abs(shares - truth) < error and abs(weighted / 499 - truth) < error
     assert result.having("folded")[0]["folded"] == weighted
+    (diff,) = result.of_type("diff")
+    in_diff = sum(row["a"] for row in diff["rows"] if row["kind"] == "function")
+    assert in_diff == pytest.approx(sum(frame["stacks"]["samples"] for frame in frames) / 499, 0.01)
     assert 0 < sum(row.get("excess", 0) for row in rows) / weighted < 499 / DOZING_HZ * 1.03
 
 
@@ -105,6 +109,15 @@ def test_the_header_has_the_budget_and_the_rates_also_in_a_replay(host):
         sampletop -n 2 -S clock -F 99 --budget ' 2% ' --record file >live; kill $spinner
         sampletop -b --replay file | cmp - live && grep ^sampletop live | tail -n 1""")
     assert re.search(r"source clock (\d+-)?99 Hz .* budget 2%$", result.out), result.err
+
+
+def test_a_budget_comes_from_the_config_goes_over_ssh_and_can_be_taken_back(host):
+    result = host.run("""
+        printf 'Budget = 0,5 %%\\r\\n' >settings
+        echo 'for last; do :; done; exec sh -c "$last"' >link
+        once() { sampletop -J -n 1 -d 0.1 --config settings "$@"; }
+        once; once --ssh here --ssh-command 'sh link'; once --budget 0""")
+    assert [frame["settings"].get("budget") for frame in result.frames] == [0.5, 0.5, None]
 
 
 def test_no_budget_is_kept_if_the_cost_cannot_be_measured(host):

@@ -37,7 +37,8 @@ def test_format_1_opens_whole_in_every_view(replay):
     assert [{**f, "tasks": 0, "filtered": 0} for f in rewritten.frames] == [
         {**f, "tasks": 0, "filtered": 0, "stacks": None, "waits": None, "waits_rest": None,
          "noise": None, "noise_rest": None, "memory": None,
-         "cpus": [{**cpu, "runnable_ns": None} for cpu in f["cpus"]],
+         "cpus": [{**cpu, "runnable_ns": None, "hz": None} for cpu in f["cpus"]],
+         "cost": {**f["cost"], "hooks_pct": None},
          "settings": {**f["settings"], "stacks": False, "stacks_of": "cpu", "waits": False,
                       "noise": False, "sleepers": "none"}}
         for f in whole.frames]

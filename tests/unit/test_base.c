@@ -64,6 +64,9 @@ TEST(rates_delays_and_sizes)
 	assert_contains(error.text, "decimals or thousands");
 	assert_true(parse_delay("0,5", &seconds, &error) && seconds == 0.5);
 	assert_true(parse_delay("100ms", &seconds, &error) && seconds == 0.1);
+	assert_true(parse_budget(" 0,1 %\r\n", &seconds, &error) && seconds == 0.1);
+	assert_false(parse_budget("0.009", &seconds, &error) ||
+		     parse_budget("-1", &seconds, &error));
 	assert_false(parse_delay("0.09", &seconds, &error));
 	assert_true(parse_ring_size("4k", &bytes, &error) && bytes == 4096);
 	assert_true(parse_ring_size("8 MiB", &bytes, &error) && bytes == 8 << 20);

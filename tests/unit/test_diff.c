@@ -34,6 +34,8 @@ struct made_side {
 	double jumpy;	/* the same of each function by itself */
 	int grown;	/* the rank of a function that grows by a tenth of the run, or 0 */
 	bool even;
+	int weight; /* of the samples of every other function, as on a dozing CPU; or 0 */
+	bool hides_weight;
 };
 
 static profile_list make_side(struct made_side made, struct random *random)
@@ -56,12 +58,20 @@ static profile_list make_side(struct made_side made, struct random *random)
 			double seconds = SECONDS * (share + (rank == made.grown ? 0.1 : 0)) *
 					 speed * length *
 					 (made.jumpy ? exp(made.jumpy * random_normal(random)) : 1);
-			int samples = random_poisson(random, seconds * made.hz);
+			int weight = made.weight && rank % 2 ? made.weight : 1;
+			int samples = random_poisson(random, seconds * made.hz / weight);
 
-			if (samples)
-				profile_row(profile, DIFF_FUNCTION, brief_id(rank).s, false)
-					->seconds = (double)samples / made.hz;
+			if (!samples)
+				continue;
+
+			struct profile_row *row =
+				profile_row(profile, DIFF_FUNCTION, brief_id(rank).s, false);
+
+			row->seconds = (double)samples * weight / made.hz;
+			row->excess = made.hides_weight ? 0 : row->seconds * (weight - 1);
 		}
+		profile->sample_weight =
+			made.weight && !made.hides_weight ? (made.weight + 1) / 2.0 : 1;
 	}
 	return side;
 }
@@ -122,6 +132,19 @@ TEST(twins_have_a_real_row_in_at_most_one_comparison_of_twenty)
 	check_twins((struct made_side){ 1, 1999, .length = 1 },
 		    (struct made_side){ 1, 99, .length = 3 }, 200);
 	check_twins(several, several, 100);
+}
+
+TEST(the_heavy_samples_of_a_budget_make_no_real_rows_and_hide_no_large_change)
+{
+	struct made_side budgeted = { 1, 499, .weight = 45 }, plain = { 1, 499 };
+	struct made_side grown = budgeted, hidden = budgeted;
+
+	grown.grown = 20;
+	hidden.hides_weight = true;
+	check_twins(budgeted, budgeted, 100);
+	check_twins(budgeted, plain, 100);
+	assert_int_equal(compare(budgeted, grown, 20).first, 20);
+	assert_int_equal(compare(hidden, hidden, 20).any_real, 20);
 }
 
 TEST(a_function_that_grows_by_a_tenth_of_the_run_is_first_with_its_size)
