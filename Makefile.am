@@ -75,6 +75,7 @@ libsampletop_a_SOURCES = \
 	src/collect/samples/cpus.c src/collect/samples/cpus.h \
 	src/collect/samples/events.c src/collect/samples/events.h \
 	src/collect/samples/guard.c src/collect/samples/guard.h \
+	src/collect/samples/observe.c src/collect/samples/observe.h \
 	src/collect/samples/sampler.c src/collect/samples/sampler.h \
 	src/collect/samples/samples.c \
 	src/collect/samples/sources.c src/collect/samples/sources.h \

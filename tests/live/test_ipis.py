@@ -185,6 +185,17 @@ def test_waking_its_reader_is_its_own_ipi(host):
     assert count(own) + avoided >= 5
 
 
+def test_a_timer_that_wakes_it_on_another_cpu_sends_its_own_ipi(host):
+    """It is moved while it sleeps, and its timer stays behind. Busy CPUs are told by an IPI."""
+    result = host.run("""
+        load spin 0 60 >/dev/null & first=$!; load spin 1 60 >/dev/null & second=$!
+        start -S none -d 0.3
+        for mask in 1 2 1 2 1 2 1 2 1 2; do taskset -ap $mask $monitor >/dev/null; more 1; done
+        stop; kill $first $second""")
+    own = [row for row in ipi_list(result.frames, "senders", context="own") if not row["tid"]]
+    assert 0 < count(own) <= 3 * len(result.frames)  # a frame, a scan and a look for hotplug
+
+
 def test_the_grid_of_a_large_machine_is_complete(host):
     result = host.run("export SAMPLETOP_GRID_GROUPS=1; start; load membarrier 0,1 0.5; stop")
     for frame in result.frames:

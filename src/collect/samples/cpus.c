@@ -1,6 +1,7 @@
 #include "collect/samples/cpus.h"
 
 #include "base/clock.h"
+#include "collect/samples/observe.h"
 
 #define PEEK(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
 
@@ -32,7 +33,7 @@ void cpus_free(struct cpu_marks *marks)
 void cpus_mark(struct cpu_marks *marks, const struct kernel *kernel, unsigned bank, uint64_t now)
 {
 	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++)
-		marks->idle_ns[bank][cpu] = sampler_idle_ns(&kernel->states[cpu], now);
+		marks->idle_ns[bank][cpu] = observe_idle_ns(&kernel->states[cpu], now);
 	marks->system[bank] = machine_read_stat(&kernel->machine, marks->stat[bank]);
 }
 
@@ -145,7 +146,7 @@ static void read_cpu(const struct cpu_marks *marks, struct sampler *sampler,
 				   : UNKNOWN;
 	cpu->margin = NAN;
 
-	seen = sampler_observe(sampler, cpu->cpu, bank, reading->start, reading->end, &cpu->hz);
+	seen = observe_frame(sampler, cpu->cpu, bank, reading->start, reading->end, &cpu->hz);
 	if (cpu->unsampled != NONE)
 		cpu->hz = NAN;
 	seen.idle_ns = rise(marks->idle_ns[!bank][cpu->cpu], marks->idle_ns[bank][cpu->cpu]);

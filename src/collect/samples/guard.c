@@ -32,8 +32,15 @@ static bool price_budget(struct guard *guard, struct sampler *sampler)
 	if (!isnan(sample_ns))
 		guard->sample_ns = sample_ns;
 	sampler->sample_ns = guard->sample_ns;
-	guard->next_check = clock_now() + BUDGET_CHECK_NS;
-	return !isnan(guard->sample_ns);
+	if (isnan(guard->sample_ns))
+		return false;
+
+	/* A wrong cost could do harm only at a high rate, and there it is watched as closely as
+	 * any. */
+	bool watched = budget_hz(sampler->budget, guard->sample_ns, sampler->source.hz) > CHEAP_HZ;
+
+	guard->next_check = clock_now() + (watched ? CHECK_NS : BUDGET_CHECK_NS);
+	return true;
 }
 
 bool guard_admits(struct guard *guard, struct sampler *sampler, bool force, struct error *error)

@@ -8,10 +8,10 @@
 #include "base/clock.h"
 #include "collect/bpf/access.h"
 #include "collect/samples/events.h"
+#include "collect/samples/observe.h"
 
 #include "samples.skel.h"
 
-#define IDLE_PATIENCE_NS NS_PER_SEC
 #define SAMPLES_TO_PRICE_WALKS 16
 #define HOTPLUG_CHECK_NS NS_PER_SEC
 #define REDRAWS_TOGETHER 4 /* waking up costs more than a redraw does */
@@ -130,66 +130,6 @@ int sampler_unsampled(const struct sampler *sampler, int cpu)
 	return sampler->cpus[cpu].trouble;
 }
 
-/* A vCPU can be stopped in the middle of its update. Then one frame has one sleep wrong. */
-uint64_t sampler_idle_ns(const struct cpu_state *state, uint64_t now)
-{
-	uint64_t version, total, since;
-
-	do {
-		version = __atomic_load_n(&state->idle_version, __ATOMIC_SEQ_CST);
-		total = __atomic_load_n(&state->idle_ns, __ATOMIC_SEQ_CST);
-		since = __atomic_load_n(&state->idle_since_ns, __ATOMIC_SEQ_CST);
-	} while ((version & 1 ||
-		  version != __atomic_load_n(&state->idle_version, __ATOMIC_SEQ_CST)) &&
-		 clock_now() < now + IDLE_PATIENCE_NS);
-	return total + (since && since < now ? now - since : 0);
-}
-
-static uint64_t busy_between(uint64_t ns, uint64_t idle_before, uint64_t idle_after)
-{
-	return ns - MIN(ns, idle_after - MIN(idle_before, idle_after));
-}
-
-/* Ends the running stretch at `now`, given the bank's weights so far. */
-static void end_stretch(struct sampled_cpu *slot, const struct cpu_state *state,
-			const __u64 *weight, uint64_t now)
-{
-	uint64_t part[CLASS_COUNT], period = state->period_ns, began = state->restart_ns;
-	uint64_t length = now - MIN(slot->stretch_ns, now);
-	uint64_t idle = slot->budget.standing.fd >= 0 ? sampler_idle_ns(state, now) : 0;
-	struct dozing *dozing = &slot->seen.dozing;
-
-	for (int i = 0; i < CLASS_COUNT; i++) {
-		uint64_t total = __atomic_load_n(&weight[i], __ATOMIC_RELAXED);
-
-		part[i] = total - slot->stretch_weight[i];
-		slot->stretch_weight[i] = total;
-	}
-	if (slot->budget.dozing) {
-		dozing->ns += length;
-		dozing->busy_ns += busy_between(length, slot->stretch_idle_ns, idle);
-		for (int i = 0; i < CLASS_IDLE; i++)
-			dozing->busy_weight += part[i];
-	} else if (period && began && now > began) {
-		stretches_add(
-			&slot->seen.stretches, part,
-			((now - began) / period - (MAX(slot->stretch_ns, began) - began) / period) *
-				period);
-	}
-	slot->seconds_asked += (double)length / 1e9;
-	slot->samples_asked += (double)length / 1e9 * (slot->budget.dozing ? DOZING_HZ : slot->hz);
-	slot->stretch_ns = now;
-	slot->stretch_idle_ns = idle;
-}
-
-static void end_stretch_now(struct sampler *sampler, int cpu)
-{
-	const struct kernel *kernel = sampler->kernel;
-
-	end_stretch(&sampler->cpus[cpu], &kernel->states[cpu],
-		    kernel_counts(kernel, cpu, kernel_bank(kernel))->weight, clock_now());
-}
-
 static int rate_for(const struct sampler *sampler, const struct sampled_cpu *slot)
 {
 	return sampler->budget > 0
@@ -218,9 +158,9 @@ static void restart(struct sampler *sampler, int cpu, bool first)
 	if (first) {
 		state->period_ns = period;
 		slot->stretch_ns = slot->budget.look_ns = clock_now();
-		slot->budget.idle_ns = sampler_idle_ns(state, slot->budget.look_ns);
+		slot->budget.idle_ns = observe_idle_ns(state, slot->budget.look_ns);
 	} else {
-		end_stretch_now(sampler, cpu);
+		observe_stretch(sampler, cpu);
 	}
 	slot->hz = hz;
 	__atomic_store_n(&state->restart_ns, 0, __ATOMIC_SEQ_CST);
@@ -250,7 +190,7 @@ static void swap_timers(struct sampler *sampler, int cpu)
 	uint64_t began = state->restart_ns;
 
 	ioctl(slot->fd, PERF_EVENT_IOC_DISABLE, 0);
-	end_stretch_now(sampler, cpu);
+	observe_stretch(sampler, cpu);
 	__atomic_store_n(&state->restart_ns, 0, __ATOMIC_SEQ_CST);
 	slot->budget.standing =
 		(struct standing_timer){ slot->fd, state->period_ns,
@@ -282,9 +222,9 @@ static void look_at(struct sampler *sampler, int cpu)
 	const struct cpu_state *state = &sampler->kernel->states[cpu];
 	struct sampled_cpu *slot = &sampler->cpus[cpu];
 	struct budgeted_cpu *budget = &slot->budget;
-	uint64_t now = clock_now(), ns = now - budget->look_ns, idle = sampler_idle_ns(state, now);
-	bool quiet =
-		budget_lets_doze(&budget->wakefulness, busy_between(ns, budget->idle_ns, idle), ns);
+	uint64_t now = clock_now(), ns = now - budget->look_ns, idle = observe_idle_ns(state, now);
+	bool quiet = budget_lets_doze(&budget->wakefulness,
+				      observe_busy_ns(ns, budget->idle_ns, idle), ns);
 
 	budget->look_ns = now;
 	budget->idle_ns = idle;
@@ -292,7 +232,7 @@ static void look_at(struct sampler *sampler, int cpu)
 	/* A period is held for so many of its own samples, so its time stands with its timer. */
 	if (budget->dozing) {
 		slot->redraw_ns += ns;
-		end_stretch_now(sampler, cpu);
+		observe_stretch(sampler, cpu);
 	}
 	if (budget->dozing != (quiet && can_doze(sampler) && rate_for(sampler, slot) > DOZING_HZ))
 		swap_timers(sampler, cpu);
@@ -408,31 +348,4 @@ uint64_t sampler_step(struct sampler *sampler)
 	sampler->next_look_ns +=
 		((now - sampler->next_look_ns) / BUDGET_LOOK_NS + 1) * BUDGET_LOOK_NS;
 	return sampler->next_look_ns;
-}
-
-struct observation sampler_observe(struct sampler *sampler, int cpu, unsigned bank, uint64_t start,
-				   uint64_t end, double *hz)
-{
-	const struct cpu_bank *counts = kernel_counts(sampler->kernel, cpu, bank);
-	const struct cpu_state *state = &sampler->kernel->states[cpu];
-	struct sampled_cpu *slot = &sampler->cpus[cpu];
-
-	end_stretch(slot, state, counts->weight, end);
-
-	struct observation seen = slot->seen;
-
-	seen.cycles = sampler->source.name == SOURCE_CYCLES;
-	seen.wall_ns = end - start;
-	seen.period_ns = slot->budget.dozing ? slot->budget.standing.period_ns : state->period_ns;
-	seen.missed_ns = counts->missed_ns;
-	memcpy(seen.weight, counts->weight, sizeof(seen.weight));
-	memset(slot->stretch_weight, 0, sizeof(slot->stretch_weight));
-	slot->seen = (struct observation){ .dozing.period_ns = seen.dozing.period_ns };
-	*hz = sampler->budget > 0 && slot->seconds_asked > 0
-		      ? slot->samples_asked / slot->seconds_asked
-		      : slot->hz;
-	slot->samples_asked = slot->seconds_asked = 0;
-	if (slot->trouble == UNSAMPLED_HOTPLUG)
-		slot->trouble = NONE;
-	return seen;
 }

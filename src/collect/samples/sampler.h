@@ -63,9 +63,4 @@ void sampler_close(struct sampler *sampler);
 
 /* Redraws what is due, and follows hotplug. Returns when to call again. */
 uint64_t sampler_step(struct sampler *sampler);
-int sampler_unsampled(const struct sampler *sampler, int cpu);	       /* why, or NONE */
-uint64_t sampler_idle_ns(const struct cpu_state *state, uint64_t now); /* ever, by the scheduler */
-/* What was seen of a CPU in the quiet bank, from `start` to `end`, and its mean rate. Begins its
- * next frame. */
-struct observation sampler_observe(struct sampler *sampler, int cpu, unsigned bank, uint64_t start,
-				   uint64_t end, double *hz);
+int sampler_unsampled(const struct sampler *sampler, int cpu); /* why, or NONE */
