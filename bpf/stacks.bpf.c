@@ -111,13 +111,12 @@ __noinline int take_kernel_frames(struct walk *walk, __s32 bytes)
 	return 0;
 }
 
-/* What a stack is taken for, and of what. */
+/* What a stack is taken for, and of what. On Linux 6.1 the programs have no stack for any more. */
 struct taking {
-	__u64 count, excess;
+	__u32 count;
 	__u32 uses, taken_by, buffer;
 	__u32 in_kernel;
 	__u32 in_interrupt; /* the task that happens to be running has no part in it */
-	__u64 took_ns;	    /* set by take_stack() */
 };
 
 static __always_inline void begin_record(struct walk *walk, const struct control *shared,
@@ -127,11 +126,12 @@ static __always_inline void begin_record(struct walk *walk, const struct control
 	struct stack_record *record = &walk->record;
 
 	*record = (struct stack_record){ .count = taking->count,
-					 .excess = taking->excess,
 					 .hash = 1,
 					 .outcome = WALK_GOING,
 					 .taken_by = taking->taken_by,
 					 .uses = taking->uses };
+	if (taking->taken_by == TAKEN_BY_PERF)
+		record->excess = record->count * (record->count - 1);
 	if (taking->in_interrupt) {
 		__builtin_memcpy(record->comm, "[irq]", 5);
 		return;
@@ -150,9 +150,26 @@ static __always_inline bool within_budget(struct walk *walk, __u64 now)
 	return walk->debt_ns < BURST_NS;
 }
 
+/* A hook's walk counts as meter.bpf.h counts other hooks, and a sample's towards a budget. */
+__noinline int charge_walk(__u32 taken_by, __u64 ns)
+{
+	struct cpu_state *state = this_cpu();
+
+	if (!state)
+		return 0;
+	if (taken_by == TAKEN_BY_HOOK) {
+		add(state->hooks_ns, ns);
+		add(state->hook_runs, 1);
+	} else {
+		state->sample_walks_ns += ns;
+		state->sample_walks++;
+	}
+	return 0;
+}
+
 /* Returns the hash of its record, or 0 if it has none. */
 static __always_inline __u64 take_stack(void *ctx, const struct control *shared,
-					struct taking *taking)
+					const struct taking *taking)
 {
 	struct stack_buffer *buffer = element(&stack_buffers, taking->buffer);
 	bool deep = taking->uses & 1 << USE_STACK;
@@ -187,7 +204,7 @@ static __always_inline __u64 take_stack(void *ctx, const struct control *shared,
 	__u64 took = bpf_ktime_get_ns() - began, hash = walk->record.hash;
 
 	took = took < WALK_NS_MAX ? took : WALK_NS_MAX;
-	taking->took_ns = took;
+	charge_walk(taking->taken_by, took);
 	walk->debt_ns += took;
 	add(buffer->spent_ns, took);
 	walk_end(walk);
@@ -233,29 +250,18 @@ static __always_inline void take_sample(void *ctx, __u32 taken_by)
 	struct handover handed = state->handed[taken_by == TAKEN_BY_TICK];
 	const struct bank_settings *settings = &shared->bank[handed.bank & 1];
 	struct taking taking = { .count = handed.count,
-				 .excess = handed.count * (handed.count - 1),
 				 .uses = uses_of_sample(settings->sample_uses),
 				 .taken_by = taken_by,
 				 .buffer = buffer_of(settings),
 				 .in_kernel = handed.in_kernel };
 
-	if (taking.uses && taking.count) {
+	if (taking.uses && taking.count)
 		take_stack(ctx, shared, &taking);
-		state->sample_walks++;
-		state->sample_walks_ns += taking.took_ns;
-	}
 	add_ordered(&state->in_flight[handed.bank & 1], -1);
 }
 
 PROGRAM("perf_event", take_perf_sample, take_sample(ctx, TAKEN_BY_PERF))
 PROGRAM("raw_tp", take_tick_sample, take_sample(ctx, TAKEN_BY_TICK))
-
-/* What meter.bpf.h does for the other hooks. */
-static __always_inline void charge_to_hooks(struct cpu_state *state, const struct taking *taking)
-{
-	add(state->hooks_ns, taking->took_ns);
-	add(state->hook_runs, 1);
-}
 
 struct targets {
 	__u64 mask, word;
@@ -303,7 +309,6 @@ static __always_inline void take_raise(void *ctx, __u32 cpu, __u64 mask, __u32 r
 	}
 	if (taking.count)
 		take_stack(ctx, scope.control, &taking);
-	charge_to_hooks(scope.state, &taking);
 	scope_leave(&scope);
 }
 
@@ -329,7 +334,6 @@ SEC("raw_tp/sched_switch") int take_wait(__u64 *ctx)
 
 	if (scope.settings->waits == COUNTING_STACKS)
 		waiter->now.stack = take_stack(ctx, scope.control, &taking);
-	charge_to_hooks(scope.state, &taking);
 	scope_leave(&scope);
 	return 0;
 }

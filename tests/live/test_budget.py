@@ -46,17 +46,18 @@ def test_an_idle_cpu_dozes_a_busy_one_wakes_and_each_gets_the_rate_that_is_state
 
 @pytest.mark.only("6.12-amd64")
 def test_a_dozing_cpu_takes_at_most_20_more_timer_interrupts_a_second(guest):
-    """A guest, as nothing else runs there. Interrupts beyond the samples are the kernel's own."""
+    """A guest, as nothing else runs there. The kernel's own work comes in bursts, which only add
+    interrupts, so each side goes by the quietest of its ten seconds."""
     result = guest.run(UNTIL_DOZING + """
         taskset -p 1 $$ >/dev/null
         timers() { awk '/LOC/ { print "{\\"timers\\":" $3 ",\\"at\\":" at "}" }' \\
             at=$(cut -d ' ' -f 1 /proc/uptime) /proc/interrupts; }
-        count() { timers; sleep 10; timers; }
+        count() { timers; for second in $(seq 10); do sleep 1; timers; done; }
         count; start --budget 10 -d 2; until_dozing 1; count; halt""")
     marks = result.having("timers")
-    alone, beside = ((b["timers"] - a["timers"]) / (b["at"] - a["at"])
-                     for a, b in (marks[:2], marks[2:]))
-    assert DOZING_HZ * 0.95 < beside <= alone + 20
+    alone, beside = (min((b["timers"] - a["timers"]) / (b["at"] - a["at"])
+                         for a, b in zip(side, side[1:])) for side in (marks[:11], marks[11:]))
+    assert 0.95 * DOZING_HZ - 1 < beside <= alone + 20
 
 
 def test_a_budget_lowers_the_rate_of_a_busy_cpu_until_its_samples_cost_less(host):
