@@ -50,6 +50,8 @@ LOAD = """
 def swept(request):
     with Guest(request.param, "--timeout", "7200") as guest:
         yield guest
+        guest.lab.stdin.close()
+        guest.lab.stdout.read()  # without a reader, its last frame could not be written
 
 
 def listed(guest, file):
@@ -93,17 +95,13 @@ class Session:
             replies = self.ask("span_add", batch)
             refusals |= {span: reply["why"] for span, reply in replies.items() if not reply["ok"]}
             names = [span.removeprefix("count:") for span in batch if span not in refusals]
+            self.next(b"frame")  # one that a slow link has held back can follow the replies
             for _ in range(2):
                 frame = self.next(b"frame")
                 assert [span["name"] for span in frame["spans"]] == names
                 hits += sum(span["count"] for span in frame["spans"])
             assert all(reply["ok"] for reply in self.ask("span_delete", names).values())
         return refusals, hits
-
-    def end(self):
-        """Without a reader, its last frame could not be written."""
-        self.lab.stdin.close()
-        self.lab.stdout.read()
 
 
 def draw(functions):
@@ -120,7 +118,6 @@ def test_every_tracepoint_as_a_count(swept):
     tracepoints = listed(swept, "available_events").split()
     session = Session(swept)
     refusals, hits = session.sweep([f"count:{name}" for name in tracepoints])
-    session.end()
     print(f"{swept.name}: {len(tracepoints)} tracepoints, {hits} hits, refused: {refusals}")
     assert len(tracepoints) > 1000 and hits > 1000
     assert all(refusals.values()) and len(refusals) < len(tracepoints) / 100
@@ -132,7 +129,6 @@ def test_functions_of_locks_rcu_maps_memory_timers_and_the_scheduler_as_spans(sw
     chosen = draw(functions)
     session = Session(swept)
     refusals, hits = session.sweep([f"func:{name}" for name in chosen])
-    session.end()
     print(f"{swept.name}: {len(chosen)} functions, {hits} calls, refused: {refusals}")
     assert "func:_raw_spin_unlock" not in refusals and len(chosen) >= FUNCTIONS and hits > 1000
     assert all(refusals.values()) and len(refusals) < len(chosen) / 5
