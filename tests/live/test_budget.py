@@ -60,6 +60,15 @@ def test_a_dozing_cpu_takes_at_most_20_more_timer_interrupts_a_second(guest):
     assert 0.95 * DOZING_HZ - 1 < beside <= alone + 20
 
 
+@pytest.mark.only("6.12-arm64")
+def test_a_budget_lowers_the_rate_of_the_cycle_counter_too(guest):
+    result = guest.run("""
+        load spin 1 600 >/dev/null & spinner=$!
+        sampletop -J -n 2 -C 1 -S cycles -F 20000 --budget 0.5; kill $spinner""")
+    assert all(cpu_of(frame, 1)["hz"] < 2000 for frame in result.frames)
+    assert 0 < samples(cpu_rows(result.frames, 1)) < 2 * asked(result.frames)
+
+
 def test_a_budget_lowers_the_rate_of_a_busy_cpu_until_its_samples_cost_less(host):
     result = host.run("""
         load spin 1 60 >/dev/null & spinner=$!
