@@ -164,10 +164,12 @@ static void merge_cpu(struct frame_sum *sum, const struct cpu *cpu, double secon
 	row->pct = average_shares(&average);
 	row->margin = average_margin(&average);
 	row->summed_seconds = average.seconds;
-	if (before.hz > 0 && before.summed_seconds > 0)
-		row->hz = cpu->hz > 0 ? cpu->hz + (before.hz - cpu->hz) * before.summed_seconds /
-							  average.seconds
-				      : before.hz;
+	/* The rate is a mean over the same time as the shares. */
+	if (before.hz > 0 && before.summed_seconds > 0) {
+		double earlier = cpu->hz > 0 ? before.summed_seconds / average.seconds : 1;
+
+		row->hz = earlier * before.hz + (1 - earlier) * fmax(cpu->hz, 0);
+	}
 	if (!is_new)
 		add_counts(row, &before);
 }

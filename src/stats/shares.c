@@ -186,7 +186,10 @@ static double dozing_error(const struct dozing *dozing)
 		    fabs((double)dozing->busy_weight - busy));
 }
 
-/* Kish's: busy samples of two weights tell less of a split than as many of one weight would. */
+/*
+ * Busy samples of two weights tell less of a split than as many of one weight would. This is Kish's
+ * factor for that: the count, times the sum of the squared weights, over the square of their sum.
+ */
 static double dozing_design_effect(const struct observation *seen)
 {
 	double slow = (double)seen->dozing.busy_weight, fast = busy_weight(seen) - slow;

@@ -9,12 +9,11 @@ import subprocess
 import time
 
 from footprint import MONITORS
-from overhead import ALONE, lost, sampletop
+from overhead import ALONE, PERF_EVENT, lost, ns_per_call, sampletop
 from rig import (ROUNDS, beyond_alone, bpf_objects, bpf_seconds, bpf_timed, cpu_seconds,
                  interleaved, judge, load, lower_quartile, on_screen, part, running, show)
 
 SECONDS = 4
-PERF_EVENT = "7"  # the type of a program that takes samples
 
 
 @contextlib.contextmanager
@@ -35,15 +34,10 @@ def on_cpu_1(command):
     return subprocess.check_output(f"taskset -c 1 {command}", shell=True, text=True)
 
 
-def ns_per_switch():
+def ns_per_switch(loops=10000):
     """Both ends share a CPU, so that no wake-up from idle hides the cost."""
     return 500 * float(re.search(r"([\d.]+) usecs/op",
-                                 on_cpu_1("perf bench sched pipe -l 10000"))[1])
-
-
-def ns_per_call(workload):
-    said = load(workload)
-    return 1e9 * said["seconds"] / said["calls"]
+                                 on_cpu_1(f"perf bench sched pipe -l {loops}"))[1])
 
 
 def slowdown(title, unit, once, more=None, goal=None):
@@ -144,7 +138,7 @@ def whole():
 def header():
     """The load fills CPU 1, and the monitor runs on CPU 0."""
     def getppid():
-        return ns_per_call("getppid 1 0.07")
+        return ns_per_call(load("getppid 1 0.07"))
 
     def measure(subject):
         once, options = subject

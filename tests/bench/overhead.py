@@ -13,6 +13,7 @@ IPI_EVENTS = ["ipi:ipi_send_cpu", "ipi:ipi_send_cpumask"] + [
     for vector in ("reschedule", "call_function", "call_function_single", "irq_work")
 ] if X86 else ["ipi:ipi_raise", "ipi:ipi_entry", "ipi:ipi_exit"]
 ALONE = contextlib.nullcontext
+PERF_EVENT = "7"  # the type of a program that takes samples
 
 
 def sampletop(options):
@@ -71,13 +72,11 @@ def budget():
 
 
 def sample():
-    perf_event = "7"
-
     def ns_per_sample(tool):
         with bpf_timed(), tool() as process, running("load spin 0 60"):
             load("clock-sync 1 1")
             busiest = max((p for p in bpf_objects(process.pid, "prog")
-                           if p["prog_type"] == perf_event), key=lambda p: int(p["run_cnt"]))
+                           if p["prog_type"] == PERF_EVENT), key=lambda p: int(p["run_cnt"]))
             return int(busiest["run_time_ns"]) / int(busiest["run_cnt"])
 
     def empty():

@@ -1,9 +1,8 @@
 """What --waits adds to each context switch, and to the monitor's own time."""
-import re
 import statistics
-import subprocess
 
 from footprint import watch
+from neighbours import ns_per_switch
 from overhead import ALONE, bpftrace, sampletop
 from rig import ROUNDS, interleaved, judge, part, running, show
 
@@ -29,19 +28,13 @@ tracepoint:sched:sched_switch {{
 """
 
 
-def ns_per_switch(tool):
-    """Both ends share a CPU, so that no wake-up from idle hides the cost."""
-    def once():
-        said = subprocess.check_output(
-            ["taskset", "-c", "1", "perf", "bench", "sched", "pipe", "-l", str(LOOPS)], text=True)
-        return 1000 * float(re.search(r"([\d.]+) usecs/op", said)[1]) / 2
-
+def switch_beside(tool):
     with tool():
-        return statistics.median(once() for _ in range(3))
+        return statistics.median(ns_per_switch(LOOPS) for _ in range(3))
 
 
 def wait_cost():
-    results = interleaved(ns_per_switch, {
+    results = interleaved(switch_beside, {
         "alone": ALONE, "sampletop": sampletop(""), "sampletop --waits": sampletop("--waits"),
         "bpftrace": bpftrace(SCRIPT)}, 3 * ROUNDS)
     show("perf bench sched pipe", "ns a switch", results)

@@ -114,6 +114,13 @@ def test_too_few_descriptors_is_said_to_be_that_at_every_step(host):
     assert all(cpu["proc_stat"] for cpu in result.frames[0]["cpus"]) and result.err == ""
 
 
+def test_a_limit_on_the_size_of_files_costs_no_feature(host):
+    """The loader keeps the kernel's types in a file in memory, which such a limit would refuse."""
+    usual, limited = host.run("sampletop -J -n 1 -d 0.1; ulimit -f 1; "
+                              "sampletop -J -n 1 -d 0.1").of_type("header")
+    assert limited["features"] == usual["features"]
+
+
 def test_closed_standard_descriptors_are_not_taken_for_our_own(host):
     result = host.run("""
         sampletop --serve <&- >served; echo $?

@@ -44,6 +44,7 @@ static void size_maps(struct ipi_bpf *skeleton, const struct constants *constant
 	 */
 	banks_size(BANKED_MAP(skeleton, flows), constants->group_size > 1 ? 8 * FLOWS_MAX : 1,
 		   sizeof(__u64));
+	/* A machine with few CPUs has few pairs of them, and is spared the memory. */
 	banks_size(BANKED_MAP(skeleton, senders),
 		   MIN(cpus < 8 ? 768 * cpus : 4096 + 256 * cpus, 32768), sizeof(__u64));
 	bpf_map__set_max_entries(skeleton->maps.handler_hists,

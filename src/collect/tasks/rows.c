@@ -62,7 +62,7 @@ static void estimate(const struct row_maker *maker, struct task *task, const str
 		sampled |= scales[*cpu].samples > 0;
 		ticked &= !cpuset_has(&maker->reading->kernel->machine.nohz_full, *cpu);
 	}
-	/* It can have been missed on each of its CPUs that dozed. */
+	/* A task that ran on several CPUs has the slow timer's error of each one that dozed. */
 	if (task->cpus.n > 1)
 		list_each(cpu, &task->cpus)
 			scale.dozing_margin =
