@@ -357,7 +357,7 @@ bpf_programs = bpf/samples.bpf.c bpf/ipi.bpf.c bpf/rings.bpf.c bpf/spans.bpf.c \
 	bpf/span_counts.bpf.c bpf/stacks.bpf.c bpf/waits.bpf.c bpf/noise.bpf.c bpf/processes.bpf.c
 bpf_includes = bpf/arch.bpf.h bpf/buckets.h bpf/histogram.bpf.h bpf/identity.bpf.h bpf/ipi.h \
 	bpf/ktypes.h bpf/lifecycle.bpf.h bpf/meter.bpf.h \
-	bpf/span_counters.h bpf/spans.h bpf/rings.h bpf/rows.bpf.h bpf/samples.h bpf/shared.bpf.h \
+	bpf/span_counters.h bpf/spans.h bpf/rings.h bpf/rows.bpf.h bpf/samples.h bpf/seats.h bpf/shared.bpf.h \
 	bpf/shared.h bpf/stream.bpf.h bpf/filter.bpf.h bpf/ftrace.bpf.h bpf/locks.bpf.h \
 	bpf/no_locks.bpf.h bpf/slots.bpf.h bpf/slots.h bpf/span_hits.bpf.h bpf/handover.bpf.h \
 	bpf/raises.bpf.h bpf/stacks.h bpf/mappings.bpf.h bpf/unwind.h bpf/unwind.bpf.h \

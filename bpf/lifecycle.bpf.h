@@ -27,7 +27,10 @@ HOOK("raw_tp/sched_process_exit", on_exit)
 	add(scope.counts->exits, 1);
 
 	struct task_row *row = row_of(&scope, task);
-	struct task_row *own = bpf_map_lookup_elem(BANKED(tasks, &scope), &key);
+	struct seat *seat = seat_for(&scope, &key);
+	bool seated = seat && seat->tag == seat_tag(&key);
+	struct task_row *own =
+		seated ? (void *)seat->row : bpf_map_lookup_elem(BANKED(tasks, &scope), &key);
 
 	if (row)
 		add(row->counts.exited, 1);
@@ -35,7 +38,9 @@ HOOK("raw_tp/sched_process_exit", on_exit)
 		row_merge(row, own);
 		/* Emptied first: the sums then hold even if the delete is refused. */
 		__builtin_memset(&own->counts, 0, sizeof(own->counts));
-		if (!hash_remove(BANKED(tasks, &scope), &key, scope.nesting))
+		if (seated)
+			seat->tag = SEAT_VACATED;
+		else if (!hash_remove(BANKED(tasks, &scope), &key, scope.nesting))
 			own->flags |= ROW_EXITING;
 		else if (constants.filtering)
 			add(scope.control->task_rows[scope.bank], -1);
@@ -59,8 +64,8 @@ HOOK("raw_tp/sched_process_exec", on_exec)
 
 	describe_current(row);
 	if (former.kernel_tid != (__u32)task->pid) {
-		own_row(&scope, &former); /* its key is all that it has to say */
-		if (row)		  /* which has been the leader's */
+		hashed_row(&scope, &former); /* its key is all that it has to say */
+		if (row)		     /* which has been the leader's */
 			row->delay_ns = scope.state->base_delay + 1;
 	}
 	scope_leave(&scope);

@@ -3,9 +3,11 @@
 
 #include "filter.bpf.h"
 #include "locks.bpf.h"
+#include "seats.h"
 
 #define YOUNG_GENERATIONS 12
 
+MAPPED_ARRAY(seats, struct seat); /* by bank and tid */
 BANKED_HASH(tasks, struct task_key, struct task_row);
 BANKED_HASH(folded, struct folded_key, struct task_row);
 
@@ -140,7 +142,28 @@ static __always_inline struct task_row *folded_row(struct scope *scope)
 	return row;
 }
 
-static __always_inline struct task_row *own_row(struct scope *scope, const struct task_key *key)
+static __always_inline struct seat *seat_for(const struct scope *scope, const struct task_key *key)
+{
+	if (!constants.seats)
+		return NULL;
+	return element(&seats,
+		       scope->bank * constants.seats + (key->kernel_tid & (constants.seats - 1)));
+}
+
+/* Whether the seat is that task's, which it becomes if it is free. */
+static __always_inline bool take_seat(struct seat *seat, const struct task_key *key)
+{
+	__u64 tag = seat_tag(key), holder = seat->tag;
+
+	if (holder)
+		return holder == tag;
+	holder = __sync_val_compare_and_swap(&seat->tag, 0, tag);
+	if (!holder)
+		seat->start_ns = key->start_ns;
+	return !holder || holder == tag; /* an interrupt may have taken it for this task */
+}
+
+static __always_inline struct task_row *hashed_row(struct scope *scope, const struct task_key *key)
 {
 	struct task_row *row = find_in_bank(BOTH(tasks), scope->bank, key);
 	__u32 *rows = &scope->control->task_rows[scope->bank];
@@ -163,8 +186,9 @@ static __always_inline struct task_row *row_of(struct scope *scope, struct task_
 		row = folded_row(scope);
 	} else {
 		struct task_key key = key_of(task);
+		struct seat *seat = seat_for(scope, &key);
 
-		row = own_row(scope, &key);
+		row = seat && take_seat(seat, &key) ? (void *)seat->row : hashed_row(scope, &key);
 		if (row && (row->comm[0] != *(__u64 *)&task->comm[0] ||
 			    row->comm[1] != *(__u64 *)&task->comm[8] || !row->used))
 			describe_current(row);

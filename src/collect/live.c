@@ -221,6 +221,12 @@ static bool load(struct frames *frames, struct error *error)
 	struct collection *collection = &frames->collection;
 	struct kernel *kernel = &collection->kernel;
 
+	/*
+	 * Freed memory is kept. libbpf reads the kernel's BTF anew for each object, which is far
+	 * quicker into pages that we have; and later, each unmap would be an IPI to our other CPU.
+	 */
+	mallopt(M_TRIM_THRESHOLD, 64 << 20);
+	mallopt(M_MMAP_THRESHOLD, 32 << 20);
 	if (!raise_descriptor_limit(error) || !machine_read(&kernel->machine, error) ||
 	    !plan_make(&collection->plan, &collection->setup.settings, &kernel->machine, error) ||
 	    !choose_scheduling(collection, error) ||
@@ -234,10 +240,7 @@ static bool load(struct frames *frames, struct error *error)
 			each->does->check(each->self, collection);
 	kernel->way_to_hook_ns = hook_cost_measure_way(kernel);
 	loader_done(&kernel->loader);
-	/* Give back what loading took, then keep memory: each unmap is an IPI to our other CPU. */
-	malloc_trim(0);
-	mallopt(M_TRIM_THRESHOLD, 64 << 20);
-	mallopt(M_MMAP_THRESHOLD, 32 << 20);
+	malloc_trim(0); /* what loading took */
 	return true;
 }
 

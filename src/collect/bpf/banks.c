@@ -6,6 +6,8 @@
 
 #include "base/clock.h"
 
+#include "samples.skel.h"
+
 /*
  * A program runs for microseconds, unless it is preempted: by a hypervisor, or from Linux 7.0 and
  * on PREEMPT_RT by any task, which a real-time one can keep up for ever.
@@ -124,6 +126,26 @@ void banks_drain(struct kernel *kernel, struct banked_map map, unsigned bank, en
 	}
 	free(keys);
 	free(values);
+}
+
+void banks_drain_threads(struct kernel *kernel, unsigned bank, entry_visitor *visit, void *context)
+{
+	size_t size = bpf_map__value_size(kernel->samples->maps.seats);
+	size_t count = kernel->constants.seats;
+
+	for (size_t i = bank * count; i < (bank + 1) * count; i++) {
+		struct seat *seat = (struct seat *)(kernel->seats + i * size);
+
+		if (!seat->tag)
+			continue;
+
+		struct task_key key = seat_key(seat);
+
+		if (seat->tag != SEAT_VACATED)
+			visit(context, &key, seat->row);
+		memset(seat, 0, size);
+	}
+	banks_drain(kernel, BANKED_MAP(kernel->samples, tasks), bank, visit, context);
 }
 
 void banks_take_hist(struct hist *hist, struct arena *arena, struct raw_hist *first,

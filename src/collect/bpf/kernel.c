@@ -37,6 +37,7 @@ static_assert(MASK_WORDS_MAX * 64 == CPU_LIMIT, "CPUs");
 
 #define TASK_ROWS 12288
 #define FOLDED_ROWS 4096
+#define SEATS_MAX 2048
 #define TAGGED_TASKS 65536
 #define FULL_SIZE_CPUS 8
 
@@ -47,6 +48,16 @@ static_assert(MASK_WORDS_MAX * 64 == CPU_LIMIT, "CPUs");
 static uint32_t rows_for(uint32_t full_size, uint32_t cpus, bool filtering)
 {
 	return filtering ? full_size : full_size / FULL_SIZE_CPUS * CLAMP(cpus, 2, FULL_SIZE_CPUS);
+}
+
+/* About an eighth as many as there are rows, since each frame reads all of them. */
+static uint32_t seats_for(uint32_t task_rows)
+{
+	uint32_t seats = SEATS_MAX;
+
+	while (seats > task_rows / 8)
+		seats /= 2;
+	return seats;
 }
 
 /* What the programs are compiled against at load, and so cannot change while they run. */
@@ -63,6 +74,8 @@ static struct constants constants_for(const struct machine *machine, const struc
 				 (uint32_t)MIN(2 * machine_threads(), TASK_ROWS)) +
 			     8 * cpus;
 
+	if (setup->max_tasks)
+		task_rows = (uint32_t)setup->max_tasks;
 	return (struct constants){
 		.cpu_limit = cpus,
 		.mask_words = howmany(cpus, 64),
@@ -76,7 +89,8 @@ static struct constants constants_for(const struct machine *machine, const struc
 		.by_pid = filter->pids.n > 0 && !filter->children,
 		.by_uid = filter->uid != NONE,
 		.uid = (uint32_t)filter->uid,
-		.task_rows = setup->max_tasks ? (uint32_t)setup->max_tasks : task_rows,
+		.task_rows = task_rows,
+		.seats = seats_for(task_rows),
 		.folded_rows = folded_rows,
 		.cgroup = filter->cgroup ? cgroup_id(filter->cgroup) : 0,
 		.tick_ns = machine->tick_ns,
@@ -95,6 +109,10 @@ static void size_maps(struct samples_bpf *skeleton, const struct constants *cons
 	bpf_map__set_max_entries(skeleton->maps.pids, (uint32_t)pids + 1);
 	bpf_map__set_max_entries(skeleton->maps.perf_owners, OWNER_SETS);
 	bpf_map__set_max_entries(skeleton->maps.removed_cgroups, REMOVED_CGROUPS);
+	bpf_map__set_max_entries(skeleton->maps.seats, MAX(2 * (uint32_t)constants->seats, 1));
+	/* Whole cache lines, as neighbours can be on different CPUs. */
+	bpf_map__set_value_size(skeleton->maps.seats,
+				ROUND_UP((uint32_t)sizeof(struct seat) + row, 64));
 	banks_size(BANKED_MAP(skeleton, tasks), halves * constants->task_rows, row);
 	banks_size(BANKED_MAP(skeleton, folded), halves * constants->folded_rows, row);
 }
@@ -107,10 +125,11 @@ static bool map_memory(struct kernel *kernel)
 	kernel->control = loader_map_memory(loader, skeleton->maps.control);
 	kernel->states = loader_map_memory(loader, skeleton->maps.cpu_states);
 	kernel->banks = loader_map_memory(loader, skeleton->maps.cpu_banks);
+	kernel->seats = loader_map_memory(loader, skeleton->maps.seats);
 	kernel->perf_owners = loader_map_memory(loader, skeleton->maps.perf_owners);
 	kernel->removed_cgroups = loader_map_memory(loader, skeleton->maps.removed_cgroups);
-	return kernel->control && kernel->states && kernel->banks && kernel->perf_owners &&
-	       kernel->removed_cgroups;
+	return kernel->control && kernel->states && kernel->banks && kernel->seats &&
+	       kernel->perf_owners && kernel->removed_cgroups;
 }
 
 /* Returns an errno. */

@@ -13,6 +13,7 @@
 #include "bpf/shared.h"
 #include "bpf/buckets.h"
 #include "bpf/samples.h"
+#include "bpf/seats.h"
 #include "bpf/slots.h"
 
 /* For asserting that an enum of the programs follows one of the model. */
@@ -43,6 +44,7 @@ struct kernel {
 	struct control *control;
 	struct cpu_state *states; /* by CPU */
 	struct cpu_bank *banks;	  /* two for each CPU */
+	char *seats;		  /* whose size depends on the number of CPUs */
 	struct slot_set *perf_owners;
 	const struct removed_cgroup *removed_cgroups;
 };

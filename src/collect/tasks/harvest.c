@@ -360,8 +360,7 @@ void harvest_tasks(struct tasks *tasks, struct reading *reading)
 	struct kernel *kernel = reading->kernel;
 	int sleepers = reading->discarded ? SLEEPERS_NONE : reading->frame->settings.sleepers;
 
-	banks_drain(kernel, BANKED_MAP(kernel->samples, tasks), reading->bank, take_thread,
-		    &harvest);
+	banks_drain_threads(kernel, reading->bank, take_thread, &harvest);
 	banks_drain(kernel, BANKED_MAP(kernel->samples, folded), reading->bank, take_folded,
 		    &harvest);
 	if (!reading->discarded)
