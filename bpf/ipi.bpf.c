@@ -8,6 +8,7 @@
 
 BANKED_HASH(flows, struct flow_key, __u64);
 BANKED_HASH(senders, struct sender_key, __u64);
+MAPPED_ARRAY(sender_seats, struct sender_seat);	 /* by CPU and bank */
 MAPPED_ARRAY(handler_hists, struct raw_hist);	 /* by shard, bank and reason */
 MAPPED_ARRAY(isolated_log, struct isolated_hit); /* by bank, the last ISOLATED_HITS */
 
@@ -27,6 +28,34 @@ static __always_inline void note_origin(__u64 callsite, __u64 function, bool que
 	struct origin *origins = queued ? state->queued : state->sent;
 
 	origins[in_interrupt(state) ? 1 : 0] = (struct origin){ callsite, function };
+}
+
+static __always_inline bool same_sender(const struct sender_key *a, const struct sender_key *b)
+{
+	__u64 difference = 0;
+
+	for (__u32 i = 0; i < sizeof(*a) / 8; i++)
+		difference |= ((const __u64 *)a)[i] ^ ((const __u64 *)b)[i];
+	return !difference;
+}
+
+/* Returns false if another sender has the seat. */
+static __always_inline bool count_in_seat(const struct sender_key *sender, __u32 bank)
+{
+	__u32 own = (sender->tid + sender->to + sender->origin.callsite) % SENDER_SEATS;
+	struct sender_seat *seat =
+		element(&sender_seats, (sender->from * 2 + bank) * SENDER_SEATS + own);
+
+	if (!seat)
+		return false;
+	if (!seat->count && !__sync_val_compare_and_swap(&seat->count, 0, 1)) {
+		seat->sender = *sender;
+		return true;
+	}
+	if (!same_sender(&seat->sender, sender))
+		return false;
+	add(seat->count, 1);
+	return true;
 }
 
 /* One target of a raise. Returns whether it passes the filters. */
@@ -69,7 +98,8 @@ static __always_inline bool count_target(struct sender_key *sender, __u32 bank, 
 
 	struct sender_key key = *sender; /* Linux 6.1 takes no argument's memory as a key */
 
-	if (!hash_count(BOTH(senders), bank, &key, nesting_of(reason), NULL)) {
+	if (!count_in_seat(&key, bank) &&
+	    !hash_count(BOTH(senders), bank, &key, nesting_of(reason), NULL)) {
 		add(counts->senders_rest, 1);
 		add(counts->command_rest, key.command);
 	}

@@ -2,6 +2,7 @@
 #pragma once
 
 #define ISOLATED_HITS 256
+#define SENDER_SEATS 8 /* of each CPU in each bank */
 
 struct flow_key {
 	__u16 from, to;
@@ -17,6 +18,12 @@ struct sender_key {
 	__u8 context;
 	__u8 command; /* the COMMAND sent it, or one of its descendants */
 };
+
+/* As in seats.h, the first sender to come keeps a seat, so that a storm is spared the hash. */
+struct sender_seat {
+	__u64 count; /* 0 while it is free */
+	struct sender_key sender;
+} CACHE_ALIGNED;
 
 struct isolated_hit {
 	__u64 ns;

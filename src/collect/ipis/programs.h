@@ -9,6 +9,7 @@
 
 struct ipi_programs {
 	struct ipi_bpf *skeleton; /* NULL if it could not be loaded */
+	struct sender_seat *sender_seats;
 	struct raw_hist *handler_hists;
 	struct isolated_hit *isolated_log;
 };
