@@ -39,7 +39,7 @@ bool loader_init(struct loader *loader, bool verbose, struct error *error)
 	libbpf_set_print(verbose ? print_log : NULL);
 	loader->btf = btf__parse("/sys/kernel/btf/vmlinux", NULL);
 	if (loader->btf)
-		types_open(&loader->types);
+		types_open(&loader->types, loader->btf);
 	return loader->btf ||
 	       fail(error, "cannot read the kernel's BTF in /sys/kernel/btf/vmlinux; "
 			   "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
@@ -95,8 +95,7 @@ bool loader_has_tracepoint(const struct loader *loader, const char *name)
 	char type[128];
 
 	snprintf(type, sizeof(type), "btf_trace_%s", name);
-	return !loader_hides(name) &&
-	       btf__find_by_name_kind(loader->btf, type, BTF_KIND_TYPEDEF) > 0;
+	return !loader_hides(name) && types_has_typedef(&loader->types, type);
 }
 
 static bool exists(const struct loader *loader, const struct bpf_program *program, const char *hook)
@@ -168,7 +167,7 @@ int loader_load(struct bpf_object_skeleton *skeleton)
 
 int loader_load_at_start(const struct loader *loader, struct bpf_object_skeleton *skeleton)
 {
-	int code = types_fill(&loader->types, loader->btf, *skeleton->obj);
+	int code = types_fill(&loader->types, *skeleton->obj);
 
 	return code ? code : loader_load(skeleton);
 }

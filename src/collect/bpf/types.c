@@ -11,6 +11,11 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+struct named_type {
+	uint64_t name_hash;
+	uint32_t id;
+};
+
 struct copying {
 	const struct btf *from;
 	struct btf *to;
@@ -18,12 +23,37 @@ struct copying {
 	int failure;   /* an errno */
 };
 
-/* ulimit -f holds for a file in memory too. */
-void types_open(struct types_file *file)
+/* Of a type that a program can ask about; otherwise 0. What follows "___" only names a variant. */
+static uint64_t name_hash(const struct btf *btf, uint32_t id)
 {
+	const struct btf_type *type = btf__type_by_id(btf, id);
+
+	if (!type->name_off ||
+	    !(btf_is_composite(type) || btf_is_typedef(type) || btf_is_any_enum(type)))
+		return 0;
+
+	const char *name = btf__name_by_offset(btf, type->name_off), *variant = strstr(name, "___");
+	char plain[128];
+
+	if (!variant)
+		return text_hash(name);
+	snprintf(plain, sizeof(plain), "%.*s", (int)(variant - name), name);
+	return text_hash(plain);
+}
+
+void types_open(struct types_file *file, const struct btf *kernel)
+{
+	uint32_t count = btf__type_cnt(kernel);
 	struct rlimit size;
 
-	getrlimit(RLIMIT_FSIZE, &size);
+	file->kernel = kernel;
+	for (uint32_t id = 1; id < count; id++) {
+		uint64_t name = name_hash(kernel, id);
+
+		if (name)
+			*list_add(NULL, &file->named) = (struct named_type){ name, id };
+	}
+	getrlimit(RLIMIT_FSIZE, &size); /* which holds for a file in memory too */
 	file->fd = size.rlim_cur == RLIM_INFINITY ? memfd_create("types", MFD_CLOEXEC) : -1;
 	file->options = (struct bpf_object_open_opts){ .sz = sizeof(file->options),
 						       .btf_custom_path =
@@ -35,7 +65,19 @@ void types_close(struct types_file *file)
 {
 	if (file->fd >= 0)
 		close(file->fd);
-	file->fd = -1;
+	free(file->named.v);
+	*file = (struct types_file){ .fd = -1 };
+}
+
+bool types_has_typedef(const struct types_file *file, const char *name)
+{
+	uint64_t hash = text_hash(name);
+
+	list_each(type, &file->named)
+		if (type->name_hash == hash &&
+		    btf_is_typedef(btf__type_by_id(file->kernel, type->id)))
+			return true;
+	return false;
 }
 
 /* libbpf adds a type as it is, and has no way to change the ids in it but this. */
@@ -83,46 +125,24 @@ static uint32_t copy_type(struct copying *copying, uint32_t id)
 	return copy;
 }
 
-/* Of a type that a program can ask about; otherwise 0. What follows "___" only names a variant. */
-static uint64_t name_hash(const struct btf *btf, uint32_t id)
-{
-	const struct btf_type *type = btf__type_by_id(btf, id);
-
-	if (!type->name_off ||
-	    !(btf_is_composite(type) || btf_is_typedef(type) || btf_is_any_enum(type)))
-		return 0;
-
-	const char *name = btf__name_by_offset(btf, type->name_off), *variant = strstr(name, "___");
-	char plain[128];
-
-	if (!variant)
-		return text_hash(name);
-	snprintf(plain, sizeof(plain), "%.*s", (int)(variant - name), name);
-	return text_hash(plain);
-}
-
-int types_fill(const struct types_file *file, const struct btf *kernel,
-	       const struct bpf_object *object)
+int types_fill(const struct types_file *file, const struct bpf_object *object)
 {
 	if (file->fd < 0)
 		return 0;
 
 	const struct btf *own = bpf_object__btf(object);
-	struct copying copying = { .from = kernel, .to = btf__new_empty() };
+	struct copying copying = { .from = file->kernel, .to = btf__new_empty() };
 	struct map wanted = MAP_OF(uint64_t, bool);
-	uint32_t count = btf__type_cnt(kernel), size = 0;
+	uint32_t size = 0;
 
 	if (!copying.to)
 		return errno;
-	copying.ids = xcalloc(count, sizeof(*copying.ids));
+	copying.ids = xcalloc(btf__type_cnt(file->kernel), sizeof(*copying.ids));
 	for (uint32_t id = 1; id < btf__type_cnt(own); id++)
 		map_get(&wanted, &(uint64_t){ name_hash(own, id) });
-	for (uint32_t id = 1; id < count; id++) {
-		uint64_t name = name_hash(kernel, id);
-
-		if (name && map_find(&wanted, &name))
-			copy_type(&copying, id);
-	}
+	list_each(type, &file->named)
+		if (map_find(&wanted, &type->name_hash))
+			copy_type(&copying, type->id);
 
 	const void *bytes = btf__raw_data(copying.to, &size);
 
