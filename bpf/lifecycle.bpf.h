@@ -60,7 +60,8 @@ HOOK("raw_tp/sched_process_exec", on_exec)
 	if (!scope_enter(&scope))
 		return;
 
-	struct task_row *row = row_of(&scope, task);
+	/* It is not exiting, and to leave folding out halves this program. */
+	struct task_row *row = used_here(&scope, own_row(&scope, task));
 
 	describe_current(row);
 	if (former.kernel_tid != (__u32)task->pid) {

@@ -177,22 +177,22 @@ static __always_inline struct task_row *hashed_row(struct scope *scope, const st
 	return row;
 }
 
-/* The row of the current task, which is not the idle task; NULL, and counted, if it gets none. */
-static __always_inline struct task_row *row_of(struct scope *scope, struct task_struct *task)
+static __always_inline struct task_row *own_row(struct scope *scope, struct task_struct *task)
 {
-	struct task_row *row;
+	struct task_key key = key_of(task);
+	struct seat *seat = seat_for(scope, &key);
+	struct task_row *row =
+		seat && take_seat(seat, &key) ? (void *)seat->row : hashed_row(scope, &key);
 
-	if (is_folded(scope, task)) {
-		row = folded_row(scope);
-	} else {
-		struct task_key key = key_of(task);
-		struct seat *seat = seat_for(scope, &key);
+	if (row && (row->comm[0] != *(__u64 *)&task->comm[0] ||
+		    row->comm[1] != *(__u64 *)&task->comm[8] || !row->used))
+		describe_current(row);
+	return row;
+}
 
-		row = seat && take_seat(seat, &key) ? (void *)seat->row : hashed_row(scope, &key);
-		if (row && (row->comm[0] != *(__u64 *)&task->comm[0] ||
-			    row->comm[1] != *(__u64 *)&task->comm[8] || !row->used))
-			describe_current(row);
-	}
+/* Notes this CPU in a row, which may be NULL, and returns it. */
+static __always_inline struct task_row *used_here(const struct scope *scope, struct task_row *row)
+{
 	if (!row)
 		return NULL;
 	if (row->used && row->last_cpu == (__s32)scope->cpu)
@@ -206,4 +206,10 @@ static __always_inline struct task_row *row_of(struct scope *scope, struct task_
 	row->last_cpu = scope->cpu;
 	row->used = true;
 	return row;
+}
+
+/* The row of the current task, which is not the idle task; NULL, and counted, if it gets none. */
+static __always_inline struct task_row *row_of(struct scope *scope, struct task_struct *task)
+{
+	return used_here(scope, is_folded(scope, task) ? folded_row(scope) : own_row(scope, task));
 }
