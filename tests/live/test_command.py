@@ -27,7 +27,11 @@ END
     for truth, seconds in zip(truths, ("0.1", "0.9", "0.3")):
         process = by_pid[truth["pid"]]
         assert process["cmdline"] == f"load named - {seconds} cc1 {long_word} {seconds}.c"
-        assert 1e9 * truth["cpu_seconds"] - 1000 <= process["runtime_ns"] <= process["wall_ns"]
+        after_report = process["runtime_ns"] - 1e9 * truth["cpu_seconds"]
+        assert -1000 <= after_report <= process["wall_ns"] - 1e9 * truth["seconds"]
+        # Where its clock is unstable, the scheduler falls behind at a late tick and then catches
+        # up. An emulated kernel so charges a process with milliseconds from before its birth.
+        assert machine.emulated or process["runtime_ns"] <= process["wall_ns"]
         assert truth["seconds"] <= process["wall_ns"] / 1e9 <= summary["seconds"]
 
 

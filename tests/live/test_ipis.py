@@ -56,6 +56,19 @@ def test_entries_lie_between_the_readings_of_proc_interrupts(machine):
     assert all(s["tid"] is None for s in ipi_list(frames, "senders", context="irq"))
 
 
+def test_more_senders_than_a_cpu_has_seats_for_each_have_one_row_and_all_their_raises(host):
+    result = host.run("""
+        start -d 1000; for i in $(seq 20); do load membarrier 0,1 60 200; done; stop""")
+    senders, truths = ipi_list(result.frames, "senders", context="task"), result.having("calls")
+    keys = [tuple(value for name, value in row.items() if name != "count") for row in senders]
+    assert len(keys) == len(set(keys)) and len(truths) == 20
+    calls = ipi_list(result.frames, "senders", to=1, reason="call")
+    strangers = count(row for row in calls if row["tid"] not in [truth["pid"] for truth in truths])
+    for truth in truths:  # with the allowances of check_one_raise_for_each_call()
+        sent = count(row for row in calls if row["tid"] == truth["pid"])
+        assert truth["calls"] - truth["target_switches"] - strangers <= sent <= truth["calls"] + 50
+
+
 def test_storms_are_told_apart_by_function(machine):
     result = machine.run("start -S none; for kind in membarrier tlb wakeups; do "
                          "load $kind 0,1 0.5; done; stop")
