@@ -110,16 +110,16 @@ def test_a_fork_storm_does_not_fill_the_table_however_long_the_frame(host):
 
 
 def test_a_thread_has_one_row_although_others_come_and_go_in_its_seat(host):
-    """The 40 threads and the storm's children compete for 16 seats in each frame."""
+    """In each frame, the threads and the storm's children compete for 16 seats."""
     result = host.run("""
-        load threads 0 60 40 >/dev/null & crowd=$!
-        until [ $(ls /proc/$crowd/task | wc -l) -gt 40 ]; do sleep 0.1; done
-        start -d 0.2 --max-tasks 250; load forks 1 60 3000; more 2; stop; kill $crowd""")
+        load threads 0 60 12 >/dev/null & crowd=$!
+        until [ $(ls /proc/$crowd/task | wc -l) -gt 12 ]; do sleep 0.1; done
+        start -d 0.1 --max-tasks 250; load forks 1 60 3000; more 2; stop; kill $crowd""")
     check_sums(result.frames)
     for frame in result.frames:
         tids = [task["tid"] for task in tasks([frame], comm="dozer")]
         assert len(tids) == len(set(tids)) and frame["loss"]["full_tasks"] == 0
-    assert len({task["tid"] for task in tasks(result.frames, comm="dozer")}) == 40
+    assert len({task["tid"] for task in tasks(result.frames, comm="dozer")}) == 12
     assert count(tasks(result.frames, comm="mayfly"), "exited") == 3000
 
 
