@@ -31,8 +31,13 @@ def end(process):
             process.wait(30)
 
 
+def kill(process):
+    process.kill()
+    process.wait()
+
+
 @contextlib.contextmanager
-def running(command, ready=None, **options):
+def running(command, ready=None, ending=end, **options):
     """A shell command, from when its output has `ready` until the end of the block."""
     with tempfile.NamedTemporaryFile(dir=".") as said:
         process = subprocess.Popen(f"exec {command}", shell=True, start_new_session=True, **{
@@ -45,7 +50,7 @@ def running(command, ready=None, **options):
             yield process
             assert process.poll() is None, f"{command} ended early"
         finally:
-            end(process)
+            ending(process)
 
 
 class Screen:
@@ -65,11 +70,10 @@ class Screen:
 def on_screen(command):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (40, 120))
-    with running(command, stdin=theirs, stdout=theirs, stderr=theirs,
+    with running(command, ending=kill, stdin=theirs, stdout=theirs, stderr=theirs,
                  preexec_fn=lambda: os.close(os.open(os.ttyname(0), os.O_RDWR))) as process:
         os.close(theirs)
         yield Screen(ours, process.pid)
-        process.kill()
     os.close(ours)
 
 
