@@ -60,7 +60,7 @@ HOOK("raw_tp/sched_process_exec", on_exec)
 	if (!scope_enter(&scope))
 		return;
 
-	/* It is not exiting, and to leave folding out halves this program. */
+	/* It is not exiting, and without folding this program is quicker to load. */
 	struct task_row *row = used_here(&scope, own_row(&scope, task));
 
 	describe_current(row);

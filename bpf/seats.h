@@ -7,8 +7,7 @@
 
 #define TID_BITS 22 /* the kernel's PID_MAX_LIMIT */
 
-/* Of a seat whose task was folded. Were it freed, a task in the hash could get a second row there.
- */
+/* Its task was folded. Were it freed, a task in the hash could get a second row there. */
 #define SEAT_VACATED (1ULL << TID_BITS)
 
 struct seat {
