@@ -31,6 +31,16 @@ def test_an_unknown_cost_counts_as_costly(guest):
     assert "cannot be measured" in result.err and "--force" in result.err
 
 
+@pytest.mark.only("6.12-amd64")
+def test_a_sample_that_outlasts_the_trials_period_is_measured_all_the_same(guest):
+    """Each takes 700 us at least, which is 6.9% at this rate."""
+    result = guest.run("""
+        load slow-timers - 600 700 >slow & ready slow
+        for i in $(seq 8); do sampletop -J -n 1 -d 0.1 -F 99 -C 1; done; kill $!; wait""")
+    costs = [frame["cost"]["sampling_pct"] for frame in result.frames]
+    assert len(costs) == 8 and None not in costs and min(costs) >= 6.9
+
+
 @ON_AMD64
 @pytest.mark.parametrize("force", ["", "--force"])
 def test_a_rate_that_turns_out_to_cost_too_much_is_lowered_unless_it_is_forced(guest, force):

@@ -69,11 +69,11 @@ static double median_hole(const __u64 *samples, int hz)
 }
 
 /* With a timer of its own, whose program only counts, so that no frame gets these samples. */
-static double measure_trial(const struct kernel *kernel, int cpu)
+static double measure_trial(const struct kernel *kernel, int cpu, int wanted_hz)
 {
 	const __u64 *samples = &kernel->samples->bss->trial_samples;
 	int program = bpf_program__fd(kernel->samples->progs.on_trial_sample);
-	int hz = MIN(TRIAL_HZ, events_rate_limit(SOURCE_CLOCK));
+	int hz = MIN(wanted_hz, events_rate_limit(SOURCE_CLOCK));
 	int fd = events_open(SOURCE_CLOCK, hz, cpu);
 	double ns = NAN;
 
@@ -98,8 +98,10 @@ double cost_measure(struct kernel *kernel, const struct sampler *running)
 	sched_setaffinity(0, sizeof(here), (cpu_set_t *)&here);
 	if (running && running->cpus[cpu].fd >= 0 && running->source.hz > CHEAP_HZ)
 		ns = median_hole(&kernel->states[cpu].perf_samples, running->source.hz);
+	/* If a sample outlasts its period, the kernel holds the timer back. So each try is slower.
+	 */
 	for (int tries = 0; tries < 3 && isnan(ns); tries++)
-		ns = measure_trial(kernel, cpu);
+		ns = measure_trial(kernel, cpu, TRIAL_HZ >> tries);
 	sched_setaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed);
 	return ns;
 }
