@@ -162,7 +162,7 @@ void load_empty_hook(struct job *job)
 /* A program that spins at each timer's expiry. It reports once that is attached. */
 void load_slow_timers(struct job *job)
 {
-	enum { TURNS_MAX = 4000 }; /* the verifier wants a bound */
+	enum { TURNS_MAX = 8000 }; /* about the most that the verifier takes; 1 ms in a guest */
 	struct bpf_insn code[] = {
 		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_ktime_get_ns },
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_6, BPF_REG_0 },

@@ -98,8 +98,7 @@ double cost_measure(struct kernel *kernel, const struct sampler *running)
 	sched_setaffinity(0, sizeof(here), (cpu_set_t *)&here);
 	if (running && running->cpus[cpu].fd >= 0 && running->source.hz > CHEAP_HZ)
 		ns = median_hole(&kernel->states[cpu].perf_samples, running->source.hz);
-	/* If a sample outlasts its period, the kernel holds the timer back. So each try is slower.
-	 */
+	/* Each try is slower, as the kernel holds back a timer whose samples outlast it. */
 	for (int tries = 0; tries < 3 && isnan(ns); tries++)
 		ns = measure_trial(kernel, cpu, TRIAL_HZ >> tries);
 	sched_setaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed);
