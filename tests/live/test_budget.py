@@ -100,8 +100,10 @@ def test_a_load_that_starts_and_stops_has_its_time_in_shares_stacks_exports_and_
         awk '/^spin;/ { sum += $NF } END { print "{\\"folded\\":" sum "}" }' folded""")
     frames, truth = result.frames, sum(run["cpu_seconds"] for run in result.having("cpu_seconds"))
     rows = [row for frame in frames for row in frame["stacks"]["rows"] if row["comm"] == "spin"]
+    # A frame can end before the CPU has had a sample, and then its tasks' shares are unknown.
+    sampled = [frame for frame in frames if any(frame["cpus"][1]["samples"].values())]
     shares = sum(task["pct"]["user"] * frame["seconds"] + task["pct"]["kernel"] * frame["seconds"]
-                 for frame in frames for task in frame["tasks"] if task["comm"] == "spin") / 100
+                 for frame in sampled for task in frame["tasks"] if task["comm"] == "spin") / 100
     weighted = sum(row["count"] for row in rows)
     # Each end of a burst is known to a slow period, of which a uniform error has 1/12 as variance.
     error = 5 * math.sqrt(2 * 8 / 12) / DOZING_HZ
