@@ -240,7 +240,7 @@ static bool load(struct frames *frames, struct error *error)
 			each->does->check(each->self, collection);
 	kernel->way_to_hook_ns = hook_cost_measure_way(kernel);
 	loader_done(&kernel->loader);
-	malloc_trim(0); /* what loading took */
+	malloc_trim(0); /* Loading took megabytes that are not needed again, so they go back. */
 	return true;
 }
 
