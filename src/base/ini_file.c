@@ -8,6 +8,9 @@
 #include "base/owner.h"
 #include "base/text.h"
 
+/* Text that is pasted from a web page or a chat has these in the place of spaces. */
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 /* inih knows only that a line failed, so the reason and the line's number are kept here. */
 struct parsing {
 	const char *rest;
@@ -42,6 +45,41 @@ bool ini_file_read(const char *path, char *text, struct error *error)
 	return false;
 }
 
+/* The length in bytes of the blanks at the start of `text`. */
+static size_t blanks(const char *text)
+{
+	size_t length = strspn(text, " \t\f\v");
+
+	while (!strncmp(text + length, NO_BREAK_SPACE, 2))
+		length += 2 + strspn(text + length + 2, " \t\f\v");
+	return length;
+}
+
+/* The length of a line without its comment and the blanks at its end. */
+static size_t content_length(const char *line)
+{
+	size_t used = 0, next = 0;
+
+	while (line[next] && !strchr("\r\n", line[next])) {
+		if (strchr("#;", line[next]) && (!next || next > used))
+			break;
+		used = next + 1;
+		next = used + blanks(line + used);
+	}
+	return used;
+}
+
+/* inih knows only ASCII's spaces. Those inside a value stay as they are, as it may be a path. */
+static void plain_spaces_before_value(char *line)
+{
+	char *value = line + strcspn(line, "=:");
+
+	if (*value)
+		value += 1 + blanks(value + 1);
+	for (char *at = line; (at = strstr(at, NO_BREAK_SPACE)) && at < value;)
+		memset(at, ' ', 2);
+}
+
 /* To inih an indented line would continue the one before, and a long one would be two. */
 static char *next_line(char *out, int size, void *stream)
 {
@@ -50,18 +88,16 @@ static char *next_line(char *out, int size, void *stream)
 
 	if (p->failed || !*line)
 		return NULL;
-	line += strspn(line, " \t");
+	line += blanks(line);
 
-	size_t length = strcspn(line, "\r\n"), used = 0;
+	size_t length = strcspn(line, "\r\n"), used = content_length(line);
 
 	p->rest = line + length + (strncmp(line + length, "\r\n", 2) ? !!line[length] : 2);
 	p->line++;
-	while (used < length &&
-	       !(strchr("#;", line[used]) && (!used || isspace((unsigned char)line[used - 1]))))
-		used++;
 	if (used + 2 >= (size_t)size)
 		p->failed = !fail(&p->why, "the line is over the limit of %d characters", size - 3);
 	text_copy(out, p->failed ? 1 : used + 1, line);
+	plain_spaces_before_value(out);
 	return out;
 }
 
@@ -93,6 +129,12 @@ static int take_entry(void *context, const char *section, const char *name, cons
 			&p->why,
 			"it has format %.20s, and this release reads format 1; upgrade sampletop",
 			bare);
+	if (p->failed && strstr(bare, NO_BREAK_SPACE)) {
+		struct error why = p->why;
+
+		fail(&p->why, "the value has a no-break space, which is not a plain one; %s",
+		     why.text);
+	}
 	return !p->failed;
 }
 

@@ -1,4 +1,6 @@
-/* Themes. */
+/* Themes, and the form of file that they share with the config. */
+#include "base/ini_file.h"
+#include "base/text.h"
 #include "ui/theme.h"
 #include "unit.h"
 
@@ -21,6 +23,29 @@ TEST(a_theme_of_format_1_opens_and_a_fault_is_named_by_line)
 	assert_contains(error.text, "magenta");
 	assert_false(theme_parse(&theme, "t", "[theme]\nformat = 2\n", &error));
 	assert_contains(error.text, "format 2");
+}
+
+static bool join_entry(void *context, const char *section, const char *name, const char *value,
+		       struct error *error)
+{
+	text_append(context, 100, "<%s|%s|%s>", section, name, value);
+	return true;
+}
+
+TEST(no_break_spaces_are_spaces_around_a_value_and_named_inside_one)
+{
+	struct theme theme;
+	struct error error;
+	char seen[100] = "";
+
+	assert_true(ini_file_parse("t",
+				   "\u00a0[\u00a0part]\u00a0\n\u00a0\n\u00a0# none\n"
+				   "\u00a0 one\u00a0=\u00a0 \u00a01\u00a0\n"
+				   "two:\u00a0/a\u00a0b#c\u00a0# mine\nthree =\u00a0",
+				   join_entry, seen, &error));
+	assert_string_equal(seen, "<part|one|1><part|two|/a\u00a0b#c><part|three|>");
+	assert_false(theme_parse(&theme, "t", "user = blue\u00a0bold\n", &error));
+	assert_contains(error.text, "t, line 1: the value has a no-break space");
 }
 
 TEST(numbered_colours_degrade_to_eight)
