@@ -92,9 +92,14 @@ def check_counts(result, exact):
 
 
 def test_counts_are_those_of_the_kernel(machine):
-    """On PREEMPT_RT the serial port has a threaded handler."""
-    device = ("dd if=/dev/zero of=/var/tmp/$$ bs=4k count=200 oflag=dsync 2>&-; rm /var/tmp/$$"
-              if not machine.emulated else
+    """On PREEMPT_RT the serial port has a threaded handler.
+
+    The disk's interrupts come one by one, as a protected task's one turn could hide a whole burst.
+    """
+    device = ("""for i in $(seq 50); do
+                     dd if=/dev/zero of=/var/tmp/$$ bs=4k count=1 oflag=direct conv=notrunc 2>&-
+                     sleep 0.02
+                 done; rm /var/tmp/$$""" if not machine.emulated else
               "for i in $(seq 200); do echo >/dev/ttyS0; done" if machine.arch == "amd64" else
               "echo +2 >/sys/class/rtc/rtc0/wakealarm; sleep 3")
     result = machine.run(f"""{READINGS}
