@@ -138,11 +138,8 @@ static void merge(FILE *out, struct saving *saving, char *old)
 		*end = 0;
 		saving->found = NULL;
 		ini_file_parse("", line, find_entry, saving, &ignored);
-
-		const char *comment = strstr(line, " #") ? strstr(line, " #") : strstr(line, " ;");
-
 		if (saving->found)
-			write_entry(out, saving->found, comment ? comment : "");
+			write_entry(out, saving->found, ini_file_comment(line));
 		else
 			fprintf(out, "%s\n", line);
 	}

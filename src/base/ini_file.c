@@ -69,6 +69,13 @@ static size_t content_length(const char *line)
 	return used;
 }
 
+const char *ini_file_comment(const char *line)
+{
+	const char *rest = line + content_length(line);
+
+	return rest[blanks(rest)] ? rest : "";
+}
+
 /* inih knows only ASCII's spaces. Those inside a value stay as they are, as it may be a path. */
 static void plain_spaces_before_value(char *line)
 {

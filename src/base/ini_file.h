@@ -16,5 +16,7 @@ bool ini_file_read(const char *path, char *text, struct error *error);
 /* A fault starts with `path` and the line. `format = N` is checked here. */
 bool ini_file_parse(const char *path, const char *text, ini_file_handler *handler, void *context,
 		    struct error *error);
+/* The comment of one line that has no newline, with the blanks before it, or else "". */
+const char *ini_file_comment(const char *line);
 /* The user's own sampletop/NAME, in the XDG place. False if there is no home. */
 bool ini_file_place(const char *name, char path[PATH_MAX]);

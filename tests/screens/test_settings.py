@@ -67,6 +67,16 @@ def test_it_is_saved_only_when_asked_and_keeps_the_users_lines(tmp_path, config,
         terminal.expect("Theme high-contrast", "y")
 
 
+def test_saving_keeps_a_comment_after_any_kind_of_blank(tmp_path, config, host):
+    kept = "freq = {}\t# tab\nthreads = no\u00a0; pasted\nreverse = no   ; first # second\n"
+    config.write_text(kept.format(199) + "all = no \t\n", encoding="utf-8")
+    with Terminal(tmp_path, "sampletop") as terminal:
+        terminal.expect("jitter 199 Hz")
+        terminal.expect("jitter 499 Hz", "+")
+        terminal.expect("Saved in", "W")
+    assert config.read_text(encoding="utf-8").startswith(kept.format(499) + "all = no\n")
+
+
 def test_under_sudo_nothing_in_the_home_is_roots(host):
     result = host.run("""
         mkdir home; chown 1234:1235 home; unset XDG_CONFIG_HOME
