@@ -82,6 +82,12 @@ static __always_inline void charge(struct scope *scope, struct task_struct *task
 	row->state = state_of(task);
 }
 
+static __always_inline __u64 clock_of_queue(struct task_struct *task)
+{
+	return constants.locked_down ? task->se.cfs_rq->rq->clock
+				     : BPF_CORE_READ(task, se.cfs_rq, rq, clock);
+}
+
 /* Its run time up to now. The scheduler adds to its own count at ticks, and a CPU may have none. */
 static __always_inline __u64 runtime_now(struct task_struct *task)
 {
@@ -90,8 +96,7 @@ static __always_inline __u64 runtime_now(struct task_struct *task)
 	if (!bpf_core_field_exists(struct cfs_rq, rq))
 		return counted;
 
-	__u64 theirs = task->se.cfs_rq->rq->clock,
-	      ours = bpf_get_current_task_btf()->se.cfs_rq->rq->clock;
+	__u64 theirs = clock_of_queue(task), ours = clock_of_queue(bpf_get_current_task_btf());
 
 	/* Their queue's clock stands as when that count was last added to. Ours is fresh. */
 	return counted + (ours > theirs ? ours - theirs : 0);

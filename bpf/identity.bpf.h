@@ -41,17 +41,44 @@ static __always_inline void copy_comm(__u64 *to, struct task_struct *task)
 	to[1] = *(__u64 *)&task->comm[8];
 }
 
+/*
+ * For a pointer in a task, and what lies behind it, off the hot paths. For each plain load of one,
+ * on each path, the verifier of Linux 6.2 and later searches all the kernel's types several times,
+ * which would double the time to start. Lockdown allows nothing but plain loads.
+ */
+#define FOLLOW(pointer, field)                                                    \
+	({                                                                        \
+		typeof(pointer) from = (pointer);                                 \
+		constants.locked_down ? from->field : BPF_CORE_READ(from, field); \
+	})
+
+/* The next two are for a task that FOLLOW() has given. */
+static __always_inline __s32 other_pid(const struct control *shared, struct task_struct *task)
+{
+	return constants.in_pid_namespace ? viewer_tid(shared, FOLLOW(task, group_leader))
+					  : FOLLOW(task, tgid);
+}
+
+static __always_inline void copy_other_comm(__u64 *to, struct task_struct *task)
+{
+	if (constants.locked_down)
+		copy_comm(to, task);
+	else
+		bpf_core_read(to, sizeof(task->comm), &task->comm);
+}
+
 /* The verifier of a kernel built with clang asks for the test, since its BTF has the __rcu tag. */
 static __always_inline __u32 uid_of(struct task_struct *task)
 {
-	const struct cred *cred = task->real_cred;
+	const struct cred *cred = FOLLOW(task, real_cred);
 
-	return cred ? cred->euid.val : -1;
+	return cred ? FOLLOW(cred, euid.val) : -1;
 }
 
 static __always_inline __u64 cgroup_of(struct task_struct *task)
 {
-	return task->cgroups->dfl_cgrp->kn->id;
+	return constants.locked_down ? task->cgroups->dfl_cgrp->kn->id
+				     : BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
 }
 
 static __always_inline bool in_cgroup(struct task_struct *task)

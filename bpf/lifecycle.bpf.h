@@ -104,7 +104,7 @@ HOOK("tp_btf/cgroup_rmdir", note_cgroup_removal)
 	struct control *shared = element(&control, 0);
 	struct cgroup *cgroup = (void *)ctx[0];
 
-	if (!shared || cgroup->root->hierarchy_id)
+	if (!shared || BPF_CORE_READ(cgroup, root, hierarchy_id))
 		return;
 
 	struct removed_cgroup *removed =
@@ -112,7 +112,7 @@ HOOK("tp_btf/cgroup_rmdir", note_cgroup_removal)
 
 	if (!removed)
 		return;
-	removed->id = cgroup->kn->id;
+	removed->id = BPF_CORE_READ(cgroup, kn, id);
 	removed->parent_id = BPF_CORE_READ(cgroup, self.parent, cgroup, kn, id);
 	bpf_probe_read_kernel_str(removed->name, sizeof(removed->name),
 				  BPF_CORE_READ(cgroup, kn, name));
@@ -129,8 +129,11 @@ static __always_inline bool is_asked_for(const struct control *shared, struct ta
 
 		return task->on_cpu && state && state->tickless;
 	}
-	if (wanted_pid == ASK_EVERY_PROCESS)
-		return task->pid == task->tgid || task->group_leader->flags & PF_EXITING;
+	if (wanted_pid == ASK_EVERY_PROCESS) {
+		struct task_struct *leader = FOLLOW(task, group_leader);
+
+		return task->pid == task->tgid || FOLLOW(leader, flags) & PF_EXITING;
+	}
 	return wanted_pid == ASK_EVERY_THREAD || viewer_pid(shared, task) == wanted_pid ||
 	       viewer_tid(shared, task) == wanted_pid;
 }

@@ -35,12 +35,15 @@ static __always_inline struct process_news *begin_news(struct task_struct *task,
 		add(news_lost, 1);
 		return NULL;
 	}
+
+	struct task_struct *leader = FOLLOW(task, group_leader);
+
 	news->pid = viewer_pid(shared, task);
-	news->ppid = viewer_pid(shared, task->real_parent);
+	news->ppid = other_pid(shared, FOLLOW(task, real_parent));
 	news->runtime_ns = task->se.sum_exec_runtime;
-	news->born_ns = task->group_leader->start_time;
+	news->born_ns = FOLLOW(leader, start_time);
 	news->now_ns = bpf_ktime_get_ns();
-	copy_comm(news->comm, task->group_leader);
+	copy_other_comm(news->comm, leader);
 	return news;
 }
 

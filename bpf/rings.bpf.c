@@ -122,7 +122,7 @@ static __always_inline bool found_at(struct finding *found, struct task_struct *
 		return false;
 	found->pid = viewer_pid(shared, task);
 	found->stopped = task->__state & TASK_STOPPED_OR_TRACED;
-	copy_comm(found->comm, task->group_leader);
+	copy_other_comm(found->comm, FOLLOW(task, group_leader));
 	return true;
 }
 

@@ -36,13 +36,14 @@ static __always_inline __u8 state_of(struct task_struct *task)
 static __always_inline void row_describe(const struct control *shared, struct task_row *row,
 					 struct task_struct *task)
 {
-	int threads = task->signal->nr_threads;
+	struct signal_struct *process = FOLLOW(task, signal);
+	int threads = FOLLOW(process, nr_threads);
 
 	copy_comm(row->comm, task);
-	copy_comm(row->leader_comm, task->group_leader);
+	copy_other_comm(row->leader_comm, FOLLOW(task, group_leader));
 	row->tid = viewer_tid(shared, task);
 	row->pid = viewer_pid(shared, task);
-	row->ppid = viewer_pid(shared, task->real_parent);
+	row->ppid = other_pid(shared, FOLLOW(task, real_parent));
 	row->uid = uid_of(task);
 	row->cgroup = cgroup_of(task);
 	row->prio = task->prio > 0 ? task->prio : 0;
@@ -55,22 +56,23 @@ static __always_inline void row_describe(const struct control *shared, struct ta
 /*
  * The pid of the current task's nearest ancestor that began before `since_ns`, or 0 if it is too
  * far up. A younger parent may be folded too, and then has no row to hang its children from.
- *
- * It is global so that it is verified once. For each pointer that is loaded from a task, on each
- * path, some verifiers search all the kernel's types several times.
  */
 __noinline int lasting_ancestor(__u64 since_ns)
 {
-	struct task_struct *process = bpf_get_current_task_btf()->group_leader;
+	struct task_struct *process = FOLLOW(bpf_get_current_task_btf(), group_leader);
 	struct control *shared = element(&control, 0);
 
-	for (int i = 0; i < YOUNG_GENERATIONS && process->start_time >= since_ns; i++)
-		process = process->real_parent->group_leader;
-	return shared && process->start_time < since_ns ? viewer_pid(shared, process) : 0;
+	for (int i = 0; shared && i <= YOUNG_GENERATIONS; i++) {
+		if (FOLLOW(process, start_time) < since_ns)
+			return other_pid(shared, process);
+		process = FOLLOW(process, real_parent);
+		process = FOLLOW(process, group_leader);
+	}
+	return 0;
 }
 
 /*
- * The next two fill in memory for the current task. They are global functions so that each
+ * The next three fill in memory for the current task. They are global functions so that each
  * program has them verified once, not once for every path that reaches them.
  */
 __noinline int describe_current(struct task_row *row)
@@ -91,7 +93,8 @@ __noinline int fold_current(struct folded_key *key, __u32 bank)
 		return 0;
 
 	bool thread = task->pid != task->tgid;
-	__s32 parent = viewer_pid(shared, thread ? task : task->real_parent);
+	__s32 parent =
+		thread ? viewer_pid(shared, task) : other_pid(shared, FOLLOW(task, real_parent));
 	__u32 rows = shared->folded_rows[bank & 1];
 
 	copy_comm(key->comm, task);
@@ -106,6 +109,13 @@ __noinline int fold_current(struct folded_key *key, __u32 bank)
 		key->ppid = parent;
 	if (rows < constants.folded_limit * 3 / 2)
 		key->ancestor = lasting_ancestor(shared->bank[bank & 1].start_ns);
+	return 0;
+}
+
+__noinline int name_leader(struct task_row *row)
+{
+	if (row)
+		copy_other_comm(row->leader_comm, FOLLOW(bpf_get_current_task_btf(), group_leader));
 	return 0;
 }
 
@@ -140,7 +150,7 @@ static __always_inline struct task_row *folded_row(struct scope *scope)
 			      &scope->counts->full[FULL_FOLDED]);
 	if (row && !row->flags) {
 		row->flags = ROW_EXITING;
-		copy_comm(row->leader_comm, bpf_get_current_task_btf()->group_leader);
+		name_leader(row);
 		add(*rows, 1);
 	}
 	return row;

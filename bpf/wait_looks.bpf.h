@@ -14,12 +14,8 @@ static __noinline void describe(struct waiter *waiter, struct task_struct *task,
 	if (!told || !shared)
 		return;
 	name_task(shared, &waiter->self, task);
-
-	/* These two are read by a helper, since plain loads of pointers are slow to verify. */
-	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-
-	bpf_core_read(waiter->leader_comm, sizeof(waiter->leader_comm), &leader->comm);
-	waiter->uid = BPF_CORE_READ(task, real_cred, euid.val);
+	copy_other_comm(waiter->leader_comm, FOLLOW(task, group_leader));
+	waiter->uid = uid_of(task);
 	waiter->address = (__u64)task;
 
 	__s32 thread = told->subject_tid[bank & 1];

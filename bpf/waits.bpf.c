@@ -151,6 +151,12 @@ static __always_inline void bury(const struct waiter *waiter)
 	(bpf_core_field_exists(struct sched_info, last_queued) && \
 	 bpf_core_field_exists(struct cfs_rq, rq))
 
+/* Of this CPU's queue. It is global so that the slow check of these loads comes once. */
+__noinline __u64 scheduler_clock(void)
+{
+	return HAS_SCHEDULER_CLOCK ? bpf_get_current_task_btf()->se.cfs_rq->rq->clock : 0;
+}
+
 /*
  * The scheduler reads its clock a few microseconds before the tracepoint. For a task that switches
  * often that adds up, so a spell is given the length that /proc/PID/schedstat counts for it.
@@ -164,7 +170,7 @@ static __always_inline __u64 end_by_scheduler(const struct waiter *waiter,
 		return moment->now;
 
 	__u64 began = arriving ? task->sched_info.last_queued : task->sched_info.last_arrival;
-	__u64 end = waiter->now.since_ns + (task->se.cfs_rq->rq->clock - began);
+	__u64 end = waiter->now.since_ns + (scheduler_clock() - began);
 
 	return earlier(later(end, later(moment->now - LAG_MAX_NS, moment->start_ns)), moment->now);
 }
