@@ -26,13 +26,24 @@ static __always_inline void meter_charge(struct cpu_state *state, __u64 ns, __u6
 	state->debt_as_of_ns = now;
 }
 
-/* Whether to leave out one event's record, stack or sender. If so, that has been counted. */
+/* Whether to leave out one event's detail, such as its stack. If so, that has been counted. */
 static __always_inline bool sheds_detail(struct cpu_state *state)
 {
 	if (state->debt_ns < HOOKS_BURST_NS)
 		return false;
 	add(state->shed, 1);
 	return true;
+}
+
+/* What lasts this long is what the user looks for, and no thread can have many of those. */
+#define NEVER_SHED_NS 10000000
+
+/* The same for a call, a wait or a disturbance of that length. */
+__noinline int sheds_short(__u64 ns)
+{
+	struct cpu_state *state = this_cpu();
+
+	return ns < NEVER_SHED_NS && state && sheds_detail(state);
 }
 
 /*

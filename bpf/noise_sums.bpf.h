@@ -190,11 +190,14 @@ __noinline __u64 suffer(struct noise_cpu *cpu, const struct stretch *stretch, __
 		return ns;
 	if (stretch->collected_ns)
 		add(victim->episode.ns, stretch->collected_ns);
-	if (!add_to_row(stretch, victim, ns))
+
+	bool shed = sheds_short(stretch->earlier_ns + ns);
+
+	if (shed || !add_to_row(stretch, victim, ns))
 		add(bank->victims_rest_ns, ns);
 	add(victim->episode.ns, ns);
 	victim->episode.end_ns = stretch->now;
-	if (may_edit(cpu)) {
+	if (!shed && may_edit(cpu)) {
 		add_step(&victim->episode, stretch, ns + stretch->collected_ns);
 		keep_if_worse(victim, stretch->cpu * 2 + stretch->bank);
 		cpu->editing = false;

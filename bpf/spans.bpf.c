@@ -56,7 +56,10 @@ static __always_inline void start_call(const struct scope *scope, struct call *c
 	call->caller.tid = viewer_tid(scope->control, task);
 	copy_comm(call->caller.comm, task);
 	call->counters_read = 0;
-	for (__u32 i = 0; i < SPAN_COUNTERS && i < span.counters; i++)
+
+	bool shed = span.counters && sheds_detail(scope->state);
+
+	for (__u32 i = 0; !shed && i < SPAN_COUNTERS && i < span.counters; i++)
 		call->counters_read |= read_counter(scope->cpu, i, &call->counters[i]) << i;
 	call->start_ns = bpf_ktime_get_ns();
 }
@@ -110,7 +113,7 @@ __noinline int count_counter(struct span_bank *bank, struct call *call, __u64 in
 
 	if (!bank || !call || index >= SPAN_COUNTERS)
 		return 0;
-	if (read_counter(cpu, index, &now) && call->counters_read >> index & 1 &&
+	if (call->counters_read >> index & 1 && read_counter(cpu, index, &now) &&
 	    call->cpu == cpu && call->task == bpf_get_current_task() &&
 	    call->switches == task->nvcsw + task->nivcsw)
 		outcome = counter_change(&call->counters[index], &now, &change);

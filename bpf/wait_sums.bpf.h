@@ -105,7 +105,10 @@ static __always_inline int count_wait(struct waiter *waiter, const struct moment
 	return add_to_row(waiter, moment, part) || count_lost(waiter, moment, part);
 }
 
-/* The time from `from` to `until` is shared out among those that had the CPU in it. */
+/*
+ * The time from `from` to `until` is shared out among those that had the CPU in it. That is a row
+ * for each of a crowd, so beyond our share of the CPU the wait goes without them.
+ */
 __noinline int blame_holders(struct waiter *waiter, const struct moment *moment, __u64 from,
 			     __u64 until)
 {
@@ -122,6 +125,8 @@ __noinline int blame_holders(struct waiter *waiter, const struct moment *moment,
 
 		if (began >= until)
 			continue;
+		if (sheds_short(until - from))
+			break;
 		part.by = holder->who;
 		part.ns = part.max_ns = until - began;
 		count_wait(waiter, moment, &part);

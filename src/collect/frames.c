@@ -61,9 +61,10 @@ static void take_shed(struct frames *frames, const struct reading *reading)
 		return;
 	if (reading->frame->loss.shed && !frames->shedding)
 		fail(&kernel->trouble,
-		     "sampletop's hooks would take over a quarter of a CPU, so some events, "
-		     "senders and stacks are only counted: as dropped, as the rest, and as "
-		     "shed; lower the rate, or narrow it with -p or the IPI filters");
+		     "sampletop's hooks would take over a quarter of a CPU, so some events are "
+		     "only "
+		     "counted, without their record, stack, sender, rival, victim or counters; "
+		     "lower the rate, or narrow it with -p or the IPI filters");
 	frames->shedding = reading->frame->loss.shed;
 }
 

@@ -33,6 +33,6 @@ struct loss {
 	uint64_t ipi_unseen;			/* entries that /proc/interrupts has, and we lack */
 	uint64_t switches_unseen;		/* events of the scheduler that the waits lack */
 	uint64_t unexplained; /* by how much our ring's gaps differ from its drops */
-	uint64_t shed;	      /* records, stacks and senders left out, to spare a CPU */
+	uint64_t shed;	      /* details of events that were left out, to spare a CPU */
 	uint64_t unread;      /* programs and tables that could not be read */
 };

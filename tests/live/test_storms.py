@@ -5,6 +5,7 @@ import pytest
 
 from frames import check_entries, check_sums, count, cpu_rows, ipi_list
 from machines import Guest
+from test_waits import check_accounts
 
 STORMS = """for storm in 'membarrier 0,1' 'tlb 1,0' 'wakeups 0,1'; do
         load $storm 1000 >/dev/null & storms="$storms $!"
@@ -47,6 +48,26 @@ def test_beyond_its_share_it_sheds_detail_keeps_the_counts_and_says_so(unpreempt
     assert raised >= result.truth["calls"] - result.truth["target_switches"] - count(
         ipi_list(result.frames, "senders", to=1, context="own"))
     assert any(frame["stacks"]["cut"]["shed"] for frame in result.frames)
+
+
+@pytest.mark.lab
+def test_waits_noise_and_spans_shed_their_detail_and_keep_their_sums(unpreemptible):
+    """Calls that come as fast as they can put the CPU beyond the share, and two loads take turns."""
+    result = unpreemptible.run("""
+        start -S none --waits --noise --span syscall:getuid --counter cpu-clock -d 0.5
+        load duty 1 600 100 2000 >/dev/null & rival=$!
+        load calls 1 3; kill $rival; stop""")
+    check_accounts(result.frames)
+    storm, tid = [frame for frame in result.frames if frame["loss"]["shed"]], result.truth["pid"]
+    spans = [span for frame in result.frames for span in frame["spans"]]
+    assert count([row for span in spans for row in span["tasks"]
+                  if (row["tid"], row["comm"]) == (tid, "calls")]) == result.truth["calls"]
+    assert count([span["counters"]["cpu-clock"] for span in spans], "unmeasured") > count(spans) / 2
+    behind = [row for frame in storm for row in frame["waits"]
+              if (row["tid"], row["state"]) == (tid, "runnable")]
+    assert count([row for row in behind if not row["by"]], "ns") > count(behind, "ns") / 2
+    lost = count([row for frame in storm for row in frame["noise"] if row["cpu"] == 1], "ns")
+    assert count(storm, "noise_victims_rest") > lost / 2 > 0
 
 
 @pytest.mark.lab
