@@ -88,6 +88,7 @@ libsampletop_a_SOURCES = \
 	src/collect/spans/probe.c src/collect/spans/probe.h \
 	src/collect/spans/spans.c \
 	src/collect/stacks/files.c src/collect/stacks/files.h \
+	src/collect/stacks/memory_layout.c src/collect/stacks/memory_layout.h \
 	src/collect/stacks/naming.c src/collect/stacks/naming.h \
 	src/collect/stacks/profiler.c src/collect/stacks/profiler.h \
 	src/collect/stacks/stacks.c \
@@ -379,7 +380,7 @@ bpf_includes = bpf/arch.bpf.h bpf/buckets.h bpf/histogram.bpf.h bpf/identity.bpf
 	bpf/frame_pointers.bpf.h bpf/waits.h bpf/waiters.bpf.h bpf/wait_causes.bpf.h \
 	bpf/wait_sums.bpf.h bpf/wait_looks.bpf.h bpf/quotas.bpf.h bpf/noise.h \
 	bpf/noise_layers.bpf.h bpf/noise_sums.bpf.h bpf/noise_tasks.bpf.h bpf/processes.h \
-	bpf/stream.h bpf/irq_time.bpf.h bpf/charging.bpf.h
+	bpf/stream.h bpf/irq_time.bpf.h bpf/charging.bpf.h bpf/user_memory.bpf.h
 SKELETONS = skeletons/samples.skel.h skeletons/ipi.skel.h skeletons/rings.skel.h \
 	skeletons/spans.skel.h skeletons/span_counts.skel.h skeletons/stacks.skel.h \
 	skeletons/waits.skel.h skeletons/noise.skel.h skeletons/processes.skel.h \

@@ -24,7 +24,7 @@ static __always_inline bool leave_bare_frame(struct walk *walk)
 	__u64 sp = walk->registers[DWARF_SP];
 	__u32 code = 0;
 
-	if (bpf_probe_read_user(&code, sizeof(code), (void *)walk->pc))
+	if (!copy_user(&code, sizeof(code), walk->pc))
 		return false;
 	if ((code & 0xffffff) == MOVE_SP_TO_FP)
 		sp += 8;
@@ -43,7 +43,7 @@ static __always_inline __u64 callee_of(__u64 return_address)
 {
 	__u64 code = 0;
 
-	bpf_probe_read_user(&code, sizeof(code), (void *)(return_address - 8));
+	copy_user(&code, sizeof(code), return_address - 8);
 	return (code >> 24 & 0xff) == DIRECT_CALL ? return_address + (__s32)(code >> 32) : 0;
 }
 
@@ -52,7 +52,7 @@ static __always_inline bool follows_indirect_call(__u64 address)
 {
 	__u64 code = 0;
 
-	bpf_probe_read_user(&code, sizeof(code), (void *)(address - 8));
+	copy_user(&code, sizeof(code), address - 8);
 	return (code >> 48 & 0x38ff) == 0x10ff || (code >> 40 & 0x38ff) == 0x10ff ||
 	       (code >> 32 & 0xffff) == 0x54ff || (code >> 16 & 0x38ff) == 0x10ff ||
 	       (code >> 8 & 0x3fff) == 0x14ff;
@@ -72,7 +72,7 @@ static __always_inline bool leave_bare_frame(struct walk *walk)
 {
 	__u64 link = walk->registers[DWARF_LR] & limits.address_mask, recorded = 0;
 
-	bpf_probe_read_user(&recorded, sizeof(recorded), (void *)(walk->registers[DWARF_FP] + 8));
+	copy_word(&recorded, walk->registers[DWARF_FP] + 8);
 	if ((link >= walk->code.start && link < walk->code.end) ||
 	    link == (recorded & limits.address_mask))
 		return false;
@@ -85,7 +85,7 @@ static __always_inline __u64 callee_of(__u64 return_address)
 {
 	__u32 code = 0;
 
-	bpf_probe_read_user(&code, sizeof(code), (void *)(return_address - 4));
+	copy_user(&code, sizeof(code), return_address - 4);
 	return code >> 26 == BRANCH_WITH_LINK ? return_address + ((__s32)(code << 6) >> 4) : 0;
 }
 
@@ -94,7 +94,7 @@ static __always_inline bool follows_indirect_call(__u64 address)
 {
 	__u32 code = 0;
 
-	bpf_probe_read_user(&code, sizeof(code), (void *)(address - 4));
+	copy_user(&code, sizeof(code), address - 4);
 	return (code & 0xfefff000) == 0xd63f0000;
 }
 
@@ -181,8 +181,7 @@ __noinline int may_hide_callers(__u64 sp, __u64 fp, __u64 own)
 	for (int i = 0; i < SEARCHED_WORDS && sp + i * sizeof(__u64) < fp; i++) {
 		__u64 word = 0;
 
-		if (bpf_probe_read_user(&word, sizeof(word), (void *)(sp + i * sizeof(word))) ||
-		    may_be_return_address(word, own))
+		if (!copy_word(&word, sp + i * sizeof(word)) || may_be_return_address(word, own))
 			return true;
 	}
 	return false;
@@ -241,7 +240,7 @@ __noinline int follow_frame_pointer(struct walk *walk)
 		return stop(walk, WALK_WHOLE);
 	if (!fp || fp % 8 || (!trusted && above > FRAME_BYTES_MAX))
 		return stop(walk, WALK_NO_TABLE);
-	if (bpf_probe_read_user(record, sizeof(record), (void *)fp))
+	if (!copy_word(&record[0], fp) || !copy_word(&record[1], fp + 8))
 		return stop(walk, WALK_NO_TABLE);
 	record[1] &= limits.address_mask;
 

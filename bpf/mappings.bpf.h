@@ -33,6 +33,7 @@ typedef struct {
 
 struct mm_struct {
 	struct maple_tree mm_mt;
+	void *pgd;
 	unsigned long start_stack;
 	mm_context_t context;
 };
@@ -278,10 +279,10 @@ __noinline int sight_file(struct mapping_search *search, struct mapped_file *map
 	sighting->modified_seconds = search->modified_seconds;
 	sighting->modified_ns = search->modified_ns;
 	sighting->root = root_of(&climb);
-	sighting->born_ns = task->group_leader->start_boottime;
+	sighting->born_ns = BPF_CORE_READ(task, group_leader, start_boottime);
 	sighting->pid = viewer_pid(shared, task);
 	sighting->tid = viewer_tid(shared, task);
-	sighting->ppid = viewer_pid(shared, task->real_parent);
+	sighting->ppid = other_pid(shared, FOLLOW(task, real_parent));
 	sighting->inner_pid = number_at(pid, BPF_CORE_READ(pid, level)).nr;
 	sighting->uid = uid_of(task);
 	sighting->kind = search->kind;
@@ -354,8 +355,9 @@ __noinline int find_mapping(struct mapping_search *search, __u64 address, __u32 
 	} else {
 		search->kind = CODE_JIT;
 		found->bias = 0;
-		tag = slot_mix(slot_mix(task->group_leader->start_boottime, task->tgid),
-			       task->self_exec_id);
+		tag = slot_mix(
+			slot_mix(BPF_CORE_READ(task, group_leader, start_boottime), task->tgid),
+			task->self_exec_id);
 	}
 	meet_file(search, tag);
 	return true;

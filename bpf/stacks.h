@@ -6,6 +6,13 @@
 #define KERNEL_FRAMES_MAX 256 /* the kernel's own limit is 127 unless it has been raised */
 #define USER_FRAMES_MAX 256
 
+/* What it takes to read the page tables. All 0 where no page need be looked up in them. */
+struct memory_layout {
+	__u64 direct_map;    /* the kernel's address for physical address 0 */
+	__u64 physical_mask; /* the bits of an entry that give its page */
+	__u64 top_shift;     /* of an address, for its place in the first table */
+};
+
 /* Fixed at load. */
 struct stack_limits {
 	__u32 buffer_words;  /* of one CPU's records */
@@ -13,6 +20,7 @@ struct stack_limits {
 	__u32 page_shift;
 	__u32 reads_user_memory;
 	__u64 address_mask; /* takes arm64's authentication code off a return address */
+	struct memory_layout memory;
 };
 
 struct stack_control {

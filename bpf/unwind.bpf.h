@@ -8,7 +8,7 @@
 #pragma once
 
 #include "arch.bpf.h"
-#include "mappings.bpf.h"
+#include "user_memory.bpf.h"
 
 #define WALK_GOING 0xff
 #define KNOWN_MAPPINGS 4
@@ -70,18 +70,12 @@ static __always_inline bool stop(struct walk *walk, __u8 outcome)
 }
 
 /* A page that is not there cannot be brought in from an interrupt. */
-static __always_inline bool read_user(struct walk *walk, void *to, __u32 size, __u64 address)
-{
-	return (limits.reads_user_memory && !bpf_probe_read_user(to, size, (void *)address)) ||
-	       stop(walk, WALK_NOT_PRESENT);
-}
-
 __noinline __u64 read_word(struct walk *walk, __u64 address)
 {
 	__u64 word = 0;
 
-	if (walk)
-		read_user(walk, &word, sizeof(word), address);
+	if (walk && !(limits.reads_user_memory && copy_user(&word, sizeof(word), address)))
+		stop(walk, WALK_NOT_PRESENT);
 	return word;
 }
 
@@ -181,15 +175,20 @@ static __always_inline void know_all_registers(struct walk *walk)
 	walk->interrupted = true;
 }
 
-static __always_inline void leave_signal_frame(struct walk *walk)
+/* Word by word, as the registers may lie on two pages. */
+__noinline int leave_signal_frame(struct walk *walk)
 {
-	__u64 sp = read_register(walk, DWARF_SP);
+	if (!walk)
+		return 0;
 
-	if (going(walk) &&
-	    read_user(walk, &walk->saved, SIGNAL_REGISTERS_SIZE, sp + SIGNAL_REGISTERS_AT)) {
-		walk->pc = registers_of_signal(walk->registers, (const __u64 *)&walk->saved);
-		know_all_registers(walk);
-	}
+	__u64 from = read_register(walk, DWARF_SP) + SIGNAL_REGISTERS_AT;
+	__u64 *saved = (__u64 *)&walk->saved;
+
+	for (int i = 0; i < SIGNAL_REGISTERS_SIZE / 8; i++)
+		saved[i] = read_word(walk, from + i * 8);
+	walk->pc = registers_of_signal(walk->registers, saved);
+	know_all_registers(walk);
+	return 0;
 }
 
 /* Gives a register the value that the caller had in it, or the address of that. */

@@ -83,6 +83,25 @@ def test_the_cycle_counter_gives_stacks_too(guest):
     assert (cut, user[0], user[-6:]) == (None, "_start", ("descend",) * 5 + ("burn",))
 
 
+@pytest.mark.only("6.12-arm64")
+def test_samples_of_cycles_stand_for_their_time_across_a_change_of_rate(guest):
+    result = guest.run("""mkfifo requests
+        sampletop --serve -g -d 0.2 -S cycles -F 49 -p $$ --children <requests >out.jsonl &
+        exec 3>requests; more 1
+        load phases 1 2 2 & until grep -q phase_2 out.jsonl; do sleep 0.2; done
+        echo '{"id":1,"op":"source","args":{"name":"cycles","hz":499}}' >&3
+        wait $!; more 2; exec 3>&-; wait; cat out.jsonl""")
+    found = [[stack for stack in stacks(result.frames) if f"phase_{phase}" in stack.user]
+             for phase in (1, 2)]
+    assert total(found[1]) > 3 * total(found[0])
+    # Until its file is read, a stack has only its innermost function.
+    unread = sum(stack.ns for stack in stacks(result.frames, pid=result.truth["pid"])
+                 if stack.cut == "not_read") / 1e9
+    for some, truth in zip(found, result.truth["phases"]):
+        spread = 5 * math.sqrt(sum(stack.ns ** 2 / stack.count for stack in some)) / 1e9
+        assert truth - unread - spread < sum(stack.ns for stack in some) / 1e9 < truth + spread
+
+
 def of_one_program(machine, command, *names, folder=None, options=""):
     """The frames in which its files had been read."""
     result = machine.run(f"""{command} >/dev/null & pid=$!
@@ -99,6 +118,22 @@ def test_a_cut_stack_has_its_cause_and_keeps_its_frames(machine):
     cut, user = heaviest(stacks(of_one_program(machine, "load cut-off 1 600", "burn")))
     assert (cut, set(user[:-2])) == ("not_present", {"descend"})
     assert user[-2:] == ("burn_cut_off", "burn")
+
+
+@pytest.mark.only("6.1-arm64", "6.12-arm64", "newest-amd64")
+def test_numa_balancing_cuts_no_stack(guest):
+    """A second monitor, which is kept from the page tables, shows that the pages are protected."""
+    result = guest.run(f"""echo 1 >/proc/sys/kernel/numa_balancing
+        load stay-deep 1 600 >/dev/null & pid=$!
+        SAMPLETOP_HIDE_HOOKS=kcore sampletop -J -g -F 99 -d 0.3 -p $pid >other & other=$!
+        start -g -F 99 -d 0.3 -p $pid; {until_read("burn")}
+        until grep -q '"not_present":[1-9][0-9]' other; do kill -0 $pid || exit 98; more 1; done
+        more 3; stop; kill $pid $other; wait; echo 0 >/proc/sys/kernel/numa_balancing
+        awk '/^numa_pte_updates/ {{ print "{{\\"protected\\":" $2 "}}" }}' /proc/vmstat""")
+    assert result.having("protected")[0]["protected"] > 0
+    assert not any(frame["stacks"]["cut"]["not_present"] for frame in result.frames)
+    cut, user = heaviest(stacks(result.frames[-3:]))
+    assert (cut, user[0], user.count("descend"), user[-1]) == (None, "_start", 200, "burn")
 
 
 @pytest.mark.only("6.1-arm64", "newest-amd64")

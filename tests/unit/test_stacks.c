@@ -7,6 +7,7 @@
 #include "stats/flame.h"
 #include "unit.h"
 
+#include "collect/stacks/memory_layout.h"
 static struct weight draw_weight(struct random *random)
 {
 	uint64_t count = 1 + random_below(random, 9);
@@ -282,5 +283,34 @@ TEST(stacks_that_point_outside_their_frame_are_refused)
 			    faults[i][0]);
 		assert_null(json_read(line, strlen(line), &error));
 		assert_contains(error.text, faults[i][1]);
+	}
+}
+
+TEST(the_page_tables_have_as_many_levels_as_the_direct_map_shows)
+{
+	const struct {
+		uint64_t virtual;
+		unsigned page_shift, top_shift;
+	} cases[] = {
+#ifdef __x86_64__
+		{ 0xffff888000000000, 12, 39 },
+		{ 0xffffc00040000000, 12, 39 },
+		{ 0xff11000000000000, 12, 48 },
+		{ 0xff80000040000000, 12, 48 },
+#else
+		{ 0xffff000000000000, 12, 39 },
+		{ 0xffff7f0000000000, 16, 42 },
+		{ 0xffffff8000000000, 12, 30 },
+		{ 0xfff0000000000000, 16, 42 },
+#endif
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct memory_layout layout = memory_layout_of(
+			cases[i].virtual + 0x100000, 0x100000, 0x140000000, cases[i].page_shift);
+
+		assert_int_equal(layout.direct_map, cases[i].virtual);
+		assert_int_equal(layout.top_shift, cases[i].top_shift);
+		assert_int_equal(layout.physical_mask, 0x200000000 - (1 << cases[i].page_shift));
 	}
 }

@@ -34,6 +34,7 @@ void load_routes(struct job *job);
 void load_descend(struct job *job);
 void load_deep_holes(struct job *job);
 void load_cut_off(struct job *job);
+void load_stay_deep(struct job *job);
 void load_jit(struct job *job);
 void load_holes(struct job *job);
 void load_disturbed(struct job *job);

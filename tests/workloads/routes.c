@@ -197,15 +197,17 @@ void load_deep_holes(struct job *job)
 	descend((int)job->number);
 }
 
-/* The frames of its callers are on pages that cannot be read. */
+/* A page of its callers' frames is not in memory, as if it had been swapped out. */
 static FRAME void burn_cut_off(void)
 {
+	static char kept[1 << 16];
 	size_t page = getpagesize();
 	char here, *above = (char *)(((uintptr_t)&here / page + 2) * page);
 
-	must(!mprotect(above, page, PROT_NONE), "mprotect");
+	memcpy(kept, above, page);
+	must(!madvise(above, page, MADV_DONTNEED), "madvise");
 	burn();
-	mprotect(above, page, PROT_READ | PROT_WRITE);
+	memcpy(above, kept, page);
 }
 
 void load_cut_off(struct job *job)
@@ -214,6 +216,31 @@ void load_cut_off(struct job *job)
 	turns = 100000;
 	while (running(job))
 		descend(DEEP);
+	report(job, "%s", "");
+}
+
+static FRAME void burn_to_the_end(void)
+{
+	while (running(deep_job))
+		burn();
+}
+
+static void *sleep_for_ever(void *unused)
+{
+	pause();
+	return NULL;
+}
+
+/* With one thread, NUMA balancing would leave alone the pages that are on its node. */
+void load_stay_deep(struct job *job)
+{
+	pthread_t thread;
+
+	must(!pthread_create(&thread, NULL, sleep_for_ever, NULL), "pthread_create");
+	deep_job = job;
+	at_bottom = burn_to_the_end;
+	turns = 10000;
+	descend(DEEP);
 	report(job, "%s", "");
 }
 

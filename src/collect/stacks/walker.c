@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "collect/bpf/access.h"
+#include "collect/stacks/memory_layout.h"
 
 #include "bpf/waits.h"
 
@@ -65,6 +66,7 @@ static void configure(struct walker *walker)
 		.page_shift = (uint32_t)__builtin_ctz((unsigned)getpagesize()),
 		.reads_user_memory = kernel_has(kernel, FEATURE_USER_STACKS),
 		.address_mask = address_mask(),
+		.memory = memory_layout_read(),
 	};
 	kernel_share(kernel, skeleton->obj);
 	bpf_map__set_max_entries(skeleton->maps.file_tags, FILE_SETS);
