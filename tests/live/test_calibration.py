@@ -44,6 +44,8 @@ def test_the_truth_is_within_the_margins_and_twins_do_not_differ(host, backgroun
     differing = [any(row["real"] for row in diff["rows"] if row["name"].startswith("phase"))
                  for diff in result.of_type("diff")]
     assert len(differing) == len(pairs) and sum(differing) <= most_misses(len(pairs))
+    slower = [diff["overall"]["real"] for diff in result.of_type("diff")]
+    assert sum(slower) <= most_misses(len(pairs))
 
 
 def test_exports_give_each_function_its_seconds_across_a_change_of_rate(host):

@@ -52,7 +52,7 @@ def test_beyond_its_share_it_sheds_detail_keeps_the_counts_and_says_so(unpreempt
 
 @pytest.mark.lab
 def test_waits_noise_and_spans_shed_their_detail_and_keep_their_sums(unpreemptible):
-    """Calls that come as fast as they can put the CPU beyond the share, and two loads take turns."""
+    """A storm of calls puts the CPU beyond the share, and a rival preempts it."""
     result = unpreemptible.run("""
         start -S none --waits --noise --span syscall:getuid --counter cpu-clock -d 0.5
         load duty 1 600 100 2000 >/dev/null & rival=$!

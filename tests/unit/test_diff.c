@@ -51,6 +51,8 @@ static profile_list make_side(struct made_side made, struct random *random)
 		profile_init(profile, "made");
 		profile->command = made.length ? NULL : "made";
 		profile->seconds = profile->covered[DIFF_FUNCTION] = SECONDS * length;
+		if (profile->command)
+			profile->seconds *= speed;
 		profile->sample_seconds = 1.0 / made.hz;
 		for (int rank = 1; rank <= FUNCTIONS; rank++) {
 			double share = made.even ? 1.0 / FUNCTIONS
@@ -78,7 +80,7 @@ static profile_list make_side(struct made_side made, struct random *random)
 
 /* Of so many comparisons, how many had each of these. */
 struct outcomes {
-	int any_real, alike, first, covered;
+	int any_real, alike, first, covered, overall_real, overall_covered;
 };
 
 static struct outcomes compare(struct made_side a, struct made_side b, int comparisons)
@@ -100,6 +102,10 @@ static struct outcomes compare(struct made_side a, struct made_side b, int compa
 		outcomes.first += found;
 		outcomes.covered +=
 			found && fabs(first->b - first->a - SECONDS / 10) <= first->margin;
+		outcomes.overall_real += diff.overall.real;
+		outcomes.overall_covered +=
+			fabs(diff.overall.b - diff.overall.a -
+			     (b.slower ? SECONDS * (b.slower - 1) : 0)) <= diff.overall.margin;
 		arena_free(&diff.arena);
 		for (int side = 0; side < SIDES; side++) {
 			list_each(profile, &sides[side])
@@ -132,6 +138,20 @@ TEST(twins_have_a_real_row_in_at_most_one_comparison_of_twenty)
 	check_twins((struct made_side){ 1, 1999, .length = 1 },
 		    (struct made_side){ 1, 99, .length = 3 }, 200);
 	check_twins(several, several, 100);
+}
+
+TEST(the_first_line_has_the_true_change_within_its_margin_95_times_in_100)
+{
+	double allowed = 200 * 0.05 + 3 * sqrt(200 * 0.05 * 0.95);
+	struct made_side a = { 2, 499, .drift = 0.03 }, slower = a;
+
+	slower.slower = 1.5;
+
+	struct outcomes changed = compare(a, slower, 200);
+
+	assert_true(compare(a, a, 200).overall_real <= allowed);
+	assert_true(changed.overall_covered >= 200 - allowed);
+	assert_true(changed.overall_real >= 200 - allowed);
 }
 
 TEST(the_heavy_samples_of_a_budget_make_no_real_rows_and_hide_no_large_change)
