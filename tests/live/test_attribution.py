@@ -4,7 +4,7 @@ import re
 import pytest
 
 from frames import check_sums, count, cpu_of, cpu_rows, ipi_list, share, tasks
-from machines import absent
+from machines import Guest, absent
 from stacks import compile_c, heaviest, stacks
 
 
@@ -32,6 +32,34 @@ def test_time_in_hard_interrupts_is_neither_user_nor_idle(guest, noise):
                        if row["cpu"] == 1 and row["kind"] in ("timer", "ipi", "irq")], "ns")
         said = sum(cpu_of(frame, 1)["irq_pct"] * frame["seconds"] * 1e7 for frame in frames)
         assert said == pytest.approx(timed, rel=0.2)  # each has the other's hooks in it
+
+
+@pytest.mark.lab
+def test_a_kernel_that_times_interrupts_gives_no_false_verdict_and_no_time_is_taken_off_twice():
+    """There a task's own clock, like its run time, stands still during interrupts and softirqs."""
+    with Guest("small-amd64", "--append", "tsc=reliable") as guest:
+        result = guest.run("""start -F 199 -d 2
+            load slow-timers 0 600 400 >timers & slow=$!; ready timers
+            load slow-timers 0 600 900 softirq_entry >soft & slow="$slow $!"; ready soft
+            load spin 1 11; kill $slow; stop
+            sampletop --replay out.jsonl -b --columns pid,cpu,kernel,command""")
+    check_sums(result.frames)
+    steady = [frame for frame in result.frames if tasks([frame], comm="spin")][1:-1]
+    rows = cpu_rows(steady, 1)
+    stat = {name: count([row["proc_stat"] for row in rows], name) for name in rows[0]["proc_stat"]}
+    irq, softirq = (100 * stat[name] / sum(stat.values()) for name in ("irq", "softirq"))
+    assert all(frame["system"]["irq_accounting"] for frame in steady) and irq > 10 and softirq > 0.5
+    assert not any(row["verdict"] == "disagree" for row in cpu_rows(result.frames, 1))
+    assert (rows[-1]["verdict"], rows[-1]["cause"]) == ("agree", "hard_irq")
+    # The table has no more than the load's own clock, and all of that in user mode.
+    truth = result.truth
+    lines = re.findall(rf"^ +{truth['pid']} .* ([\d.]+) +~?([\d.]+) +spin$", result.out, re.M)
+    listed = count(tasks(result.frames, comm="spin"), "runtime_ns") / 1e9
+    assert listed == pytest.approx(truth["cpu_seconds"], abs=0.05) and len(lines) >= len(steady)
+    for (cpu, kernel), frame in zip(lines[1:], steady):
+        (task,) = tasks([frame], comm="spin")
+        assert float(cpu) == pytest.approx(task["runtime_ns"] / 1e7 / frame["seconds"], abs=0.06)
+        assert float(kernel) <= 100 * (task["samples"]["kernel"] + 1) / task["samples"]["user"]
 
 
 @pytest.mark.parametrize("options", ["-C 0", "-S none"])

@@ -23,8 +23,11 @@ class Arch:
 
 
 ARCHES = {
-    # With 5-level paging KASAN reports a fault at boot, and lockdep then stops.
-    "amd64": Arch("x86_64-linux-gnu", ["qemu-system-x86_64", "-M", "q35", "-cpu", "max,la57=off"],
+    # With 5-level paging KASAN reports a fault at boot, and lockdep then stops. With "fast" string
+    # instructions the guest copies and clears memory by the byte, which QEMU takes literally.
+    "amd64": Arch("x86_64-linux-gnu",
+                  ["qemu-system-x86_64", "-M", "q35",
+                   "-cpu", "max,la57=off,erms=off,fsrm=off,fsrs=off,fzrm=off,fsrc=off"],
                   "ttyS0", ["kvm-amd"]),
     "arm64": Arch("aarch64-linux-gnu",
                   ["qemu-system-aarch64", "-M", "virt,gic-version=3,virtualization=on",
@@ -37,6 +40,7 @@ class Kernel:
     package: str
     backports_of: str = ""  # the release whose backports have it, if Debian 12 has not
     options: str = ""  # for its command line
+    config: str = ""  # if the package has only the source: a file of this folder to build it by
 
 
 KERNELS = {
@@ -46,6 +50,7 @@ KERNELS = {
     "6.12-arm64": Kernel("linux-image-6.12-cloud-arm64"),
     "6.1-rt-amd64": Kernel("linux-image-rt-amd64"),
     "newest-amd64": Kernel("linux-image-cloud-amd64", "trixie", "preempt=full"),
+    "small-amd64": Kernel("linux-source-6.1", config="small.config"),
 }
 
 SYSROOT = ["libbpf-dev", "libelf-dev", "libncurses-dev", "libjson-c-dev", "libinih-dev",
@@ -97,6 +102,27 @@ def build(arch: str, sysroot: pathlib.Path) -> pathlib.Path:
     return folder
 
 
+def build_kernel(tree: pathlib.Path, config: pathlib.Path) -> None:
+    """Leaves vmlinuz in the tree of a source package. It takes some minutes, once."""
+    kept = tree / config.name
+    if kept.exists() and kept.read_text() == config.read_text():
+        return
+    quietly([str(TOP / "scripts/need"), "kernel"])
+    source = tree / "source"
+    make = ["make", "ARCH=x86_64", "CROSS_COMPILE=x86_64-linux-gnu-", f"-j{os.cpu_count()}"]
+    source.mkdir(exist_ok=True)
+    quietly(["tar", "-xf", str(next(tree.glob("usr/src/linux-source*.tar.xz"))),
+             "--strip-components=1"], cwd=source)
+    quietly([*make, "tinyconfig"], cwd=source)
+    with open(source / ".config", "a") as settings:
+        settings.write(config.read_text())
+    quietly([*make, "olddefconfig"], cwd=source)
+    quietly([*make, "bzImage"], cwd=source)
+    shutil.copy(source / "arch/x86/boot/bzImage", tree / "vmlinuz")
+    shutil.rmtree(source)
+    shutil.copy(config, kept)
+
+
 def copy_libraries(program: pathlib.Path, sysroot: pathlib.Path, root: pathlib.Path) -> None:
     headers = quietly(["readelf", "-W", "-d", "-l", str(program)])
     for name in re.findall(r"(?:Shared library: \[|interpreter: /)(.*?)\]", headers):
@@ -108,15 +134,16 @@ def copy_libraries(program: pathlib.Path, sysroot: pathlib.Path, root: pathlib.P
             copy_libraries(copy, sysroot, root)
 
 
-def copy_modules(names: list[str], tree: pathlib.Path, root: pathlib.Path) -> list[str]:
+def copy_modules(names: list[str], files: list[pathlib.Path], root: pathlib.Path) -> list[str]:
     """Returns them in the order to load them. One that is not found is built in."""
     order = []
     for name in names:
-        for path in tree.glob(f"**/modules/*/kernel/**/{re.sub('[-_]', '[-_]', name)}.ko*"):
+        start = name.replace("-", "_") + ".ko"
+        for path in (path for path in files if path.name.replace("-", "_").startswith(start)):
             code = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
             depends = re.search(rb"\0depends=(.*?)\0", code)
             order += copy_modules(depends[1].decode().split(",") if depends and depends[1] else [],
-                                  tree, root) + [name]
+                                  files, root) + [name]
             (root / "modules" / f"{name}.ko").write_bytes(code)
     return list(dict.fromkeys(order))
 
@@ -130,8 +157,10 @@ def prepare(kernel: str, root: pathlib.Path) -> pathlib.Path:
         (root / folder).mkdir(parents=True)
     with locked():
         tree = unpacked(kernel, arch, [KERNELS[kernel].package],
-                        r"linux-(image|binary|modules)-(?!.*unsigned)",
+                        r"linux-(image|binary|modules|source)-(?!.*unsigned)",
                         KERNELS[kernel].backports_of)
+        if KERNELS[kernel].config:
+            build_kernel(tree, TOP / "tests/vm" / KERNELS[kernel].config)
         sysroot = unpacked(f"sysroot-{arch}", arch, SYSROOT, r"lib(?!.*san)|zlib|linux-libc|busy")
         built = build(arch, sysroot)
         for program in (built / "sampletop", built / "sampletop-static",
@@ -140,9 +169,10 @@ def prepare(kernel: str, root: pathlib.Path) -> pathlib.Path:
             copy_libraries(program, sysroot, root)
     shutil.copy(next(sysroot.glob("**/bin/busybox")), root / "bin")
     shutil.copy(TOP / "tests/vm/init", root)
+    modules = list(tree.rglob("*.ko*"))
     for listing, names in (("boot", ["virtio_pci", "virtio_console"]),
                            ("kvm", ARCHES[arch].kvm_modules)):
-        (root / "modules" / listing).write_text(" ".join(copy_modules(names, tree, root)))
+        (root / "modules" / listing).write_text(" ".join(copy_modules(names, modules, root)))
     (root / "etc/passwd").write_text("root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n")
     return pathlib.Path(os.environ.get("SAMPLETOP_KERNEL") or next(tree.glob("**/vmlinuz*")))
 

@@ -69,7 +69,7 @@ static const struct {
 	{ "empty-hook", load_empty_hook, "an empty BPF program on each context switch" },
 	{ "empty-sampler", load_empty_sampler, "an empty BPF program on a cpu-clock of NUMBER Hz" },
 	{ "slow-timers", load_slow_timers,
-	  "makes each timer, or the tracepoint in REST, take NUMBER us longer; for guests" },
+	  "makes each timer, or a tracepoint that follows, take NUMBER us longer; for guests" },
 	{ "retitle", load_retitle, "at SIGUSR1, writes x over REST in its command line" },
 	{ "exec", load_exec, "at SIGUSR1, becomes the command in REST" },
 	{ "thread-exec", load_thread_exec, "the same, from a second thread" },

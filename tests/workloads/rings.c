@@ -182,7 +182,7 @@ void load_slow_timers(struct job *job)
 	program.insn_cnt = sizeof(code) / sizeof(code[0]);
 	program.license = (uintptr_t) "GPL";
 	hook.raw_tracepoint.name =
-		(uintptr_t)(job->rest[0] ? job->rest[0] : "hrtimer_expire_entry");
+		(uintptr_t)(job->rest[1] ? job->rest[1] : "hrtimer_expire_entry");
 	hook.raw_tracepoint.prog_fd = bpf(BPF_PROG_LOAD, program);
 	must(bpf(BPF_RAW_TRACEPOINT_OPEN, hook) >= 0, "attach");
 	report(job, "\"us\":%ld,", job->number);
