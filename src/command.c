@@ -27,7 +27,8 @@ struct child {
 	int gate; /* a byte starts it; it answers with a struct refusal if it cannot run */
 	struct refusal refusal;
 	struct output summary; /* open if there is a --summary */
-	uint64_t started, ended;
+	int64_t started_ns,
+		ended_ns; /* as a frame's times are, since its last comes after we detach */
 	struct command_totals totals;
 	struct loop loop;
 };
@@ -65,12 +66,13 @@ static bool take(void *self, struct message *message)
 
 	if (message->type == MSG_HEADER) {
 		child->totals.doubts.tick_hz = message->header.tick_hz;
-		child->started = clock_now();
+		child->started_ns =
+			MAX(0, (int64_t)clock_read(CLOCK_REALTIME) - message->header.start);
 		send(child->gate, "", 1, MSG_NOSIGNAL);
 		if (message->header.notice)
 			text_write_note(message->header.notice);
 	} else if (message->type == MSG_FRAME) {
-		child->ended = clock_now();
+		child->ended_ns = message->frame.end_ns;
 		command_totals_add(&child->totals, &message->frame);
 		if (message->frame.notice)
 			text_write_note(message->frame.notice);
@@ -139,7 +141,7 @@ static bool write_summary(struct child *child, struct options *options, int stat
 	*summary = command_totals_finish(&child->totals, usage, &message->arena);
 	summary->command = line;
 	summary->exit_status = status;
-	summary->seconds = (double)(child->ended - child->started) / 1e9;
+	summary->seconds = (double)MAX(0, child->ended_ns - child->started_ns) / 1e9;
 	child->loop.sink.send(&child->loop.sink, message_hold(message));
 	printer_take(&printer, message);
 	message_drop(message);

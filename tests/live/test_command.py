@@ -12,13 +12,16 @@ def test_programs_and_the_longest_processes_are_those_that_timed_themselves(mach
             for seconds in 0.1 0.9 0.3; do load named - $seconds cc1 {long_word} $seconds.c; done
             load threads - 0.2 3; load forks - 600 30
 END
-        sampletop -J -F {machine.hz} -d 0.5 --summary summary -- sh script; cat summary""")
+        sampletop -J -F {machine.hz} -d 0.5 --summary summary --record file -- sh script
+        cat summary; grep '^{{"type":"frame"' file""")
     (summary,), truths = result.of_type("summary"), result.having("cpu_seconds")[:3]
     programs = {program["name"]: program for program in summary["programs"]}
     assert [programs[name]["count"] for name in ("cc1", "threads", "mayfly")] == [3, 1, 30]
     assert "dozer" not in programs and summary["programs_rest"] == summary["processes_lost"] == 0
     assert sum(p["seconds"] for p in programs.values()) == pytest.approx(summary["runtime"],
                                                                          abs=1e-4)
+    # The time that it takes to detach is not the command's.
+    assert count(truths, "seconds") < summary["seconds"] <= result.frames[-1]["end_ns"] / 1e9
     assert summary["mean_cpus"] == pytest.approx(summary["runtime"] / summary["seconds"], rel=0.2)
     times = [process["runtime_ns" if process["has_children"] else "wall_ns"]
              for process in summary["processes"]]
