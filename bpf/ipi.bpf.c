@@ -259,19 +259,22 @@ static __always_inline bool arrival_passes(const struct scope *scope, __u32 reas
 
 /*
  * Raises beyond the first since the last entry were merged into this one. An entry that finds
- * none shows that the last one took a raise too early, and gives it back.
+ * none shows that an earlier one took a raise too early, and gives it back. That need not be the
+ * last: under a quick sender, each entry can take the raise of the next.
  * Returns whether exactly one raise can be the cause.
  */
 static __always_inline bool count_merged(struct scope *scope, __u64 reason)
 {
 	struct cpu_state *state = scope->state;
 	__u64 raises = __sync_lock_test_and_set(&state->raised[reason], 0);
-	bool doubt = state->merge_credit[reason];
+	bool doubt = state->just_merged[reason];
 
-	if (raises) {
+	state->just_merged[reason] = raises > 1;
+	if (raises > 1) {
 		scope->counts->merged += raises - 1;
-		state->merge_credit[reason] = raises - 1;
-	} else if (doubt) {
+		if (state->merge_credit[reason] < raises - 1)
+			state->merge_credit[reason] = raises - 1;
+	} else if (!raises && state->merge_credit[reason]) {
 		scope->counts->merged--;
 		state->merge_credit[reason]--;
 	}

@@ -168,7 +168,7 @@ struct cpu_state {
 	__u32 base_pid;
 	__u64 next_seq;
 	__u64 records_dropped;
-	__u32 merge_credit[IPI_REASONS];
+	__u32 merge_credit[IPI_REASONS], just_merged[IPI_REASONS]; /* see count_merged() */
 	struct origin queued[2], sent[2]; /* each from a task, and from an interrupt */
 	struct handover handed[2];	  /* from perf, and from the tick */
 	struct event_note notes[EVENT_NOTES];
