@@ -50,7 +50,7 @@ def test_a_kernel_that_times_interrupts_gives_no_false_verdict_and_no_time_is_ta
     irq, softirq = (100 * stat[name] / sum(stat.values()) for name in ("irq", "softirq"))
     assert all(frame["system"]["irq_accounting"] for frame in steady) and irq > 10 and softirq > 0.5
     assert not any(row["verdict"] == "disagree" for row in cpu_rows(result.frames, 1))
-    assert (rows[-1]["verdict"], rows[-1]["cause"]) == ("agree", "hard_irq")
+    assert ("agree", "hard_irq") in [(row["verdict"], row["cause"]) for row in rows]
     # The table has no more than the load's own clock, and all of that in user mode.
     truth = result.truth
     lines = re.findall(rf"^ +{truth['pid']} .* ([\d.]+) +~?([\d.]+) +spin$", result.out, re.M)

@@ -88,18 +88,16 @@ def test_samples_of_cycles_stand_for_their_time_across_a_change_of_rate(guest):
     result = guest.run("""mkfifo requests
         sampletop --serve -g -d 0.2 -S cycles -F 49 -p $$ --children <requests >out.jsonl &
         exec 3>requests; more 1
-        load phases 1 2 2 & until grep -q phase_2 out.jsonl; do sleep 0.2; done
+        load phases 1 2 1
         echo '{"id":1,"op":"source","args":{"name":"cycles","hz":499}}' >&3
-        wait $!; more 2; exec 3>&-; wait; cat out.jsonl""")
-    found = [[stack for stack in stacks(result.frames) if f"phase_{phase}" in stack.user]
-             for phase in (1, 2)]
-    assert total(found[1]) > 3 * total(found[0])
-    # Until its file is read, a stack has only its innermost function.
-    unread = sum(stack.ns for stack in stacks(result.frames, pid=result.truth["pid"])
-                 if stack.cut == "not_read") / 1e9
-    for some, truth in zip(found, result.truth["phases"]):
-        spread = 5 * math.sqrt(sum(stack.ns ** 2 / stack.count for stack in some)) / 1e9
-        assert truth - unread - spread < sum(stack.ns for stack in some) / 1e9 < truth + spread
+        until grep -q '"type":"reply"' out.jsonl; do more 1; done; load phases 1 2 1
+        more 2; exec 3>&-; wait; cat out.jsonl""")
+    truths = result.having("cpu_seconds")
+    slow, fast = found = [stacks(result.frames, pid=truth["pid"]) for truth in truths]
+    assert total(fast) > 3 * total(slow)
+    for some, truth in zip(found, truths):
+        spread = 5 * math.sqrt(sum(stack.ns ** 2 / stack.count for stack in some))
+        assert abs(sum(stack.ns for stack in some) - 1e9 * truth["cpu_seconds"]) < spread
 
 
 def of_one_program(machine, command, *names, folder=None, options=""):
