@@ -280,7 +280,7 @@ libsampletop_a_SOURCES = \
 	src/ui/views/details.c \
 	src/ui/views/drops.c \
 	src/ui/views/events.c \
-	src/ui/views/help.c \
+	src/ui/views/help.c src/ui/views/menu.c \
 	src/ui/views/ipis.c \
 	src/ui/views/spans.c \
 	src/ui/views/waits.c \
@@ -304,6 +304,7 @@ libsampletop_a_SOURCES = \
 	src/ui/widgets/noise_map.c src/ui/widgets/noise_map.h \
 	src/ui/widgets/prompt.c src/ui/widgets/prompt.h \
 	src/ui/widgets/scroll.c src/ui/widgets/scroll.h \
+	src/ui/widgets/tab_bar.c src/ui/widgets/tab_bar.h \
 	src/ui/widgets/timeline.c src/ui/widgets/timeline.h
 
 # One file for any machine of the architecture. It carries the usual terminfo entries.
@@ -438,7 +439,7 @@ tests_unit_unit_SOURCES = tests/unit/unit.c tests/unit/unit.h tests/unit/generat
 	tests/unit/test_waits.c tests/unit/test_noise.c tests/unit/test_groups.c \
 	tests/unit/test_command.c tests/unit/test_triggers.c tests/unit/test_compression.c \
 	tests/unit/test_diff.c tests/unit/test_replay.c tests/unit/test_calibration.c \
-	tests/unit/test_bounds.c \
+	tests/unit/test_bounds.c tests/unit/test_keys.c \
 	tests/fuzz/targets.c tests/fuzz/targets.h tests/fuzz/screen.c tests/fuzz/screen.h
 tests_unit_unit_CFLAGS = -std=gnu11 -pthread -Wall $(CMOCKA_CFLAGS) -DTOP_SRCDIR='"$(srcdir)"'
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -456,5 +457,5 @@ EXTRA_DIST += .ci/run .clang-format .clang-tidy .flake8 bpf/.clang-tidy scripts 
 	tests/screens/test_stacks_view.py tests/screens/test_waits_view.py \
 	tests/screens/test_noise_view.py tests/screens/test_tasks_view.py \
 	tests/screens/test_live_tasks.py tests/screens/test_timeline.py \
-	tests/screens/test_diff_screen.py \
+	tests/screens/test_diff_screen.py tests/screens/test_menu.py \
 	tests/screens/test_hostile.py tests/screens/test_threads.py tests/recordings.py

@@ -2,7 +2,7 @@
 #include "ui/view.h"
 
 extern const struct view tasks_view, compare_view, ipis_view, events_view, drops_view, spans_view,
-	stacks_view, waits_view, noise_view, details_view, columns_view, help_view;
+	stacks_view, waits_view, noise_view, details_view, columns_view, help_view, menu_view;
 
 const struct view *const views[ALL_VIEWS] = {
 	[VIEW_TASKS] = &tasks_view,	/* of tasks */
@@ -17,4 +17,5 @@ const struct view *const views[ALL_VIEWS] = {
 	[VIEW_DETAILS] = &details_view, /* on top of Tasks or Compare */
 	[VIEW_COLUMNS] = &columns_view, /* on top of Tasks */
 	[VIEW_HELP] = &help_view,	/* on top of any */
+	[VIEW_MENU] = &menu_view,	/* likewise */
 };

@@ -1,155 +1,144 @@
 #include "ui/keymap.h"
 
-#include <curses.h>
+#include <assert.h>
 
-#include "report/presentation.h"
+#include "base/text.h"
 
-#define IN(view) (1U << VIEW_##view)
-#define MEASURING (1U << ORIGIN_LIVE | 1U << ORIGIN_SSH)
-#define REPLAYING (1U << ORIGIN_REPLAY)
-
-const struct binding bindings[] = {
-	{ DO_VIEW, { '1', '2', '3', '4', '5', '6', '7', '8', '9' }, "1-9 Tab", "choose a view" },
-	{ DO_NEXT_VIEW, { '\t' } },
-	{ DO_PREVIOUS_VIEW, { KEY_BTAB } },
-	{ DO_ENTER,
-	  { '\r', '\n', KEY_ENTER },
-	  "Enter Esc",
-	  "open, details; and back",
-	  ~(IN(STACKS) | IN(WAITS) | IN(NOISE)) },
-	{ DO_BACK, { CONTROL('[') } },
-	{ DO_HELP, { '?', 'h', KEY_F(1) }, "? h F1", "this help" },
-	{ DO_QUIT, { 'q', KEY_F(10) }, "q F10", "quit" },
-	{ DO_SOURCE, { 's' }, "s t", "next source; tick and back", 0, MEASURING },
-	{ DO_TICK, { 't' } },
-	{ DO_FASTER, { '+' }, "+ -", "sample faster, slower", 0, MEASURING },
-	{ DO_SLOWER, { '-' } },
-	{ DO_RATE, { 'F' }, "F Y", "type a rate; allow it", 0, MEASURING },
-	{ DO_CONFIRM, { 'Y' } },
-	{ DO_CPUS, { 'C' }, "C d", "CPUs to sample; delay", 0, MEASURING },
-	{ DO_DELAY, { 'd' } },
-	{ DO_STREAM, { 'E' }, "E b", "stream on, off; ring size", 0, MEASURING },
-	{ DO_RING_SIZE, { 'b' } },
-	{ DO_RECORD, { 'w' }, "w", "record, and stop", 0, MEASURING },
-	{ DO_CONDITION, { '!' }, "! j", "arm a trigger; its firings", 0, MEASURING },
-	{ DO_NEXT_MATCH, { 'j' } },
-	{ DO_RECONNECT, { 'r' }, "r", "reconnect", 0, 1U << ORIGIN_SSH },
-	{ DO_PAUSE, { 'Z' }, "Z", "pause, and go on" },
-	{ DO_STEP_BACK, { ',' }, ", .", "a frame back, forward", 0, REPLAYING },
-	{ DO_STEP, { '.' } },
-	{ DO_PLAY_SLOWER, { '[' }, "[ ]", "play slower, faster", 0, REPLAYING },
-	{ DO_PLAY_FASTER, { ']' } },
-	{ DO_GO, { 'g' }, "g", "go to a time", 0, REPLAYING },
-	{ DO_NEXT, { 'n' }, "n m", "next switch; next drop", 0, REPLAYING },
-	{ DO_NEXT_DROP, { 'm' } },
-	{ DO_LEAP_BACK, { '{' }, "{ } p", "leap back, on; next peak", 0, REPLAYING },
-	{ DO_LEAP, { '}' } },
-	{ DO_NEXT_PEAK, { 'p' } },
-	{ DO_CONDITION, { '!' }, "! L", "find a condition; a task", 0, REPLAYING },
-	{ DO_FIND_TASK, { 'L' } },
-	{ DO_NEXT_MATCH, { 'j' }, "j", "next firing, or next match", 0, REPLAYING },
-	{ DO_MARK, { 'B' }, "B", "mark twice: sum between", 0, REPLAYING },
-	{ DO_TOTALS, { 'a' }, "a z", "show totals; zero them" },
-	{ DO_ZERO, { 'z' } },
-	{ DO_THEME, { 'y' }, "y W", "next theme; save settings" },
-	{ DO_SAVE, { 'W' } },
-	{ DO_REDRAW, { ' ', CONTROL('L') }, "Space", "redraw" },
-	{ DO_FILTER, { '/', KEY_F(4) }, "/ F4 u", "filter by name; by user", IN(TASKS) },
-	{ DO_USER, { 'u' } },
-	{ DO_SEARCH, { KEY_F(3) }, "F3", "search; next match", IN(TASKS) },
-	{ DO_FILTER, { '/' }, "/ n", "search back; again", IN(EVENTS) },
-	{ DO_CLEAR, { '=' }, "=", "clear the filters", IN(TASKS) | IN(IPI) | IN(EVENTS) },
-	{ DO_GROUP, { 'G' }, "G F5", "next grouping; tree", IN(TASKS) },
-	{ DO_TREE, { KEY_F(5) } },
-	{ DO_LEFT, { KEY_LEFT }, "Left Right", "close, open a branch", IN(TASKS) },
-	{ DO_ZOOM_IN, { 'i' }, "i", "sleeping tasks too", IN(TASKS) },
-	{ DO_SIGNAL, { 'k', KEY_F(9) }, "k F9", "send a signal", IN(TASKS), 1U << ORIGIN_LIVE },
-	{ DO_NICE_LESS, { KEY_F(7) }, "F7 F8", "nice lower, higher", IN(TASKS), 1U << ORIGIN_LIVE },
-	{ DO_NICE_MORE, { KEY_F(8) } },
-	{ DO_THREADS, { 'H' }, "H K", "threads; kernel threads", IN(TASKS) },
-	{ DO_KTHREADS, { 'K' } },
-	{ DO_COMMAND_LINE, { 'c' }, "c f F2", "command lines; columns", IN(TASKS) },
-	{ DO_COLUMNS, { 'f', KEY_F(2) } },
-	{ DO_SORT_CPU, { 'P' }, "P M N T", "by CPU, memory, pid, time", IN(TASKS) },
-	{ DO_SORT_MEMORY, { 'M' } },
-	{ DO_SORT_PID, { 'N' } },
-	{ DO_SORT_TIME, { 'T' } },
-	{ DO_SORT_LEFT, { '<' }, "< > F6 R", "other column; reverse", IN(TASKS) },
-	{ DO_SORT_RIGHT, { '>' } },
-	{ DO_SORT_NAME, { KEY_F(6) } },
-	{ DO_REVERSE, { 'R' } },
-	{ DO_IPI_FILTER, { 'I' }, "I", "IPI filter", IN(IPI) | IN(EVENTS) },
-	{ DO_ZOOM_IN, { 'i' }, "i o", "zoom in, out", IN(IPI) },
-	{ DO_ZOOM_OUT, { 'o' } },
-	{ DO_CLEAR_HITS, { 'x' }, "x", "clear isolated hits", IN(IPI) },
-	{ DO_PANE,
-	  { 'v' },
-	  "v",
-	  "next table or histogram",
-	  IN(IPI) | IN(SPANS) | IN(WAITS) | IN(NOISE) },
-	{ DO_ADD_SPAN, { 'A' }, "A D", "add, delete a span", IN(SPANS), MEASURING },
-	{ DO_DELETE_SPAN, { 'D' } },
-	{ DO_STACKS, { 'S' }, "S", "stacks of the selection", IN(TASKS) | IN(COMPARE) },
-	{ DO_ENTER, { '\r' }, "Enter Esc", "zoom in, and back", IN(STACKS) },
-	{ DO_FILTER, { '/' }, "/ n", "search; next match", IN(STACKS) },
-	{ DO_REVERSE, { 'R' }, "R =", "reverse; show all again", IN(STACKS) },
-	{ DO_COLUMNS, { 'f' }, "f < >", "functions; their order", IN(STACKS) },
-	{ DO_COMMAND_LINE, { 'c' }, "c", "callers and callees", IN(STACKS) },
-	{ DO_ENTER, { '\r' }, "Enter Esc", "the culprit's waits; back", IN(WAITS) },
-	{ DO_ZOOM_IN, { 'i' }, "i", "this task's own waits", IN(WAITS) },
-	{ DO_FILTER, { '/' }, "/ =", "filter by name; show all", IN(WAITS) },
-	{ DO_ENTER, { '\r' }, "Enter Esc", "sender, CPU, victim; back", IN(NOISE) },
-	{ DO_LEFT, { KEY_LEFT }, "Left Right", "another CPU", IN(NOISE) },
-	{ DO_FILTER, { '/' }, "/ =", "type a CPU; show all", IN(NOISE) },
-	{ DO_GATHER,
-	  { 'X' },
-	  "X",
-	  "stop gathering; go on",
-	  IN(STACKS) | IN(WAITS) | IN(NOISE),
-	  MEASURING },
-	{ DO_UP, { KEY_UP }, "Arrows", "also PgUp PgDn Home End" },
+const struct binding basic_keys[] = {
+	{ DO_ENTER, { ENTER_KEYS } },
+	{ DO_BACK, { ESC_KEY }, .label = "Back" },
+	{ DO_UP, { KEY_UP } },
 	{ DO_DOWN, { KEY_DOWN } },
 	{ DO_LEFT, { KEY_LEFT } },
 	{ DO_RIGHT, { KEY_RIGHT } },
-	{ DO_PAGE_UP, { KEY_PPAGE } },
-	{ DO_PAGE_DOWN, { KEY_NPAGE } },
+	{ DO_PAGE_UP, { KEY_PPAGE }, .label = "Less" },
+	{ DO_PAGE_DOWN, { KEY_NPAGE }, .label = "More" },
 	{ DO_HOME, { KEY_HOME } },
 	{ DO_END, { KEY_END } },
+	{ 0 },
 };
 
-const size_t binding_count = COUNT_OF(bindings);
+const struct binding common_keys[] = {
+	{ DO_MENU, { ':' }, "menu of all views and actions", "Menu" },
+	{ DO_HELP, { KEY_F(1), '?', 'h' }, "help on keys and columns", "Help" },
+	{ DO_NEXT_VIEW, { '\t' }, "next view" },
+	{ DO_PREVIOUS_VIEW, { KEY_BTAB }, "previous view" },
+	{ DO_QUIT, { 'q', KEY_F(10) }, "quit", "Quit" },
+	{ DO_STACKS, { 'S' }, "stacks of the selection", "Stacks" },
+	{ DO_TOTALS, { 'a' }, "totals, or the last frame", "Totals" },
+	{ DO_ZERO, { 'z' }, "zero the totals", "Zero" },
+	{ DO_COMMAND_LINES, { 'c' }, "command lines, or names" },
 
-enum action_id keymap_find(int key)
+	{ DO_PAUSE, { 'Z' }, "pause the screen, or go on", "Pause", IF_MEASURING },
+	{ DO_SOURCE, { 's' }, "next source of samples", "Source", IF_MEASURING },
+	{ DO_TICK, { 't' }, "sample on the tick, and back", "Tick", IF_MEASURING },
+	{ DO_FASTER, { '+' }, "sample faster", "Hz", IF_MEASURING },
+	{ DO_SLOWER, { '-' }, "sample slower", "Hz", IF_MEASURING },
+	{ DO_RATE, { 'F' }, "type a sampling rate", NULL, IF_MEASURING },
+	{ DO_ALLOW_RATE, { 'Y' }, "allow a costly rate", NULL, IF_MEASURING },
+	{ DO_CPUS, { 'C' }, "choose the CPUs to sample", "CPUs", IF_MEASURING },
+	{ DO_DELAY, { 'd' }, "set the delay between frames", "Delay", IF_MEASURING },
+	{ DO_STREAM, { 'E' }, "stream of events on or off", "Stream", IF_MEASURING },
+	{ DO_RING_SIZE, { 'b' }, "set the stream's ring size", "Ring size", IF_MEASURING },
+	{ DO_IPI_FILTER, { 'I' }, "filter IPIs by CPU and reason", "Filter" },
+	{ DO_RECORD, { 'w' }, "record to a file, or stop", "Record", IF_MEASURING },
+	{ DO_ARM, { '!' }, "arm a trigger", "Trigger", IF_MEASURING },
+	{ DO_NEXT_FIRING, { 'j' }, "go to a trigger's firings", NULL, IF_MEASURING },
+	{ DO_RECONNECT, { 'r' }, "reconnect", NULL, 1U << ORIGIN_SSH },
+
+	{ DO_PLAY, { 'Z' }, "play, or pause", "Play", IF_REPLAYING },
+	{ DO_STEP_BACK, { ',' }, "one frame back", "Step", IF_REPLAYING },
+	{ DO_STEP, { '.' }, "one frame forward", "Step", IF_REPLAYING },
+	{ DO_PLAY_SLOWER, { '[' }, "play slower", "Speed", IF_REPLAYING },
+	{ DO_PLAY_FASTER, { ']' }, "play faster", "Speed", IF_REPLAYING },
+	{ DO_LEAP_BACK, { '{' }, "leap back", "Leap", IF_REPLAYING },
+	{ DO_LEAP, { '}' }, "leap forward", "Leap", IF_REPLAYING },
+	{ DO_GO, { 'g' }, "go to a time", "Go to", IF_REPLAYING },
+	{ DO_NEXT_SWITCH, { 'n' }, "next switch of source or rate", NULL, IF_REPLAYING },
+	{ DO_NEXT_DROP, { 'm' }, "next drop of events", NULL, IF_REPLAYING },
+	{ DO_NEXT_PEAK, { 'p' }, "next peak of load", "Peak", IF_REPLAYING },
+	{ DO_FIND_CONDITION, { '!' }, "find where a condition holds", "Find", IF_REPLAYING },
+	{ DO_FIND_TASK, { 'L' }, "find when a task ran", NULL, IF_REPLAYING },
+	{ DO_FIND_AGAIN, { 'j' }, "next find, or next firing", "Next", IF_REPLAYING },
+	{ DO_MARK, { 'B' }, "mark two frames, and sum them", "Sum", IF_REPLAYING },
+
+	{ DO_THEME, { 'y' }, "next theme", "Theme" },
+	{ DO_SAVE, { 'W' }, "save the settings", "Save" },
+	{ DO_REDRAW, { ' ', CONTROL('L') }, "redraw the screen" },
+	{ 0 },
+};
+
+void keymap_add(struct keymap *keymap, const struct binding *table, int origin)
 {
-	for (size_t i = 0; key && i < binding_count; i++)
-		for (size_t k = 0; k < COUNT_OF(bindings[i].keys); k++)
-			if (bindings[i].keys[k] == key)
-				return bindings[i].action;
-	return DO_NOTHING;
+	for (; table->action; table++) {
+		assert(keymap->n < COUNT_OF(keymap->v));
+		if (origin == NONE || !table->origins || table->origins & 1U << origin)
+			keymap->v[keymap->n++] = table;
+	}
 }
 
-bool keymap_measures(enum action_id action)
+struct keymap keymap_of_view(const struct binding *own, int origin)
 {
-	unsigned listed = 0, origins = 0;
+	struct keymap keymap = { 0 };
 
-	for (size_t i = 0; i < binding_count; i++) {
-		if (bindings[i].label)
-			listed = bindings[i].origins ? bindings[i].origins : ~0U;
-		if (bindings[i].action == action)
-			origins |= listed;
-	}
-	return origins == MEASURING;
+	keymap_add(&keymap, own, origin);
+	keymap_add(&keymap, common_keys, origin);
+	keymap_add(&keymap, basic_keys, origin);
+	return keymap;
 }
 
-int keymap_only_view(enum action_id action)
+bool binding_has_key(const struct binding *binding, int key)
 {
-	unsigned listed = 0, views = 0;
+	for (size_t i = 0; key && i < COUNT_OF(binding->keys); i++)
+		if (binding->keys[i] == key)
+			return true;
+	return key == ACTION_KEY(binding->action);
+}
 
-	for (size_t i = 0; i < binding_count; i++) {
-		if (bindings[i].label)
-			listed = bindings[i].views ? bindings[i].views : ~0U;
-		if (bindings[i].action == action)
-			views |= listed;
-	}
-	return __builtin_popcount(views) == 1 ? __builtin_ctz(views) : NONE;
+const struct binding *keymap_find(const struct keymap *keymap, int key)
+{
+	for (size_t i = 0; i < keymap->n; i++)
+		if (binding_has_key(keymap->v[i], key))
+			return keymap->v[i];
+	return NULL;
+}
+
+enum action_id keymap_action(const struct keymap *keymap, int key)
+{
+	const struct binding *binding = keymap_find(keymap, key);
+
+	return binding ? binding->action : DO_NOTHING;
+}
+
+struct brief key_in_words(int key)
+{
+	static const struct {
+		int key;
+		struct brief name;
+	} names[] = { { '\r', { "Enter" } },	  { ESC_KEY, { "Esc" } },
+		      { '\t', { "Tab" } },	  { KEY_BTAB, { "Shift-Tab" } },
+		      { ' ', { "Space" } },	  { KEY_LEFT, { "Left" } },
+		      { KEY_RIGHT, { "Right" } }, { KEY_PPAGE, { "PgUp" } },
+		      { KEY_NPAGE, { "PgDn" } },  { KEY_END, { "End" } } };
+	struct brief name = { "" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (names[i].key == key)
+			return names[i].name;
+	if (key > KEY_F0 && key <= KEY_F(12))
+		snprintf(name.s, sizeof(name.s), "F%d", key - KEY_F0);
+	else if (key > ' ' && key < 0x7f)
+		name.s[0] = (char)key;
+	return name;
+}
+
+struct brief binding_key_names(const struct binding *binding)
+{
+	struct brief names = { "" };
+
+	for (size_t i = 0; i < COUNT_OF(binding->keys); i++)
+		if (key_in_words(binding->keys[i]).s[0])
+			text_append(names.s, sizeof(names.s), "%s%s", i ? " " : "",
+				    key_in_words(binding->keys[i]).s);
+	return names;
 }

@@ -1,6 +1,7 @@
 #include "ui/keys.h"
 
 #include "ui/measuring.h"
+#include "ui/requests.h"
 #include "ui/transport.h"
 #include "ui/triggers.h"
 #include "ui/views.h"
@@ -37,45 +38,54 @@ static void save_settings(struct ui *ui)
 	ui_note(ui, ok ? ROLE_NOTICE : ROLE_WARNING, "%s", said.text);
 }
 
-static struct brief key_in_words(int key)
+/* The one other tab whose own keys have that one, or NONE. */
+static int only_tab_with(const struct ui *ui, int key)
 {
-	static const struct {
-		int key;
-		struct brief name;
-	} names[] = { { '\r', { "Enter" } },
-		      { CONTROL('['), { "Esc" } },
-		      { KEY_LEFT, { "Left" } },
-		      { KEY_RIGHT, { "Right" } } };
-	struct brief name = { "That key" };
+	int found = NONE, count = 0;
 
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (names[i].key == key)
-			return names[i].name;
-	if (key > KEY_F0 && key <= KEY_F(12))
-		snprintf(name.s, sizeof(name.s), "F%d", key - KEY_F0);
-	else if (key > ' ' && key < 0x7f)
-		snprintf(name.s, sizeof(name.s), "The key %c", key);
-	return name;
+	for (int tab = 0; tab < VIEW_COUNT; tab++) {
+		struct keymap own = { 0 };
+
+		keymap_add(&own, views[tab]->keys, (int)ui->show.origin);
+		if (keymap_find(&own, key)) {
+			found = tab;
+			count++;
+		}
+	}
+	return count == 1 && found != ui->show.view ? found : NONE;
 }
 
-static void say_unused(struct ui *ui, enum action_id action, int key)
+static void say_unused(struct ui *ui, int key)
 {
-	int tab = keymap_only_view(action);
+	struct keymap of_any_feed = keymap_of_view(views_front(ui)->keys, NONE);
+	const struct binding *binding = keymap_find(&of_any_feed, key);
 
-	if (tab != NONE && tab != ui->show.view)
-		ui_note(ui, ROLE_NOTICE, "%s does nothing here; it works in view %d, %s",
-			key_in_words(key).s, tab + 1, views[tab]->title);
+	if (binding && key == ACTION_KEY(binding->action))
+		key = binding->keys[0];
+
+	struct brief name = key_in_words(key);
+	const char *kind = !name.s[0] ? "That key" : !name.s[1] ? "The key " : "";
+	int tab = only_tab_with(ui, key);
+
+	if (ui_is_replay(ui) && binding && binding->origins == IF_MEASURING)
+		ui_note(ui, ROLE_NOTICE,
+			"That key changes what is measured, and this is a recording");
+	else if (tab != NONE)
+		ui_note(ui, ROLE_NOTICE, "%s%s does nothing here; it works in view %d, %s", kind,
+			name.s, tab + 1, views[tab]->title);
 	else
-		ui_note(ui, ROLE_NOTICE, "%s does nothing here; F1 lists the keys",
-			key_in_words(key).s);
+		ui_note(ui, ROLE_NOTICE, "%s%s does nothing here; F1 lists the keys", kind, name.s);
 }
 
-/* The keys that work in every view, and ask nothing of the feed. */
-static void act(struct ui *ui, enum action_id action, int key)
+/* The actions that work in every view. Returns whether it is one. */
+static bool act(struct ui *ui, enum action_id action)
 {
+	enum op instrument = views[ui->show.view]->gathers;
+
 	switch (action) {
-	case DO_VIEW:
-		views_choose_tab(ui, key - '1');
+	case DO_GATHER:
+		requests_gather(ui, instrument, !requests_gathers(ui, instrument),
+				"X changes that back");
 		break;
 	case DO_STACKS:
 		views_choose_tab(ui, VIEW_STACKS);
@@ -116,8 +126,9 @@ static void act(struct ui *ui, enum action_id action, int key)
 		clearok(curscr, TRUE);
 		break;
 	default:
-		say_unused(ui, action, key);
+		return false;
 	}
+	return true;
 }
 
 /* Returns the key that the click stands for, or ERR if it has been dealt with. */
@@ -154,8 +165,9 @@ static int take_mouse(struct ui *ui)
 }
 
 /* Home and End move the cursor, but the other movements belong to a prompt's list of choices. */
-static void take_at_prompt(struct ui *ui, enum action_id action, int key)
+static void take_at_prompt(struct ui *ui, const struct keymap *keymap, int key)
 {
+	enum action_id action = keymap_action(keymap, key);
 	bool moves = action == DO_UP || action == DO_DOWN || action == DO_PAGE_UP ||
 		     action == DO_PAGE_DOWN;
 	bool repeats = action == DO_SEARCH || action == DO_NICE_LESS || action == DO_NICE_MORE;
@@ -168,24 +180,44 @@ static void take_at_prompt(struct ui *ui, enum action_id action, int key)
 	}
 }
 
+static bool carry_out(struct ui *ui, enum action_id action)
+{
+	if (action == DO_MENU) {
+		views_open_menu(ui);
+		return true;
+	}
+	return (action == DO_BACK && transport_stop(ui)) || views_act(ui, action) ||
+	       transport_act(ui, action) || triggers_act(ui, action) || measuring_act(ui, action) ||
+	       act(ui, action);
+}
+
+/* A view may have no use for its own key just now, and then a common one with that key is next. */
+static void take_action(struct ui *ui, const struct keymap *keymap, int key)
+{
+	ui->note.text[0] = 0;
+	for (size_t i = 0; i < keymap->n; i++)
+		if (binding_has_key(keymap->v[i], key) && carry_out(ui, keymap->v[i]->action))
+			return;
+	measuring_forget_offers(ui);
+	if (views_tab_of_key(key) != NONE)
+		ui_go_to_tab(ui, views_tab_of_key(key));
+	else
+		say_unused(ui, key);
+}
+
 void keys_take(struct ui *ui, int key)
 {
 	key = key == KEY_MOUSE ? take_mouse(ui) : key;
-
-	enum action_id action = keymap_find(key);
-
 	if (key == KEY_RESIZE || key == ERR)
 		return;
-	if (prompt_is_open(&ui->prompt)) {
-		take_at_prompt(ui, action, key);
-		return;
-	}
-	ui->note.text[0] = 0;
-	if (action == DO_BACK && transport_stop(ui))
-		return;
-	/* In a replay no view gets to measure; the transport says why. */
-	if (!(ui_is_replay(ui) && keymap_measures(action)) && views_act(ui, action))
-		return;
-	if (!transport_act(ui, action) && !triggers_act(ui, action) && !measuring_act(ui, action))
-		act(ui, action, key);
+
+	struct keymap keymap = keymap_of_view(views_front(ui)->keys, (int)ui->show.origin);
+
+	if (prompt_is_open(&ui->prompt))
+		take_at_prompt(ui, &keymap, key);
+	else
+		take_action(ui, &keymap, key);
+	if (ui->leaves)
+		views_choose_tab(ui, ui->next_tab);
+	ui->leaves = false;
 }

@@ -128,6 +128,12 @@ static void toggle_command_lines(struct ui *ui)
 		ui_note(ui, ROLE_NOTICE, "Command lines, from the next frame; c goes back");
 }
 
+void measuring_forget_offers(struct ui *ui)
+{
+	ui->requests.costly.hz = 0;
+	ui->requests.refused = NONE;
+}
+
 bool measuring_act(struct ui *ui, enum action_id action)
 {
 	struct requests *requests = &ui->requests;
@@ -135,9 +141,7 @@ bool measuring_act(struct ui *ui, enum action_id action)
 	int source = requests->source.name, refused = requests->refused;
 	struct error error;
 
-	/* What Y would confirm, and what s would skip, lapse at any key that comes this far. */
-	requests->costly.hz = 0;
-	requests->refused = NONE;
+	measuring_forget_offers(ui);
 	switch (action) {
 	case DO_SOURCE:
 		requests_source(ui, ((refused == NONE ? source : refused) + 1) % SOURCE_COUNT, NONE,
@@ -160,7 +164,7 @@ bool measuring_act(struct ui *ui, enum action_id action)
 		else
 			ui_note(ui, ROLE_NOTICE, "%s", error.text);
 		break;
-	case DO_CONFIRM:
+	case DO_ALLOW_RATE:
 		if (!costly.hz)
 			return false;
 		requests_source(ui, costly.name, costly.hz, true, "- goes back");
@@ -191,7 +195,7 @@ bool measuring_act(struct ui *ui, enum action_id action)
 			(struct question){ .label = "Delay in seconds", .accept = accept_delay },
 			NULL);
 		break;
-	case DO_COMMAND_LINE:
+	case DO_COMMAND_LINES:
 		toggle_command_lines(ui);
 		break;
 	case DO_IPI_FILTER:

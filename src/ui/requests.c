@@ -1,5 +1,7 @@
 #include "ui/requests.h"
 
+#include <assert.h>
+
 #include "base/clock.h"
 #include "report/status.h"
 #include "ui/terminal.h"
@@ -52,6 +54,25 @@ void requests_borrow_stream(struct ui *ui, bool needed)
 		requests->stream_borrowed = false;
 		requests_stream(ui, false, requests->settings.kinds, NULL);
 	}
+}
+
+static bool *switch_of(struct settings *settings, enum op op)
+{
+	assert(op == OP_STACKS || op == OP_WAITS || op == OP_NOISE);
+	return op == OP_STACKS	? &settings->stacks
+	       : op == OP_WAITS ? &settings->waits
+				: &settings->noise;
+}
+
+bool requests_gathers(struct ui *ui, enum op op)
+{
+	return *switch_of(&ui->requests.settings, op);
+}
+
+void requests_gather(struct ui *ui, enum op op, bool on, const char *undo)
+{
+	*switch_of(&ui->requests.settings, op) = on;
+	requests_send(ui, (struct request){ .op = op, .settings = ui->requests.settings }, undo);
 }
 
 void requests_ipi_filter(struct ui *ui, const char *from, const char *to, unsigned reasons)

@@ -11,6 +11,9 @@ void requests_source(struct ui *ui, int name, int hz, bool force, const char *un
 void requests_stream(struct ui *ui, bool on, unsigned kinds, const char *undo);
 /* For a view: turns the stream on if it is off, and off again unless the user has taken it over. */
 void requests_borrow_stream(struct ui *ui, bool needed);
+/* `op` is that of an instrument which a view turns on: stacks, waits or noise. */
+bool requests_gathers(struct ui *ui, enum op op);
+void requests_gather(struct ui *ui, enum op op, bool on, const char *undo);
 void requests_ipi_filter(struct ui *ui, const char *from, const char *to, unsigned reasons);
 bool requests_clear_ipi_filter(struct ui *ui); /* false if there was none */
 struct line requests_ipi_filter_in_words(const struct settings *settings); /* as it is typed */

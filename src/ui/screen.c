@@ -3,10 +3,11 @@
 #include "base/clock.h"
 #include "base/date.h"
 #include "report/status.h"
+#include "ui/requests.h"
 #include "ui/transport.h"
 #include "ui/triggers.h"
 #include "ui/views.h"
-#include "ui/widgets/key_bar.h"
+#include "ui/widgets/tab_bar.h"
 
 #define LINES_MIN 8
 #define COLUMNS_MIN 36
@@ -86,37 +87,17 @@ static struct line states_in_words(const struct ui *ui)
 	return state;
 }
 
-/* With every title, each in " 1 Tasks". */
-static int tabs_width(void)
-{
-	int width = 0;
-
-	for (int i = 0; i < VIEW_COUNT; i++)
-		width += text_width(views[i]->title) + 3;
-	return width;
-}
-
-/*
- * Where the states need the room, the tabs close up, then the others lose the space after their
- * digits, and then their titles.
- */
+/* The states have their room before the titles of far tabs, and those before the load. */
 static void draw_tabs(struct ui *ui, struct pen pen)
 {
 	struct line state = states_in_words(ui), load = { "" };
 	const double *averages = ui->shown->frame.system.load;
-	int spare = pen.end - tabs_width() - text_width(state.s);
-	bool titled = spare + VIEW_COUNT - 1 > 0;
-	bool spaced = !titled || spare > VIEW_COUNT + (int)strlen(" load 10.00");
+	struct tab tabs[VIEW_COUNT];
+	int room = pen.end - text_width(state.s) - 1;
 
-	for (int i = 0; i < VIEW_COUNT; i++) {
-		bool current = i == ui->show.view, tight = titled && spare <= 0 && !current;
-		int start = pen.x;
-
-		pen_printf(&pen, current ? ROLE_TAB : ROLE_PLAIN, " %d%s%s%s", i + 1,
-			   (current || titled) && !tight ? " " : "",
-			   current || titled ? views[i]->title : "", spaced ? " " : "");
-		mouse_button(&ui->buttons, &pen, start, '1' + i);
-	}
+	for (int i = 0; i < VIEW_COUNT; i++)
+		tabs[i] = (struct tab){ views[i]->key, views[i]->title };
+	tab_bar_draw(tabs, VIEW_COUNT, ui->show.view, room, &ui->buttons, &pen);
 	pen_text(&pen, ROLE_NOTICE, state.s);
 	if (!isnan(averages[0]))
 		say(load, "load %.2f %.2f %.2f", averages[0], averages[1], averages[2]);
@@ -127,22 +108,40 @@ static void draw_tabs(struct ui *ui, struct pen pen)
 		pen_right(&pen, ROLE_PLAIN, load.s);
 }
 
-/* The view's own keys, then for a wide screen those that work in all. */
-static const char *keys_of(struct ui *ui, const struct view *view)
+/* Of the common actions that go two ways, the way that is next. */
+static const char *common_label(struct ui *ui, enum action_id action)
 {
-	if (view->modal)
-		return view->keys;
-	if (ui_is_replay(ui))
-		return view->keys_in_replay
-			       ? arena_printf(&ui->scratch,
-					      "%sZ Play  ,/. Step  [/] Speed  g Go to  q Quit  ",
-					      view->keys)
-			       : "F1 Help  Z Play  ,/. Step  g Go to  p Peak  ! Find  j Next  B "
-				 "Sum  q Quit  "
-				 "[/] Speed  {/} Leap  L Task  n Switch  m Drop  Enter Details  G "
-				 "Group  F5 Tree  y Theme  ";
-	return arena_printf(&ui->scratch, "%s%sd Delay  w Record  ! Trigger  y Theme  W Save  ",
-			    view->keys, view->more_keys ? view->more_keys : "");
+	if (action == DO_GATHER && !requests_gathers(ui, views[ui->show.view]->gathers))
+		return "Start";
+	if (action == DO_PLAY && ui->status.playing && !ui->status.ended)
+		return "Pause";
+	if (action == DO_PAUSE && ui->paused)
+		return "Go on";
+	return action == DO_TOTALS && ui->totals ? "Last frame" : NULL;
+}
+
+/* The view's own choice, and then for a wide screen what is of use in all. */
+static void draw_key_bar(struct ui *ui, struct pen pen, const struct view *view)
+{
+	struct keymap keymap = keymap_of_view(view->keys, (int)ui->show.origin);
+	struct key_bar bar = { 0 };
+
+	if (!view->modal)
+		key_bar_add(&bar, &keymap, ACTIONS(DO_HELP, DO_MENU));
+	key_bar_add(&bar, &keymap, view->bar);
+	if (!view->modal)
+		key_bar_add(&bar, &keymap,
+			    ACTIONS(PLAYING_ACTIONS, DO_NEXT_PEAK, DO_FIND_CONDITION, DO_FIND_AGAIN,
+				    DO_MARK, DO_PLAY_SLOWER, DO_PLAY_FASTER, DO_LEAP_BACK, DO_LEAP,
+				    DO_PAUSE, DO_DELAY, DO_RECORD, DO_ARM, DO_THEME, DO_SAVE,
+				    DO_QUIT));
+	for (struct binding *item = bar.v; item < bar.v + bar.n; item++) {
+		const char *label = views_label(ui, item->action);
+
+		label = label ? label : common_label(ui, item->action);
+		item->label = label ? label : item->label;
+	}
+	key_bar_draw(&bar, &ui->buttons, pen);
 }
 
 /* Takes its lines off the bottom of the box: up to three of a note, and the keys or the prompt. */
@@ -159,7 +158,7 @@ static void draw_foot(struct ui *ui, struct box *box, const struct view *view)
 	if (prompt_is_open(&ui->prompt))
 		prompt_draw(&ui->prompt, box_line(&foot));
 	else
-		key_bar_draw(&ui->buttons, box_line(&foot), keys_of(ui, view));
+		draw_key_bar(ui, box_line(&foot), view);
 }
 
 void screen_draw(struct ui *ui)

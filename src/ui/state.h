@@ -10,7 +10,7 @@
 #include "ui/widgets/prompt.h"
 
 /* After the tabs come the views that open on top of one. */
-enum { VIEW_DETAILS = VIEW_COUNT, VIEW_COLUMNS, VIEW_HELP, ALL_VIEWS };
+enum { VIEW_DETAILS = VIEW_COUNT, VIEW_COLUMNS, VIEW_HELP, VIEW_MENU, ALL_VIEWS };
 
 /* What was last asked of the feed, or what it last said. */
 struct requests {
@@ -97,12 +97,13 @@ struct ui {
 	struct sought_ipi sought;
 	bool leaves; /* the view has taken a key that leads to `next_tab` */
 	int next_tab;
+	const struct view *const *tabs; /* for the views that list the others */
 	void *view_states[ALL_VIEWS];
 
 	/* For one drawing. */
 	struct frame frame;	      /* the one shown, or the totals */
 	struct line alerts;	      /* of all views, for the first screen */
-	const struct view *explained; /* by the help */
+	const struct view *explained; /* the one beneath the help and the menu */
 	struct arena scratch;
 	struct buttons buttons;
 	struct box timeline_box;

@@ -50,7 +50,7 @@ static bool accept_name(void *self, struct ui *ui, const char *text, struct erro
 static bool act_in_replay(struct ui *ui, enum action_id action)
 {
 	switch (action) {
-	case DO_PAUSE:
+	case DO_PLAY:
 		ask(ui, OP_PLAY, 0);
 		break;
 	case DO_STEP:
@@ -67,12 +67,12 @@ static bool act_in_replay(struct ui *ui, enum action_id action)
 					       .accept = accept_time },
 			    NULL);
 		break;
-	case DO_NEXT:
+	case DO_NEXT_SWITCH:
 	case DO_NEXT_DROP:
-		ask(ui, action == DO_NEXT ? OP_NEXT_SWITCH : OP_NEXT_DROP, 0);
+		ask(ui, action == DO_NEXT_SWITCH ? OP_NEXT_SWITCH : OP_NEXT_DROP, 0);
 		break;
 	case DO_NEXT_PEAK:
-	case DO_NEXT_MATCH:
+	case DO_FIND_AGAIN:
 		ask(ui, action == DO_NEXT_PEAK ? OP_NEXT_PEAK : OP_NEXT_MATCH, 0);
 		break;
 	case DO_LEAP:
@@ -82,7 +82,7 @@ static bool act_in_replay(struct ui *ui, enum action_id action)
 	case DO_MARK:
 		ask(ui, OP_MARK, 0);
 		break;
-	case DO_CONDITION:
+	case DO_FIND_CONDITION:
 		prompt_open(&ui->prompt,
 			    (struct question){ .label = "Find (kern>50 for 5s, wait>1s, drops)",
 					       .accept = accept_condition },
@@ -95,10 +95,7 @@ static bool act_in_replay(struct ui *ui, enum action_id action)
 			    NULL);
 		break;
 	default:
-		if (!keymap_measures(action))
-			return false;
-		ui_note(ui, ROLE_NOTICE,
-			"That key changes what is measured, and this is a recording");
+		return false;
 	}
 	return true;
 }
@@ -118,7 +115,7 @@ bool transport_act(struct ui *ui, enum action_id action)
 		return act_in_replay(ui, action);
 	if (action == DO_RECORD) {
 		ask(ui, OP_RECORD, 0);
-	} else if (action == DO_RECONNECT && ui->show.origin == ORIGIN_SSH) {
+	} else if (action == DO_RECONNECT) {
 		ui_note(ui, ROLE_NOTICE, ui->status.stale ? "Connecting again" : "The link is up");
 		if (ui->status.stale)
 			ask(ui, OP_RECONNECT, 0);

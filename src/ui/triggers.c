@@ -101,14 +101,14 @@ static void visit(struct ui *ui)
 
 bool triggers_act(struct ui *ui, enum action_id action)
 {
-	if (action == DO_CONDITION)
+	if (action == DO_ARM)
 		prompt_open(&ui->prompt,
 			    (struct question){ .label = "Trigger (kern>50 for 5s, wait>1s, drops)",
 					       .accept = accept_condition },
 			    NULL);
-	else if (action == DO_NEXT_MATCH)
+	else if (action == DO_NEXT_FIRING)
 		visit(ui);
-	return action == DO_CONDITION || action == DO_NEXT_MATCH;
+	return action == DO_ARM || action == DO_NEXT_FIRING;
 }
 
 /* What has happened comes before the conditions, which may not all fit. */

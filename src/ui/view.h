@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ui/state.h"
+#include "ui/widgets/key_bar.h"
 #include "ui/widgets/scroll.h"
 
 /* For the help: what a column or a mark means, and how it was measured. */
@@ -9,18 +10,22 @@ struct term {
 	const char *name, *meaning;
 };
 
+/* For a function bar: the keys that play a recording. */
+#define PLAYING_ACTIONS DO_PLAY, DO_STEP_BACK, DO_STEP, DO_GO
+
 /* Any operation but `draw` and `act` may be NULL. */
 struct view {
 	const char *title;
-	/* For the function bar: "key label" pairs, each ended by two spaces. */
-	const char *keys,
-		*more_keys;	  /* the second, which may be NULL, comes after a few common ones */
-	const struct term *terms; /* they end with no name */
-	bool modal;		  /* the function bar has its keys alone */
-	bool keys_in_replay;	  /* it has `keys` there too, before those that play */
-	bool has_task_columns;	  /* which the help explains too */
-	bool shows_events;	  /* it is drawn again as they come */
-	size_t size;		  /* of its state, `self`, which starts zeroed */
+	char key;		    /* that opens a tab; 0 if it has none */
+	const char *question;	    /* that a tab answers */
+	enum op gathers;	    /* turns on what a tab needs, if that is not always on */
+	const struct binding *keys; /* its own */
+	const enum action_id *bar;  /* for the function bar, the most useful first */
+	const struct term *terms;   /* they end with no name */
+	bool modal;		    /* the function bar has its actions alone */
+	bool has_task_columns;	    /* which the help explains too */
+	bool shows_events;	    /* it is drawn again as they come */
+	size_t size;		    /* of its state, `self`, which starts zeroed */
 
 	/* Sets whatever of its state is not to start as zero. */
 	void (*open)(void *self);
@@ -46,6 +51,8 @@ struct view {
 	void (*draw)(void *self, struct ui *ui, struct box box);
 	/* Carries out a key's action. False leaves it to the keys that work in every view. */
 	bool (*act)(void *self, struct ui *ui, enum action_id action);
+	/* What an action is to be called on the function bar just now; NULL for its usual label. */
+	const char *(*label)(const void *self, const struct ui *ui, enum action_id action);
 	/* Says what action a click within its last drawing is, or DO_NOTHING. */
 	enum action_id (*click)(void *self, struct ui *ui, int y, int x);
 	/* What the user has picked in it, if anything, for the next view to speak of. */

@@ -2,10 +2,15 @@
 
 #include <assert.h>
 
+#include "ui/requests.h"
+
 void views_open(struct ui *ui)
 {
+	ui->tabs = views;
+	ui->explained = views[ui->show.view];
 	for (int i = 0; i < ALL_VIEWS; i++) {
-		assert(views[i] && views[i]->draw && views[i]->act);
+		assert(views[i] && views[i]->draw && views[i]->act && views[i]->keys &&
+		       views[i]->bar);
 		ui->view_states[i] = xcalloc(1, views[i]->size);
 		if (views[i]->open)
 			views[i]->open(ui->view_states[i]);
@@ -62,10 +67,30 @@ void views_choose_tab(struct ui *ui, int tab)
 			views[i]->show(ui->view_states[i], ui, false);
 	if (views[tab]->show)
 		views[tab]->show(ui->view_states[tab], ui, true);
+	/* It stays on when the view is left, so that it is there for the next task that is chosen.
+	 */
+	if (!ui_is_replay(ui) && views[tab]->gathers && !requests_gathers(ui, views[tab]->gathers))
+		requests_gather(ui, views[tab]->gathers, true, "X in this view stops that");
+}
+
+void views_open_menu(struct ui *ui)
+{
+	ui->help = ui->choosing = false;
+	views[VIEW_MENU]->show(ui->view_states[VIEW_MENU], ui, true);
+}
+
+int views_tab_of_key(int key)
+{
+	for (int tab = 0; tab < VIEW_COUNT; tab++)
+		if (key == TAB_KEY(tab) || (key && key == views[tab]->key))
+			return tab;
+	return NONE;
 }
 
 static int front(const struct ui *ui)
 {
+	if (prompt_is_open(&ui->prompt) && ui->prompt.question.self == ui->view_states[VIEW_MENU])
+		return VIEW_MENU;
 	return ui->help ? VIEW_HELP : ui->choosing ? VIEW_COLUMNS : underneath(ui);
 }
 
@@ -86,12 +111,14 @@ void views_draw(struct ui *ui, struct box box)
 
 bool views_act(struct ui *ui, enum action_id action)
 {
-	bool taken = views_front(ui)->act(ui->view_states[front(ui)], ui, action);
+	return views_front(ui)->act(ui->view_states[front(ui)], ui, action);
+}
 
-	if (ui->leaves)
-		views_choose_tab(ui, ui->next_tab);
-	ui->leaves = false;
-	return taken;
+const char *views_label(const struct ui *ui, enum action_id action)
+{
+	const struct view *view = views_front(ui);
+
+	return view->label ? view->label(ui->view_states[front(ui)], ui, action) : NULL;
 }
 
 enum action_id views_click(struct ui *ui, int y, int x)

@@ -50,8 +50,10 @@ def test_help_and_the_man_page_have_the_same_options_and_all_the_keys():
                                                   Host().run("sampletop --help").out, re.M))
     keys = page[page.index(".SH KEYS"):page.index(".SH EXIT")]
     listed = " ".join(re.findall(r"^\.TP\n\.B (.*)", keys, re.M)).split()
-    bound = re.findall(r"'([!-~])'", (TESTS.parent / "src/ui/keymap.c").read_text())
-    assert not set(bound) - set(listed)
+    rows = [row for path in TESTS.parent.glob("src/ui/**/*.c")
+            for row in re.findall(r"\{ DO_\w+,\s+\{ (.*?) \}|\.key = (.*)", path.read_text())]
+    bound = re.findall(r"'([!-~])'", " ".join(map("".join, rows)))
+    assert len(bound) > 80 and not set(bound) - set(listed)
     assert re.fullmatch(r"sampletop \d+\.\d+\.\d+\n", Host().run("sampletop --version").out)
 
 

@@ -139,7 +139,7 @@ def test_the_mouse(tmp_path, generated):
         terminal.click("3 IPI")
         terminal.expect(r"from\\to")
         terminal.click("F1 Help")
-        terminal.expect("choose a view")
+        terminal.expect("Keys in IPI")
         terminal.click("Esc Back")
         terminal.click("q Quit")
         terminal.expect("^ended 0")

@@ -5,7 +5,6 @@
 #include "model/names.h"
 #include "report/sheet.h"
 #include "report/tasks/columns.h"
-#include "ui/keymap.h"
 #include "unit.h"
 
 static int names_in(const char *const *names)
@@ -67,16 +66,6 @@ TEST(each_view_and_each_column_is_found_by_every_name_that_it_has)
 		for (size_t i = 0; i < COUNT_OF(names) && names[i]; i++)
 			assert_true(column_parse(names[i], &found, &error) && found == place);
 	}
-}
-
-TEST(each_view_has_its_digit_and_the_help_says_so)
-{
-	char label[16];
-
-	for (int view = 0; view <= VIEW_COUNT; view++)
-		assert_int_equal(keymap_find('1' + view), view < VIEW_COUNT ? DO_VIEW : DO_NOTHING);
-	snprintf(label, sizeof(label), "1-%d Tab", VIEW_COUNT);
-	assert_string_equal(bindings[0].label, label);
 }
 
 TEST(a_choice_of_every_column_fits_on_a_line_of_the_config)

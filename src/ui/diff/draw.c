@@ -3,13 +3,15 @@
 #include "ui/widgets/key_bar.h"
 
 static const struct {
-	const char *title, *keys;
+	const char *title;
+	const enum action_id *bar;
 } panes[DIFF_PANES] = {
-	[DIFF_PANE_ROWS] = { "Changes", "F1 Help  Enter Its stacks  / Filter  = All  2 Flame graph "
-					" q Quit  " },
-	[DIFF_PANE_FLAME] = { "Flame graph", "F1 Help  Enter Zoom  Esc Back  n Next change  / "
-					     "Search  R Reverse  q Quit  " },
-	[DIFF_PANE_NOTES] = { "Notes and help", "Esc Back  PgDn More  PgUp Less  q Quit  " },
+	[DIFF_PANE_ROWS] = { "Changes", ACTIONS(DO_HELP, DO_ENTER, DO_SEARCH, DO_CLEAR,
+						DO_NEXT_VIEW, DO_QUIT) },
+	[DIFF_PANE_FLAME] = { "Flame graph", ACTIONS(DO_HELP, DO_ENTER, DO_BACK, DO_NEXT_MATCH,
+						     DO_SEARCH, DO_REVERSE, DO_QUIT) },
+	[DIFF_PANE_NOTES] = { "Notes and help",
+			      ACTIONS(DO_BACK, DO_PAGE_DOWN, DO_PAGE_UP, DO_QUIT) },
 };
 
 static const char *const explanations[] = {
@@ -135,6 +137,22 @@ static void draw_notes(struct diff_screen *screen, struct box box)
 			      i < notes ? screen->notes.v[i] : explanations[i - notes]);
 }
 
+static void draw_key_bar(struct diff_screen *screen, struct pen pen)
+{
+	struct key_bar bar = { 0 };
+
+	key_bar_add(&bar, &screen->keymap, panes[screen->pane].bar);
+	for (struct binding *item = bar.v; item < bar.v + bar.n; item++) {
+		if (screen->pane == DIFF_PANE_ROWS && item->action == DO_ENTER)
+			item->label = "Its stacks";
+		else if (screen->pane == DIFF_PANE_ROWS && item->action == DO_SEARCH)
+			item->label = "Filter";
+		else if (screen->search[0] && item->action == DO_NEXT_MATCH)
+			item->label = "Next match";
+	}
+	key_bar_draw(&bar, &screen->buttons, pen);
+}
+
 void diff_screen_draw(struct diff_screen *screen)
 {
 	struct box box = { &screen->theme, 0, 0, LINES, COLS };
@@ -154,7 +172,7 @@ void diff_screen_draw(struct diff_screen *screen)
 	if (prompt_is_open(&screen->prompt))
 		prompt_draw(&screen->prompt, box_line(&box));
 	else
-		key_bar_draw(&screen->buttons, box_line(&box), panes[screen->pane].keys);
+		draw_key_bar(screen, box_line(&box));
 	if (screen->pane == DIFF_PANE_ROWS)
 		draw_rows(screen, body);
 	else if (screen->pane == DIFF_PANE_FLAME)

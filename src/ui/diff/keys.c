@@ -1,5 +1,19 @@
 #include "ui/diff/keys.h"
 
+static const struct binding keys[] = {
+	{ DO_HELP, { KEY_F(1), '?', 'h' }, .label = "Help" },
+	{ DO_ENTER, { ENTER_KEYS }, .label = "Zoom" },
+	{ DO_SEARCH, { '/', KEY_F(3), KEY_F(4) }, .label = "Search" },
+	{ DO_NEXT_MATCH, { 'n' }, .label = "Next change" },
+	{ DO_REVERSE, { 'R' }, .label = "Reverse" },
+	{ DO_CLEAR, { '=' }, .label = "All" },
+	{ DO_NEXT_VIEW, { '\t' }, .label = "Flame graph" },
+	{ DO_PREVIOUS_VIEW, { KEY_BTAB } },
+	{ DO_REDRAW, { ' ', CONTROL('L') } },
+	{ DO_QUIT, { 'q', KEY_F(10) }, .label = "Quit" },
+	{ 0 },
+};
+
 static void choose_rows(struct diff_screen *screen)
 {
 	screen->rows.n = 0;
@@ -65,6 +79,8 @@ static void lay_out_flame(struct diff_screen *screen)
 void diff_screen_open(struct diff_screen *screen, const struct diff *diff)
 {
 	screen->diff = diff;
+	keymap_add(&screen->keymap, keys, NONE);
+	keymap_add(&screen->keymap, basic_keys, NONE);
 	screen->notes = diff_report_notes(diff, &screen->arena);
 	screen->notes_scroll.selected = NONE;
 	choose_rows(screen);
@@ -112,9 +128,9 @@ static bool act_in_flame(struct diff_screen *screen, enum action_id action)
 	if (action == DO_REVERSE) {
 		screen->reversed = !screen->reversed;
 		lay_out_flame(screen);
-	} else if (action == DO_NEXT && screen->search[0]) {
+	} else if (action == DO_NEXT_MATCH && screen->search[0]) {
 		flame_graph_seek(&screen->graph, &screen->flame.flame, screen->search, true);
-	} else if (action == DO_NEXT) {
+	} else if (action == DO_NEXT_MATCH) {
 		screen->hint = select_next_change(screen) ? NULL : "No function has really changed";
 	} else if (action == DO_BACK && screen->graph.zoomed) {
 		screen->graph.zoomed = 0;
@@ -141,7 +157,7 @@ static void act(struct diff_screen *screen, enum action_id action, int key)
 {
 	if (act_in_pane(screen, action))
 		return;
-	if (action == DO_VIEW && key - '1' < DIFF_PANES)
+	if (key >= '1' && key - '1' < DIFF_PANES)
 		screen->pane = (enum diff_pane)(key - '1');
 	else if (action == DO_NEXT_VIEW || action == DO_PREVIOUS_VIEW)
 		screen->pane =
@@ -152,7 +168,7 @@ static void act(struct diff_screen *screen, enum action_id action, int key)
 		accept_search(screen, NULL, "", NULL);
 	else if (action == DO_BACK)
 		screen->pane = DIFF_PANE_ROWS;
-	else if (action == DO_FILTER || action == DO_SEARCH)
+	else if (action == DO_SEARCH)
 		prompt_open(&screen->prompt,
 			    (struct question){ .label = "Part of a name",
 					       .accept = accept_search,
@@ -179,7 +195,7 @@ static void take_mouse(struct diff_screen *screen)
 						 : ERR;
 
 	if (key != ERR)
-		action = keymap_find(key);
+		action = keymap_action(&screen->keymap, key);
 	else if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
 		action = event.bstate & BUTTON4_PRESSED ? DO_WHEEL_UP : DO_WHEEL_DOWN;
 	else if (event.bstate & BUTTON1_PRESSED && screen->pane == DIFF_PANE_ROWS)
@@ -187,7 +203,7 @@ static void take_mouse(struct diff_screen *screen)
 	else if (event.bstate & BUTTON1_PRESSED && screen->pane == DIFF_PANE_FLAME &&
 		 screen->has_flame)
 		action = flame_graph_click(&screen->graph, &screen->flame.flame, event.y, event.x);
-	if (action != DO_NOTHING)
+	if (action != DO_NOTHING || key != ERR)
 		act(screen, action, key);
 }
 
@@ -201,5 +217,5 @@ void diff_screen_key(struct diff_screen *screen, int key)
 	else if (prompt_is_open(&screen->prompt))
 		prompt_key(&screen->prompt, NULL, key);
 	else
-		act(screen, keymap_find(key), key);
+		act(screen, keymap_action(&screen->keymap, key), key);
 }

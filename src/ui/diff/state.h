@@ -29,5 +29,6 @@ struct diff_screen {
 
 	struct prompt prompt;
 	const char *hint; /* until the next key */
+	struct keymap keymap;
 	struct buttons buttons;
 };

@@ -60,7 +60,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	struct listing *listing = &ui->show.listing;
 	struct scroll *scroll = self;
 
-	if (action == DO_REDRAW || action == DO_ENTER) {
+	if (action == DO_ENTER) {
 		column_set bit = COLUMN_BIT(MIN(scroll->selected, task_column_count - 1));
 		bool hide = (choices_of(ui).shown | listing->wanted) & bit;
 
@@ -68,7 +68,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		listing->unwanted = hide ? listing->unwanted | bit : listing->unwanted & ~bit;
 	} else if (action == DO_CLEAR) {
 		listing->wanted = listing->unwanted = 0;
-	} else if (action == DO_BACK || action == DO_COLUMNS || action == DO_QUIT) {
+	} else if (action == DO_BACK || action == DO_QUIT) {
 		ui->choosing = false;
 	} else {
 		return scroll_act(scroll, action);
@@ -81,9 +81,17 @@ static enum action_id click(void *self, struct ui *ui, int y, int x)
 	return scroll_click(self, y, x);
 }
 
+static const struct binding keys[] = {
+	{ DO_ENTER, { ' ' }, NULL, "Toggle" },
+	{ DO_CLEAR, { '=' }, NULL, "Defaults" },
+	{ DO_BACK, { ESC_KEY, 'f', KEY_F(2) }, NULL, "Back" },
+	{ 0 },
+};
+
 const struct view columns_view = {
 	.title = "Columns",
-	.keys = "Space Toggle  = Defaults  W Save  Esc Back  ",
+	.keys = keys,
+	.bar = ACTIONS(DO_ENTER, DO_CLEAR, DO_SAVE, DO_BACK),
 	.modal = true,
 	.size = sizeof(struct scroll),
 	.draw = draw,

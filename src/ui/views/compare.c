@@ -139,9 +139,18 @@ static struct subject subject(const void *self, const struct ui *ui)
 	return (struct subject){ NONE, NONE, cpu ? cpu->cpu : NONE };
 }
 
+static const struct binding keys[] = {
+	{ DO_ENTER, { ENTER_KEYS }, "details of the selected CPU", "Details" },
+	{ 0 },
+};
+
 const struct view compare_view = {
 	.title = "Compare",
-	.keys = "F1 Help  s Source  t Tick  +/- Hz  a Totals  z Zero  Enter Details  q Quit  ",
+	.key = '2',
+	.question = "Is vmstat right?",
+	.keys = keys,
+	.bar = ACTIONS(DO_SOURCE, DO_TICK, DO_FASTER, DO_SLOWER, PLAYING_ACTIONS, DO_ENTER,
+		       DO_TOTALS, DO_ZERO, DO_STACKS),
 	.terms = terms,
 	.size = sizeof(struct scroll),
 	.draw = draw,

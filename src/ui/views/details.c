@@ -248,9 +248,16 @@ static struct subject subject(const void *self, const struct ui *ui)
 	return ui->opened;
 }
 
+static const struct binding keys[] = {
+	{ DO_BACK, { ESC_KEY, '\r' }, "close these details", "Back" },
+	{ 0 },
+};
+
 const struct view details_view = {
 	.title = "Details",
-	.keys = "F1 Help  Esc Back  S Stacks  s Source  t Tick  +/- Hz  a Totals  q Quit  ",
+	.keys = keys,
+	.bar = ACTIONS(DO_BACK, DO_STACKS, DO_SOURCE, DO_TICK, DO_FASTER, DO_SLOWER,
+		       PLAYING_ACTIONS, DO_TOTALS),
 	.terms = terms,
 	.size = sizeof(struct details_state),
 	.open = open_view,

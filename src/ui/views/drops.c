@@ -154,9 +154,22 @@ static void show(void *self, struct ui *ui, bool in_sight)
 	requests_send(ui, (struct request){ .op = OP_AUDIT, .settings = *settings }, NULL);
 }
 
+static const char *label(const void *self, const struct ui *ui, enum action_id action)
+{
+	return action == DO_ENTER && ((const struct drops_state *)self)->open ? "Back" : NULL;
+}
+
+static const struct binding keys[] = {
+	{ DO_ENTER, { ENTER_KEYS }, "details of the selected ring", "Details" },
+	{ 0 },
+};
+
 const struct view drops_view = {
 	.title = "Drops",
-	.keys = "F1 Help  Enter Details  Esc Back  E Stream  b Ring size  q Quit  ",
+	.key = '5',
+	.question = "Is a trace losing events?",
+	.keys = keys,
+	.bar = ACTIONS(DO_ENTER, DO_STREAM, DO_RING_SIZE, DO_TOTALS),
 	.terms = terms,
 	.size = sizeof(struct drops_state),
 	.open = open_view,
@@ -165,5 +178,6 @@ const struct view drops_view = {
 	.show = show,
 	.draw = draw,
 	.act = act,
+	.label = label,
 	.click = click,
 };

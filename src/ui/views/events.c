@@ -105,11 +105,10 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		if (state->scroll.selected == NONE)
 			state->scroll.selected = (int)state->log.count;
 		scroll_act(&state->scroll, action);
-	} else if (action == DO_NEXT && state->search[0]) {
+	} else if (action == DO_NEXT_MATCH && state->search[0]) {
 		if (!find(state, ui, &error))
 			ui_note(ui, ROLE_NOTICE, "%s", error.text);
-	} else if (action == DO_FILTER || action == DO_SEARCH ||
-		   (action == DO_NEXT && !ui_is_replay(ui))) {
+	} else if (action == DO_SEARCH || (action == DO_NEXT_MATCH && !ui_is_replay(ui))) {
 		/* In a replay, n with no search is the next switch. */
 		prompt_open(&ui->prompt,
 			    (struct question){ .label = "Search back for",
@@ -162,9 +161,20 @@ static double totals_seconds(const void *self, const struct ui *ui)
 	return NAN;
 }
 
+static const struct binding keys[] = {
+	{ DO_SEARCH, { '/', KEY_F(3), KEY_F(4) }, "search back through events", "Search" },
+	{ DO_NEXT_MATCH, { 'n' }, "next match", "Next match" },
+	{ DO_END, { KEY_END }, "follow new events", "Follow" },
+	{ DO_CLEAR, { '=' }, "clear the IPI filter" },
+	{ 0 },
+};
+
 const struct view events_view = {
 	.title = "Events",
-	.keys = "F1 Help  Z Pause  / Search  n Next  End Follow  I Filter  C CPUs  q Quit  ",
+	.key = '4',
+	.question = "What happened, and when?",
+	.keys = keys,
+	.bar = ACTIONS(DO_PAUSE, DO_PLAY, DO_SEARCH, DO_END, DO_NEXT_MATCH, DO_IPI_FILTER, DO_CPUS),
 	.terms = terms,
 	.shows_events = true,
 	.size = sizeof(struct events_state),

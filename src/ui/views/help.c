@@ -3,7 +3,8 @@
 #include "report/tasks/tasks.h"
 #include "ui/view.h"
 
-#define KEY_COLUMN 38
+#define KEY_WIDTH 9
+#define KEY_COLUMN (KEY_WIDTH + 2 + BINDING_HELP_MAX)
 #define TERM_WIDTH 15
 
 static const struct term header_terms[] = {
@@ -37,22 +38,6 @@ static const struct term condition_terms[] = {
 	{ "span:NAME wait",
 	  "the slowest call, as in span:fsync>100ms; the longest wait that is no ordinary sleep" },
 	{ 0 },
-};
-
-/* Which view answers which question. */
-static const struct {
-	const char *text;
-	int view;
-	const char *title;
-} questions[] = {
-	{ "Who uses the CPUs?", VIEW_TASKS, "Tasks" },
-	{ "Why is it busy?", VIEW_STACKS, "Stacks" },
-	{ "Why is it not running?", VIEW_WAITS, "Waits" },
-	{ "Who disturbs it?", VIEW_NOISE, "Noise" },
-	{ "Is vmstat right?", VIEW_COMPARE, "Compare" },
-	{ "Who sends the IPIs?", VIEW_IPI, "IPI" },
-	{ "How long is that call?", VIEW_SPANS, "Spans" },
-	{ "Is a trace losing events?", VIEW_DROPS, "Drops" },
 };
 
 /* A page that is longer than its box. */
@@ -101,42 +86,40 @@ static void draw_terms(struct page *page, const char *title, const struct term *
 		draw_term(page, terms->name, terms->meaning);
 }
 
-static void draw_questions(struct page *page)
+static void draw_questions(struct page *page, const struct view *const *tabs)
 {
 	int across = MAX(1, page->box.width / KEY_COLUMN);
 	struct pen pen = { 0 };
 
 	draw_title(page, "Which view");
-	for (int i = 0; i < (int)COUNT_OF(questions); i++) {
+	for (int i = 0; i < VIEW_COUNT; i++) {
 		pen = i % across ? pen : next_line(page);
 		pen_fill(&pen, ROLE_PLAIN, i % across * KEY_COLUMN);
-		pen_printf(&pen, ROLE_PLAIN, " %-26s", questions[i].text);
-		pen_printf(&pen, ROLE_KEY, "%d ", questions[i].view + 1);
-		pen_text(&pen, ROLE_PLAIN, questions[i].title);
+		pen_printf(&pen, ROLE_PLAIN, " %-26s", tabs[i]->question);
+		pen_printf(&pen, ROLE_KEY, "%s ", key_in_words(tabs[i]->key).s);
+		pen_text(&pen, ROLE_PLAIN, tabs[i]->title);
 	}
 }
 
-/* Those that work in this tab and with this feed, in as many columns as fit. */
-static void draw_keys(struct page *page, const struct presentation *show)
+/* Those that work with this feed, in as many columns as fit. */
+static void draw_keys(struct page *page, const char *title, const struct binding *table,
+		      enum frame_origin origin)
 {
-	const struct binding *listed[128];
-	int count = 0;
+	struct keymap keys = { 0 };
 
-	for (const struct binding *key = bindings; key < bindings + binding_count; key++)
-		if (key->label && (!key->views || key->views & 1U << show->view) &&
-		    (!key->origins || key->origins & 1U << show->origin))
-			listed[count++] = key;
+	keymap_add(&keys, table, (int)origin);
 
-	int rows = howmany(count, MAX(1, page->box.width / KEY_COLUMN));
+	int rows = howmany((int)keys.n, MAX(1, page->box.width / KEY_COLUMN));
 
-	draw_title(page, "Keys");
+	draw_title(page, title);
 	for (int row = 0; row < rows; row++) {
 		struct pen pen = next_line(page);
 
-		for (int i = row; i < count; i += rows) {
+		for (int i = row; i < (int)keys.n; i += rows) {
 			pen_fill(&pen, ROLE_PLAIN, i / rows * KEY_COLUMN);
-			pen_printf(&pen, ROLE_KEY, " %10s ", listed[i]->label);
-			pen_text(&pen, ROLE_PLAIN, listed[i]->help);
+			pen_printf(&pen, ROLE_KEY, " %*s ", KEY_WIDTH,
+				   binding_key_names(keys.v[i]).s);
+			pen_text(&pen, ROLE_PLAIN, keys.v[i]->help);
 		}
 	}
 }
@@ -149,8 +132,10 @@ static void draw_page(struct ui *ui, struct page *page)
 		task_table(&(entry_list){ 0 }, &ui->frame, &ui->show.listing, true, &ui->scratch);
 	bool titled = false;
 
-	draw_questions(page);
-	draw_keys(page, &ui->show);
+	draw_questions(page, ui->tabs);
+	draw_keys(page, arena_printf(&ui->scratch, "Keys in %s", under->title), under->keys,
+		  ui->show.origin);
+	draw_keys(page, "Keys in every view", common_keys, ui->show.origin);
 	draw_terms(page, under->title, under->terms);
 	for (int i = 0; under->has_task_columns && i < task_column_count; i++)
 		draw_term(page, text_skip_space(tasks.columns[i].title), task_columns[i].meaning);
@@ -201,7 +186,8 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 
 const struct view help_view = {
 	.title = "Help",
-	.keys = "Esc Back  PgDn More  PgUp Less  ",
+	.keys = (const struct binding[]){ { 0 } },
+	.bar = ACTIONS(DO_PAGE_DOWN, DO_PAGE_UP, DO_MENU, DO_BACK),
 	.modal = true,
 	.size = sizeof(struct scroll),
 	.open = open_view,

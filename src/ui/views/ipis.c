@@ -255,7 +255,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	const struct frame *frame = &ui->shown->frame;
 	struct ipi_state *state = self;
 
-	if (ui->sought.set && (action == DO_BACK || action == DO_CLEAR || action == DO_PANE)) {
+	if (ui->sought.set && (action == DO_BACK || action == DO_CLEAR || action == DO_NEXT_PANE)) {
 		ui->sought.set = false;
 		if (action == DO_BACK)
 			ui_go_to_tab(ui, VIEW_NOISE);
@@ -289,7 +289,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	case DO_CLEAR_HITS:
 		forget(state);
 		break;
-	case DO_PANE:
+	case DO_NEXT_PANE:
 		state->pane = (state->pane + 1) % 20; /* a multiple of both numbers of tables */
 		state->scroll.top = 0;
 		break;
@@ -326,9 +326,22 @@ static void show(void *self, struct ui *ui, bool in_sight)
 	ui->sought.set &= in_sight;
 }
 
+static const struct binding keys[] = {
+	{ DO_ENTER, { ENTER_KEYS }, "narrow to the selected cell", "Narrow" },
+	{ DO_CLEAR, { '=' }, "clear the IPI filter", "Clear" },
+	{ DO_ZOOM_IN, { 'i' }, "zoom into the map", "Zoom" },
+	{ DO_ZOOM_OUT, { 'o' }, "zoom out of the map", "Zoom" },
+	{ DO_NEXT_PANE, { 'v' }, "next table to the top", "Next table" },
+	{ DO_CLEAR_HITS, { 'x' }, "clear hits on isolated CPUs" },
+	{ 0 },
+};
+
 const struct view ipis_view = {
 	.title = "IPI",
-	.keys = "F1 Help  Enter Narrow  I Filter  = Clear  i/o Zoom  v Next table  q Quit  ",
+	.key = '3',
+	.question = "Who sends the IPIs?",
+	.keys = keys,
+	.bar = ACTIONS(DO_ENTER, DO_ZOOM_IN, DO_ZOOM_OUT, DO_NEXT_PANE, DO_IPI_FILTER, DO_CLEAR),
 	.terms = terms,
 	.size = sizeof(struct ipi_state),
 	.open = open_view,

@@ -206,7 +206,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		return true;
 	case DO_DELETE_SPAN:
 		return delete_selected(state, ui);
-	case DO_PANE:
+	case DO_NEXT_PANE:
 		state->histogram++;
 		return true;
 	case DO_PAGE_UP:
@@ -287,9 +287,19 @@ static void show(void *self, struct ui *ui, bool in_sight)
 	((struct spans_state *)self)->buckets.top = 0;
 }
 
+static const struct binding keys[] = {
+	{ DO_ADD_SPAN, { 'A' }, "add a span to time", "Add", IF_MEASURING },
+	{ DO_DELETE_SPAN, { 'D' }, "delete the selected span", "Delete", IF_MEASURING },
+	{ DO_NEXT_PANE, { 'v' }, "next histogram", "Next histogram" },
+	{ 0 },
+};
+
 const struct view spans_view = {
 	.title = "Spans",
-	.keys = "F1 Help  A Add  D Delete  a Totals  z Zero  v Next histogram  q Quit  ",
+	.key = '6',
+	.question = "How long is that call?",
+	.keys = keys,
+	.bar = ACTIONS(DO_ADD_SPAN, DO_DELETE_SPAN, DO_TOTALS, DO_ZERO, DO_NEXT_PANE),
 	.terms = terms,
 	.size = sizeof(struct spans_state),
 	.open = open_view,

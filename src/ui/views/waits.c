@@ -3,7 +3,6 @@
 #include "report/histogram.h"
 #include "report/tasks/tasks.h"
 #include "report/waits.h"
-#include "ui/requests.h"
 #include "ui/view.h"
 
 #define TRAIL_MAX 32
@@ -281,13 +280,6 @@ static void go_to_culprit(struct waits_state *state, struct ui *ui)
 		ui_note(ui, ROLE_NOTICE, "No single task is to blame, so the chain ends here");
 }
 
-static void gather(struct ui *ui, bool on, const char *undo)
-{
-	ui->requests.settings.waits = on;
-	requests_send(ui, (struct request){ .op = OP_WAITS, .settings = ui->requests.settings },
-		      undo);
-}
-
 static bool accept_name(void *self, struct ui *ui, const char *text, struct error *error)
 {
 	struct waits_state *state = self;
@@ -324,7 +316,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	case DO_ENTER:
 		go_to_culprit(state, ui);
 		break;
-	case DO_ZOOM_IN:
+	case DO_OWN_WAITS:
 		go_to_waiter(state, ui);
 		break;
 	case DO_BACK:
@@ -343,11 +335,8 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	case DO_CLEAR:
 		ui->show.listing.filter = (struct task_filter){ .uid = NONE };
 		return accept_name(state, ui, "", NULL);
-	case DO_PANE:
+	case DO_NEXT_PANE:
 		state->histogram = !state->histogram;
-		break;
-	case DO_GATHER:
-		gather(ui, !ui->requests.settings.waits, "X changes that back");
 		break;
 	default:
 		return false;
@@ -391,7 +380,6 @@ static void open_view(void *self)
 	state->buckets.selected = state->wait.thread.tid = state->wait.by.tid = NONE;
 }
 
-/* Waits stay on when the view is left, so that they are there for the next task that is chosen. */
 static void show(void *self, struct ui *ui, bool in_sight)
 {
 	struct waits_state *state = self;
@@ -409,8 +397,6 @@ static void show(void *self, struct ui *ui, bool in_sight)
 		else
 			go_to(state, ui, picked, task.comm);
 	}
-	if (!ui_is_replay(ui) && !ui->requests.settings.waits)
-		gather(ui, true, "X in this view stops that");
 }
 
 static double totals_seconds(const void *self, const struct ui *ui)
@@ -418,11 +404,31 @@ static double totals_seconds(const void *self, const struct ui *ui)
 	return ((const struct waits_state *)self)->totals.frame.seconds;
 }
 
+static const char *label(const void *self, const struct ui *ui, enum action_id action)
+{
+	return action == DO_NEXT_PANE && ((const struct waits_state *)self)->histogram ? "Waits"
+										       : NULL;
+}
+
+static const struct binding keys[] = {
+	{ DO_ENTER, { ENTER_KEYS }, "go to the culprit's waits", "Culprit" },
+	{ DO_OWN_WAITS, { 'i' }, "go to this task's own waits", "Task" },
+	{ DO_BACK, { ESC_KEY }, "back to the task before", "Back" },
+	{ DO_FILTER, { '/', KEY_F(4) }, "filter by name", "Name" },
+	{ DO_CLEAR, { '=' }, "show all tasks", "All" },
+	{ DO_NEXT_PANE, { 'v' }, "wake-up delays, or waits", "Delays" },
+	{ DO_GATHER, { 'X' }, "stop gathering, or start", "Stop", IF_MEASURING },
+	{ 0 },
+};
+
 const struct view waits_view = {
 	.title = "Waits",
-	.keys = "F1 Help  Enter Culprit  i Task  Esc Back  / Name  a Totals  v Delays  ",
-	.more_keys = "q Quit  = All  z Zero  X Stop  Z Pause  ",
-	.keys_in_replay = true,
+	.key = '8',
+	.question = "Why is it not running?",
+	.gathers = OP_WAITS,
+	.keys = keys,
+	.bar = ACTIONS(DO_ENTER, DO_OWN_WAITS, DO_BACK, DO_FILTER, DO_TOTALS, DO_NEXT_PANE,
+		       DO_CLEAR, DO_ZERO, DO_GATHER),
 	.terms = terms,
 	.size = sizeof(struct waits_state),
 	.open = open_view,
@@ -432,6 +438,7 @@ const struct view waits_view = {
 	.show = show,
 	.draw = draw,
 	.act = act,
+	.label = label,
 	.click = click,
 	.subject = subject,
 	.totals_seconds = totals_seconds,

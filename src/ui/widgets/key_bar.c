@@ -1,35 +1,65 @@
 #include "ui/widgets/key_bar.h"
 
-#include "ui/keymap.h"
+#include <assert.h>
 
-/* The key that a label of the function bar stands for. */
-static int key_named(const char *name, int length)
+static bool has_action(const struct key_bar *bar, enum action_id action)
 {
-	static const struct {
-		const char *name;
-		int key;
-	} keys[] = { { "Enter", '\r' },	    { "Esc", CONTROL('[') }, { "End", KEY_END },
-		     { "PgDn", KEY_NPAGE }, { "PgUp", KEY_PPAGE },   { "Space", ' ' } };
-
-	if (length == 2 && name[0] == 'F')
-		return KEY_F(name[1] - '0');
-	for (size_t i = 0; length > 1 && i < COUNT_OF(keys); i++)
-		if (!strncmp(name, keys[i].name, (size_t)length))
-			return keys[i].key;
-	return name[0];
+	for (size_t i = 0; i < bar->n; i++)
+		if (bar->v[i].action == action)
+			return true;
+	return false;
 }
 
-/* Of a pair like "+/-", the second has its own character, and the first has all the rest. */
-void key_bar_draw(struct buttons *buttons, struct pen pen, const char *keys)
+void key_bar_add(struct key_bar *bar, const struct keymap *keymap, const enum action_id *actions)
 {
-	for (const char *end; (end = strstr(keys, "  ")) && end - keys < pen.end - pen.x;
-	     keys = end + 2) {
-		int length = (int)strcspn(keys, " "), start = pen.x;
+	for (; *actions; actions++) {
+		const struct binding *binding = keymap_find(keymap, ACTION_KEY(*actions));
 
-		pen_printf(&pen, ROLE_KEY, " %.*s", length, keys);
-		if (length == 3 && keys[1] == '/')
-			mouse_button(buttons, &pen, pen.x - 1, keys[2]);
-		pen_printf(&pen, ROLE_PLAIN, "%.*s ", (int)(end - keys) - length, keys + length);
-		mouse_button(buttons, &pen, start, key_named(keys, length));
+		if (!binding || has_action(bar, *actions))
+			continue;
+		assert(binding->label && bar->n < COUNT_OF(bar->v));
+		bar->v[bar->n++] = *binding;
 	}
+}
+
+/* Two that share a label are drawn as in "+/- Hz". `second` is NULL for one alone. */
+static int width_of(const struct binding *first, const struct binding *second)
+{
+	return text_width(key_in_words(first->keys[0]).s) + text_width(first->label) + 3 +
+	       (second ? 1 + text_width(key_in_words(second->keys[0]).s) : 0);
+}
+
+/* For a click, the second has its own key, and the first has all the rest. */
+static void draw_item(struct buttons *buttons, struct pen *pen, const struct binding *first,
+		      const struct binding *second)
+{
+	int start = pen->x;
+
+	pen_printf(pen, ROLE_KEY, " %s%s", key_in_words(first->keys[0]).s, second ? "/" : "");
+	if (second) {
+		int own_start = pen->x;
+
+		pen_text(pen, ROLE_KEY, key_in_words(second->keys[0]).s);
+		mouse_button(buttons, pen, own_start, ACTION_KEY(second->action));
+	}
+	pen_printf(pen, ROLE_PLAIN, " %s ", first->label);
+	mouse_button(buttons, pen, start, ACTION_KEY(first->action));
+}
+
+void key_bar_draw(const struct key_bar *bar, struct buttons *buttons, struct pen pen)
+{
+	assert(bar->n);
+
+	const struct binding *last = &bar->v[bar->n - 1];
+
+	for (const struct binding *item = bar->v; item < last; item++) {
+		const struct binding *second =
+			item + 1 < last && !strcmp(item->label, item[1].label) ? item + 1 : NULL;
+
+		if (pen.x + width_of(item, second) + width_of(last, NULL) > pen.end)
+			break;
+		draw_item(buttons, &pen, item, second);
+		item += second != NULL;
+	}
+	draw_item(buttons, &pen, last, NULL);
 }

@@ -10,7 +10,7 @@ struct button {
 
 /* As they were last drawn. */
 struct buttons {
-	struct button v[32];
+	struct button v[64];
 	size_t n;
 };
 

@@ -102,7 +102,11 @@ static void edit(struct prompt *prompt, int key)
 void prompt_key(struct prompt *prompt, struct ui *ui, int key)
 {
 	struct question asked = prompt->question;
-	enum action_id action = keymap_find(key);
+	struct keymap basic = { 0 };
+
+	keymap_add(&basic, basic_keys, NONE);
+
+	enum action_id action = keymap_action(&basic, key);
 
 	prompt->error.text[0] = 0;
 	if (asked.confirms) {

@@ -1,6 +1,5 @@
 /* The Noise view: what takes each CPU from its task, the worst moments, and who suffers them. */
 #include "base/cpuset.h"
-#include "ui/requests.h"
 #include "ui/views/noise/draw.h"
 
 static const struct term terms[] = {
@@ -103,13 +102,6 @@ static bool accept_cpu(void *self, struct ui *ui, const char *text, struct error
 	return true;
 }
 
-static void gather(struct ui *ui, bool on, const char *undo)
-{
-	ui->requests.settings.noise = on;
-	requests_send(ui, (struct request){ .op = OP_NOISE, .settings = ui->requests.settings },
-		      undo);
-}
-
 static bool act(void *self, struct ui *ui, enum action_id action)
 {
 	struct noise_state *state = self;
@@ -147,11 +139,8 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		ui->show.listing.filter = (struct task_filter){ .uid = NONE };
 		choose_cpu(state, ui, NONE);
 		break;
-	case DO_PANE:
+	case DO_NEXT_PANE:
 		state->pane = (state->pane + 1) % PANE_COUNT;
-		break;
-	case DO_GATHER:
-		gather(ui, !ui->requests.settings.noise, "X changes that back");
 		break;
 	default:
 		return false;
@@ -206,7 +195,6 @@ static void open_view(void *self)
 	state->scrolls[PANE_HISTOGRAM].selected = state->pointed_cpu = NONE;
 }
 
-/* Noise stays on when the view is left, so that no worst moment goes by unseen. */
 static void show(void *self, struct ui *ui, bool in_sight)
 {
 	struct noise_state *state = self;
@@ -224,8 +212,6 @@ static void show(void *self, struct ui *ui, bool in_sight)
 			subject_sum(picked, &ui->shown->frame, &task);
 		choose(state, ui, picked, task.comm);
 	}
-	if (!ui_is_replay(ui) && !ui->requests.settings.noise)
-		gather(ui, true, "X in this view stops that");
 }
 
 static double totals_seconds(const void *self, const struct ui *ui)
@@ -233,11 +219,39 @@ static double totals_seconds(const void *self, const struct ui *ui)
 	return ((const struct noise_state *)self)->totals.frame.seconds;
 }
 
+static const char *label(const void *self, const struct ui *ui, enum action_id action)
+{
+	static const char *const panes[PANE_COUNT] = { [PANE_CAUSES] = "Causes",
+						       [PANE_HISTOGRAM] = "Lengths",
+						       [PANE_WORST] = "Worst",
+						       [PANE_VICTIMS] = "Victims" };
+	const struct noise_state *state = self;
+
+	if (action == DO_NEXT_PANE)
+		return panes[(state->pane + 1) % PANE_COUNT];
+	return action == DO_ENTER && state->pane >= PANE_WORST ? "Victim" : NULL;
+}
+
+static const struct binding keys[] = {
+	{ DO_ENTER, { ENTER_KEYS }, "go to sender, CPU or victim", "Go to" },
+	{ DO_BACK, { ESC_KEY }, "back to all causes", "Back" },
+	{ DO_LEFT, { KEY_LEFT }, "previous CPU" },
+	{ DO_RIGHT, { KEY_RIGHT }, "next CPU" },
+	{ DO_FILTER, { '/', KEY_F(4) }, "type a CPU's number", "CPU" },
+	{ DO_CLEAR, { '=' }, "show all CPUs and tasks", "All" },
+	{ DO_NEXT_PANE, { 'v' }, "next table", "Next table" },
+	{ DO_GATHER, { 'X' }, "stop gathering, or start", "Stop", IF_MEASURING },
+	{ 0 },
+};
+
 const struct view noise_view = {
 	.title = "Noise",
-	.keys = "F1 Help  Enter Go to  Esc Back  / CPU  v Next table  a Totals  ",
-	.more_keys = "q Quit  z Zero  X Stop  Z Pause  ",
-	.keys_in_replay = true,
+	.key = '9',
+	.question = "Who disturbs it?",
+	.gathers = OP_NOISE,
+	.keys = keys,
+	.bar = ACTIONS(DO_ENTER, DO_BACK, DO_NEXT_PANE, DO_FILTER, DO_TOTALS, DO_CLEAR, DO_ZERO,
+		       DO_GATHER),
 	.terms = terms,
 	.size = sizeof(struct noise_state),
 	.open = open_view,
@@ -247,6 +261,7 @@ const struct view noise_view = {
 	.show = show,
 	.draw = noise_view_draw,
 	.act = act,
+	.label = label,
 	.click = click,
 	.subject = subject,
 	.totals_seconds = totals_seconds,

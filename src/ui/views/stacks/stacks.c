@@ -1,6 +1,5 @@
 /* The Stacks view: the totals' stacks as a flame graph, as a table of functions, or around one
  * function. */
-#include "ui/requests.h"
 #include "ui/views/stacks/draw.h"
 
 static const struct term terms[] = {
@@ -82,13 +81,6 @@ static bool go_back(struct stacks_state *state)
 	return true;
 }
 
-static void gather(struct ui *ui, bool on, const char *undo)
-{
-	ui->requests.settings.stacks = on;
-	requests_send(ui, (struct request){ .op = OP_STACKS, .settings = ui->requests.settings },
-		      undo);
-}
-
 /* The keys that change what is laid out. */
 static bool choose(struct stacks_state *state, struct ui *ui, enum action_id action)
 {
@@ -98,15 +90,14 @@ static bool choose(struct stacks_state *state, struct ui *ui, enum action_id act
 		state->graph = (struct flame_graph){ 0 };
 		choose_pane(state, PANE_FLAME);
 		break;
-	case DO_COLUMNS:
+	case DO_FUNCTIONS:
 		choose_pane(state, state->pane == PANE_FUNCTIONS ? PANE_FLAME : PANE_FUNCTIONS);
 		break;
-	case DO_COMMAND_LINE:
+	case DO_CALLERS:
 	case DO_ENTER:
 		show_relatives(state, ui);
 		break;
-	case DO_SORT_LEFT:
-	case DO_SORT_RIGHT:
+	case DO_FUNCTION_ORDER:
 		state->by_total = !state->by_total;
 		choose_pane(state, PANE_FUNCTIONS);
 		break;
@@ -136,17 +127,15 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		return true;
 	if (!in_flame && scroll_act(&state->scroll, action))
 		state->function = 0;
-	else if (action == DO_FILTER || action == DO_SEARCH)
+	else if (action == DO_SEARCH)
 		prompt_open(&ui->prompt,
 			    (struct question){ .label = "Search",
 					       .accept = accept_search,
 					       .self = state,
 					       .eager = true },
 			    state->search);
-	else if (action == DO_NEXT && in_flame && state->search[0])
+	else if (action == DO_NEXT_MATCH && in_flame && state->search[0])
 		flame_graph_seek(&state->graph, &state->flame, state->search, true);
-	else if (action == DO_GATHER)
-		gather(ui, !ui->requests.settings.stacks, "X changes that back");
 	else
 		return choose(state, ui, action);
 	return true;
@@ -183,7 +172,6 @@ static void forget(void *self)
 	state->all_is_fresh = state->is_made = false;
 }
 
-/* Stacks stay on when the view is left, so that they are there for the next task that is chosen. */
 static void show(void *self, struct ui *ui, bool in_sight)
 {
 	struct stacks_state *state = self;
@@ -197,8 +185,6 @@ static void show(void *self, struct ui *ui, bool in_sight)
 		state->graph = (struct flame_graph){ 0 };
 		state->is_made = false;
 	}
-	if (!ui_is_replay(ui) && !ui->requests.settings.stacks)
-		gather(ui, true, "X in this view stops that");
 }
 
 static double totals_seconds(const void *self, const struct ui *ui)
@@ -206,11 +192,37 @@ static double totals_seconds(const void *self, const struct ui *ui)
 	return NAN;
 }
 
+static const char *label(const void *self, const struct ui *ui, enum action_id action)
+{
+	const struct stacks_state *state = self;
+
+	if (action == DO_FUNCTIONS && state->pane == PANE_FUNCTIONS)
+		return "Graph";
+	return action == DO_ENTER && state->pane != PANE_FLAME ? "Callers" : NULL;
+}
+
+static const struct binding keys[] = {
+	{ DO_ENTER, { ENTER_KEYS }, "zoom to the selected box", "Zoom" },
+	{ DO_BACK, { ESC_KEY }, "take back the last choice", "Back" },
+	{ DO_SEARCH, { '/', KEY_F(3), KEY_F(4) }, "search for a function", "Search" },
+	{ DO_NEXT_MATCH, { 'n' }, "next match" },
+	{ DO_FUNCTIONS, { 'f', KEY_F(2) }, "table of functions, or graph", "Functions" },
+	{ DO_FUNCTION_ORDER, { '<', '>' }, "order by own or total share" },
+	{ DO_CALLERS, { 'c' }, "callers and callees", "Callers" },
+	{ DO_REVERSE, { 'R' }, "reverse the graph", "Reverse" },
+	{ DO_CLEAR, { '=' }, "show all stacks again", "All" },
+	{ DO_GATHER, { 'X' }, "stop gathering, or start", "Stop", IF_MEASURING },
+	{ 0 },
+};
+
 const struct view stacks_view = {
 	.title = "Stacks",
-	.keys = "F1 Help  Enter Zoom  Esc Back  / Search  R Reverse  f Functions  c Callers  ",
-	.more_keys = "= All  z Zero  t Tick  X Stop  Z Pause  q Quit  ",
-	.keys_in_replay = true,
+	.key = '7',
+	.question = "Why is it busy?",
+	.gathers = OP_STACKS,
+	.keys = keys,
+	.bar = ACTIONS(DO_ENTER, DO_BACK, DO_SEARCH, DO_FUNCTIONS, DO_REVERSE, DO_CALLERS, DO_CLEAR,
+		       DO_ZERO, DO_TICK, DO_GATHER),
 	.terms = terms,
 	.size = sizeof(struct stacks_state),
 	.open = open_view,
@@ -220,6 +232,7 @@ const struct view stacks_view = {
 	.show = show,
 	.draw = stacks_view_draw,
 	.act = act,
+	.label = label,
 	.click = click,
 	.totals_seconds = totals_seconds,
 };

@@ -187,7 +187,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	case DO_SEARCH:
 		search(state, ui);
 		break;
-	case DO_ZOOM_IN:
+	case DO_SLEEPERS:
 		toggle_sleepers(ui);
 		break;
 	case DO_BACK:
@@ -258,11 +258,51 @@ static void forget(void *self)
 	map_clear(&((struct tasks_state *)self)->closed);
 }
 
+static const char *label(const void *self, const struct ui *ui, enum action_id action)
+{
+	int grouping = ui->show.listing.grouping;
+
+	if (action == DO_TREE && grouping_is_tree(grouping))
+		return "List";
+	return action == DO_ENTER && grouping > BY_THREAD ? "Open" : NULL;
+}
+
+static const struct binding keys[] = {
+	{ DO_ENTER, { ENTER_KEYS }, "details, or open a group", "Details" },
+	{ DO_FILTER, { '/', KEY_F(4) }, "filter by name", "Filter" },
+	{ DO_USER, { 'u' }, "filter by user" },
+	{ DO_CLEAR, { '=' }, "clear the filters" },
+	{ DO_SEARCH, { KEY_F(3) }, "search for a task", "Search" },
+	{ DO_GROUP, { 'G' }, "group by name, user or cgroup", "Group" },
+	{ DO_TREE, { KEY_F(5) }, "tree, or list", "Tree" },
+	{ DO_LEFT, { KEY_LEFT }, "close a branch of the tree" },
+	{ DO_RIGHT, { KEY_RIGHT }, "open a branch of the tree" },
+	{ DO_THREADS, { 'H' }, "threads, or processes" },
+	{ DO_KTHREADS, { 'K' }, "hide or show kernel threads" },
+	{ DO_SLEEPERS, { 'i' }, "list sleeping tasks too" },
+	{ DO_COLUMNS, { 'f', KEY_F(2) }, "choose the columns", "Columns" },
+	{ DO_SORT_CPU, { 'P' }, "sort by CPU" },
+	{ DO_SORT_MEMORY, { 'M' }, "sort by memory", "Memory" },
+	{ DO_SORT_PID, { 'N' }, "sort by pid" },
+	{ DO_SORT_TIME, { 'T' }, "sort by run time" },
+	{ DO_SORT_LEFT, { '<' }, "sort by the column before" },
+	{ DO_SORT_RIGHT, { '>' }, "sort by the next column" },
+	{ DO_SORT_NAME, { KEY_F(6) }, "sort by a typed column" },
+	{ DO_REVERSE, { 'R' }, "reverse the order" },
+	{ DO_SIGNAL, { 'k', KEY_F(9) }, "send a signal, as kill does" },
+	{ DO_NICE_LESS, { KEY_F(7) }, "lower the nice value" },
+	{ DO_NICE_MORE, { KEY_F(8) }, "raise the nice value" },
+	{ 0 },
+};
+
 const struct view tasks_view = {
 	.title = "Tasks",
-	.keys = "F1 Help  t Tick  +/- Hz  / Filter  G Group  F5 Tree  Enter Open  q Quit  ",
-	.more_keys =
-		"s Source  F3 Search  M Memory  k Signal  S Stacks  f Columns  a Totals  Z Pause  ",
+	.key = '1',
+	.question = "Who uses the CPUs?",
+	.keys = keys,
+	.bar = ACTIONS(DO_TICK, DO_FASTER, DO_SLOWER, PLAYING_ACTIONS, DO_FILTER, DO_GROUP,
+		       DO_ENTER, DO_TREE, DO_STACKS, DO_SOURCE, DO_SEARCH, DO_SORT_MEMORY,
+		       DO_COLUMNS, DO_TOTALS),
 	.terms = terms,
 	.has_task_columns = true,
 	.size = sizeof(struct tasks_state),
@@ -270,6 +310,7 @@ const struct view tasks_view = {
 	.forget = forget,
 	.draw = tasks_view_draw,
 	.act = act,
+	.label = label,
 	.click = click,
 	.subject = subject,
 };
