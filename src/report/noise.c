@@ -113,9 +113,10 @@ static void cause_row(const struct table *table, size_t index, struct cells *out
 struct table noise_report_causes(const struct noise_picture *picture)
 {
 	static const struct column columns[] = {
-		{ "LOST%", 5, 0 }, { "CPU", 4, 0 },    { "PER SEC", 7, 1 },
-		{ "TOTAL", 6, 2 }, { "MAX", 6, 0 },    { "|   1us       1ms   |", -21, 3 },
-		{ "KIND", -7, 0 }, { "NAME", -34, 0 },
+		{ "LOST%", 5, 0 },   { "CPU", 4, 0 },
+		{ "PER SEC", 7, 1 }, { "TOTAL", 6, 2 },
+		{ "MAX", 6, 0 },     { "|   1us       1ms   |", -21, 3 },
+		{ "KIND", -7, 0 },   { "NAME", -34, 0, .is_answer = true },
 	};
 	struct table table = TABLE("Causes", columns, picture->rows.n, cause_row, NULL, picture);
 
@@ -141,8 +142,11 @@ static void victim_row(const struct table *table, size_t index, struct cells *ou
 struct table noise_report_victims(const struct noise_picture *picture)
 {
 	static const struct column columns[] = {
-		{ "LOST%", 5, 0 },    { "TOTAL", 6, 2 },	   { "MAX", 6, 1 },
-		{ "VICTIM", -22, 0 }, { "MOST OF IT TO", -18, 0 },
+		{ "LOST%", 5, 0 },
+		{ "TOTAL", 6, 2 },
+		{ "MAX", 6, 1 },
+		{ "VICTIM", -22, 0, .is_answer = true },
+		{ "MOST OF IT TO", -18, 0, .is_answer = true },
 	};
 
 	return TABLE("Victims, on any CPU", columns, picture->victims.n, victim_row, NULL, picture);
@@ -175,7 +179,7 @@ struct table noise_report_worst(const struct noise_picture *picture, int width, 
 		{ "LOST", 6, 0 },
 		{ "CPU", 3, 0 },
 		{ "VICTIM", -6, 0 },
-		{ "WHAT FOLLOWED WHAT", -12, 0 },
+		{ "WHAT TOOK THE CPU", -12, 0 },
 	};
 	struct table table =
 		TABLE("Worst moments", columns, picture->worst.n, worst_row, NULL, NULL);

@@ -80,16 +80,17 @@ static struct line step_in_words(const struct noise_step *step, int detail)
 static struct line chain_with(const struct disturbance *disturbance, const int *details)
 {
 	struct line line = { "" };
-	bool after_gap = false;
+	int left_out = 0;
 
 	for (size_t i = 0; i < disturbance->steps.n; i++) {
-		bool gap = details[i] == STEP_LEFT_OUT;
-
-		if (!gap || !after_gap)
-			say(line, "%s%s", i ? " > " : "",
-			    gap ? ".." : step_in_words(&disturbance->steps.v[i], details[i]).s);
-		after_gap = gap;
+		if (details[i] == STEP_LEFT_OUT)
+			left_out++;
+		else
+			say(line, "%s%s", line.s[0] ? ", then " : "",
+			    step_in_words(&disturbance->steps.v[i], details[i]).s);
 	}
+	if (left_out)
+		say(line, " (+%d shorter)", left_out);
 	return line;
 }
 
@@ -331,8 +332,10 @@ struct line noise_losses(const struct noise_picture *picture)
 	if (picture->of_tasks && noise->unfollowed)
 		say(line, "%s%s preemptions have no victim, as over 8 tasks waited for one CPU",
 		    line.s[0] ? "; " : "", brief_count(real(noise->unfollowed)).s);
-	if (noise->unseen)
-		say(line, "%smissed %s of the task switches, for which the kernel ran no BPF",
-		    line.s[0] ? "; " : "", brief_count(real(noise->unseen)).s);
+
+	struct line unseen = report_unseen_switches(noise->unseen, frame->system.switches);
+
+	if (unseen.s[0])
+		say(line, "%s%s", line.s[0] ? "; " : "", unseen.s);
 	return line;
 }

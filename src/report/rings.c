@@ -229,9 +229,9 @@ struct line ring_report_brief(const struct frame *frame, bool *losing)
 		    brief_count(frame_rate(frame, own->produced)).s,
 		    brief_count(frame_rate(frame, own->dropped)).s);
 	else if (!worst && watched)
-		say(line, "  none dropping (%zu watched)", watched);
+		say(line, "  no trace buffer is dropping events");
 	else if (!worst)
-		say(line, "  none found to watch for drops");
+		say(line, "  no trace buffer is in use");
 	if (own && own->dropped)
 		say(line, " (%s%%)", brief_percent(lost_pct(own)).s);
 	if (worst)

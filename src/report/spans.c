@@ -46,9 +46,11 @@ static void span_row(const struct table *table, size_t index, struct cells *out)
 struct table span_report_spans(const span_list *spans)
 {
 	static const struct column columns[] = {
-		{ "CALL/s", 6, 0 }, { "ERRORS", 6, 1 }, { "TOTAL", 6, 2 }, { "MEAN", 6, 3 },
-		{ "P50", 6, 0 },    { "P99", 6, 0 },	{ "MAX", 6, 1 },   { "LOST", 5, 1 },
-		{ "OPEN", 4, 2 },   { "SPAN", -19, 0 },
+		{ "CALL/s", 6, 0 }, { "ERRORS", 6, 1 },
+		{ "TOTAL", 6, 2 },  { "MEAN", 6, 3 },
+		{ "P50", 6, 0 },    { "P99", 6, 0 },
+		{ "MAX", 6, 1 },    { "LOST", 5, 1 },
+		{ "OPEN", 4, 2 },   { "SPAN", -19, 0, .is_answer = true },
 	};
 
 	return TABLE("Spans", columns, spans->n, span_row, NULL, spans->v);
@@ -92,6 +94,13 @@ struct table span_report_slowest(const struct span *span)
 	return TABLE("Slowest calls", columns, span->slowest.n, slowest_row, NULL, span->slowest.v);
 }
 
+static const char *pairing_in_words(int pairing)
+{
+	return pairing == PAIRED_BY_FIELD ? "with the same key"
+	       : pairing == PAIRED_BY_CPU ? "on the same CPU"
+					  : "in the same thread";
+}
+
 #define note(...) text_append(text, sizeof(text), __VA_ARGS__)
 
 const char *span_report_notes(const struct span *span, struct arena *arena)
@@ -102,13 +111,16 @@ const char *span_report_notes(const struct span *span, struct arena *arena)
 		note("%llu hits; the longest silence was %s.", (unsigned long long)span->count,
 		     brief_duration(real(span->longest_silence_ns)).s);
 	else
-		note("%llu paired by %s; unmatched: %llu entries, %llu exits; table full: %llu.",
-		     (unsigned long long)span->count, name_in(pairing_names, span->paired_by),
+		note("%llu calls, each from an entry to the next exit %s.",
+		     (unsigned long long)span->count, pairing_in_words(span->paired_by));
+	if (real(span->unmatched_entry) > 0 || real(span->unmatched_exit) > 0)
+		note(" %llu entries had no exit, and %llu exits no entry.",
 		     (unsigned long long)span->unmatched_entry,
-		     (unsigned long long)span->unmatched_exit,
-		     (unsigned long long)span->table_full);
+		     (unsigned long long)span->unmatched_exit);
 	if (real(span->table_full) > 0)
-		note(" Too many calls were open at once; narrow it with -p, -u or --cgroup.");
+		note(" %llu went untimed, as too many were open at once; narrow it with -p, -u or "
+		     "--cgroup.",
+		     (unsigned long long)span->table_full);
 	if (mostly_unmatched(span))
 		note(" Mostly unmatched: %s.",
 		     span->paired_by != PAIRED_BY_FIELD

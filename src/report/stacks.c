@@ -7,16 +7,6 @@
 
 #define TREE_LEAST_SHARE 0.005
 
-static const char *const cuts_in_words[CUT_CAUSES] = {
-	[CUT_NOT_READ] = "not read yet",
-	[CUT_NO_TABLE] = "no table",
-	[CUT_TOO_DEEP] = "too deep",
-	[CUT_NOT_PRESENT] = "memory not present",
-	[CUT_TABLE_FULL] = "table full",
-	[CUT_UNSURE] = "may lack a caller",
-	[CUT_SHED] = "shed",
-};
-
 static double margin_of(const struct stack_counts *counts, struct weight part)
 {
 	return counts->of == STACKS_OF_CPU ? weight_margin(part, counts->all) : NAN;
@@ -69,7 +59,7 @@ struct line stack_report_cuts(const struct stack_counts *counts, int width)
 
 	for (int cause = 0; cause < CUT_CAUSES; cause++)
 		if (counts->cut[cause])
-			say(line, "%s %s %s", line.s[0] ? "," : "cut:", cuts_in_words[cause],
+			say(line, "%s %s %s", line.s[0] ? "," : "cut:", cut_words[cause],
 			    exact_amount(counts, counts->cut[cause]).s);
 	if (line.s[0] && text_width(line.s) > width)
 		snprintf(line.s, sizeof(line.s), "%s cut",

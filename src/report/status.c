@@ -70,14 +70,43 @@ static double most_sampling_pct(const struct frame *frame)
 	return frame->cost.sampling_pct * fmax(1, most / frame_all_cpus(frame).hz);
 }
 
-/* Ours, and the kernel's on our behalf. Not every recording tells what the hooks took. */
+/* The kernel's on our behalf. Not every recording tells what the hooks took. */
+static double kernel_pct(const struct frame *frame)
+{
+	return most_sampling_pct(frame) + fmax(frame->cost.hooks_pct, 0);
+}
+
 struct line report_cost(const struct frame *frame)
 {
-	double in_kernel = most_sampling_pct(frame) + fmax(frame->cost.hooks_pct, 0);
 	struct line line = { "" };
 
 	say(line, "cost %s+%s%%", brief_percent(frame->cost.monitor_pct).s,
-	    brief_percent(in_kernel).s);
+	    brief_percent(kernel_pct(frame)).s);
+	return line;
+}
+
+struct line report_overhead(const struct frame *frame, bool in_parts)
+{
+	struct line line = { "" };
+
+	say(line, "overhead %s%%", brief_percent(frame->cost.monitor_pct + kernel_pct(frame)).s);
+	if (in_parts)
+		say(line, " of a CPU (%s in the kernel)", brief_percent(kernel_pct(frame)).s);
+	return line;
+}
+
+/* The time around a missed switch is mended from the scheduler's own counts. */
+#define UNSEEN_SWITCHES_NOTABLE 0.02
+
+struct line report_unseen_switches(uint64_t unseen, uint64_t switches)
+{
+	struct line line = { "" };
+
+	if (real(unseen) > UNSEEN_SWITCHES_NOTABLE * fmax(0, real(switches)))
+		say(line,
+		    "the kernel ran no BPF for %s task switches, so some time may be in the wrong "
+		    "row; do not trust small rows",
+		    brief_count(real(unseen)).s);
 	return line;
 }
 

@@ -64,32 +64,39 @@ void cell_share(struct cells *cells, double value, bool rough)
 	cell_tone(cells, rough ? TONE_FAINT : TONE_PLAIN);
 }
 
-/* Drops one column at a time until the rest fit. Of equal ones, the rightmost goes first. */
+/* The next to be dropped, or NONE. Of equal ones, the rightmost goes first. */
+static int least_needed(const struct table *table, column_set shown)
+{
+	int least = NONE;
+
+	for (int i = 0; i < table->column_count; i++)
+		if (shown & COLUMN_BIT(i) && table->columns[i].drop &&
+		    (least == NONE || table->columns[i].drop >= table->columns[least].drop))
+			least = i;
+	return least;
+}
+
+static int width_of(const struct table *table, column_set shown)
+{
+	int width = 0;
+
+	for (int i = 0; i < table->column_count; i++)
+		width += shown & COLUMN_BIT(i) ? 1 + abs(table->columns[i].width) : 0;
+	return width;
+}
+
 column_set table_fit(const struct table *table, int width)
 {
 	column_set shown = FIRST_COLUMNS(table->column_count) & ~table->hidden;
 
-	for (;;) {
-		int needed = 0, victim = NONE;
-
-		for (int i = 0; i < table->column_count; i++) {
-			const struct column *column = &table->columns[i];
-
-			if (!(shown & COLUMN_BIT(i)))
-				continue;
-			needed += 1 + abs(column->width);
-			if (column->drop &&
-			    (victim == NONE || column->drop >= table->columns[victim].drop))
-				victim = i;
-		}
-		if (needed <= width || victim == NONE)
-			return shown;
-		shown &= ~COLUMN_BIT(victim);
-	}
+	while (width_of(table, shown) > width && least_needed(table, shown) != NONE)
+		shown &= ~COLUMN_BIT(least_needed(table, shown));
+	return shown;
 }
 
-void table_widen(const struct table *table, column_set shown, size_t first, size_t count, int width,
-		 struct column *columns)
+/* Returns whether an answer is still cut. */
+static bool widen(const struct table *table, column_set shown, size_t first, size_t count,
+		  int width, struct column *columns)
 {
 	int needs[COLUMNS_MAX] = { 0 }, spare = width;
 	struct cells cells;
@@ -125,6 +132,31 @@ void table_widen(const struct table *table, column_set shown, size_t first, size
 			spare--;
 			growing = true;
 		}
+	}
+	for (int i = 0; i < table->column_count; i++)
+		if (shown & COLUMN_BIT(i) && columns[i].is_answer &&
+		    (spare < 0 || needs[i] > abs(columns[i].width)))
+			return true;
+	return false;
+}
+
+void table_widen(const struct table *table, column_set shown, size_t first, size_t count, int width,
+		 struct column *columns)
+{
+	widen(table, shown, first, count, width, columns);
+}
+
+column_set table_fit_answers(const struct table *table, size_t first, size_t count, int width,
+			     struct column *columns)
+{
+	column_set shown = table_fit(table, width);
+	struct table fitted = *table;
+
+	for (;; shown &= ~COLUMN_BIT(least_needed(table, shown))) {
+		fitted.hidden = ~shown;
+		if (!widen(&fitted, shown, first, count, width, columns) ||
+		    least_needed(table, shown) == NONE)
+			return shown;
 	}
 }
 

@@ -74,6 +74,10 @@ column_set table_fit(const struct table *table, int width);
  */
 void table_widen(const struct table *table, column_set shown, size_t first, size_t count, int width,
 		 struct column *columns);
+/* As table_fit(), but more columns go for as long as an answer would be cut. It widens `columns`
+ * too. */
+column_set table_fit_answers(const struct table *table, size_t first, size_t count, int width,
+			     struct column *columns);
 void table_titles(const struct table *table, struct cells *out);
 /* Safe text padded to the column, after one space. The last gets up to `rest`. A cut is marked. */
 void table_pad(const struct table *table, int column, const char *text, int rest, char *out,

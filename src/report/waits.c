@@ -18,14 +18,14 @@ static const char *state_in_words(const struct wait *wait)
 								  : state_names[wait->state];
 }
 
-/* A star stands for several ids, and an id outside our namespace is left out. */
+/* An id outside our namespace is left out. */
 static struct line task_in_words(const char *name, int tid, bool several)
 {
 	struct line line = { "" };
 
 	say(line, "%s", *name ? name : "(others)");
 	if (several)
-		say(line, " (*)");
+		say(line, " (several)");
 	else if (tid != NONE)
 		say(line, " (%d)", tid);
 	return line;
@@ -75,8 +75,14 @@ static void wait_row(const struct table *table, size_t index, struct cells *out)
 struct table wait_report_table(const struct wait_picture *picture)
 {
 	static const struct column columns[] = {
-		{ "TIME", 6, 0 },   { "%", 5, 0 },	{ "COUNT", 5, 2 }, { "MAX", 6, 1 },
-		{ "TASK", -15, 0 }, { "STATE", -9, 0 }, { "ON", -9, 0 },   { "BECAUSE OF", -22, 0 },
+		{ "TIME", 6, 0 },
+		{ "%", 5, 0 },
+		{ "COUNT", 5, 2 },
+		{ "MAX", 6, 1 },
+		{ "TASK", -15, 0, .is_answer = true },
+		{ "STATE", -9, 0 },
+		{ "ON", -9, 0, .is_answer = true },
+		{ "BECAUSE OF", -22, 0, .is_answer = true },
 	};
 	struct table table = TABLE("Waits", columns, picture->groups.n, wait_row, NULL, picture);
 
@@ -148,7 +154,8 @@ struct line wait_report_stretch(const struct wait_picture *picture)
 	return line;
 }
 
-struct line wait_report_losses(const struct wait_picture *picture, const struct loss *loss)
+struct line wait_report_losses(const struct wait_picture *picture, const struct loss *loss,
+			       uint64_t switches)
 {
 	uint64_t full[TABLE_COUNT] = {
 		[TABLE_WAITERS] = loss->full[TABLE_WAITERS], [TABLE_WAITS] = loss->full[TABLE_WAITS]
@@ -158,16 +165,18 @@ struct line wait_report_losses(const struct wait_picture *picture, const struct 
 	if (picture->rest_ns)
 		say(line, "%s%s of waits have no row", line.s[0] ? "; " : "",
 		    brief_duration((double)picture->rest_ns).s);
-	if (real(loss->switches_unseen) > 0)
-		say(line, "%smissed %s of the scheduler's events, for which the kernel ran no BPF",
-		    line.s[0] ? "; " : "", brief_count(real(loss->switches_unseen)).s);
+
+	struct line unseen = report_unseen_switches(loss->switches_unseen, switches);
+
+	if (unseen.s[0])
+		say(line, "%s%s", line.s[0] ? "; " : "", unseen.s);
 	return line;
 }
 
 static void write_losses(struct sheet *sheet, const char *lead, const struct wait_picture *picture,
-			 const struct loss *loss)
+			 const struct loss *loss, uint64_t switches)
 {
-	struct line losses = wait_report_losses(picture, loss);
+	struct line losses = wait_report_losses(picture, loss, switches);
 
 	if (losses.s[0])
 		sheet_line(sheet, lead, losses.s);
@@ -219,7 +228,7 @@ void wait_report_summary(struct sheet *sheet, const struct summary *summary)
 	if (picture.delays)
 		sheet_line(sheet, "  ", wait_report_delays(&picture, NULL).s);
 	write_losses(sheet, "  ", &picture,
-		     &(struct loss){ .switches_unseen = summary->switches_unseen });
+		     &(struct loss){ .switches_unseen = summary->switches_unseen }, UNKNOWN);
 }
 
 static void write_frame(struct sheet *sheet, const struct frame *frame)
@@ -236,7 +245,7 @@ static void write_frame(struct sheet *sheet, const struct frame *frame)
 	if (picture.walls.n)
 		sheet_line(sheet, "", wait_report_wall(&picture, CELL_SIZE).s);
 	write_table(sheet, wait_report_table(&picture));
-	write_losses(sheet, "! ", &picture, &frame->loss);
+	write_losses(sheet, "! ", &picture, &frame->loss, frame->system.switches);
 	if (picture.longest_runnable.ns)
 		sheet_line(sheet, "\n", wait_report_stretch(&picture).s);
 	if (!picture.delays)

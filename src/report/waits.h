@@ -13,6 +13,7 @@ struct line wait_report_wall(const struct wait_picture *picture, int width);
 struct line wait_report_delays(const struct wait_picture *picture, const struct frame *frame);
 struct line wait_report_stretch(const struct wait_picture *picture); /* empty if it has none */
 /* What is missing from the table, and why; or nothing. */
-struct line wait_report_losses(const struct wait_picture *picture, const struct loss *loss);
+struct line wait_report_losses(const struct wait_picture *picture, const struct loss *loss,
+			       uint64_t switches);
 /* A COMMAND's wall time, and with --waits its table. */
 void wait_report_summary(struct sheet *sheet, const struct summary *summary);

@@ -170,7 +170,7 @@ struct flame flame_build(const struct stacks *stacks, bool reversed, struct aren
 					       function->kernel ? FLAME_KERNEL : FLAME_USER);
 	}
 	for (int cause = 0; cause < CUT_CAUSES; cause++)
-		builder.cuts[cause] = arena_printf(arena, "[cut:%s]", cut_names[cause]);
+		builder.cuts[cause] = arena_printf(arena, "[cut: %s]", cut_words[cause]);
 	*(struct flame_node *)map_get(&builder.nodes, &(uint64_t){ 0 }) =
 		(struct flame_node){ "all", .parent = NONE };
 	list_detach(arena, &sorted.rows);
@@ -213,7 +213,7 @@ struct weight stacks_matching(const struct stacks *stacks, const char *search)
 
 	for (int cause = 0; cause < CUT_CAUSES; cause++)
 		cuts[cause] =
-			flame_matches(arena_printf(&arena, "[cut:%s]", cut_names[cause]), search);
+			flame_matches(arena_printf(&arena, "[cut: %s]", cut_words[cause]), search);
 	for (size_t i = 0; i < stacks->functions.n; i++)
 		functions[i] = flame_matches(stacks->functions.v[i].name, search);
 	for (size_t i = 0; i < stacks->calls.n; i++) {

@@ -7,6 +7,7 @@
 
 #define HALF_WINDOW_SECONDS 5.0
 #define NOTABLE_POINTS 5.0
+#define MOSTLY_IDLE_PCT 80
 #define STANDARD_ERRORS 5.0
 #define MARGIN_TO_AGREE 10.0 /* a wider one would agree with nearly anything */
 #define SUSPECTS 4
@@ -302,7 +303,8 @@ static void judge_unseen(struct ruling *r, const struct evidence *e)
 
 	if (e->steal > unseen / 2)
 		rule(r, VERDICT_UNSURE, CAUSE_STEAL,
-		     "The hypervisor took %.0f%% of the time (steal), which no source can sample",
+		     "The hypervisor took %.0f%% of the time (steal), which no source can sample. "
+		     "Give this CPU a host CPU of its own",
 		     e->steal);
 	else if (e->witnesses.throttled * 2 > e->witnesses.missed)
 		rule(r, VERDICT_UNSURE, CAUSE_MISSED,
@@ -436,6 +438,10 @@ static int urgency(const struct cpu *cpu)
 {
 	if (cpu->cause == NONE || cpu->cause == CAUSE_FEW_SAMPLES ||
 	    cpu->cause == CAUSE_NOHZ_FULL || cpu->cause == CAUSE_SAME_CLOCK)
+		return 0;
+	/* Steal changes nothing in what is to be said of a CPU that has little to do. */
+	if (cpu->cause == CAUSE_STEAL && cpu->pct.known &&
+	    cpu->pct.pct[CLASS_IDLE] > MOSTLY_IDLE_PCT)
 		return 0;
 	if (cpu->verdict == VERDICT_DISAGREE)
 		return 3;

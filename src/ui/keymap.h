@@ -151,5 +151,5 @@ const struct binding *keymap_find(const struct keymap *keymap, int key); /* or N
 enum action_id keymap_action(const struct keymap *keymap, int key);
 
 bool binding_has_key(const struct binding *binding, int key);
-struct brief key_in_words(int key);				       /* empty if it has none */
+struct brief key_in_words(int key);			       /* empty if it has none */
 struct brief binding_key_names(const struct binding *binding); /* as in "? h F1" */

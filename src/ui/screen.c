@@ -16,7 +16,8 @@
 #define SOURCE_ROOM ((int)sizeof(" jitter 4999 Hz") - 1)
 #define RATES_ROOM ((int)sizeof(" jitter 111-499 Hz") - 1)
 #define MISSED_ROOM ((int)sizeof(" (missed 1234)") - 1)
-#define COST_ROOM ((int)sizeof("  cost 0.2+0.7%") - 1)
+#define COST_ROOM ((int)sizeof("  overhead 10.9%") - 1)
+#define COST_PARTS_ROOM ((int)sizeof(" of a CPU (10.7 in the kernel)") - 1)
 #define CLOCK_ROOM ((int)sizeof(" 14:02:11 ") - 1)
 #define HOST_ROOM_MIN 12
 
@@ -62,7 +63,8 @@ static void draw_header(const struct ui *ui, struct pen pen)
 	pen_text(&pen, ROLE_PLAIN, has_gap ? missed.s : "");
 	pen_fill(&pen, ROLE_PLAIN, cost_x);
 	if (has_cost)
-		pen_printf(&pen, ROLE_PLAIN, "  %s", report_cost(frame).s);
+		pen_printf(&pen, ROLE_PLAIN, "  %s",
+			   report_overhead(frame, takes(&spare, COST_PARTS_ROOM)).s);
 	pen_text(&pen, ROLE_PLAIN, has_gap ? "" : missed.s);
 	if (has_clock)
 		pen_right(&pen, ROLE_PLAIN, date_local(frame->time, "%H:%M:%S").s);

@@ -146,7 +146,7 @@ def test_the_call_tree_adds_up(tmp_path):
         "   29.7  2.8   0.0      297   write",
         "   29.7  2.8  29.7      297    vfs_write [k]",
         "    0.3  0.4     -        3   (2 more, each under 0.5%)",
-        "   10.0  1.9   0.0      100  [cut:too_deep]",
+        "   10.0  1.9   0.0      100  [cut: too deep]",
         "   10.0  1.9  10.0      100   work, 256 deep"]
 
 
@@ -154,4 +154,4 @@ def test_the_summary_of_a_command_can_have_its_call_tree(host):
     """Its own file is read before it starts, so even a short one has whole stacks."""
     said = host.run("LD_BIND_NOW=1 sampletop --view stacks -- load descend 1 0.2 9").err
     assert re.search(r" main\n.* load_descend\n.* descend, 9 deep\n.* burn\n", said)
-    assert "not read yet" not in said
+    assert "still loading" not in said

@@ -186,7 +186,7 @@ def test_details_of_a_cpu_name_kernel_functions(tmp_path, load):
 def test_from_the_heat_map_to_the_events_of_one_pair(tmp_path, load):
     storm = load("membarrier", "0,1", "120")
     with Terminal(tmp_path, "sampletop -d 0.3 --ring-size 4k", 120, 40) as terminal:
-        terminal.expect("rings  none dropping")
+        terminal.expect("rings  no trace buffer is dropping")
         terminal.expect(r"^ +0 +\S+ +\d{4} +0 +1 +\d{4} call", "3")
         terminal.expect(rf"0 +1 +{storm.pid} membarrier +call")
         terminal.expect(r"^ *1 Tasks .* from 0 +to 1", "Right", "Enter")
@@ -200,7 +200,7 @@ def test_from_the_heat_map_to_the_events_of_one_pair(tmp_path, load):
         terminal.expect("following", "End")
         terminal.expect_gone("stream on", "1")
         terminal.expect(r"own: 4k, .* drops [\d.]+k?/s \(", "E")
-        terminal.expect("rings  none dropping", "E")
+        terminal.expect("rings  no trace buffer is dropping", "E")
         terminal.quit()
 
 

@@ -64,7 +64,7 @@ def test_the_rows_add_up_and_an_isolated_cpu_is_told_what_to_do(terminal):
     terminal.expect(r" 1.10 +1 +50 11.0ms 31.0us work +vmstat_update\n"
                     r" +0.52 +1 +604 5.20ms 31.0us ipi +TLB flush, sent by janitor \(977\)\n"
                     r" +0.30 .* the tick\n.* irq +\?\[2Jnvme \(irq 36\)\n.* own sampling\n")
-    terminal.expect(r"missed 2 of the task switches.*\n Not seen: the cost of entering .* firmware")
+    terminal.expect(r"no BPF for 2 task switches.*\n.*\n Not seen: the cost of entering .* firmware")
     terminal.expect(r"^ cpu0 lost 0.19% of its time$", "Right")
     terminal.expect(r"Lengths: \?\[2Jnvme.*\n +FROM +TIMES\n +4.10us +439 #+\n", "v")
     terminal.expect("one of this machine's CPUs", "Escape", "/", "7", "Enter")
@@ -77,8 +77,8 @@ def test_enter_goes_to_the_sender_and_to_a_victim(terminal):
     screen = terminal.expect(r"Senders of TLB flush to cpu1.*\n.*\n.* janitor", "Down", "Enter")
     assert "other" not in screen.string
     terminal.expect("PER SEC", "Escape")
-    terminal.expect(r"At 00:00:01.000, from mixer \(100\): timer \(tick\) 9.00us > softirq TIMER "
-                    r"14.0us\s+>\s+kworker\s+vmstat_update 389us", "v", "v")
+    terminal.expect(r"At 00:00:01.000, from mixer \(100\): timer \(tick\) 9.00us, then softirq\s+"
+                    r"TIMER\s+14.0us,\s+then\s+kworker\s+vmstat_update 389us", "v", "v")
     terminal.expect(r"1.40 14.0ms 31.0us mixer \(100\) +work: vmstat_update", "v")
     screen = terminal.expect(r"^ \?\[2Jhog \(102\) lost 5.20ms, 0.52% of the time", "Down", "Enter")
     assert "vmstat_update" not in screen.string
@@ -111,7 +111,7 @@ def test_text_and_json_have_it_too_and_a_broadcast_is_called_one(tmp_path, recor
 
     text = replay("-b --view noise -p 100").out
     assert "The listed tasks lost 14.0ms" in text and "hog" not in text and "\033" not in text
-    assert "timer (tick) 9.00us > softirq TIMER 14.0us > kworker vmstat_update 389us" in text
+    assert "(tick) 9.00us, then softirq TIMER 14.0us, then kworker vmstat_update 389us" in text
     listed = replay("-J -p 100").frames[0]
     assert {line["victim"]["pid"] for line in listed["noise_victims"]} == {100}
     assert [{name: line[name] for name in FLUSH} for line in listed["noise"]

@@ -27,7 +27,7 @@ def terminal(tmp_path, request):
 
 @pytest.mark.parametrize("terminal", ["--ascii --no-color"], indirect=True)
 def test_boxes_are_as_wide_as_their_shares_and_tell_user_from_kernel(terminal):
-    terminal.expect(r"95.1% whole  all tasks  1000 samples in 1 s  cut: no table 49", "7")
+    terminal.expect(r"95.1% whole  all tasks  1000 samples in 1 s  cut: no unwind info 49", "7")
     assert terminal.screen().split("\n")[5:12] == [
         "[all" + "-" * 75 + "]",
         "[server" + "-" * 52 + "][backup------------]",
@@ -39,7 +39,8 @@ def test_boxes_are_as_wide_as_their_shares_and_tell_user_from_kernel(terminal):
 
 
 def test_arrows_and_the_mouse_move_and_enter_zooms(terminal):
-    terminal.expect(r"^ server  75.0% ±2.7, of which its own 0.0%", "7", "Down")
+    terminal.expect(r"^ tcp_sendmsg  kernel  40.0%", "7")  # the end of the widest path
+    terminal.expect(r"^ server  75.0% ±2.7, of which its own 0.0%", "Home", "Down")
     terminal.expect(r"^ tcp_sendmsg  kernel  40.0% ±3.0, of which its own 40.0%", "End")
     terminal.expect(r"^ parse  server  20.0%", "Up", "Right")
     terminal.click("log")
@@ -52,6 +53,14 @@ def test_arrows_and_the_mouse_move_and_enter_zooms(terminal):
     terminal.expect("parse", "Escape")
 
 
+def test_a_deep_graph_opens_with_the_end_of_its_widest_path_in_sight(tmp_path):
+    deep = [f"level{depth}" for depth in range(60)]
+    write(tmp_path / "file", header(), frame(0, stacks=stack_section(
+        ("server", None, ["main", *deep, "hot"], 60), ("server", None, ["main", "other"], 40))))
+    with Terminal(tmp_path, "sampletop --replay file --view stacks") as terminal:
+        terminal.expect(r"level59.*\n.hot[\s\S]*^ hot  server  60.0%")
+
+
 def test_a_search_counts_each_stack_once(terminal):
     terminal.expect(r'"PARSE" is in 20.0% ±2.5 of', "7", "/", "PARSE", "Enter")
     terminal.expect(r'^ memcpy  backup  25.0%.*\n "mem" is in 49.9%', "/", "C-u", "mem", "Enter")
@@ -60,7 +69,7 @@ def test_a_search_counts_each_stack_once(terminal):
 
 
 def test_the_reversed_graph_the_functions_and_their_callers(terminal):
-    terminal.expect(r"^ tcp_sendmsg  kernel  40.0%[\s\S]*reversed", "7", "R", "Down")
+    terminal.expect(r"^ tcp_sendmsg  kernel  40.0%[\s\S]*reversed", "7", "R", "Home", "Down")
     terminal.expect(r"^ vfs_write  kernel  40.0%", "Down")
     terminal.expect(r"^ caller +50.0 .* write\n ITSELF +50.0 +3.1 +10.0 .* vfs_write\n"
                     r" callee +40.0 .* tcp_sendmsg$", "c")

@@ -113,7 +113,7 @@ def test_the_other_views_show_that_sum_too(tmp_path, generated):
         terminal.expect(f" {hits} hits on isolated CPUs", "3")
         assert re.findall(r"(\d)\.\d+ +1 +raise", terminal.expect("EVENT", "4").string) == [*"012"]
         terminal.expect(r"totals of 3 s[\s\S]*DROPPED", "5")
-        terminal.expect(f"^ {calls} paired by thread", "6")
+        terminal.expect(f"^ {calls} calls, each from an entry", "6")
         terminal.expect(f" {noise / 1e6:.1f}ms .* nvme0q1", "9")
 
 

@@ -106,6 +106,22 @@ def test_a_wait_whose_user_is_not_known_passes_no_filter_and_is_counted(tmp_path
     assert listed["waits_rest"] == 305 * 10 ** 6
 
 
+def test_a_narrow_screen_drops_lesser_columns_and_gives_the_selected_row_in_full(terminal):
+    terminal.resize(72, 24)
+    terminal.expect(r"% TASK .*\n.* server \(101\) +disk wait fdatasync woken by irq nvme0q1$", "8")
+    terminal.resize(56, 24)
+    terminal.expect(r"…[\s\S]*^ server \(101\)  disk wait  fdatasync  woken by irq\s+nvme0q1$")
+
+
+@pytest.mark.parametrize("unseen, warns", [(3, False), (300, True)])
+def test_missed_switches_get_a_warning_only_if_they_are_many(tmp_path, unseen, warns):
+    write(tmp_path / "file", header(), waiting(0) | {"loss": {"switches_unseen": unseen},
+                                                     "system": {"switches": 1000}})
+    with Terminal(tmp_path, "sampletop --replay file") as terminal:
+        assert ("ran no BPF" in terminal.expect("Longest unbroken", "8").string) == warns
+        terminal.expect(rf"switches\s+unseen\s+{unseen}", "5")
+
+
 def test_a_recording_with_no_waits_says_so(tmp_path):
     write(tmp_path / "file", header(), frame(0))
     with Terminal(tmp_path, "sampletop --replay file --view waits") as terminal:
@@ -134,6 +150,6 @@ def test_a_name_finds_a_task_that_has_slept_since_before_the_start(tmp_path, loa
     assert sleeper.stdout.readline()
     with Terminal(tmp_path, "sampletop -d 0.2 --view waits", 120, 40) as terminal:
         terminal.expect("All tasks")
-        terminal.expect(r"Tasks named sleepers, 4 threads[\s\S]*sleepers \(\*\) +blocked +futex "
+        terminal.expect(r"Tasks named sleepers, 4 threads[\s\S]*sleepers \(several\) +blocked +futex "
                         r"+not woken in", "/", "sleepers", "Enter")
         terminal.quit()

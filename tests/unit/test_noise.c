@@ -138,9 +138,9 @@ TEST(a_chain_that_is_too_wide_says_less_of_its_shortest_steps)
 	struct disturbance moment = { .steps = { steps, COUNT_OF(steps) } };
 
 	assert_string_equal(
-		noise_chain(&moment, 80).s,
-		"timer (tick) 9.00us > softirq TIMER 14.0us > kworker vmstat_update 389us");
-	assert_string_equal(noise_chain(&moment, 60).s,
-			    "timer 9.00us > softirq 14.0us > kworker vmstat_update 389us");
-	assert_string_equal(noise_chain(&moment, 10).s, ".. > kworker vmstat_update 389us");
+		noise_chain(&moment, 90).s,
+		"timer (tick) 9.00us, then softirq TIMER 14.0us, then kworker vmstat_update 389us");
+	assert_string_equal(noise_chain(&moment, 70).s,
+			    "timer 9.00us, then softirq 14.0us, then kworker vmstat_update 389us");
+	assert_string_equal(noise_chain(&moment, 10).s, "kworker vmstat_update 389us (+2 shorter)");
 }

@@ -8,6 +8,13 @@ const char *const stack_kind_names[STACKS_KINDS + 1] = {
 	[STACKS_OF_WAIT] = "wait",
 };
 
+const char *const cut_words[CUT_CAUSES] = {
+	[CUT_NOT_READ] = "file still loading", [CUT_NO_TABLE] = "no unwind info",
+	[CUT_TOO_DEEP] = "too deep",	       [CUT_NOT_PRESENT] = "stack paged out",
+	[CUT_TABLE_FULL] = "out of room",      [CUT_UNSURE] = "may lack a caller",
+	[CUT_SHED] = "skipped for load",
+};
+
 const char *const cut_names[CUT_CAUSES + 1] = {
 	[CUT_NOT_READ] = "not_read",
 	[CUT_NO_TABLE] = "no_table",

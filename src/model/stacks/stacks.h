@@ -24,6 +24,7 @@ enum {
 };
 
 extern const char *const stack_kind_names[], *const cut_names[];
+extern const char *const cut_words[CUT_CAUSES]; /* for people */
 
 /* Both are places in the section's lists. A caller comes before its callees, and may be NONE. */
 struct stack_call {

@@ -89,11 +89,6 @@ const struct task_column task_columns[] = {
 	  .needed_in = IN(TREE) | IN(CGROUP_TREE),
 	  .value = value_own_cpu,
 	  .format = as_percent },
-	{ .name = "margin",
-	  .layout = { "±", 4, .drop = 4 },
-	  .meaning = "how far USER% and KERN% may be off, in points, at 95%; CPU% is exact",
-	  .value = value_margin,
-	  .format = as_margin },
 	{ .name = "user%",
 	  .layout = { "USER%", 6, .drop = 3 },
 	  .screen_width = 5,
@@ -108,6 +103,12 @@ const struct task_column task_columns[] = {
 	  .meaning = "the part in the kernel, softirqs included",
 	  .value = value_kernel,
 	  .format = as_split },
+	{ .name = "margin",
+	  .id = COLUMN_MARGIN,
+	  .layout = { "±", 4, .drop = 4 },
+	  .meaning = "how far USER% and KERN% may be off, in points, at 95%; CPU% is exact",
+	  .value = value_margin,
+	  .format = as_margin },
 	{ .name = "guest%",
 	  .aliases = { "guest" },
 	  .layout = { "GUEST%", 6, .drop = 10 },
@@ -131,13 +132,13 @@ const struct task_column task_columns[] = {
 	  .format = as_part_of_frame },
 	{ .name = "usmp",
 	  .layout = { "USMP", 5, .drop = 2 },
-	  .screen_width = 4,
+	  .on_screen = { "U-SAMPLES", 9, .drop = 7 },
 	  .meaning = "user samples, as counted in the kernel",
 	  .value = value_user_samples,
 	  .format = as_count },
 	{ .name = "ksmp",
 	  .layout = { "KSMP", 5, .drop = 2 },
-	  .screen_width = 4,
+	  .on_screen = { "K-SAMPLES", 9, .drop = 7 },
 	  .meaning = "kernel samples",
 	  .value = value_kernel_samples,
 	  .format = as_count },
@@ -260,7 +261,8 @@ static bool is_also_called(const struct task_column *column, const char *text)
 	for (size_t i = 0; i < COUNT_OF(column->aliases); i++)
 		if (column->aliases[i] && !strcasecmp(text, column->aliases[i]))
 			return true;
-	return !strcasecmp(text, text_skip_space(column->layout.title));
+	return !strcasecmp(text, text_skip_space(column->layout.title)) ||
+	       (column->on_screen.title && !strcasecmp(text, column->on_screen.title));
 }
 
 bool column_parse(const char *text, int *place, struct error *error)

@@ -11,6 +11,7 @@ enum column_id {
 	COLUMN_OTHER,
 	COLUMN_PID,
 	COLUMN_CPU,
+	COLUMN_MARGIN,
 	COLUMN_RESIDENT,
 	COLUMN_RECEIVED,
 	COLUMN_TIME,
@@ -30,10 +31,11 @@ struct task_column {
 		*aliases[2]; /* for --columns, --sort and the config; the title works too */
 	enum column_id id;
 	struct column layout;
-	int screen_width;    /* if it is less there, where a column grows as its figures need */
-	const char *meaning; /* for the help and the column chooser */
-	bool extra;	     /* -b has it only if it is asked for; the screen goes by `drop` */
-	bool rising;	     /* it sorts from the least up, as ids and names do */
+	int screen_width;	 /* if it is less there, where a column grows as its figures need */
+	struct column on_screen; /* if that has another title than -b, which must keep its own */
+	const char *meaning;	 /* for the help and the column chooser */
+	bool extra;		 /* -b has it only if it is asked for; the screen goes by `drop` */
+	bool rising;		 /* it sorts from the least up, as ids and names do */
 	bool of_memory;
 	unsigned useless_in, needed_in; /* groupings, as bit masks */
 

@@ -18,6 +18,16 @@ struct task_rows {
 	bool on_screen;
 };
 
+/* The margin stands behind the two shares that it is of. Scripts that read -b have it before. */
+static int column_at(int place, bool screen)
+{
+	int margin = column_place(COLUMN_MARGIN);
+
+	if (screen || place < margin - 2 || place > margin)
+		return place;
+	return place == margin - 2 ? margin : place - 1;
+}
+
 static void task_row(const struct table *table, size_t index, struct cells *out)
 {
 	const struct task_rows *rows = table->data;
@@ -26,12 +36,14 @@ static void task_row(const struct table *table, size_t index, struct cells *out)
 				  .on_screen = rows->on_screen };
 
 	for (int i = 0; i < task_column_count; i++) {
+		const struct task_column *column = &task_columns[column_at(i, rows->on_screen)];
+
 		if (table->hidden & COLUMN_BIT(i)) {
 			cell_skip(out);
 			continue;
 		}
-		cell.value = task_columns[i].value ? task_columns[i].value(cell.entry) : NAN;
-		task_columns[i].format(out, &cell);
+		cell.value = column->value ? column->value(cell.entry) : NAN;
+		column->format(out, &cell);
 		if (cell.entry->is_total)
 			cell_tone(out, TONE_TOTAL);
 	}
@@ -53,19 +65,22 @@ struct table task_table(const entry_list *rows, const struct frame *frame,
 			const struct listing *listing, bool screen, struct arena *arena)
 {
 	struct column *columns = arena_alloc(arena, (size_t)task_column_count * sizeof(*columns));
-	column_set hidden = listing->unwanted;
+	column_set hidden = 0;
 	unsigned grouping = 1U << listing->grouping;
 
 	for (int i = 0; i < task_column_count; i++) {
-		const struct task_column *column = &task_columns[i];
+		int which = column_at(i, screen);
+		const struct task_column *column = &task_columns[which];
 
-		columns[i] = column->layout;
+		columns[i] = screen && column->on_screen.title ? column->on_screen : column->layout;
+		if (listing->unwanted & COLUMN_BIT(which))
+			hidden |= COLUMN_BIT(i);
 		if (screen && column->screen_width)
 			columns[i].width = column->screen_width;
 		/* On a narrow screen the sorted column stays, and those asked for go last. */
-		if (i == listing->sort)
+		if (which == listing->sort)
 			columns[i].drop = 0;
-		else if (listing->wanted & COLUMN_BIT(i))
+		else if (listing->wanted & COLUMN_BIT(which))
 			columns[i].drop = MIN(columns[i].drop, 1);
 		else if (column->needed_in & grouping)
 			columns[i].drop = MIN(columns[i].drop, 4);

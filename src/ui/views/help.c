@@ -9,7 +9,7 @@
 
 static const struct term header_terms[] = {
 	{ "missed", "samples that were due on a busy CPU and did not come" },
-	{ "cost", "sampletop's own CPU, plus what its samples and hooks take from one CPU" },
+	{ "overhead", "sampletop's own CPU, plus what its samples and hooks take from one CPU" },
 	{ "budget", "the most that samples may take of a CPU; each gets its own rate for that" },
 	{ "load", "the load averages of 1, 5 and 15 minutes" },
 	{ "LATE", "the frame ended well after it was due; its rates use its true length. --rt "

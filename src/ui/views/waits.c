@@ -34,7 +34,7 @@ static const struct term terms[] = {
 	{ "COUNT MAX",
 	  "the waits that have ended, and the longest, from its start. A runnable wait "
 	  "has a piece in the row of each task that had the CPU" },
-	{ "TASK", "the thread that waited; (*) is several of one name" },
+	{ "TASK", "the thread that waited; those of one name can share a row" },
 	{ "runnable", "it could have run, and did not have a CPU" },
 	{ "throttled", "its cgroup had used up its CPU quota" },
 	{ "blocked",
@@ -90,6 +90,7 @@ static struct frame shown_frame(const struct waits_state *state, struct ui *ui)
 		frame.waits = totals.waits;
 		frame.seconds = totals.seconds;
 		frame.loss = totals.loss;
+		frame.system = totals.system;
 	}
 	return frame;
 }
@@ -176,7 +177,7 @@ static void draw_head(const struct waits_state *state, struct ui *ui, struct box
 static void draw_foot(struct ui *ui, struct box *box, const struct wait_picture *picture,
 		      const struct frame *frame)
 {
-	struct line losses = wait_report_losses(picture, &frame->loss);
+	struct line losses = wait_report_losses(picture, &frame->loss, frame->system.switches);
 	struct line delays =
 		picture->delays ? wait_report_delays(picture, frame) : (struct line){ "" };
 	struct line stretch = wait_report_stretch(picture);
@@ -200,7 +201,7 @@ static void draw_rows(struct waits_state *state, struct box box, const struct wa
 	list_each(group, &picture->groups)
 		if (wait_group_identity(&group->sum) == state->row)
 			state->scroll.selected = (int)(group - picture->groups.v);
-	draw_table(&box, &table, &state->scroll);
+	draw_table_in_full(box, &table, &state->scroll);
 	state->wait.thread.tid = state->wait.by.tid = NONE;
 	if (!picture->groups.n)
 		return;
@@ -362,6 +363,7 @@ static void take(void *self, const struct ui *ui, struct message *message)
 	const struct frame *frame = &message->frame;
 	struct frame part = { .seconds = frame->seconds,
 			      .waits = frame->waits,
+			      .system = frame->system,
 			      .loss = frame->loss };
 
 	frame_merge(&state->totals, &part);

@@ -1,7 +1,7 @@
 #include "ui/widgets/flame_graph.h"
 
 #define BOX_COLUMNS_MIN 3
-#define TRUNK_SHARE 0.9
+#define WIDEST_PATH_LEAST 0.05 /* of all, which is about the least that gets a box */
 #define WHEEL_LINES 3
 
 /* One drawing. */
@@ -172,12 +172,14 @@ static void draw_selection(const struct flame_canvas *canvas)
 			MAX(from + 1, column_of(canvas, node->start + node->total))));
 }
 
-static const struct flame_node *end_of_trunk(const struct flame *flame)
+/* It ends where a function's own time is more than any callee's. */
+static const struct flame_node *end_of_widest_path(const struct flame *flame)
 {
 	const struct flame_node *node = flame->nodes.v;
 
-	while (node->children && real(flame_child(flame, node, 0)->total) >=
-					 TRUNK_SHARE * real(flame->nodes.v->total))
+	while (node->children && flame_child(flame, node, 0)->total > node->own &&
+	       real(flame_child(flame, node, 0)->total) >=
+		       WIDEST_PATH_LEAST * real(flame->nodes.v->total))
 		node = flame_child(flame, node, 0);
 	return node;
 }
@@ -186,10 +188,11 @@ void flame_graph_settle(struct flame_graph *graph, const struct flame *flame)
 {
 	graph->zoomed = node_of(flame, graph->zoomed)->path;
 	graph->selected =
-		(graph->steered ? node_of(flame, graph->selected) : end_of_trunk(flame))->path;
+		(graph->steered ? node_of(flame, graph->selected) : end_of_widest_path(flame))
+			->path;
 }
 
-/* A first pass draws nothing, and finds how deep it is. The trunk says least, so it goes first. */
+/* A first pass draws nothing, and finds how deep it is. */
 void flame_graph_draw(struct flame_graph *graph, const struct flame *flame, struct box box,
 		      const char *search)
 {
@@ -206,7 +209,8 @@ void flame_graph_draw(struct flame_graph *graph, const struct flame *flame, stru
 
 	int lines = MAX(canvas.deepest, depth) + 1;
 
-	graph->top = graph->steered ? CLAMP(graph->top, depth - box.height + 1, depth) : depth;
+	graph->top = graph->steered ? CLAMP(graph->top, depth - box.height + 1, depth)
+				    : depth - box.height * 3 / 4;
 	graph->top = CLAMP(graph->top, 0, lines - box.height);
 	graph->above = canvas.top = graph->top;
 	graph->below = MAX(0, lines - graph->top - box.height);

@@ -27,7 +27,6 @@ static void draw_cells(struct pen pen, const struct table *table, column_set sho
 int draw_table(struct box *box, const struct table *table, struct scroll *scroll)
 {
 	struct scroll fixed = { .selected = NONE };
-	column_set shown = table_fit(table, box->width);
 	int rows = (int)table->rows;
 	struct column columns[COLUMNS_MAX];
 	struct table fitted = *table;
@@ -43,8 +42,11 @@ int draw_table(struct box *box, const struct table *table, struct scroll *scroll
 			CLAMP(scroll->top, scroll->selected - scroll->page + 1, scroll->selected);
 	}
 	scroll->top = CLAMP(scroll->top, 0, rows - scroll->page);
+
+	column_set shown = table_fit_answers(table, (size_t)scroll->top, (size_t)scroll->page,
+					     box->width, columns);
+
 	fitted.hidden = ~shown;
-	table_widen(&fitted, shown, (size_t)scroll->top, (size_t)scroll->page, box->width, columns);
 	fitted.columns = columns;
 	table_titles(table, &cells);
 	draw_cells(box_line(box), &fitted, shown, &cells, ROLE_HEADING, scroll->column_ends);
@@ -58,6 +60,57 @@ int draw_table(struct box *box, const struct table *table, struct scroll *scroll
 			   row == scroll->selected ? ROLE_SELECTED : ROLE_PLAIN, NULL);
 	}
 	return rows - row;
+}
+
+#define FULL_ROW_LINES 2
+
+/* Its texts, from the first answer on, if one of those has not had the room in the last drawing. */
+static struct line cut_row_in_full(const struct table *table, const struct scroll *scroll)
+{
+	struct line line = { "" };
+	struct cells cells = { 0 };
+	bool is_cut = false;
+
+	table->row(table, (size_t)scroll->selected, &cells);
+	for (int i = 0, start = scroll->drawn.x; i < cells.count;
+	     start = scroll->column_ends[i++]) {
+		const char *text = cells.cell[i].text;
+		int end = i == cells.count - 1 ? scroll->drawn.x + scroll->drawn.width
+					       : scroll->column_ends[i];
+
+		if (table->hidden & COLUMN_BIT(i) || table->columns[i].width > 0 || !*text ||
+		    (!line.s[0] && !table->columns[i].is_answer))
+			continue;
+		say(line, "%s%s", line.s[0] ? "  " : "", text);
+		is_cut |= text_width(text) >= end - start;
+	}
+	return is_cut ? line : (struct line){ "" };
+}
+
+/* The first drawing shows what is cut. If it has left no room below, it is wiped. */
+void draw_table_in_full(struct box box, const struct table *table, struct scroll *scroll)
+{
+	struct box rows = box, measure = { .theme = box.theme, .width = box.width };
+
+	draw_table(&rows, table, scroll);
+	if (!table->rows || scroll->selected == NONE || box.height <= FULL_ROW_LINES + 1)
+		return;
+
+	struct line full = cut_row_in_full(table, scroll);
+	int lines = MIN(FULL_ROW_LINES, box_paragraph(&measure, ROLE_PLAIN, 0, " ", full.s));
+
+	if (lines > rows.height) {
+		for (struct box wiped = box; wiped.height;) {
+			struct pen pen = box_line(&wiped);
+
+			pen_fill(&pen, ROLE_PLAIN, pen.end);
+		}
+		rows = box_take(&box, box.height - lines);
+		draw_table(&rows, table, scroll);
+	} else {
+		box_take(&box, box.height - lines);
+	}
+	box_paragraph(&box, ROLE_NOTICE, lines, " ", full.s);
 }
 
 /* The mark takes the space in front of the title. */

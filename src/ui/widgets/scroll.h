@@ -15,6 +15,8 @@ struct scroll {
 
 /* `scroll` is NULL for a table that stays at its top. Returns how many rows did not fit. */
 int draw_table(struct box *box, const struct table *table, struct scroll *scroll);
+/* The same, and where an answer is cut all the same, with the selected row in full below. */
+void draw_table_in_full(struct box box, const struct table *table, struct scroll *scroll);
 void draw_sort_mark(const struct table *table, const struct scroll *scroll, int column,
 		    bool rising);
 

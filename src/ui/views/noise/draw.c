@@ -14,6 +14,7 @@ const struct noise_picture *noise_view_picture(const struct noise_state *state, 
 		frame->noise = totals->noise;
 		frame->seconds = totals->seconds;
 		frame->loss = totals->loss;
+		frame->system = totals->system;
 		frame->ipi.senders = totals->ipi.senders;
 	} else if (frame->noise.known) {
 		frame->noise.worst = totals->noise.worst;
@@ -165,8 +166,8 @@ static void draw_causes(struct noise_state *state, struct ui *ui, struct box box
 		draw_histogram(state, ui, top, row);
 		top = left;
 	}
-	draw_table(&top, &causes, &state->scrolls[PANE_CAUSES]);
-	draw_worst_title(state, &box, "  (v v: all of them)");
+	draw_table_in_full(top, &causes, &state->scrolls[PANE_CAUSES]);
+	draw_worst_title(state, &box, "  (press v twice for all of them)");
 	draw_table(&box, &worst, NULL);
 }
 
@@ -203,7 +204,7 @@ static void draw_victims(struct noise_state *state, struct box box,
 	struct scroll *scroll = &state->scrolls[PANE_VICTIMS];
 
 	box_paragraph(&box, ROLE_TITLE, 1, " ", table.title);
-	draw_table(&box, &table, scroll);
+	draw_table_in_full(box, &table, scroll);
 	if (picture->victims.n)
 		state->victim =
 			picture->victims.v[CLAMP(scroll->selected, 0, (int)picture->victims.n - 1)]

@@ -175,6 +175,7 @@ static void take(void *self, const struct ui *ui, struct message *message)
 	struct frame part = { .seconds = frame->seconds,
 			      .noise = frame->noise,
 			      .ipi.senders = frame->ipi.senders,
+			      .system = frame->system,
 			      .loss = frame->loss };
 
 	frame_merge(&state->totals, &part);

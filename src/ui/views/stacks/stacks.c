@@ -4,7 +4,7 @@
 
 static const struct term terms[] = {
 	{ "whole", "stacks that reach their thread's entry, or have no user side. The others hang "
-		   "beneath [cut:CAUSE], with the frames that they have; none is guessed" },
+		   "beneath [cut: CAUSE], with the frames that they have; none is guessed" },
 	{ "box",
 	  "a function, beneath its caller and as wide as its share. A gap below it is its own "
 	  "time, and dots are callees too narrow to draw" },
@@ -17,11 +17,13 @@ static const struct term terms[] = {
 	{ "caller callee", "the stacks in which it calls the function ITSELF, or is called by it" },
 	{ "FILE+0x1a40",
 	  "a function with no name, by its start. [FILE] is code in no known function" },
-	{ "not read yet", "the file was new, and its unwind table was still being made" },
-	{ "no table", "code with no unwind table and no frame pointer" },
-	{ "too deep", "over 256 user frames, or the kernel's limit, or a quarter of a CPU's time" },
-	{ "not present", "a page of the stack was not in memory" },
-	{ "table full", "there was no room for the stack, or for its file's table" },
+	{ "file still loading", "the file was new, and its unwind table was still being made" },
+	{ "no unwind info", "code with no unwind table and no frame pointer" },
+	{ "too deep", "over 256 user frames, or the kernel's limit" },
+	{ "stack paged out", "a page of the stack was not in memory, or could not be read" },
+	{ "out of room", "there was no room for the stack, or for its file's table" },
+	{ "may lack a caller", "a step by frame pointer may have passed over a function" },
+	{ "skipped for load", "sampletop's hooks had taken their share of that CPU" },
 	{ 0 },
 };
 

@@ -4,7 +4,7 @@
 #include "ui/widgets/graph.h"
 
 #define FIGURES_WIDTH 27
-#define IPI_WIDTH 26
+#define IPI_WIDTH 28
 #define ROW_WIDTH_MIN 78
 #define SHORT_WIDTH_MIN 19
 
@@ -33,7 +33,7 @@ static void draw_cpu(struct pen pen, const struct frame *frame, const struct cpu
 	pen_printf(&pen, ROLE_FAINT, " %5s", brief_percent(cpu->margin).s);
 	pen_text(&pen, ROLE_WARNING, cpu->verdict == VERDICT_DISAGREE ? " ! " : "   ");
 	if (ipis)
-		pen_printf(&pen, ROLE_PLAIN, "%8s %8s %8s",
+		pen_printf(&pen, ROLE_PLAIN, "%10s %8s %8s",
 			   brief_count(frame_rate(frame, ipi->raise)).s,
 			   brief_count(frame_rate(frame, ipi->entry)).s,
 			   brief_count(frame_rate(frame, ipi->exit)).s);
@@ -135,10 +135,25 @@ static bool is_isolated(const struct header *header, size_t place, int cpu)
 	       header->cpus.v[place].isolated;
 }
 
-static void draw_titles(struct pen pen, int bar, bool ipis)
+/* Above the bars is what their least obvious marks mean, while there are any. */
+static const char *legend_of(const struct frame *frame, int bar)
 {
-	pen_printf(&pen, ROLE_FAINT, " CPU  %*s  user  kern  idle %*s±   %s", bar, "",
-		   5 - text_width("±"), "", ipis ? " raise/s  entry/s   exit/s" : "");
+	double unseen = 0, irq = 0;
+
+	list_each(cpu, &frame->cpus) {
+		unseen = fmax(unseen, cpu->pct.known ? cpu->pct.unseen : 0);
+		irq = fmax(irq, cpu->pct.known ? cpu->pct.irq : 0);
+	}
+	if (fmax(unseen, irq) * bar < 50)
+		return "";
+	return unseen > irq ? "? = samples lost" : "h = hard irq";
+}
+
+static void draw_titles(struct pen pen, const struct frame *frame, int bar, bool ipis)
+{
+	pen_printf(&pen, ROLE_FAINT, " CPU  %-*.*s  user  kern  idle %*s±   %s", bar, bar,
+		   legend_of(frame, bar), 5 - text_width("±"), "",
+		   ipis ? "IPI sent/s  taken/s   done/s" : "");
 }
 
 /* Takes the richest form that fits: rows, in several columns if need be; short bars; or a grid. */
@@ -150,7 +165,7 @@ void cpu_panel_draw(struct ui *ui, struct box *box, int lines)
 	bool rows = count <= room * wide;
 	int columns = MAX(1, rows ? wide : MIN(box->width / SHORT_WIDTH_MIN, howmany(count, 2)));
 	int width = box->width / (rows ? wide : 1);
-	bool ipis = width >= 70;
+	bool ipis = width >= 72;
 	int bar = MAX(1, width - 7 - FIGURES_WIDTH - (ipis ? IPI_WIDTH : 0));
 	struct cpu all = frame_all_cpus(frame);
 	struct box titles = box_take(box, 1);
@@ -158,7 +173,7 @@ void cpu_panel_draw(struct ui *ui, struct box *box, int lines)
 	for (int i = 0; i < (rows ? columns : 1); i++) {
 		struct box part = box_take_left(&titles, width);
 
-		draw_titles(box_line(&part), bar, ipis);
+		draw_titles(box_line(&part), frame, bar, ipis);
 	}
 	draw_cpu(box_line(box), frame, &all, bar, ipis, false);
 	if (!rows && count > (room - 1) * columns) {

@@ -13,8 +13,8 @@ static const struct term terms[] = {
 		       "includes interrupts and softirqs, as in vmstat" },
 	{ "idle", "idle samples, and those that were due while the CPU slept" },
 	{ "!", "sampling and /proc/stat disagree on that CPU; the line below says why" },
-	{ "raise/s", "IPIs sent, one for each target, counted at a tracepoint" },
-	{ "entry/s exit/s", "IPI handlers begun and ended there" },
+	{ "IPI sent/s", "IPIs raised, one for each target, counted at a tracepoint" },
+	{ "taken/s done/s", "entries into IPI handlers on that CPU, and exits from them" },
 	{ "memory", "used is all that is not available, as free has it" },
 	{ "rings", "whether any recorder's trace buffer is dropping events, and which most; view 5 "
 		   "lists them" },
