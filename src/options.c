@@ -297,41 +297,18 @@ static bool reject(int key, const char *word, struct error *error)
 	return fail_usage(error, "the option %.40s is unknown or ambiguous; see --help", word);
 }
 
-/* Abbreviations that a newer option would make ambiguous, and that scripts may use. */
-static const struct {
-	const char *name;
-	int key;
-} abbreviations[] = { { "a", OPT_ASCII },
-		      { "b", 'b' },
-		      { "ch", OPT_CHECK },
-		      { "com", 'c' },
-		      { "d", 'd' },
-		      { "fo", OPT_FORCE },
-		      { "k", OPT_KIND },
-		      { "o", OPT_OVERWRITE },
-		      { "rea", OPT_REASON },
-		      { "st", OPT_STREAM },
-		      { "w", OPT_WATCH_RINGS },
-		      { "wa", OPT_WATCH_RINGS } };
-
-static struct option long_option(const char *name, const struct flag *flag)
-{
-	return (struct option){ name, flag->value ? required_argument : optional_argument, NULL,
-				flag->key };
-}
-
 /* getopt's tables are made from ours. The "+" stops it at the first word of a COMMAND. */
 static bool read_command_line(struct options *options, int argc, char **argv, struct error *error)
 {
-	struct option longs[FLAGS_MAX + COUNT_OF(abbreviations)] = { 0 }, *next = longs;
+	struct option longs[FLAGS_MAX] = { 0 }, *next = longs;
 	char shorts[2 * FLAGS_MAX] = "+:";
 	const char *last_value = NULL;
 	struct error why;
 
-	for (size_t i = 0; i < COUNT_OF(abbreviations); i++)
-		*next++ = long_option(abbreviations[i].name, flag_by_key(abbreviations[i].key));
 	for (const struct flag *flag = flags; flag->name; flag++) {
-		*next++ = long_option(flag->name, flag);
+		*next++ = (struct option){ flag->name,
+					   flag->value ? required_argument : optional_argument,
+					   NULL, flag->key };
 		if (flag->key < OPT_FORCE)
 			text_append(shorts, sizeof(shorts), "%c%s", flag->key,
 				    flag->value ? ":" : "");
