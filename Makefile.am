@@ -18,15 +18,16 @@ sampletop_SOURCES = src/main.c
 noinst_LIBRARIES = libsampletop.a
 nodist_libsampletop_a_SOURCES = builtin_themes.c syscall_names.c
 libsampletop_a_SOURCES = \
-	src/command.c src/command.h \
+	src/cli/command.c src/cli/command.h \
 	src/comparison.c src/comparison.h \
-	src/combinations.c src/combinations.h \
-	src/config.c src/config.h \
-	src/flags.c src/flags.h \
+	src/cli/combinations.c src/cli/combinations.h \
+	src/cli/config.c src/cli/config.h \
+	src/cli/flags.c src/cli/flags.h \
 	src/loop.c src/loop.h \
 	src/monitor.c src/monitor.h \
-	src/options.c src/options.h \
-	src/files.c src/files.h \
+	src/cli/options.c src/cli/options.h \
+	src/cli/settle.c src/cli/settle.h \
+	src/cli/files.c src/cli/files.h \
 	src/watchdog.c src/watchdog.h \
 	src/base/clock.h \
 	src/base/cpuset.c src/base/cpuset.h \

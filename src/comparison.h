@@ -1,6 +1,6 @@
 /* sampletop --diff A B: reads the recordings of both sides, and shows what has changed. */
 #pragma once
 
-#include "options.h"
+#include "cli/options.h"
 
 bool comparison_run(struct options *options, struct error *error);

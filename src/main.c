@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "collect/symbols/symbolizer.h"
-#include "command.h"
+#include "cli/command.h"
 #include "comparison.h"
 #include "io/text.h"
 #include "monitor.h"

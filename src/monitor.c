@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "collect/live.h"
-#include "config.h"
-#include "files.h"
+#include "cli/config.h"
+#include "cli/files.h"
 #include "io/printer.h"
 #include "io/replay/replay.h"
 #include "io/ssh/remote.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "loop.h"
-#include "options.h"
+#include "cli/options.h"
 
 #define EXIT_TRIGGERED 3
 

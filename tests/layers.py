@@ -25,7 +25,7 @@ def name_of(path):
 def may_use(layer):
     if layer in INNER:
         return INNER[:INNER.index(layer) + 1]
-    return INNER + ([layer] if layer in OUTER else OUTER)
+    return INNER + ([layer] if layer in OUTER else [*OUTER, "cli"])
 
 
 def includes_point_one_way(files):

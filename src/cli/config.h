@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "flags.h"
+#include "cli/flags.h"
 #include "report/presentation.h"
 
 typedef bool config_handler(void *context, const struct flag *flag, const char *value,

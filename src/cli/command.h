@@ -1,7 +1,7 @@
 /* sampletop -- COMMAND: runs it under the live feed, and sums it up. */
 #pragma once
 
-#include "options.h"
+#include "cli/options.h"
 
 #define EXIT_CANNOT_MONITOR 125
 

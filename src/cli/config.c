@@ -1,4 +1,4 @@
-#include "config.h"
+#include "cli/config.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "command.h"
+#include "cli/command.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "collect/live.h"
-#include "files.h"
+#include "cli/files.h"
 #include "io/printer.h"
 #include "io/text.h"
 #include "monitor.h"

@@ -1,4 +1,4 @@
-#include "combinations.h"
+#include "cli/combinations.h"
 
 static bool is_dash(const char *path)
 {

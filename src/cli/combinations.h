@@ -1,6 +1,6 @@
 /* Which options may go together. */
 #pragma once
 
-#include "options.h"
+#include "cli/options.h"
 
 bool combinations_check(const struct options *options, struct error *error);

@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "base/login.h"
-#include "flags.h"
+#include "cli/flags.h"
 #include "io/ssh/ssh.h"
 #include "io/triggers/sentry.h"
 #include "report/presentation.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "options.h"
+#include "cli/options.h"
 
 extern const struct output_rules summary_rules;
 
