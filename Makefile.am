@@ -370,30 +370,42 @@ syscall_names.c: Makefile
 		sed -n 's/^.define __NR_\([a-z0-9_]*\) \(.*\)/{ "\1", \2 },/p' | sort; \
 		echo '{ 0 } };'; } >$@.tmp && mv $@.tmp $@
 
-bpf_programs = bpf/samples.bpf.c bpf/ipi.bpf.c bpf/rings.bpf.c bpf/spans.bpf.c \
-	bpf/span_counts.bpf.c bpf/stacks.bpf.c bpf/waits.bpf.c bpf/noise.bpf.c bpf/processes.bpf.c \
-	bpf/stream.bpf.c
-bpf_includes = bpf/arch.bpf.h bpf/buckets.h bpf/histogram.bpf.h bpf/identity.bpf.h bpf/ipi.h \
-	bpf/ktypes.h bpf/lifecycle.bpf.h bpf/meter.bpf.h \
-	bpf/span_counters.h bpf/spans.h bpf/rings.h bpf/rows.bpf.h bpf/samples.h bpf/seats.h bpf/shared.bpf.h \
-	bpf/shared.h bpf/stream.bpf.h bpf/filter.bpf.h bpf/ftrace.bpf.h bpf/locks.bpf.h \
-	bpf/no_locks.bpf.h bpf/slots.bpf.h bpf/slots.h bpf/span_hits.bpf.h bpf/handover.bpf.h \
-	bpf/raises.bpf.h bpf/stacks.h bpf/mappings.bpf.h bpf/unwind.h bpf/unwind.bpf.h \
-	bpf/frame_pointers.bpf.h bpf/waits.h bpf/waiters.bpf.h bpf/wait_causes.bpf.h \
-	bpf/wait_sums.bpf.h bpf/wait_looks.bpf.h bpf/quotas.bpf.h bpf/noise.h \
-	bpf/noise_layers.bpf.h bpf/noise_sums.bpf.h bpf/noise_tasks.bpf.h bpf/processes.h \
-	bpf/stream.h bpf/irq_time.bpf.h bpf/charging.bpf.h bpf/user_memory.bpf.h
+bpf_sources = \
+	bpf/common/arch.bpf.h bpf/common/buckets.h bpf/common/filter.bpf.h \
+	bpf/common/handover.bpf.h bpf/common/histogram.bpf.h bpf/common/identity.bpf.h \
+	bpf/common/irq_time.bpf.h bpf/common/ktypes.h bpf/common/locks.bpf.h \
+	bpf/common/meter.bpf.h bpf/common/no_locks.bpf.h bpf/common/raises.bpf.h \
+	bpf/common/registers.h bpf/common/rows.bpf.h bpf/common/seats.h bpf/common/shared.bpf.h \
+	bpf/common/shared.h bpf/common/slots.bpf.h bpf/common/slots.h bpf/common/stream.bpf.h \
+	bpf/samples/charging.bpf.h bpf/samples/lifecycle.bpf.h bpf/samples/samples.bpf.c \
+	bpf/samples/samples.h \
+	bpf/ipis/ipi.bpf.c bpf/ipis/ipi.h \
+	bpf/processes/processes.bpf.c bpf/processes/processes.h \
+	bpf/rings/ftrace.bpf.h bpf/rings/ring_types.bpf.h bpf/rings/rings.bpf.c \
+	bpf/rings/rings.h \
+	bpf/stream/stream.bpf.c bpf/stream/stream.h \
+	bpf/spans/span_counters.h bpf/spans/span_counts.bpf.c bpf/spans/span_hits.bpf.h \
+	bpf/spans/spans.bpf.c bpf/spans/spans.h \
+	bpf/stacks/stacks.bpf.c \
+	bpf/unwind/frame_pointers.bpf.h bpf/unwind/mappings.bpf.h bpf/unwind/position.bpf.h \
+	bpf/unwind/rules.bpf.h bpf/unwind/stacks.h bpf/unwind/unwind.bpf.h bpf/unwind/unwind.h \
+	bpf/unwind/user_memory.bpf.h \
+	bpf/waits/quotas.bpf.h bpf/waits/wait_causes.bpf.h bpf/waits/wait_looks.bpf.h \
+	bpf/waits/wait_sums.bpf.h bpf/waits/waiters.bpf.h bpf/waits/waits.bpf.c \
+	bpf/waits/waits.h \
+	bpf/noise/noise.bpf.c bpf/noise/noise.h bpf/noise/noise_layers.bpf.h \
+	bpf/noise/noise_sums.bpf.h bpf/noise/noise_tasks.bpf.h
 SKELETONS = skeletons/samples.skel.h skeletons/ipi.skel.h skeletons/rings.skel.h \
 	skeletons/spans.skel.h skeletons/span_counts.skel.h skeletons/stacks.skel.h \
 	skeletons/waits.skel.h skeletons/noise.skel.h skeletons/processes.skel.h \
 	skeletons/stream.skel.h
 BPF_FLAGS = -g -target bpf -mcpu=v3 -D__TARGET_ARCH_$(BPF_ARCH) -Wall -Wno-unused-function \
-	$(WERROR) $(LIBBPF_CFLAGS) $(BPF_CFLAGS)
+	-I$(srcdir) $(WERROR) $(LIBBPF_CFLAGS) $(BPF_CFLAGS)
 
 # Linking the one object leaves out its DWARF, and keeps its BTF.
-skeletons/%.skel.h: bpf/%.bpf.c $(bpf_includes)
+skeletons/%.skel.h: $(bpf_sources)
 	$(AM_V_GEN)$(MKDIR_P) skeletons && \
-	$(CLANG) $(BPF_FLAGS) -c $< -o skeletons/$*.full.o && \
+	$(CLANG) $(BPF_FLAGS) -c $(filter %/$*.bpf.c,$^) -o skeletons/$*.full.o && \
 	$(BPFTOOL) gen object skeletons/$*.bpf.o skeletons/$*.full.o && \
 	$(BPFTOOL) gen skeleton skeletons/$*.bpf.o name $*_bpf >$@.tmp && mv $@.tmp $@
 
@@ -406,7 +418,7 @@ $(libsampletop_a_OBJECTS): | $(SKELETONS)
 
 CLEANFILES = builtin_themes.c builtin_terminals.c syscall_names.c skeletons/* sampletop.service \
 	$(EXTRA_PROGRAMS)
-EXTRA_DIST = $(bpf_programs) $(bpf_includes) README.md run debian \
+EXTRA_DIST = $(bpf_sources) README.md run debian \
 	share/sampletop.service.in
 
 check_PROGRAMS = tests/workloads/load

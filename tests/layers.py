@@ -12,6 +12,8 @@ SOURCE = TOP / "src"
 INNER = ["base", "model", "stats", "feed", "report"]
 OUTER = ["collect", "io", "ui"]
 MODULES_IN_A_FOLDER = 15
+# What a folder of bpf may use beside common and itself. A wait's stack is noted in its thread.
+BPF_USES = {"stacks": {"unwind", "waits"}}
 # All that the model may call. The sanitizers and the compiler add names with two underscores.
 PURE_MODULES = {f"base/{name}" for name in "cpuset error hist map memory parse text".split()}
 PURE_FUNCTIONS = re.compile(r"__\w+|_GLOBAL_OFFSET_TABLE_|(mem|str)\w+|snprintf|qsort|bsearch|free|"
@@ -36,6 +38,26 @@ def includes_point_one_way(files):
                 yield f"{name_of(path)} includes a header of {used}, which {layer} may not use"
 
 
+def bpf_includes_point_one_way(files):
+    graph = {}
+    for path in files:
+        name, folder, text = str(path.relative_to(TOP)), path.parent.name, path.read_text()
+        graph[name] = re.findall(r'^#include "(.*)"', text, re.M)
+        for used in graph[name]:
+            if used.split("/")[:2] not in (["bpf", each] for each in
+                                           ("common", folder, *BPF_USES.get(folder, ()))):
+                yield f"{name} includes {used}, which bpf/{folder} may not use"
+        # Such a header would use what its includer has defined, which is a circle too.
+        if re.search(r'^}.*^#include "', text, re.M | re.S):
+            yield f"{name} includes a header after its own code"
+        if not text.startswith("/*"):
+            yield f"{name} must begin with a comment on what it is for"
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        yield "these include each other in a circle: " + " -> ".join(reversed(error.args[1]))
+
+
 def folders_are_small(files):
     counts = collections.Counter(path.parent for path in files if path.suffix == ".c")
     for folder, count in counts.items():
@@ -51,7 +73,7 @@ def modules_say_what_they_are_for(files):
 
 
 def types_have_one_meaning(files):
-    shared = [path for path in TOP.glob("bpf/*.h")
+    shared = [path for path in TOP.glob("bpf/*/*.h")
               if not path.name.endswith(".bpf.h") and path.name != "ktypes.h"]
     homes = collections.defaultdict(list)
     for path in files + shared:
@@ -98,6 +120,7 @@ def main():
     files = sorted(SOURCE.rglob("*.[ch]"))
     uses, homes = read_objects(files, pathlib.Path(sys.argv[1]))
     faults = [*includes_point_one_way(files), *folders_are_small(files),
+              *bpf_includes_point_one_way(sorted(TOP.glob("bpf/**/*.[ch]"))),
               *modules_say_what_they_are_for(files), *types_have_one_meaning(files),
               *no_modules_call_in_a_circle(uses, homes),
               *the_model_makes_no_system_call(uses, homes)]

@@ -38,7 +38,7 @@ void frames_close_unwanted(struct frames *frames, const struct settings *setting
 	}
 }
 
-/* Runs that the kernel skipped, and steps that the guard of bpf/locks.bpf.h left out. */
+/* Runs that the kernel skipped, and steps that the guard of bpf/common/locks.bpf.h left out. */
 static uint64_t skipped_for_nesting(const struct kernel *kernel)
 {
 	uint64_t skipped = loader_recursion_misses(&kernel->loader);

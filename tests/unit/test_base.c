@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "base/parse.h"
 #include "base/text.h"
-#include "bpf/buckets.h"
+#include "bpf/common/buckets.h"
 #include "unit.h"
 
 static struct error error;

@@ -3,8 +3,8 @@
 #include "collect/samples/cost.h"
 #include "unit.h"
 
-#include "bpf/span_counters.h"
-#include "bpf/spans.h"
+#include "bpf/spans/span_counters.h"
+#include "bpf/spans/spans.h"
 
 TEST(an_unknown_cost_counts_as_costly_above_the_cheap_rates)
 {

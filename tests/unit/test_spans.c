@@ -1,6 +1,6 @@
 #include <linux/types.h>
 
-#include "bpf/span_counters.h"
+#include "bpf/spans/span_counters.h"
 #include "collect/rings/tracker.h"
 #include "feed/span_spec.h"
 #include "unit.h"

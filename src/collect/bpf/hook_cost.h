@@ -1,4 +1,5 @@
-/* What the hooks take from a CPU: their programs' time by bpf/meter.bpf.h, and the way to them. */
+/* What the hooks take from a CPU: their programs' time by bpf/common/meter.bpf.h, and the way to
+ * them. */
 #pragma once
 
 #include "collect/bpf/kernel.h"

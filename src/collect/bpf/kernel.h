@@ -10,11 +10,11 @@
 #include "collect/symbols/modules.h"
 #include "feed/setup.h"
 
-#include "bpf/shared.h"
-#include "bpf/buckets.h"
-#include "bpf/samples.h"
-#include "bpf/seats.h"
-#include "bpf/slots.h"
+#include "bpf/common/shared.h"
+#include "bpf/common/buckets.h"
+#include "bpf/samples/samples.h"
+#include "bpf/common/seats.h"
+#include "bpf/common/slots.h"
 
 /* For asserting that an enum of the programs follows one of the model. */
 #define SAME(a, b) ((int)(a) == (int)(b))

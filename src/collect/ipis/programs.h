@@ -3,7 +3,7 @@
 
 #include "collect/bpf/kernel.h"
 
-#include "bpf/ipi.h"
+#include "bpf/ipis/ipi.h"
 
 #include "ipi.skel.h"
 

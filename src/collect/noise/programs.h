@@ -3,7 +3,7 @@
 
 #include "collect/bpf/kernel.h"
 
-#include "bpf/noise.h"
+#include "bpf/noise/noise.h"
 
 struct noise_programs {
 	struct noise_bpf *skeleton;

@@ -6,7 +6,7 @@
 
 #include "collect/bpf/kernel.h"
 
-#include "bpf/rings.h"
+#include "bpf/rings/rings.h"
 
 #include "rings.skel.h"
 

@@ -4,7 +4,7 @@
 
 #include "collect/bpf/kernel.h"
 
-#include "bpf/stream.h"
+#include "bpf/stream/stream.h"
 
 struct own_buffers {
 	struct stream_bpf *skeleton;

@@ -4,7 +4,7 @@
 #include "collect/bpf/kernel.h"
 #include "collect/rings/tracker.h"
 
-#include "bpf/rings.h"
+#include "bpf/rings/rings.h"
 
 /* Whose row an event or a map is in. It stays with the first process that was seen to hold it. */
 struct holder {

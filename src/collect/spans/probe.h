@@ -4,8 +4,8 @@
 #include "collect/bpf/kernel.h"
 #include "collect/spans/counters.h"
 
-#include "bpf/span_counters.h"
-#include "bpf/spans.h"
+#include "bpf/spans/span_counters.h"
+#include "bpf/spans/spans.h"
 
 struct probe {
 	int kind;

@@ -4,8 +4,8 @@
 #include <linux/types.h>
 #include <stdint.h>
 
-#include "bpf/shared.h"
-#include "bpf/stacks.h"
+#include "bpf/common/shared.h"
+#include "bpf/unwind/stacks.h"
 
 /* All 0 if this machine does no balancing, or will not say. */
 struct memory_layout memory_layout_read(void);

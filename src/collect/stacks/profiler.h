@@ -8,7 +8,7 @@
 #include "collect/stacks/wait_stacks.h"
 #include "model/groups.h"
 
-#include "bpf/waits.h"
+#include "bpf/waits/waits.h"
 
 struct profiler {
 	struct walker walker; /* its reach is REACH_NONE while all this is closed */

@@ -9,7 +9,7 @@
 #include "collect/bpf/access.h"
 #include "collect/stacks/memory_layout.h"
 
-#include "bpf/waits.h"
+#include "bpf/waits/waits.h"
 
 #include "samples.skel.h"
 #include "stacks.skel.h"

@@ -3,7 +3,7 @@
 
 #include "collect/bpf/kernel.h"
 
-#include "bpf/stacks.h"
+#include "bpf/unwind/stacks.h"
 
 /* How much it is loaded to do. The last two each add hooks of their own to REACH_STACKS. */
 enum walker_reach { REACH_NONE, REACH_FUNCTIONS, REACH_STACKS, REACH_RAISES, REACH_WAITS };

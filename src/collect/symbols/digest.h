@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 
-#include "bpf/unwind.h"
+#include "bpf/unwind/unwind.h"
 
 #define DIGEST_ROWS_MAX (8U << 20)
 #define DIGEST_RULES_MAX 65536U

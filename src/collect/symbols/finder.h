@@ -9,9 +9,9 @@
 
 #include "collect/symbols/symbolizer.h"
 
-#include "bpf/shared.h"
-#include "bpf/slots.h"
-#include "bpf/stacks.h"
+#include "bpf/common/shared.h"
+#include "bpf/common/slots.h"
+#include "bpf/unwind/stacks.h"
 
 #define FOUND_PATH_MAX (SIGHTED_PATH_MAX + SIGHTED_NAME_MAX + 1)
 

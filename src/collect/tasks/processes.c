@@ -6,7 +6,7 @@
 #include "collect/bpf/access.h"
 #include "collect/instrument.h"
 
-#include "bpf/processes.h"
+#include "bpf/processes/processes.h"
 #include "processes.skel.h"
 
 #define DRAIN_NS (100 * NS_PER_MS)

@@ -3,7 +3,7 @@
 
 #include "collect/bpf/kernel.h"
 
-#include "bpf/waits.h"
+#include "bpf/waits/waits.h"
 
 struct wait_programs {
 	struct kernel *kernel;

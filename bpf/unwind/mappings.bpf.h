@@ -1,0 +1,364 @@
+/*
+ * From a user address to a file and an offset in it, as they are at this moment.
+ *
+ * The kernel's own tree of mappings is read, with no lock. So nothing is kept for any process, and
+ * nothing goes stale at a fork, an exec or a dlclose. Another thread may be changing the tree, so
+ * what is found is checked before it is believed.
+ */
+#pragma once
+
+#include "bpf/common/identity.bpf.h"
+#include "bpf/common/slots.bpf.h"
+#include "bpf/unwind/stacks.h"
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct maple_tree {
+	void *ma_root;
+};
+
+struct maple_range_64 {
+	unsigned long pivot[15];
+	void *slot[16];
+};
+
+struct maple_arange_64 {
+	unsigned long pivot[9];
+	void *slot[10];
+};
+
+typedef struct {
+	void *vdso;
+} mm_context_t;
+
+struct mm_struct {
+	struct maple_tree mm_mt;
+	void *pgd;
+	unsigned long start_stack;
+	mm_context_t context;
+};
+
+struct vm_area_struct {
+	unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
+	struct mm_struct *vm_mm;
+	struct file *vm_file;
+};
+
+struct qstr {
+	const unsigned char *name;
+};
+
+struct dentry {
+	struct dentry *d_parent;
+	struct qstr d_name;
+};
+
+struct vfsmount {
+	struct dentry *mnt_root;
+};
+
+struct mount {
+	struct mount *mnt_parent;
+	struct dentry *mnt_mountpoint;
+	struct vfsmount mnt;
+};
+
+struct path {
+	struct vfsmount *mnt;
+	struct dentry *dentry;
+};
+
+struct fs_struct {
+	struct path root;
+};
+
+struct file {
+	struct path f_path;
+	struct inode *f_inode;
+};
+
+struct super_block {
+	__u32 s_dev;
+	unsigned long s_magic;
+};
+
+struct timespec64 {
+	long long tv_sec;
+	long tv_nsec;
+};
+
+struct inode {
+	struct super_block *i_sb;
+	unsigned long i_ino;
+	long long i_size;
+	long long i_mtime_sec;
+	__u32 i_mtime_nsec;
+	__u32 i_generation;
+};
+
+/* Before Linux 6.11 the time is one member, and before 6.7 it has its plain name. */
+struct inode___6_7 {
+	struct timespec64 __i_mtime;
+};
+
+struct inode___6_1 {
+	struct timespec64 i_mtime;
+};
+
+#pragma clang attribute pop
+
+#define BTRFS_MAGIC 0x9123683e
+#define BCACHEFS_MAGIC 0xca451a4e
+#define VM_EXEC 4
+#define VM_SHARED 8
+#define TREE_DEPTH_MAX 10
+#define PATH_DEPTH_MAX 64
+
+/* A pointer to a node has its type in bits 3 to 6. */
+enum { MAPLE_LEAF = 1, MAPLE_RANGE, MAPLE_ARANGE };
+#define MAPLE_NODE_WORDS 32
+
+const volatile struct stack_limits limits;
+
+MAPPED_ARRAY(stack_control, struct stack_control);
+MAPPED_ARRAY(file_tags, struct slot_set);
+MAPPED_ARRAY(mapped_files, struct mapped_file);
+
+/* Code that the current task has mapped. */
+struct code_mapping {
+	__u64 start, end;
+	__u64 bias; /* an address less its offset in the file */
+	__u64 tag;
+	__s64 slot; /* of its file, or NO_SLOT if the table of files is full */
+	union file_table table;
+};
+
+/* Room for one search, as a program's stack is small. */
+struct mapping_search {
+	__u64 node[MAPLE_NODE_WORDS];
+	__u64 file, kind;
+	__u64 inode, size, modified_seconds, modified_ns;
+	struct code_mapping found;
+};
+
+/* The entry of a node that leads to the address. A pivot of 0 marks the last one in use. */
+__noinline __u64 entry_for(struct mapping_search *search, __u64 node, __u64 address)
+{
+	bool gaps = (node >> 3 & 15) == MAPLE_ARANGE;
+	__u64 first = gaps ? bpf_core_field_offset(struct maple_arange_64, slot) / 8
+			   : bpf_core_field_offset(struct maple_range_64, slot) / 8;
+	__u64 place = 0;
+
+	if (!search ||
+	    bpf_probe_read_kernel(search->node, sizeof(search->node), (char *)(node & ~255ULL)))
+		return 0;
+	/* The pivots lie between the word for the parent and the first entry. */
+	while (place < 15 && place + 1 < first && search->node[place + 1] < address &&
+	       search->node[place + 1])
+		place++;
+	return search->node[(first + place) % MAPLE_NODE_WORDS];
+}
+
+static __always_inline struct vm_area_struct *find_area(struct mapping_search *search,
+							struct mm_struct *mm, __u64 address)
+{
+	__u64 entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
+
+	for (int depth = 0; depth < TREE_DEPTH_MAX && entry; depth++) {
+		bool leaf = (entry >> 3 & 15) == MAPLE_LEAF;
+
+		entry = entry_for(search, entry, address);
+		if (leaf)
+			return (void *)entry;
+	}
+	return NULL;
+}
+
+/* A file that is rebuilt in place is another file, so its size and time are part of its tag. */
+static __always_inline __u64 identify_file(struct mapping_search *search, struct file *file)
+{
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	struct inode___6_7 *middle = (void *)inode;
+	struct inode___6_1 *old = (void *)inode;
+
+	search->inode = BPF_CORE_READ(inode, i_ino);
+	search->size = BPF_CORE_READ(inode, i_size);
+	if (bpf_core_field_exists(inode->i_mtime_sec)) {
+		search->modified_seconds = BPF_CORE_READ(inode, i_mtime_sec);
+		/* From Linux 6.13 the top bit may be a flag. */
+		search->modified_ns = BPF_CORE_READ(inode, i_mtime_nsec) & 0x7fffffff;
+	} else if (bpf_core_field_exists(middle->__i_mtime)) {
+		search->modified_seconds = BPF_CORE_READ(middle, __i_mtime.tv_sec);
+		search->modified_ns = BPF_CORE_READ(middle, __i_mtime.tv_nsec);
+	} else {
+		search->modified_seconds = BPF_CORE_READ(old, i_mtime.tv_sec);
+		search->modified_ns = BPF_CORE_READ(old, i_mtime.tv_nsec);
+	}
+
+	__u64 tag = slot_mix(BPF_CORE_READ(inode, i_sb, s_dev) + 1, search->inode);
+	__u32 magic = BPF_CORE_READ(inode, i_sb, s_magic);
+
+	/* Subvolumes repeat inode numbers under one device, so the address must tell. */
+	if (magic == BTRFS_MAGIC || magic == BCACHEFS_MAGIC)
+		tag = slot_mix(tag, (__u64)inode);
+	tag = slot_mix(slot_mix(tag, BPF_CORE_READ(inode, i_generation)), search->size);
+	return slot_mix(slot_mix(tag, search->modified_seconds), search->modified_ns);
+}
+
+/* A place on the way from a file up to the top of its mounts. */
+struct path_climb {
+	__u64 mount, dentry;
+	__u64 root_mount, root_dentry; /* the process's */
+};
+
+/* Notes one name, or crosses one mount point. Returns whether there is further to go. */
+__noinline int climb_path(struct path_climb *climb, struct sighting *sighting)
+{
+	if (!climb || !sighting)
+		return false;
+
+	struct dentry *dentry = (void *)climb->dentry;
+	struct mount *mount = (void *)(climb->mount - bpf_core_field_offset(struct mount, mnt));
+	__u64 length = sighting->length;
+
+	if (climb->dentry == climb->root_dentry && climb->mount == climb->root_mount)
+		sighting->inner_length = length;
+	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+		struct mount *parent = BPF_CORE_READ(mount, mnt_parent);
+
+		climb->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
+		climb->mount = (__u64)parent + bpf_core_field_offset(struct mount, mnt);
+		return parent != mount;
+	}
+	barrier_var(length);
+	if (length >= SIGHTED_PATH_MAX)
+		return false;
+
+	long size = bpf_probe_read_kernel_str(sighting->names + length, SIGHTED_NAME_MAX,
+					      BPF_CORE_READ(dentry, d_name.name));
+
+	if (size <= 0)
+		return false;
+	sighting->length = length + size;
+	climb->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
+	return climb->dentry != (__u64)dentry;
+}
+
+static __always_inline struct path_climb climb_from_root(struct task_struct *task)
+{
+	return (struct path_climb){ .root_mount = (__u64)BPF_CORE_READ(task, fs, root.mnt),
+				    .root_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry) };
+}
+
+static __always_inline __u64 root_of(const struct path_climb *climb)
+{
+	return slot_mix(climb->root_mount, climb->root_dentry);
+}
+
+/* Tells the collector of a file that it has not read, and how to find it. */
+__noinline int sight_file(struct mapping_search *search, struct mapped_file *mapped)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct stack_control *told = element(&stack_control, 0);
+	struct control *shared = element(&control, 0);
+
+	if (!search || !mapped || !told || !shared ||
+	    __sync_val_compare_and_swap(&mapped->table.word, FILE_UNSEEN, FILE_SIGHTING))
+		return 0;
+
+	struct sighting *sighting = &mapped->sighting;
+	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+	struct path_climb climb = climb_from_root(task);
+	struct file *file = (void *)search->file;
+
+	sighting->tag = search->found.tag;
+	sighting->start = search->found.start;
+	sighting->end = search->found.end;
+	sighting->inode = search->inode;
+	sighting->size = search->size;
+	sighting->modified_seconds = search->modified_seconds;
+	sighting->modified_ns = search->modified_ns;
+	sighting->root = root_of(&climb);
+	sighting->born_ns = BPF_CORE_READ(task, group_leader, start_boottime);
+	sighting->pid = viewer_pid(shared, task);
+	sighting->tid = viewer_tid(shared, task);
+	sighting->ppid = other_pid(shared, FOLLOW(task, real_parent));
+	sighting->inner_pid = number_at(pid, BPF_CORE_READ(pid, level)).nr;
+	sighting->uid = uid_of(task);
+	sighting->kind = search->kind;
+	sighting->length = sighting->inner_length = 0;
+	if (search->kind == CODE_FILE) {
+		climb.mount = (__u64)BPF_CORE_READ(file, f_path.mnt);
+		climb.dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
+		for (int i = 0; i < PATH_DEPTH_MAX && climb_path(&climb, sighting); i++)
+			continue;
+	}
+	add_ordered(&mapped->table.word, FILE_SEEN - FILE_SIGHTING);
+	add_ordered(&told->sightings, 1);
+	return 0;
+}
+
+/* Finds the slot of the search's file, which is taken for it if it is new. */
+static __always_inline void meet_file(struct mapping_search *search, __u64 tag)
+{
+	struct stack_control *told = element(&stack_control, 0);
+
+	search->found.tag = tag;
+	search->found.slot = slot_of(&file_tags, 0, FILE_SETS, tag | 1, true);
+
+	struct mapped_file *mapped = element(&mapped_files, search->found.slot);
+
+	search->found.table.word = FILE_NO_ROOM;
+	if (!mapped || !told)
+		return;
+	if (mapped->used != told->clock)
+		mapped->used = told->clock;
+	search->found.table.word = *(volatile __u64 *)&mapped->table.word;
+	if (search->found.table.word == FILE_UNSEEN)
+		sight_file(search, mapped);
+	/* A JIT's code has no table to wait for. */
+	if (search->kind == CODE_JIT)
+		search->found.table.word = FILE_READ;
+}
+
+/* Whether the current task has code at that address. If so, it is in search->found. */
+__noinline int find_mapping(struct mapping_search *search, __u64 address, __u32 native)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct mm_struct *mm = BPF_CORE_READ(task, mm);
+
+	if (!search)
+		return false;
+
+	struct vm_area_struct *area = find_area(search, mm, address);
+	struct code_mapping *found = &search->found;
+	__u64 flags = BPF_CORE_READ(area, vm_flags), tag;
+	struct file *file = BPF_CORE_READ(area, vm_file);
+
+	found->start = BPF_CORE_READ(area, vm_start);
+	found->end = BPF_CORE_READ(area, vm_end);
+	if (BPF_CORE_READ(area, vm_mm) != mm || address < found->start || address >= found->end ||
+	    !(flags & VM_EXEC))
+		return false;
+	search->file = (__u64)file;
+	search->size = 0;
+	/* No loader maps a program shared. A JIT does, to write its code through a second mapping.
+	 */
+	if (file && !(flags & VM_SHARED)) {
+		search->kind = CODE_FILE;
+		found->bias = found->start - (BPF_CORE_READ(area, vm_pgoff) << limits.page_shift);
+		tag = identify_file(search, file);
+	} else if (native && found->start == (__u64)BPF_CORE_READ(mm, context.vdso)) {
+		search->kind = CODE_VDSO;
+		found->bias = found->start;
+		tag = slot_mix(1, CODE_VDSO);
+	} else {
+		search->kind = CODE_JIT;
+		found->bias = 0;
+		tag = slot_mix(
+			slot_mix(BPF_CORE_READ(task, group_leader, start_boottime), task->tgid),
+			task->self_exec_id);
+	}
+	meet_file(search, tag);
+	return true;
+}

@@ -1,0 +1,123 @@
+/* What waits.bpf.c reads from a task itself, where no event says it; the collector runs most of it.
+ */
+#pragma once
+
+#include "bpf/common/filter.bpf.h"
+#include "bpf/waits/quotas.bpf.h"
+
+/* Who the thread is, and whether its waits are wanted in that bank. */
+static __noinline void describe(struct waiter *waiter, struct task_struct *task, __u32 bank)
+{
+	struct wait_control *told = element(&wait_control, 0);
+	struct control *shared = element(&control, 0);
+
+	if (!told || !shared)
+		return;
+	name_task(shared, &waiter->self, task);
+	copy_other_comm(waiter->leader_comm, FOLLOW(task, group_leader));
+	waiter->uid = uid_of(task);
+	waiter->address = (__u64)task;
+
+	__s32 thread = told->subject_tid[bank & 1];
+	bool subject = thread >= 0 ? waiter->self.tid == thread
+				   : waiter->self.pid == told->subject_pid[bank & 1];
+
+	waiter->flags = (subject ? WAITER_IS_SUBJECT : 0) |
+			(!constants.filtering || task_matches(shared, task) ? WAITER_PASSES : 0);
+}
+
+/* For how long a task has been off its CPU, at least: the scheduler's clock leaves out steal. */
+static __always_inline __u64 time_away(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(struct cfs_rq, rq))
+		return 0;
+
+	struct rq *queue = BPF_CORE_READ(task, se.cfs_rq, rq);
+	struct task_struct *own = bpf_get_current_task_btf();
+	__u64 left = task->se.exec_start, clock = BPF_CORE_READ(queue, clock);
+	/* The clock of an idle CPU stands still. Ours is fresh. */
+	__u64 stale = later(BPF_CORE_READ(own, se.cfs_rq, rq, clock), clock) - clock;
+
+	return left ? later(BPF_CORE_READ(queue, clock_task), left) - left + stale : 0;
+}
+
+__s32 command_pid; /* it waits for us to let it start, which is no wait of its own */
+__u64 looked_at;   /* tasks */
+struct site first_site;
+
+/* Of a task that is off its CPU. */
+static __always_inline int site_of(struct task_struct *task)
+{
+	bpf_get_task_stack(task, &first_site, sizeof(first_site), 0);
+	return enter_site(&first_site);
+}
+
+/* Finds out what each task is doing already. An event that comes meanwhile knows better. */
+SEC("iter/task") int first_look(struct bpf_iter__task *ctx)
+{
+	struct control *shared = element(&control, 0);
+	struct wait_control *told = element(&wait_control, 0);
+	struct task_struct *task = ctx->task;
+
+	if (!task || !shared || !told || task->exit_state ||
+	    viewer_pid(shared, task) == command_pid)
+		return 0;
+
+	struct moment moment = { .now = bpf_ktime_get_ns(), .cpu = bpf_get_smp_processor_id() };
+	int slot = waiter_slot(as_number(task), true);
+	struct waiter *waiter = element(&waiters, slot);
+
+	looked_at++;
+	if (!waiter)
+		add(told->unlisted, 1);
+	if (!waiter || waiter->now.doing.word)
+		return 0;
+
+	union doing doing = { .word = DOING_RUNNING };
+	struct spell *spell = &waiter->now;
+
+	if (!task->on_cpu)
+		doing = doing_of(task);
+	if (doing.on == ON_SITE)
+		doing.which = site_of(task);
+	waiter->slot = slot;
+	describe(waiter, task, 0);
+	if (__sync_val_compare_and_swap(&spell->doing.word, 0, doing.word))
+		return 0;
+
+	/* One that is runnable may have slept for nearly all the time since it last ran. */
+	__u64 age = doing.state == DOING_RUNNABLE ? 0 : earlier(time_away(task), moment.now);
+
+	(void)__sync_val_compare_and_swap(&spell->began_ns, 0, moment.now - age);
+	if (waiter->epoch_seen)
+		return 0;
+	waiter->runtime_ns = task->se.sum_exec_runtime;
+	spell->since_ns = moment.now;
+	spell->switches = task->nvcsw + task->nivcsw;
+	spell->cpu = task->thread_info.cpu;
+	join_quotas(spell, doing.state == DOING_RUNNABLE ? quotas_of(&moment, task) : 0);
+	return 0;
+}
+
+/* As stacks are turned on: the user frames of those who wait already are out of our reach. */
+SEC("iter/task") int note_sites(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct waiter *waiter =
+		task ? element(&waiters, waiter_slot(as_number(task), false)) : NULL;
+
+	if (task && waiter)
+		waiter->now.stack = task->on_cpu ? 0 : site_of(task) + 1;
+	return 0;
+}
+
+__u32 switches_now;
+
+/* Run by the collector, on the address of a task that seems to have waited for a whole frame. */
+SEC("raw_tp") int ask_switches(__u64 *ctx)
+{
+	struct task_struct *task = (void *)ctx[0];
+
+	switches_now = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+	return 0;
+}

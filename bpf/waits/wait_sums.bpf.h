@@ -1,0 +1,268 @@
+/* Adds a spell that has ended to its thread's sums and to the rows of the bank. */
+#pragma once
+
+#include "bpf/common/histogram.bpf.h"
+#include "bpf/common/meter.bpf.h"
+#include "bpf/waits/wait_causes.bpf.h"
+
+#define CULPRIT_ROWS_MAX 48 /* of one thread, so that a crowd cannot fill the table with pairs */
+
+MAPPED_ARRAY(wait_control, struct wait_control);
+MAPPED_ARRAY(row_tags, struct slot_set); /* the first bank's, then the second's */
+MAPPED_ARRAY(wait_rows, struct wait_row);
+MAPPED_ARRAY(delay_hists, struct raw_hist); /* by shard, bank and kind */
+MAPPED_ARRAY(quotas, struct quota);
+
+/* When an event happens, and in which bank. */
+struct moment {
+	__u64 now, start_ns;
+	__u64 epoch_seen;
+	__u32 bank, cpu;
+	__u32 counting; /* the bank in which the programs were attached is never read */
+};
+
+static __always_inline __u64 later(__u64 a, __u64 b)
+{
+	return a > b ? a : b;
+}
+
+static __always_inline __u64 earlier(__u64 a, __u64 b)
+{
+	return a < b ? a : b;
+}
+
+static __always_inline void count_full(const struct moment *moment, int table)
+{
+	struct cpu_bank *counts = element(&cpu_banks, moment->cpu * 2 + moment->bank);
+
+	if (counts && moment->counting)
+		add(counts->full[table], 1);
+}
+
+static __always_inline struct waiter_sums *sums_of(struct waiter *waiter,
+						   const struct moment *moment)
+{
+	return moment->bank ? &waiter->sums[1] : &waiter->sums[0];
+}
+
+/* Only the thread's own events write to its rows. Returns whether there was room. */
+__noinline int add_to_row(struct waiter *waiter, const struct moment *moment,
+			  const struct wait_row *part)
+{
+	if (!waiter || !moment || !part)
+		return false;
+
+	struct waiter_sums *sums = sums_of(waiter, moment);
+	const __u64 *key = (const __u64 *)part;
+	__u32 sets = wait_limits.row_sets;
+	__u64 tag = 1;
+
+#pragma unroll
+	for (__u32 i = 0; i < offsetof(struct wait_row, count) / 8; i++)
+		tag = slot_mix(tag, key[i]);
+
+	bool claim = !part->by.name[0] || sums->rows < CULPRIT_ROWS_MAX;
+	struct wait_row *row =
+		element(&wait_rows, slot_of(&row_tags, moment->bank * sets, sets, tag, claim));
+
+	if (!row)
+		return false;
+	if (!row->count) {
+		*row = *part;
+		sums->rows += !!part->by.name[0];
+		return true;
+	}
+	row->count += part->count;
+	row->ns += part->ns;
+	row->earlier_ns += part->earlier_ns;
+	row->max_ns = later(row->max_ns, part->max_ns);
+	return true;
+}
+
+__noinline int count_lost(struct waiter *waiter, const struct moment *moment,
+			  const struct wait_row *part)
+{
+	if (!waiter || !moment || !part)
+		return 0;
+
+	struct waiter_sums *sums = sums_of(waiter, moment);
+	__u64 *lost = part->doing.of_stack ? sums->lost_stack_ns : sums->lost_ns;
+
+	count_full(moment, FULL_WAITS);
+	if (is_ordinary(part->doing.state))
+		lost[1] += part->ns;
+	else
+		lost[0] += part->ns;
+	return 0;
+}
+
+/* A wait gives up its culprit before it gives up its row. */
+static __always_inline int count_wait(struct waiter *waiter, const struct moment *moment,
+				      struct wait_row *part)
+{
+	if (add_to_row(waiter, moment, part))
+		return 0;
+	part->by = (struct party){};
+	return add_to_row(waiter, moment, part) || count_lost(waiter, moment, part);
+}
+
+/*
+ * The time from `from` to `until` is shared out among those that had the CPU in it. That is a row
+ * for each of a crowd, so beyond our share of the CPU the wait goes without them.
+ */
+__noinline int blame_holders(struct waiter *waiter, const struct moment *moment, __u64 from,
+			     __u64 until)
+{
+	if (!waiter || !moment)
+		return 0;
+
+	struct wait_cpu *cpu = element(&wait_cpus, waiter->now.cpu);
+	struct wait_row part = { .waiter = waiter->slot, .count = 1 };
+
+	part.doing.state = DOING_RUNNABLE;
+	for (__u32 age = 0; cpu && age < HOLDERS && until > from; age++) {
+		const struct cpu_holder *holder = &cpu->holders[(cpu->newest - age) % HOLDERS];
+		__u64 began = later(holder->since_ns, from);
+
+		if (began >= until)
+			continue;
+		if (sheds_short(until - from))
+			break;
+		part.by = holder->who;
+		part.ns = part.max_ns = until - began;
+		count_wait(waiter, moment, &part);
+		until = began;
+	}
+	part.by = (struct party){};
+	part.ns = part.max_ns = until - from;
+	if (until > from)
+		count_wait(waiter, moment, &part);
+	return 0;
+}
+
+/* Returns how much of a runnable spell of that length was throttled, by the quota that did most. */
+__noinline __u64 count_throttled(struct waiter *waiter, const struct moment *moment, __u64 length,
+				 __u64 *let_go)
+{
+	if (!waiter || !moment || !let_go)
+		return 0;
+
+	const struct spell *spell = &waiter->now;
+	struct wait_row part = { .waiter = waiter->slot, .count = 1 };
+
+	part.doing.state = DOING_THROTTLED;
+	for (int level = 0; level < QUOTA_LEVELS; level++) {
+		const struct quota *quota = element(&quotas, spell->quotas[level] - 1);
+		__u64 first = spell->quota_clocks[level], base = first;
+
+		if (!quota)
+			continue;
+		if (spell->since_ns < moment->start_ns)
+			base = later(first, quota->epoch_seen == moment->epoch_seen
+						    ? quota->at_start_ns
+						    : quota_clock(quota, moment->start_ns));
+
+		__u64 clock = later(quota_clock(quota, moment->now), base);
+
+		if (earlier(clock - base, length) <= part.ns)
+			continue;
+		part.detail = quota->cgroup;
+		part.ns = earlier(clock - base, length);
+		*let_go = quota_let_go(quota, moment->now - length + part.ns, moment->now);
+		part.max_ns = earlier(clock - first, moment->now - spell->since_ns);
+	}
+	if (part.ns && waiter->flags)
+		count_wait(waiter, moment, &part);
+	return part.ns;
+}
+
+__noinline int count_blocked(struct waiter *waiter, const struct moment *moment, __u64 length)
+{
+	if (!waiter || !moment)
+		return 0;
+
+	struct wait_row part = { .doing = waiter->now.doing,
+				 .by = waiter->waker,
+				 .waiter = waiter->slot,
+				 .count = 1,
+				 .ns = length,
+				 .max_ns = later(moment->now, waiter->now.began_ns) -
+					   waiter->now.began_ns };
+
+	part.earlier_ns = later(part.max_ns, length) - length;
+	return count_wait(waiter, moment, &part);
+}
+
+__noinline int count_stack(struct waiter *waiter, const struct moment *moment, __u64 length)
+{
+	if (!waiter || !moment)
+		return 0;
+
+	struct wait_row part = {
+		.detail = waiter->now.stack, .waiter = waiter->slot, .count = 1, .ns = length
+	};
+
+	part.doing.state = is_ordinary(waiter->now.doing.state) ? DOING_SLEEP : DOING_RUNNABLE;
+	part.doing.of_stack = true;
+	return count_wait(waiter, moment, &part);
+}
+
+/* Counts the spell up to now. The collector has counted what lay in earlier banks. */
+__noinline int settle(struct waiter *waiter, const struct moment *moment)
+{
+	if (!waiter || !moment)
+		return 0;
+
+	struct waiter_sums *sums = sums_of(waiter, moment);
+	__u64 from = later(waiter->now.since_ns, moment->start_ns), now = later(moment->now, from);
+	__u32 state = waiter->now.doing.state;
+	__u64 length = now - from;
+
+	if (!moment->counting || state == DOING_UNKNOWN) {
+		state = DOING_UNKNOWN;
+	} else if (state == DOING_RUNNING) {
+		sums->ns[TERM_RUNNING] += length;
+	} else if (state == DOING_RUNNABLE) {
+		__u64 let_go = from, throttled = 0;
+		__u64 began = earlier(waiter->now.began_ns ?: from, from);
+
+		sums->longest_runnable_ns = later(sums->longest_runnable_ns, now - began);
+		if (waiter->now.quotas[0])
+			throttled = count_throttled(waiter, moment, length, &let_go);
+		sums->ns[TERM_THROTTLED] += throttled;
+		sums->ns[TERM_RUNNABLE] += length - throttled;
+		if (waiter->flags && let_go < now)
+			blame_holders(waiter, moment, let_go, now);
+		if (waiter->flags && let_go - throttled > from)
+			blame_holders(waiter, moment, from, let_go - throttled);
+	} else {
+		sums->ns[TERM_BLOCKED] += length;
+		if (waiter->flags)
+			count_blocked(waiter, moment, length);
+	}
+	if (state > DOING_RUNNING && moment->counting == COUNTING_STACKS && waiter->flags)
+		count_stack(waiter, moment, length);
+	waiter->now.since_ns = later(waiter->now.since_ns, moment->now);
+	return 0;
+}
+
+/* From a wake-up to running. */
+__noinline int count_delay(struct waiter *waiter, const struct moment *moment)
+{
+	if (!waiter || !moment || !moment->counting)
+		return 0;
+
+	struct waiter_sums *sums = sums_of(waiter, moment);
+	__u64 delay = later(moment->now, waiter->now.began_ns) - waiter->now.began_ns;
+	__u32 first = (moment->cpu % wait_limits.shards * 2 + moment->bank) * DELAYS_KINDS;
+
+	if (delay >= sums->worst_ns) {
+		sums->worst_ns = delay;
+		sums->worst_end_ns = moment->now;
+	}
+	if (waiter->flags & WAITER_PASSES)
+		hist_add(element(&delay_hists, first + DELAYS_OF_ALL), delay);
+	if (waiter->flags & WAITER_IS_SUBJECT)
+		hist_add(element(&delay_hists, first + DELAYS_OF_SUBJECT), delay);
+	return 0;
+}
