@@ -95,15 +95,15 @@ libsampletop_a_SOURCES = \
 	src/collect/stacks/stacks.c \
 	src/collect/stacks/user_memory.c src/collect/stacks/user_memory.h \
 	src/collect/stacks/wait_stacks.c src/collect/stacks/wait_stacks.h \
-	src/collect/stacks/walker.c src/collect/stacks/walker.h \
+	src/collect/stacks/unwinder.c src/collect/stacks/unwinder.h \
 	src/collect/symbols/demangle.c src/collect/symbols/demangle.h \
-	src/collect/symbols/digest.c src/collect/symbols/digest.h \
+	src/collect/symbols/symbol_table.c src/collect/symbols/symbol_table.h \
 	src/collect/symbols/elf_file.c src/collect/symbols/elf_file.h \
 	src/collect/symbols/fdes.c src/collect/symbols/fdes.h \
 	src/collect/symbols/finder.c src/collect/symbols/finder.h \
 	src/collect/symbols/helper.c src/collect/symbols/helper.h \
 	src/collect/symbols/kernel_symbols.c src/collect/symbols/kernel_symbols.h \
-	src/collect/symbols/librarian.c src/collect/symbols/librarian.h \
+	src/collect/symbols/symbol_loader.c src/collect/symbols/symbol_loader.h \
 	src/collect/symbols/modules.c src/collect/symbols/modules.h \
 	src/collect/symbols/perf_map.c src/collect/symbols/perf_map.h \
 	src/collect/symbols/sandbox.c src/collect/symbols/sandbox.h \

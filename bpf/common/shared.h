@@ -140,12 +140,12 @@ struct cpu_state {
 	__u64 in_flight[2] CACHE_ALIGNED; /* programs that are writing to each bank */
 	__u64 meter_phase, metered_from_ns, hooks_ns, hook_runs; /* see meter.bpf.h */
 	__u64 debt_ns, debt_as_of_ns, shed;			 /* likewise; the last is ever */
-	__u64 sure_walk_ns;		 /* from when a sample's stack is read, whatever the debt */
+	__u64 sure_unwind_ns;		 /* from when a sample's stack is read, whatever the debt */
 	__u64 lock_marks, locks_refused; /* see locks.bpf.h */
 	__u64 perf_samples, trials;	 /* ever */
-	__u64 sample_walks, sample_walks_ns; /* ever; the budget has to pay for them too */
-	__u64 uncounted_ns;		     /* of periods, which was too little for another unit */
-	__u64 due_ns;			     /* of the next sample */
+	__u64 sample_unwinds, sample_unwinds_ns; /* ever; the budget has to pay for them too */
+	__u64 uncounted_ns; /* of periods, which was too little for another unit */
+	__u64 due_ns;	    /* of the next sample */
 	__u64 seen_restart_ns;
 	__u64 softirq_task;
 	__u64 idle_since_ns; /* 0 while a task runs */

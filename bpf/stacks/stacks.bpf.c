@@ -1,6 +1,6 @@
 /* Takes the stack of a sample, an IPI's raise or a wait, and sums it in this CPU's buffer. */
 #define READS_USER_MEMORY
-#define TIMES_ITSELF /* each walk, and not one run in many */
+#define TIMES_ITSELF /* each unwind, and not one run in many */
 #include "bpf/common/filter.bpf.h"
 #include "bpf/common/meter.bpf.h"
 #include "bpf/common/no_locks.bpf.h"
@@ -9,31 +9,31 @@
 #include "bpf/unwind/unwind.bpf.h"
 #include "bpf/waits/waiters.bpf.h"
 
-#define WALK_NS_MAX 1000000 /* the clock also runs while a vCPU does not */
+#define UNWIND_NS_MAX 1000000 /* the clock also runs while a vCPU does not */
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 2); /* one for a program, and one for another that interrupts it */
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct walk));
-} walks SEC(".maps");
+	__uint(value_size, sizeof(struct unwind));
+} unwinds SEC(".maps");
 
 MAPPED_ARRAY(stack_buffers, struct stack_buffer); /* two for each CPU */
 
-static __always_inline struct walk *walk_begin(void)
+static __always_inline struct unwind *unwind_begin(void)
 {
 	for (__u32 level = 0; level < 2; level++) {
-		struct walk *walk = element(&walks, level);
+		struct unwind *unwind = element(&unwinds, level);
 
-		if (walk && !__sync_lock_test_and_set(&walk->busy, 1))
-			return walk;
+		if (unwind && !__sync_lock_test_and_set(&unwind->busy, 1))
+			return unwind;
 	}
 	return NULL;
 }
 
-static __always_inline void walk_end(struct walk *walk)
+static __always_inline void unwind_end(struct unwind *unwind)
 {
-	(void)__sync_lock_test_and_set(&walk->busy, 0);
+	(void)__sync_lock_test_and_set(&unwind->busy, 0);
 }
 
 static __always_inline void add_weight(struct sample_weight *sum, const struct sample_weight *part)
@@ -71,7 +71,7 @@ __noinline int weigh(struct sample_weight *weight, __u64 count, __u32 taken_by)
 	return 0;
 }
 
-/* For a stack that cannot be taken, as two other walks are under way on this CPU. */
+/* For a stack that cannot be taken, as two other unwinds are under way on this CPU. */
 __noinline int count_untaken(__u32 buffer_index, __u32 uses, __u64 count, __u32 taken_by)
 {
 	struct stack_buffer *buffer = element(&stack_buffers, buffer_index);
@@ -84,15 +84,15 @@ __noinline int count_untaken(__u32 buffer_index, __u32 uses, __u64 count, __u32 
 }
 
 /* Two stacks that share a place in `recent` cost a second record, and no count. */
-__noinline int sum_stack(struct walk *walk, __u32 buffer_index)
+__noinline int sum_stack(struct unwind *unwind, __u32 buffer_index)
 {
 	struct stack_buffer *buffer = element(&stack_buffers, buffer_index);
 	struct stack_control *told = element(&stack_control, 0);
 
-	if (!walk || !buffer || !told)
+	if (!unwind || !buffer || !told)
 		return 0;
 
-	struct stack_record *record = &walk->record;
+	struct stack_record *record = &unwind->record;
 	const __u64 *header = (const __u64 *)record;
 
 	for (__u32 i = offsetof(struct stack_record, comm) / 8; i < RECORD_WORDS; i++)
@@ -124,27 +124,27 @@ __noinline int sum_stack(struct walk *walk, __u32 buffer_index)
 		count_lost(buffer, record->uses, &record->weight);
 		return 0;
 	}
-	bpf_probe_read_kernel(&buffer->words[place], words * 8, walk);
+	bpf_probe_read_kernel(&buffer->words[place], words * 8, unwind);
 	*recent = place + 1;
 	return 0;
 }
 
 /* `bytes` is what bpf_get_stack() has returned. */
-__noinline int take_kernel_frames(struct walk *walk, __s32 bytes)
+__noinline int take_kernel_frames(struct unwind *unwind, __s32 bytes)
 {
-	if (!walk)
+	if (!unwind)
 		return 0;
 	if (bytes <= 0)
-		return stop(walk, WALK_NOT_PRESENT);
+		return stop(unwind, UNWIND_NOT_PRESENT);
 
-	volatile struct stack_record *record = &walk->record;
+	volatile struct stack_record *record = &unwind->record;
 
 	record->kernel_frames = (__u32)bytes / 8;
 	for (int i = 0; i < KERNEL_FRAMES_MAX && i < record->kernel_frames; i++)
-		record->hash = slot_mix(record->hash, walk->frames[i]);
+		record->hash = slot_mix(record->hash, unwind->frames[i]);
 	/* To join the user frames to these would make up a call. */
 	if (record->kernel_frames >= limits.kernel_frames)
-		stop(walk, WALK_TOO_DEEP);
+		stop(unwind, UNWIND_TOO_DEEP);
 	return 0;
 }
 
@@ -156,15 +156,16 @@ struct taking {
 	__u32 in_interrupt; /* the task that happens to be running has no part in it */
 };
 
-static __always_inline void begin_record(struct walk *walk, const struct control *shared,
+static __always_inline void begin_record(struct unwind *unwind, const struct control *shared,
 					 const struct taking *taking)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct stack_record *record = &walk->record;
+	struct stack_record *record = &unwind->record;
 
-	*record = (struct stack_record){
-		.hash = 1, .outcome = WALK_GOING, .taken_by = taking->taken_by, .uses = taking->uses
-	};
+	*record = (struct stack_record){ .hash = 1,
+					 .outcome = UNWIND_GOING,
+					 .taken_by = taking->taken_by,
+					 .uses = taking->uses };
 	weigh(&record->weight, taking->count, taking->taken_by);
 	if (taking->in_interrupt) {
 		__builtin_memcpy(record->comm, "[irq]", 5);
@@ -176,20 +177,20 @@ static __always_inline void begin_record(struct walk *walk, const struct control
 }
 
 /* Samples keep a small share of their own, or a busy span would leave them no stacks at all. */
-#define SAMPLE_WALKS_SHARE 16
+#define SAMPLE_UNWINDS_SHARE 16
 
-__noinline int walk_is_shed(__u32 taken_by, __u64 now)
+__noinline int unwind_is_shed(__u32 taken_by, __u64 now)
 {
 	struct cpu_state *state = this_cpu();
 
 	if (!state)
 		return true;
 	meter_charge(state, 0, now);
-	return (taken_by == TAKEN_BY_HOOK || now < state->sure_walk_ns) && sheds_detail(state);
+	return (taken_by == TAKEN_BY_HOOK || now < state->sure_unwind_ns) && sheds_detail(state);
 }
 
-/* A hook's walk counts as meter.bpf.h counts other hooks, and a sample's towards a budget. */
-__noinline int charge_walk(__u32 taken_by, __u64 began, __u64 ns)
+/* A hook's unwind counts as meter.bpf.h counts other hooks, and a sample's towards a budget. */
+__noinline int charge_unwind(__u32 taken_by, __u64 began, __u64 ns)
 {
 	struct cpu_state *state = this_cpu();
 
@@ -200,10 +201,10 @@ __noinline int charge_walk(__u32 taken_by, __u64 began, __u64 ns)
 		add(state->hooks_ns, ns);
 		add(state->hook_runs, 1);
 	} else {
-		state->sample_walks_ns += ns;
-		state->sample_walks++;
-		if (began >= state->sure_walk_ns)
-			state->sure_walk_ns = began + ns * SAMPLE_WALKS_SHARE;
+		state->sample_unwinds_ns += ns;
+		state->sample_unwinds++;
+		if (began >= state->sure_unwind_ns)
+			state->sure_unwind_ns = began + ns * SAMPLE_UNWINDS_SHARE;
 	}
 	return 0;
 }
@@ -219,35 +220,35 @@ static __always_inline __u64 take_stack(void *ctx, const struct control *shared,
 	if (!buffer)
 		return 0;
 
-	struct walk *walk = walk_begin();
+	struct unwind *unwind = unwind_begin();
 
-	if (!walk) {
+	if (!unwind) {
 		count_untaken(taking->buffer, taking->uses, taking->count, taking->taken_by);
 		return 0;
 	}
-	begin_record(walk, shared, taking);
-	walk->unsure = false;
-	if (walk_is_shed(taking->taken_by, began)) {
-		stop(walk, WALK_SHED);
+	begin_record(unwind, shared, taking);
+	unwind->unsure = false;
+	if (unwind_is_shed(taking->taken_by, began)) {
+		stop(unwind, UNWIND_SHED);
 	} else if (taking->in_kernel) {
 		/* Only perf's stack begins with the function that was running. */
 		bool leaf = !deep && taking->taken_by == TAKEN_BY_PERF;
 
-		take_kernel_frames(walk, bpf_get_stack(ctx, walk->frames,
-						       leaf ? 8 : KERNEL_FRAMES_MAX * 8, 0));
+		take_kernel_frames(unwind, bpf_get_stack(ctx, unwind->frames,
+							 leaf ? 8 : KERNEL_FRAMES_MAX * 8, 0));
 	}
 	if (taking->in_interrupt || (taking->in_kernel && !deep))
-		stop(walk, WALK_WHOLE);
-	if (going(walk))
-		unwind_user(walk, deep);
-	sum_stack(walk, taking->buffer);
+		stop(unwind, UNWIND_WHOLE);
+	if (going(unwind))
+		unwind_user(unwind, deep);
+	sum_stack(unwind, taking->buffer);
 
-	__u64 took = bpf_ktime_get_ns() - began, hash = walk->record.hash;
+	__u64 took = bpf_ktime_get_ns() - began, hash = unwind->record.hash;
 
-	took = took < WALK_NS_MAX ? took : WALK_NS_MAX;
-	charge_walk(taking->taken_by, began, took);
+	took = took < UNWIND_NS_MAX ? took : UNWIND_NS_MAX;
+	charge_unwind(taking->taken_by, began, took);
 	add(buffer->spent_ns, took);
-	walk_end(walk);
+	unwind_end(unwind);
 	return hash;
 }
 
@@ -386,12 +387,12 @@ __u32 mapping_found;
 SEC("raw_tp") int ask_mapping(__u64 *ctx)
 {
 	struct path_climb climb = climb_from_root(bpf_get_current_task_btf());
-	struct walk *walk = walk_begin();
+	struct unwind *unwind = unwind_begin();
 
 	viewer_root = root_of(&climb);
-	if (walk) {
-		mapping_found = find_mapping(&walk->search, ctx[0], true);
-		walk_end(walk);
+	if (unwind) {
+		mapping_found = find_mapping(&unwind->search, ctx[0], true);
+		unwind_end(unwind);
 	}
 	return 0;
 }
@@ -400,15 +401,15 @@ SEC("raw_tp") int ask_mapping(__u64 *ctx)
 SEC("raw_tp") int ask_identity(__u64 *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct walk *walk = walk_begin();
+	struct unwind *unwind = unwind_begin();
 
-	if (!walk)
+	if (!unwind)
 		return IDENTITY_BUSY;
 
-	struct vm_area_struct *area = find_area(&walk->search, BPF_CORE_READ(task, mm), ctx[0]);
+	struct vm_area_struct *area = find_area(&unwind->search, BPF_CORE_READ(task, mm), ctx[0]);
 	bool found = BPF_CORE_READ(area, vm_start) == ctx[0];
-	__u64 tag = identify_file(&walk->search, BPF_CORE_READ(area, vm_file));
+	__u64 tag = identify_file(&unwind->search, BPF_CORE_READ(area, vm_file));
 
-	walk_end(walk);
+	unwind_end(unwind);
 	return !found ? IDENTITY_BUSY : tag == ctx[1] ? IDENTITY_SAME : IDENTITY_OTHER;
 }

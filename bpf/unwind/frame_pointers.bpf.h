@@ -21,24 +21,24 @@
 #define DIRECT_CALL 0xe8
 
 /* In a function's first and last instructions, the frame pointer is still or again the caller's. */
-static __always_inline bool leave_bare_frame(struct walk *walk)
+static __always_inline bool leave_bare_frame(struct unwind *unwind)
 {
-	__u64 sp = walk->registers[DWARF_SP];
+	__u64 sp = unwind->registers[DWARF_SP];
 	__u32 code = 0;
 
-	if (!copy_user(&code, sizeof(code), walk->pc))
+	if (!copy_user(&code, sizeof(code), unwind->pc))
 		return false;
 	if ((code & 0xffffff) == MOVE_SP_TO_FP)
 		sp += 8;
 	else if (code != ENDBR64 && code != (MOVE_SP_TO_FP << 8 | PUSH_FP) &&
 		 (code & 0xff) != RETURN)
 		return false;
-	arrive(walk, read_word(walk, sp), sp + 8);
+	arrive(unwind, read_word(unwind, sp), sp + 8);
 	return true;
 }
 
 /* Of a function that has not touched the stack. */
-#define BARE_RETURN_ADDRESS(walk) read_word(walk, (walk)->registers[DWARF_SP])
+#define BARE_RETURN_ADDRESS(unwind) read_word(unwind, (unwind)->registers[DWARF_SP])
 
 /* What the call before a return address has called; 0 if it went through a pointer. */
 static __always_inline __u64 callee_of(__u64 return_address)
@@ -64,22 +64,22 @@ static __always_inline bool follows_indirect_call(__u64 address)
 
 #define SP_FOLLOWS_FROM_FP false /* a frame record can be anywhere in its frame */
 #define BRANCH_WITH_LINK 0x25
-#define BARE_RETURN_ADDRESS(walk) ((walk)->registers[DWARF_LR] & limits.address_mask)
+#define BARE_RETURN_ADDRESS(unwind) ((unwind)->registers[DWARF_LR] & limits.address_mask)
 
 /*
  * A function that has made no call yet has its caller in the link register. That is certain when it
  * points to other code than this, and the frame record does not have it already.
  */
-static __always_inline bool leave_bare_frame(struct walk *walk)
+static __always_inline bool leave_bare_frame(struct unwind *unwind)
 {
-	__u64 link = walk->registers[DWARF_LR] & limits.address_mask, recorded = 0;
+	__u64 link = unwind->registers[DWARF_LR] & limits.address_mask, recorded = 0;
 
-	copy_word(&recorded, walk->registers[DWARF_FP] + 8);
-	if ((link >= walk->code.start && link < walk->code.end) ||
+	copy_word(&recorded, unwind->registers[DWARF_FP] + 8);
+	if ((link >= unwind->code.start && link < unwind->code.end) ||
 	    link == (recorded & limits.address_mask))
 		return false;
-	arrive(walk, link, walk->registers[DWARF_SP]);
-	walk->known &= ~BIT(DWARF_SP);
+	arrive(unwind, link, unwind->registers[DWARF_SP]);
+	unwind->known &= ~BIT(DWARF_SP);
 	return true;
 }
 
@@ -107,23 +107,24 @@ static __always_inline bool follows_indirect_call(__u64 address)
  * would pass over callers. It shows where that function has a table, as the one that we are in has
  * none. A stub of the PLT says nothing.
  */
-static __always_inline bool passes_over_callers(struct walk *walk, __u64 return_address)
+static __always_inline bool passes_over_callers(struct unwind *unwind, __u64 return_address)
 {
 	__u64 callee = callee_of(return_address);
 
-	if (!callee || !locate(walk, callee) || walk->code.table.state != FILE_READ)
+	if (!callee || !locate(unwind, callee) || unwind->code.table.state != FILE_READ)
 		return false;
-	find_rule(walk, callee - walk->code.bias);
-	return walk->rule.kind == RULE_PLAIN && !walk->rule.extra;
+	find_rule(unwind, callee - unwind->code.bias);
+	return unwind->rule.kind == RULE_PLAIN && !unwind->rule.extra;
 }
 
-/* Where the function begins that has that address of walk->code, if it has no table; or 0. */
-static __always_inline __u64 start_of_function(struct walk *walk, __u64 address)
+/* Where the function begins that has that address of unwind->code, if it has no table; or 0. */
+static __always_inline __u64 start_of_function(struct unwind *unwind, __u64 address)
 {
-	if (address < walk->code.start || address >= walk->code.end)
+	if (address < unwind->code.start || address >= unwind->code.end)
 		return 0;
-	find_rule(walk, address - walk->code.bias);
-	return walk->rule.kind == RULE_NONE && walk->rule.extra ? address - walk->rule.offset : 0;
+	find_rule(unwind, address - unwind->code.bias);
+	return unwind->rule.kind == RULE_NONE && unwind->rule.extra ? address - unwind->rule.offset
+								    : 0;
 }
 
 /*
@@ -131,31 +132,31 @@ static __always_inline __u64 start_of_function(struct walk *walk, __u64 address)
  * Compilers give none to a small function that calls nothing. `framed` is what was called where the
  * frame record leads.
  */
-__noinline int is_frameless(struct walk *walk, __u64 start, __u64 bare, __u64 framed)
+__noinline int is_frameless(struct unwind *unwind, __u64 start, __u64 bare, __u64 framed)
 {
-	if (!walk)
+	if (!unwind)
 		return false;
 
 	__u64 called = callee_of(bare);
 
 	/* With no symbols, the calls alone must tell, and only Go's code is that regular. */
 	if (!start)
-		return walk->code.table.ends_at_zero && framed && called >= walk->code.start &&
-		       called <= walk->pc && (framed < called || framed > walk->pc);
+		return unwind->code.table.ends_at_zero && framed && called >= unwind->code.start &&
+		       called <= unwind->pc && (framed < called || framed > unwind->pc);
 	if (framed == start || !(called || follows_indirect_call(bare)))
 		return false;
-	return framed && (called == start || start_of_function(walk, bare - 1) == framed);
+	return framed && (called == start || start_of_function(unwind, bare - 1) == framed);
 }
 
-static __always_inline bool leave_frameless(struct walk *walk, __u64 start, __u64 recorded)
+static __always_inline bool leave_frameless(struct unwind *unwind, __u64 start, __u64 recorded)
 {
-	__u64 bare = BARE_RETURN_ADDRESS(walk);
+	__u64 bare = BARE_RETURN_ADDRESS(unwind);
 
-	if (!is_frameless(walk, start, bare, callee_of(recorded)))
+	if (!is_frameless(unwind, start, bare, callee_of(recorded)))
 		return false;
-	arrive(walk, bare, walk->registers[DWARF_SP] + (SP_FOLLOWS_FROM_FP ? 8 : 0));
+	arrive(unwind, bare, unwind->registers[DWARF_SP] + (SP_FOLLOWS_FROM_FP ? 8 : 0));
 	if (!SP_FOLLOWS_FROM_FP)
-		walk->known &= ~BIT(DWARF_SP);
+		unwind->known &= ~BIT(DWARF_SP);
 	return true;
 }
 
@@ -193,72 +194,72 @@ __noinline int may_hide_callers(__u64 sp, __u64 fp, __u64 own)
  * Whether the frame record at `fp` is certainly that of the function at `start`. One that keeps
  * frame pointers has made its record before it calls anything.
  */
-__noinline int owns_record(struct walk *walk, __u64 start, __u64 fp, __u64 recorded)
+__noinline int owns_record(struct unwind *unwind, __u64 start, __u64 fp, __u64 recorded)
 {
-	if (!walk)
+	if (!unwind)
 		return false;
 
 	__u64 own = start && callee_of(recorded) == start ? start : 0;
 
-	if (!walk->interrupted && (own || walk->code.table.ends_at_zero))
+	if (!unwind->interrupted && (own || unwind->code.table.ends_at_zero))
 		return true;
 #ifndef __TARGET_ARCH_x86
 	/* The link register must be left from a call that it made, or be in the record already. */
-	__u64 link = BARE_RETURN_ADDRESS(walk);
+	__u64 link = BARE_RETURN_ADDRESS(unwind);
 
-	if (walk->interrupted &&
+	if (unwind->interrupted &&
 	    (link == recorded ? !own
-			      : !start || start_of_function(walk, link - 1) != start ||
+			      : !start || start_of_function(unwind, link - 1) != start ||
 					callee_of(link) == start))
 		return false;
 #endif
-	return !may_hide_callers(walk->registers[DWARF_SP], fp, own);
+	return !may_hide_callers(unwind->registers[DWARF_SP], fp, own);
 }
 
 /* The dynamic linker's entry has no table. Its frame is where the kernel began the stack. */
-static __always_inline bool is_first_frame(const struct walk *walk)
+static __always_inline bool is_first_frame(const struct unwind *unwind)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	return walk->known & BIT(DWARF_SP) &&
-	       BPF_CORE_READ(task, mm, start_stack) - walk->registers[DWARF_SP] <= 8;
+	return unwind->known & BIT(DWARF_SP) &&
+	       BPF_CORE_READ(task, mm, start_stack) - unwind->registers[DWARF_SP] <= 8;
 }
 
-__noinline int follow_frame_pointer(struct walk *walk)
+__noinline int follow_frame_pointer(struct unwind *unwind)
 {
-	if (!walk || !limits.reads_user_memory)
+	if (!unwind || !limits.reads_user_memory)
 		return 0;
-	if (is_first_frame(walk))
-		return stop(walk, WALK_WHOLE);
-	if (walk->interrupted && leave_bare_frame(walk))
+	if (is_first_frame(unwind))
+		return stop(unwind, UNWIND_WHOLE);
+	if (unwind->interrupted && leave_bare_frame(unwind))
 		return 0;
 
 	/* While sp is not known, the register holds a bound below it. */
-	__u64 fp = read_register(walk, DWARF_FP), above = fp - walk->registers[DWARF_SP];
+	__u64 fp = read_register(unwind, DWARF_FP), above = fp - unwind->registers[DWARF_SP];
 	__u64 record[2] = {};
-	bool trusted = walk->code.table.ends_at_zero; /* Go's lead from one stack to another */
+	bool trusted = unwind->code.table.ends_at_zero; /* Go's lead from one stack to another */
 
 	if (!fp && trusted)
-		return stop(walk, WALK_WHOLE);
+		return stop(unwind, UNWIND_WHOLE);
 	if (!fp || fp % 8 || (!trusted && above > FRAME_BYTES_MAX))
-		return stop(walk, WALK_NO_TABLE);
+		return stop(unwind, UNWIND_NO_TABLE);
 	if (!copy_word(&record[0], fp) || !copy_word(&record[1], fp + 8))
-		return stop(walk, WALK_NO_TABLE);
+		return stop(unwind, UNWIND_NO_TABLE);
 	record[1] &= limits.address_mask;
 
-	__u64 start = start_of_function(walk, walk->pc - !walk->interrupted);
+	__u64 start = start_of_function(unwind, unwind->pc - !unwind->interrupted);
 
-	if (walk->interrupted && leave_frameless(walk, start, record[1]))
+	if (unwind->interrupted && leave_frameless(unwind, start, record[1]))
 		return 0;
-	if (!walk->unsure)
-		walk->unsure = !owns_record(walk, start, fp, record[1]);
-	if (passes_over_callers(walk, record[1]))
-		return stop(walk, WALK_NO_TABLE);
-	walk->registers[DWARF_FP] = record[0];
-	walk->known = BIT(DWARF_FP);
-	walk->on_stack = 0;
-	arrive(walk, record[1], fp + sizeof(record));
+	if (!unwind->unsure)
+		unwind->unsure = !owns_record(unwind, start, fp, record[1]);
+	if (passes_over_callers(unwind, record[1]))
+		return stop(unwind, UNWIND_NO_TABLE);
+	unwind->registers[DWARF_FP] = record[0];
+	unwind->known = BIT(DWARF_FP);
+	unwind->on_stack = 0;
+	arrive(unwind, record[1], fp + sizeof(record));
 	if (!SP_FOLLOWS_FROM_FP)
-		walk->known &= ~BIT(DWARF_SP);
+		unwind->known &= ~BIT(DWARF_SP);
 	return 0;
 }

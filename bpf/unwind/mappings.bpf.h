@@ -212,17 +212,17 @@ struct path_climb {
 };
 
 /* Notes one name, or crosses one mount point. Returns whether there is further to go. */
-__noinline int climb_path(struct path_climb *climb, struct sighting *sighting)
+__noinline int climb_path(struct path_climb *climb, struct file_event *file_event)
 {
-	if (!climb || !sighting)
+	if (!climb || !file_event)
 		return false;
 
 	struct dentry *dentry = (void *)climb->dentry;
 	struct mount *mount = (void *)(climb->mount - bpf_core_field_offset(struct mount, mnt));
-	__u64 length = sighting->length;
+	__u64 length = file_event->length;
 
 	if (climb->dentry == climb->root_dentry && climb->mount == climb->root_mount)
-		sighting->inner_length = length;
+		file_event->inner_length = length;
 	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
 		struct mount *parent = BPF_CORE_READ(mount, mnt_parent);
 
@@ -231,15 +231,15 @@ __noinline int climb_path(struct path_climb *climb, struct sighting *sighting)
 		return parent != mount;
 	}
 	barrier_var(length);
-	if (length >= SIGHTED_PATH_MAX)
+	if (length >= EVENT_PATH_MAX)
 		return false;
 
-	long size = bpf_probe_read_kernel_str(sighting->names + length, SIGHTED_NAME_MAX,
+	long size = bpf_probe_read_kernel_str(file_event->names + length, EVENT_NAME_MAX,
 					      BPF_CORE_READ(dentry, d_name.name));
 
 	if (size <= 0)
 		return false;
-	sighting->length = length + size;
+	file_event->length = length + size;
 	climb->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
 	return climb->dentry != (__u64)dentry;
 }
@@ -256,45 +256,45 @@ static __always_inline __u64 root_of(const struct path_climb *climb)
 }
 
 /* Tells the collector of a file that it has not read, and how to find it. */
-__noinline int sight_file(struct mapping_search *search, struct mapped_file *mapped)
+__noinline int report_file(struct mapping_search *search, struct mapped_file *mapped)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct stack_control *told = element(&stack_control, 0);
 	struct control *shared = element(&control, 0);
 
 	if (!search || !mapped || !told || !shared ||
-	    __sync_val_compare_and_swap(&mapped->table.word, FILE_UNSEEN, FILE_SIGHTING))
+	    __sync_val_compare_and_swap(&mapped->table.word, FILE_UNSEEN, FILE_REPORTING))
 		return 0;
 
-	struct sighting *sighting = &mapped->sighting;
+	struct file_event *file_event = &mapped->file_event;
 	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
 	struct path_climb climb = climb_from_root(task);
 	struct file *file = (void *)search->file;
 
-	sighting->tag = search->found.tag;
-	sighting->start = search->found.start;
-	sighting->end = search->found.end;
-	sighting->inode = search->inode;
-	sighting->size = search->size;
-	sighting->modified_seconds = search->modified_seconds;
-	sighting->modified_ns = search->modified_ns;
-	sighting->root = root_of(&climb);
-	sighting->born_ns = BPF_CORE_READ(task, group_leader, start_boottime);
-	sighting->pid = viewer_pid(shared, task);
-	sighting->tid = viewer_tid(shared, task);
-	sighting->ppid = other_pid(shared, FOLLOW(task, real_parent));
-	sighting->inner_pid = number_at(pid, BPF_CORE_READ(pid, level)).nr;
-	sighting->uid = uid_of(task);
-	sighting->kind = search->kind;
-	sighting->length = sighting->inner_length = 0;
+	file_event->tag = search->found.tag;
+	file_event->start = search->found.start;
+	file_event->end = search->found.end;
+	file_event->inode = search->inode;
+	file_event->size = search->size;
+	file_event->modified_seconds = search->modified_seconds;
+	file_event->modified_ns = search->modified_ns;
+	file_event->root = root_of(&climb);
+	file_event->born_ns = BPF_CORE_READ(task, group_leader, start_boottime);
+	file_event->pid = viewer_pid(shared, task);
+	file_event->tid = viewer_tid(shared, task);
+	file_event->ppid = other_pid(shared, FOLLOW(task, real_parent));
+	file_event->inner_pid = number_at(pid, BPF_CORE_READ(pid, level)).nr;
+	file_event->uid = uid_of(task);
+	file_event->kind = search->kind;
+	file_event->length = file_event->inner_length = 0;
 	if (search->kind == CODE_FILE) {
 		climb.mount = (__u64)BPF_CORE_READ(file, f_path.mnt);
 		climb.dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
-		for (int i = 0; i < PATH_DEPTH_MAX && climb_path(&climb, sighting); i++)
+		for (int i = 0; i < PATH_DEPTH_MAX && climb_path(&climb, file_event); i++)
 			continue;
 	}
-	add_ordered(&mapped->table.word, FILE_SEEN - FILE_SIGHTING);
-	add_ordered(&told->sightings, 1);
+	add_ordered(&mapped->table.word, FILE_SEEN - FILE_REPORTING);
+	add_ordered(&told->file_events, 1);
 	return 0;
 }
 
@@ -315,7 +315,7 @@ static __always_inline void meet_file(struct mapping_search *search, __u64 tag)
 		mapped->used = told->clock;
 	search->found.table.word = *(volatile __u64 *)&mapped->table.word;
 	if (search->found.table.word == FILE_UNSEEN)
-		sight_file(search, mapped);
+		report_file(search, mapped);
 	/* A JIT's code has no table to wait for. */
 	if (search->kind == CODE_JIT)
 		search->found.table.word = FILE_READ;

@@ -1,10 +1,10 @@
-/* Where a walk has come to: its registers, the code there, and that code's rule. */
+/* Where an unwind has come to: its registers, the code there, and that code's rule. */
 #pragma once
 
 #include "bpf/common/arch.bpf.h"
 #include "bpf/unwind/user_memory.bpf.h"
 
-#define WALK_GOING 0xff
+#define UNWIND_GOING 0xff
 #define KNOWN_MAPPINGS 4
 #define KNOWN_RULE_BITS 8
 #define ROW_BITS 24		   /* more rows than all tables have room for */
@@ -24,11 +24,11 @@ struct known_rule {
 	struct unwind_rule rule;
 };
 
-struct walk {
+struct unwind {
 	struct stack_record record;
 	__u64 frames[KERNEL_FRAMES_MAX + USER_FRAMES_MAX]; /* straight behind it, as in a buffer */
 
-	/* The frame that the walk has come to. */
+	/* The frame that the unwind has come to. */
 	__u64 pc, registers[DWARF_REGISTERS];
 	__u64 known;	   /* a bit for each register */
 	__u64 on_stack;	   /* of those, the ones that hold an address: few are ever needed */
@@ -38,141 +38,142 @@ struct walk {
 	struct code_mapping code;
 	struct unwind_rule rule;
 
-	struct code_mapping mappings[KNOWN_MAPPINGS]; /* that this walk has met */
+	struct code_mapping mappings[KNOWN_MAPPINGS]; /* that this unwind has met */
 	__u32 next_mapping;
 	__u32 low, span; /* of a search among rows */
 	struct mapping_search search;
 	struct saved_regs saved;
 
-	/* These outlast a walk. */
+	/* These outlast an unwind. */
 	__u64 busy;
 	struct known_rule rules[1 << KNOWN_RULE_BITS];
 };
 
-static __always_inline bool going(const struct walk *walk)
+static __always_inline bool going(const struct unwind *unwind)
 {
-	return walk->record.outcome == WALK_GOING;
+	return unwind->record.outcome == UNWIND_GOING;
 }
 
 /* The first cause stands. It returns false, for `return stop(...)`. */
-static __always_inline bool stop(struct walk *walk, __u8 outcome)
+static __always_inline bool stop(struct unwind *unwind, __u8 outcome)
 {
-	if (going(walk))
-		walk->record.outcome =
-			outcome == WALK_WHOLE && walk->unsure ? WALK_UNSURE : outcome;
+	if (going(unwind))
+		unwind->record.outcome =
+			outcome == UNWIND_WHOLE && unwind->unsure ? UNWIND_UNSURE : outcome;
 	return false;
 }
 
 /* A page that is not there cannot be brought in from an interrupt. */
-__noinline __u64 read_word(struct walk *walk, __u64 address)
+__noinline __u64 read_word(struct unwind *unwind, __u64 address)
 {
 	__u64 word = 0;
 
-	if (walk && !(limits.reads_user_memory && copy_user(&word, sizeof(word), address)))
-		stop(walk, WALK_NOT_PRESENT);
+	if (unwind && !(limits.reads_user_memory && copy_user(&word, sizeof(word), address)))
+		stop(unwind, UNWIND_NOT_PRESENT);
 	return word;
 }
 
-__noinline __u64 read_register(struct walk *walk, __u32 number)
+__noinline __u64 read_register(struct unwind *unwind, __u32 number)
 {
-	if (!walk)
+	if (!unwind)
 		return 0;
 
 	__u64 bit = BIT(number % DWARF_REGISTERS),
-	      value = walk->registers[number % DWARF_REGISTERS];
+	      value = unwind->registers[number % DWARF_REGISTERS];
 
-	if (!(walk->known & bit))
-		return stop(walk, WALK_NO_TABLE);
-	return walk->on_stack & bit ? read_word(walk, value) : value;
+	if (!(unwind->known & bit))
+		return stop(unwind, UNWIND_NO_TABLE);
+	return unwind->on_stack & bit ? read_word(unwind, value) : value;
 }
 
-/* Makes walk->code the mapping that has that address. Returns whether there is one. */
-__noinline int locate(struct walk *walk, __u64 address)
+/* Makes unwind->code the mapping that has that address. Returns whether there is one. */
+__noinline int locate(struct unwind *unwind, __u64 address)
 {
-	if (!walk)
+	if (!unwind)
 		return false;
 	for (int i = 0; i < KNOWN_MAPPINGS; i++) {
-		if (address >= walk->mappings[i].start && address < walk->mappings[i].end) {
-			walk->code = walk->mappings[i];
+		if (address >= unwind->mappings[i].start && address < unwind->mappings[i].end) {
+			unwind->code = unwind->mappings[i];
 			return true;
 		}
 	}
-	if (!find_mapping(&walk->search, address, walk->native))
+	if (!find_mapping(&unwind->search, address, unwind->native))
 		return false;
-	walk->code = walk->search.found;
-	walk->mappings[walk->next_mapping++ % KNOWN_MAPPINGS] = walk->code;
+	unwind->code = unwind->search.found;
+	unwind->mappings[unwind->next_mapping++ % KNOWN_MAPPINGS] = unwind->code;
 	return true;
 }
 
-static __always_inline const struct unwind_row *row_at(const struct walk *walk, __u32 place)
+static __always_inline const struct unwind_row *row_at(const struct unwind *unwind, __u32 place)
 {
 	const union unwind_page *page =
-		element(&unwind_pages, walk->code.table.first_page + place / ROWS_PER_PAGE);
+		element(&unwind_pages, unwind->code.table.first_page + place / ROWS_PER_PAGE);
 
 	return page ? &page->rows[place % ROWS_PER_PAGE] : NULL;
 }
 
 /*
- * Makes walk->rule the rule for an offset in walk->code. A table's first row is at offset 0. That
- * of a function with no table gets the distance from the function's start for its `offset`.
+ * Makes unwind->rule the rule for an offset in unwind->code. A table's first row is at offset 0.
+ * That of a function with no table gets the distance from the function's start for its `offset`.
  */
-__noinline int find_rule(struct walk *walk, __u64 offset)
+__noinline int find_rule(struct unwind *unwind, __u64 offset)
 {
-	if (!walk)
+	if (!unwind)
 		return 0;
 
-	volatile __u32 *low = &walk->low, *span = &walk->span;
-	__u64 key = slot_mix(walk->code.tag, offset);
-	struct known_rule *known = &walk->rules[key >> (64 - KNOWN_RULE_BITS)];
+	volatile __u32 *low = &unwind->low, *span = &unwind->span;
+	__u64 key = slot_mix(unwind->code.tag, offset);
+	struct known_rule *known = &unwind->rules[key >> (64 - KNOWN_RULE_BITS)];
 	const struct unwind_row *row;
 
 	if (known->key == key) {
-		walk->rule = known->rule;
+		unwind->rule = known->rule;
 		return 0;
 	}
-	walk->rule.kind = RULE_NONE;
-	walk->rule.extra = 0;
+	unwind->rule.kind = RULE_NONE;
+	unwind->rule.extra = 0;
 	*low = 0;
-	*span = walk->code.table.rows;
+	*span = unwind->code.table.rows;
 	if (!*span)
 		return 0;
 	for (int i = 0; i<ROW_BITS && * span> 1; i++) {
 		__u32 half = *span / 2;
 
-		row = row_at(walk, *low + half);
+		row = row_at(unwind, *low + half);
 		if (row && row->offset <= offset)
 			*low += half;
 		*span -= half;
 	}
-	row = row_at(walk, *low);
+	row = row_at(unwind, *low);
 	if (!row)
 		return 0;
 
-	__u32 rule = row->rule, pages = (walk->code.table.rows + ROWS_PER_PAGE - 1) / ROWS_PER_PAGE;
-	const union unwind_page *page =
-		element(&unwind_pages, walk->code.table.first_page + pages + rule / RULES_PER_PAGE);
+	__u32 rule = row->rule,
+	      pages = (unwind->code.table.rows + ROWS_PER_PAGE - 1) / ROWS_PER_PAGE;
+	const union unwind_page *page = element(
+		&unwind_pages, unwind->code.table.first_page + pages + rule / RULES_PER_PAGE);
 
 	if (!page)
 		return 0;
 	known->rule = page->rules[rule % RULES_PER_PAGE];
 	if (known->rule.kind == RULE_NONE)
 		known->rule.offset = offset - row->offset;
-	walk->rule = known->rule;
+	unwind->rule = known->rule;
 	known->key = key;
 	return 0;
 }
 
-static __always_inline void know_all_registers(struct walk *walk)
+static __always_inline void know_all_registers(struct unwind *unwind)
 {
-	walk->known = ~0ULL;
-	walk->on_stack = 0;
-	walk->interrupted = true;
+	unwind->known = ~0ULL;
+	unwind->on_stack = 0;
+	unwind->interrupted = true;
 }
 
-static __always_inline void arrive(struct walk *walk, __u64 return_address, __u64 sp)
+static __always_inline void arrive(struct unwind *unwind, __u64 return_address, __u64 sp)
 {
-	walk->pc = return_address & limits.address_mask;
-	walk->registers[DWARF_SP] = sp;
-	walk->known = (walk->known & (BIT(DWARF_FP) | BIT(DWARF_SPARE))) | BIT(DWARF_SP);
-	walk->interrupted = false;
+	unwind->pc = return_address & limits.address_mask;
+	unwind->registers[DWARF_SP] = sp;
+	unwind->known = (unwind->known & (BIT(DWARF_FP) | BIT(DWARF_SPARE))) | BIT(DWARF_SP);
+	unwind->interrupted = false;
 }

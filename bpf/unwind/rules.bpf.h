@@ -4,74 +4,74 @@
 #include "bpf/unwind/position.bpf.h"
 
 /* Word by word, as the registers may lie on two pages. */
-__noinline int leave_signal_frame(struct walk *walk)
+__noinline int leave_signal_frame(struct unwind *unwind)
 {
-	if (!walk)
+	if (!unwind)
 		return 0;
 
-	__u64 from = read_register(walk, DWARF_SP) + SIGNAL_REGISTERS_AT;
-	__u64 *saved = (__u64 *)&walk->saved;
+	__u64 from = read_register(unwind, DWARF_SP) + SIGNAL_REGISTERS_AT;
+	__u64 *saved = (__u64 *)&unwind->saved;
 
 	for (int i = 0; i < SIGNAL_REGISTERS_SIZE / 8; i++)
-		saved[i] = read_word(walk, from + i * 8);
-	walk->pc = registers_of_signal(walk->registers, saved);
-	know_all_registers(walk);
+		saved[i] = read_word(unwind, from + i * 8);
+	unwind->pc = registers_of_signal(unwind->registers, saved);
+	know_all_registers(unwind);
 	return 0;
 }
 
 /* Gives a register the value that the caller had in it, or the address of that. */
-__noinline int restore(struct walk *walk, struct kept_register *kept, __u32 number, __u64 cfa)
+__noinline int restore(struct unwind *unwind, struct kept_register *kept, __u32 number, __u64 cfa)
 {
-	if (!walk || !kept || kept->how == KEPT_SAME)
+	if (!unwind || !kept || kept->how == KEPT_SAME)
 		return 0;
 
 	__u64 bit = BIT(number % DWARF_REGISTERS), value = cfa;
 
 	if (kept->how == KEPT_LOST ||
-	    (kept->how != KEPT_AT_CFA && !(walk->known & BIT(kept->number % DWARF_REGISTERS)))) {
-		walk->known &= ~bit;
+	    (kept->how != KEPT_AT_CFA && !(unwind->known & BIT(kept->number % DWARF_REGISTERS)))) {
+		unwind->known &= ~bit;
 		return 0;
 	}
 	if (kept->how != KEPT_AT_CFA)
-		value = read_register(walk, kept->number);
-	walk->registers[number % DWARF_REGISTERS] = value + kept->offset;
-	walk->known |= bit;
-	walk->on_stack =
-		kept->how == KEPT_IN_REGISTER ? walk->on_stack & ~bit : walk->on_stack | bit;
+		value = read_register(unwind, kept->number);
+	unwind->registers[number % DWARF_REGISTERS] = value + kept->offset;
+	unwind->known |= bit;
+	unwind->on_stack =
+		kept->how == KEPT_IN_REGISTER ? unwind->on_stack & ~bit : unwind->on_stack | bit;
 	return 0;
 }
 
-static __always_inline __u64 find_cfa(struct walk *walk)
+static __always_inline __u64 find_cfa(struct unwind *unwind)
 {
-	const struct unwind_rule *rule = &walk->rule;
+	const struct unwind_rule *rule = &unwind->rule;
 	const struct kept_register *fp = &rule->frame_pointer, *lr = &rule->return_address;
 
 	/* A step by frame pointer loses arm64's sp, but leads to a frame record of known place. */
-	if (rule->base == DWARF_SP && !(walk->known & BIT(DWARF_SP)) && fp->how == KEPT_AT_CFA &&
+	if (rule->base == DWARF_SP && !(unwind->known & BIT(DWARF_SP)) && fp->how == KEPT_AT_CFA &&
 	    lr->how == KEPT_AT_CFA && lr->offset == fp->offset + 8)
-		return read_register(walk, DWARF_FP) - fp->offset;
+		return read_register(unwind, DWARF_FP) - fp->offset;
 
-	__u64 cfa = read_register(walk, rule->base) + rule->offset;
+	__u64 cfa = read_register(unwind, rule->base) + rule->offset;
 
 	if (rule->kind == RULE_INDIRECT)
-		return read_word(walk, cfa) + rule->extra;
-	return rule->kind == RULE_PLT && (__s16)(walk->pc & 15) >= rule->extra ? cfa + 8 : cfa;
+		return read_word(unwind, cfa) + rule->extra;
+	return rule->kind == RULE_PLT && (__s16)(unwind->pc & 15) >= rule->extra ? cfa + 8 : cfa;
 }
 
-__noinline int follow_rule(struct walk *walk)
+__noinline int follow_rule(struct unwind *unwind)
 {
-	if (!walk)
+	if (!unwind)
 		return 0;
 
-	const struct kept_register *kept = &walk->rule.return_address;
-	__u64 cfa = find_cfa(walk);
-	__u64 place = kept->how == KEPT_AT_CFA ? cfa : read_register(walk, kept->number);
+	const struct kept_register *kept = &unwind->rule.return_address;
+	__u64 cfa = find_cfa(unwind);
+	__u64 place = kept->how == KEPT_AT_CFA ? cfa : read_register(unwind, kept->number);
 	__u64 address =
-		kept->how == KEPT_IN_REGISTER ? place : read_word(walk, place + kept->offset);
+		kept->how == KEPT_IN_REGISTER ? place : read_word(unwind, place + kept->offset);
 
 	/* The spare comes first, since its place may be given by this frame's frame pointer. */
-	restore(walk, &walk->rule.spare, DWARF_SPARE, cfa);
-	restore(walk, &walk->rule.frame_pointer, DWARF_FP, cfa);
-	arrive(walk, address, cfa);
+	restore(unwind, &unwind->rule.spare, DWARF_SPARE, cfa);
+	restore(unwind, &unwind->rule.frame_pointer, DWARF_FP, cfa);
+	arrive(unwind, address, cfa);
 	return 0;
 }

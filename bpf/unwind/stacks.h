@@ -26,7 +26,7 @@ struct stack_limits {
 struct stack_control {
 	__u32 clock; /* the collector's, in seconds */
 	__u32 hurry; /* a buffer is filling */
-	__u64 sightings;
+	__u64 file_events;
 };
 
 /* Files that have code mapped, in a table of slots.h. */
@@ -38,7 +38,7 @@ enum { CODE_FILE, CODE_VDSO, CODE_JIT };
 
 enum {
 	FILE_UNSEEN,	 /* the next sample in it says how to find it */
-	FILE_SIGHTING,	 /* which one is doing */
+	FILE_REPORTING,	 /* which one is doing */
 	FILE_SEEN,	 /* the collector's turn */
 	FILE_READ,	 /* it has a table, if only an empty one */
 	FILE_UNREADABLE, /* so nobody knows what its code does with the stack */
@@ -57,11 +57,11 @@ union file_table {
 	};
 };
 
-#define SIGHTED_PATH_MAX 512
-#define SIGHTED_NAME_MAX 256
+#define EVENT_PATH_MAX 512
+#define EVENT_NAME_MAX 256
 
 /* How to find a file, also once the process that had it mapped has gone. Pids are the viewer's. */
-struct sighting {
+struct file_event {
 	__u64 tag;	  /* by which the programs know it */
 	__u64 start, end; /* of the mapping */
 	__u64 inode, size, modified_seconds, modified_ns;
@@ -73,7 +73,7 @@ struct sighting {
 	__u32 length;	    /* of `names` */
 	__u32 inner_length; /* of those that lie within the process's root */
 	/* Of the file and then of each folder above it, each ended by NUL. */
-	char names[SIGHTED_PATH_MAX + SIGHTED_NAME_MAX];
+	char names[EVENT_PATH_MAX + EVENT_NAME_MAX];
 };
 
 /* What ask_identity() answers. The last is worth another try. */
@@ -82,21 +82,21 @@ enum { IDENTITY_OTHER, IDENTITY_SAME, IDENTITY_BUSY };
 struct mapped_file {
 	union file_table table;
 	__u64 used; /* when a sample last met it, by stack_control.clock */
-	struct sighting sighting;
+	struct file_event file_event;
 };
 
 /* Stacks, which each CPU sums in one of two buffers while the collector reads the other. */
 
 /* These follow the model's causes; collect/stacks/naming.c asserts it. */
 enum {
-	WALK_NOT_READ,
-	WALK_NO_TABLE,
-	WALK_TOO_DEEP,
-	WALK_NOT_PRESENT,
-	WALK_TABLE_FULL,
-	WALK_UNSURE,
-	WALK_SHED,
-	WALK_WHOLE
+	UNWIND_NOT_READ,
+	UNWIND_NO_TABLE,
+	UNWIND_TOO_DEEP,
+	UNWIND_NOT_PRESENT,
+	UNWIND_TABLE_FULL,
+	UNWIND_UNSURE,
+	UNWIND_SHED,
+	UNWIND_WHOLE
 };
 
 /* What lies on top of the kernel's frames that is our own doing. */

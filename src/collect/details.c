@@ -34,7 +34,7 @@ static bool take_request(void *self, struct collection *collection, const struct
 
 	if (subject_equal(subject, details->subject))
 		return true;
-	if (!subject_equal(subject, NO_SUBJECT) && profiler->walker.reach == REACH_NONE &&
+	if (!subject_equal(subject, NO_SUBJECT) && profiler->unwinder.reach == REACH_NONE &&
 	    !profiler_reach(profiler, &collection->kernel, REACH_FUNCTIONS, &why))
 		return fail(error, "functions cannot be named here: %.600s", why.text);
 	control->has_subject = false;

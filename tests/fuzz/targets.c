@@ -299,18 +299,18 @@ static void proc(const char *data, size_t size)
 }
 
 /* What the symbolizer makes must be taken from it, and be in the order that searches rely on. */
-static void check_digest(struct digest *digest)
+static void check_symbol_table(struct symbol_table *symbol_table)
 {
 	int fd = file_with("", 0);
 
-	assert(digest_write(digest, fd));
-	digest_free(digest);
-	assert(digest_read(digest, fd));
-	for (size_t i = 1; i < digest->rows.n; i++)
-		assert(digest->rows.v[i - 1].offset < digest->rows.v[i].offset);
-	list_each(function, &digest->functions)
-		assert(digest_find(digest, function->start) == function);
-	digest_free(digest);
+	assert(symbol_table_write(symbol_table, fd));
+	symbol_table_free(symbol_table);
+	assert(symbol_table_read(symbol_table, fd));
+	for (size_t i = 1; i < symbol_table->rows.n; i++)
+		assert(symbol_table->rows.v[i - 1].offset < symbol_table->rows.v[i].offset);
+	list_each(function, &symbol_table->functions)
+		assert(symbol_table_find(symbol_table, function->start) == function);
+	symbol_table_free(symbol_table);
 	close(fd);
 }
 
@@ -318,33 +318,33 @@ static void check_digest(struct digest *digest)
 static void elf(const char *data, size_t size)
 {
 	int fd = file_with(data, size);
-	struct digest digest = { 0 };
+	struct symbol_table symbol_table = { 0 };
 
-	symbolizer_digest(&digest, fd, true, &fd, size % 2);
-	check_digest(&digest);
+	symbolizer_symbol_table(&symbol_table, fd, true, &fd, size % 2);
+	check_symbol_table(&symbol_table);
 	close(fd);
 }
 
 static void perf_map(const char *data, size_t size)
 {
 	int fd = file_with(data, size);
-	struct digest digest = { 0 };
+	struct symbol_table symbol_table = { 0 };
 
-	perf_map_read(&digest, fd);
-	check_digest(&digest);
+	perf_map_read(&symbol_table, fd);
+	check_symbol_table(&symbol_table);
 	close(fd);
 }
 
-static void digest(const char *data, size_t size)
+static void symbol_table(const char *data, size_t size)
 {
 	int fd = file_with(data, size);
-	struct digest read = { 0 };
+	struct symbol_table read = { 0 };
 
-	if (digest_read(&read, fd))
+	if (symbol_table_read(&read, fd))
 		list_each(function, &read.functions)
 			assert(!function->name ||
 			       strlen(read.names.v + function->name) <= FUNCTION_NAME_MAX);
-	digest_free(&read);
+	symbol_table_free(&read);
 	close(fd);
 }
 
@@ -361,7 +361,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "proc", proc },
 	{ "elf", elf },
 	{ "perf-map", perf_map },
-	{ "digest", digest },
+	{ "digest", symbol_table },
 	{ "theme", theme },
 	{ "condition", condition },
 	{ "compressed", compressed },

@@ -18,27 +18,27 @@ static int file_of(const char *data, size_t size)
 	return fd;
 }
 
-static const char *name_at(const struct digest *digest, uint64_t offset)
+static const char *name_at(const struct symbol_table *symbol_table, uint64_t offset)
 {
-	const struct function_extent *function = digest_find(digest, offset);
+	const struct function_extent *function = symbol_table_find(symbol_table, offset);
 
-	return function && function->name ? digest->names.v + function->name : "";
+	return function && function->name ? symbol_table->names.v + function->name : "";
 }
 
-static bool has_function(const struct digest *digest, const char *name)
+static bool has_function(const struct symbol_table *symbol_table, const char *name)
 {
-	list_each(function, &digest->functions)
-		if (!strcmp(name_at(digest, function->start), name))
+	list_each(function, &symbol_table->functions)
+		if (!strcmp(name_at(symbol_table, function->start), name))
 			return true;
 	return false;
 }
 
 /* Of the workload program with some bytes changed, as it arrives from the symbolizer. */
-static struct digest digest_of_copy(const char *original, long size, struct random *random,
-				    int changes)
+static struct symbol_table symbol_table_of_copy(const char *original, long size,
+						struct random *random, int changes)
 {
 	int fd = file_of(original, (size_t)size), passed = file_of("", 0);
-	struct digest digest = { 0 };
+	struct symbol_table symbol_table = { 0 };
 
 	while (changes--) {
 		/* The headers are at the two ends. */
@@ -47,15 +47,15 @@ static struct digest digest_of_copy(const char *original, long size, struct rand
 
 		assert_int_equal(pwrite(fd, &(char){ (char)random_below(random, 256) }, 1, at), 1);
 	}
-	symbolizer_digest(&digest, fd, true, NULL, 0);
-	assert_true(digest_write(&digest, passed));
-	digest_free(&digest);
-	assert_true(digest_read(&digest, passed));
-	for (size_t i = 1; i < digest.rows.n; i++)
-		assert_true(digest.rows.v[i - 1].offset < digest.rows.v[i].offset);
+	symbolizer_symbol_table(&symbol_table, fd, true, NULL, 0);
+	assert_true(symbol_table_write(&symbol_table, passed));
+	symbol_table_free(&symbol_table);
+	assert_true(symbol_table_read(&symbol_table, passed));
+	for (size_t i = 1; i < symbol_table.rows.n; i++)
+		assert_true(symbol_table.rows.v[i - 1].offset < symbol_table.rows.v[i].offset);
 	close(passed);
 	close(fd);
-	return digest;
+	return symbol_table;
 }
 
 TEST(damaged_elf_files_do_no_harm)
@@ -66,11 +66,13 @@ TEST(damaged_elf_files_do_no_harm)
 	int still_named = 0;
 
 	for (int round = 0; round < 200; round++) {
-		struct digest digest = digest_of_copy(original, size, &random, round ? 40 : 0);
+		struct symbol_table symbol_table =
+			symbol_table_of_copy(original, size, &random, round ? 40 : 0);
 
-		assert_true(round || (has_function(&digest, "seventy") && digest.rows.n > 100));
-		still_named += has_function(&digest, "seventy");
-		digest_free(&digest);
+		assert_true(round ||
+			    (has_function(&symbol_table, "seventy") && symbol_table.rows.n > 100));
+		still_named += has_function(&symbol_table, "seventy");
+		symbol_table_free(&symbol_table);
 	}
 	assert_in_range(still_named, 2, 199); /* so the damage reached what is read */
 	free(original);
@@ -80,20 +82,20 @@ TEST(a_program_with_no_section_headers_has_the_same_rules)
 {
 	char *program = xcalloc(PROGRAM_MAX, 1);
 	long size = file_read(program, PROGRAM_MAX, "tests/workloads/load");
-	struct digest whole = digest_of_copy(program, size, NULL, 0);
+	struct symbol_table whole = symbol_table_of_copy(program, size, NULL, 0);
 	Elf64_Ehdr *header = (void *)program;
 
 	header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
 
-	struct digest bare = digest_of_copy(program, size, NULL, 0);
+	struct symbol_table bare = symbol_table_of_copy(program, size, NULL, 0);
 
 	/* Only the stubs of the PLT are found by their sections. */
 	assert_in_range(bare.rows.n, whole.rows.n - 8, whole.rows.n);
 	assert_memory_equal(&bare.rules.v[bare.rows.v[bare.rows.n - 2].rule],
 			    &whole.rules.v[whole.rows.v[whole.rows.n - 2].rule],
 			    sizeof(struct unwind_rule));
-	digest_free(&whole);
-	digest_free(&bare);
+	symbol_table_free(&whole);
+	symbol_table_free(&bare);
 	free(program);
 }
 
@@ -105,33 +107,33 @@ TEST(the_later_line_of_a_perf_map_wins_and_bad_lines_are_passed_over)
 				  "4000 10 _ZN3jit4CodeEv\n"
 				  "5000 10 still being writ";
 	int fd = file_of(map, sizeof(map) - 1);
-	struct digest digest = { 0 };
+	struct symbol_table symbol_table = { 0 };
 
-	perf_map_read(&digest, fd);
-	assert_int_equal(digest.functions.n, 2);
-	assert_string_equal(name_at(&digest, 0x1000), "");
-	assert_string_equal(name_at(&digest, 0x117f), "new name with spaces");
-	assert_string_equal(name_at(&digest, 0x1180), "");
-	assert_string_equal(name_at(&digest, 0x4000), "jit::Code");
-	digest_free(&digest);
+	perf_map_read(&symbol_table, fd);
+	assert_int_equal(symbol_table.functions.n, 2);
+	assert_string_equal(name_at(&symbol_table, 0x1000), "");
+	assert_string_equal(name_at(&symbol_table, 0x117f), "new name with spaces");
+	assert_string_equal(name_at(&symbol_table, 0x1180), "");
+	assert_string_equal(name_at(&symbol_table, 0x4000), "jit::Code");
+	symbol_table_free(&symbol_table);
 	close(fd);
 }
 
-TEST(a_digest_that_points_outside_itself_is_refused)
+TEST(a_symbol_table_that_points_outside_itself_is_refused)
 {
 	struct unwind_row row = { 0, 1 };
 	struct unwind_rule rule = { 0 };
 	struct function_extent function = { .size = 1, .name = 4 };
-	struct digest wrong[] = { { .rows = { &row, 1 }, .rules = { &rule, 1 } },
-				  { .functions = { &function, 1 }, .names = { "\0ab", 4 } },
-				  { .names = { "\0ab", 3 } } };
+	struct symbol_table wrong[] = { { .rows = { &row, 1 }, .rules = { &rule, 1 } },
+					{ .functions = { &function, 1 }, .names = { "\0ab", 4 } },
+					{ .names = { "\0ab", 3 } } };
 
 	for (size_t i = 0; i < COUNT_OF(wrong); i++) {
 		int fd = file_of("", 0);
-		struct digest digest = { 0 };
+		struct symbol_table symbol_table = { 0 };
 
-		assert_true(digest_write(&wrong[i], fd));
-		assert_false(digest_read(&digest, fd));
+		assert_true(symbol_table_write(&wrong[i], fd));
+		assert_false(symbol_table_read(&symbol_table, fd));
 		close(fd);
 	}
 }

@@ -12,7 +12,7 @@
 
 #include "samples.skel.h"
 
-#define SAMPLES_TO_PRICE_WALKS 16
+#define SAMPLES_TO_PRICE_UNWINDS 16
 #define HOTPLUG_CHECK_NS NS_PER_SEC
 #define REDRAWS_TOGETHER 4 /* waking up costs more than a redraw does */
 
@@ -133,7 +133,7 @@ int sampler_unsampled(const struct sampler *sampler, int cpu)
 static int rate_for(const struct sampler *sampler, const struct sampled_cpu *slot)
 {
 	return sampler->budget > 0
-		       ? budget_hz(sampler->budget, sampler->sample_ns + slot->budget.walk_ns,
+		       ? budget_hz(sampler->budget, sampler->sample_ns + slot->budget.unwind_ns,
 				   sampler->source.hz)
 		       : sampler->source.hz;
 }
@@ -204,17 +204,18 @@ static void swap_timers(struct sampler *sampler, int cpu)
 }
 
 /* Every sample is priced as one with a stack, since a CPU can get busy at any moment. */
-static void price_walks(struct budgeted_cpu *budget, const struct cpu_state *state)
+static void price_unwinds(struct budgeted_cpu *budget, const struct cpu_state *state)
 {
-	uint64_t samples = state->perf_samples, walks = state->sample_walks,
-		 ns = state->sample_walks_ns;
+	uint64_t samples = state->perf_samples, unwinds = state->sample_unwinds,
+		 ns = state->sample_unwinds_ns;
 
-	if (samples - budget->samples < SAMPLES_TO_PRICE_WALKS)
+	if (samples - budget->samples < SAMPLES_TO_PRICE_UNWINDS)
 		return;
-	budget->walk_ns = (double)(ns - budget->walks_ns) / (double)MAX(walks - budget->walks, 1);
+	budget->unwind_ns =
+		(double)(ns - budget->unwinds_ns) / (double)MAX(unwinds - budget->unwinds, 1);
 	budget->samples = samples;
-	budget->walks = walks;
-	budget->walks_ns = ns;
+	budget->unwinds = unwinds;
+	budget->unwinds_ns = ns;
 }
 
 /* Lets a CPU doze or wakes it, and gives it another rate if its samples have changed in cost. */
@@ -229,7 +230,7 @@ static void look_at(struct sampler *sampler, int cpu)
 
 	budget->look_ns = now;
 	budget->idle_ns = idle;
-	price_walks(budget, state);
+	price_unwinds(budget, state);
 	/* A period is held for so many of its own samples, so its time stands with its timer. */
 	if (budget->dozing) {
 		slot->redraw_ns += ns;

@@ -20,8 +20,8 @@ struct budgeted_cpu {
 	bool dozing; /* the slow timer is the one that runs */
 	struct wakefulness wakefulness;
 	uint64_t look_ns, idle_ns;
-	uint64_t samples, walks, walks_ns;
-	double walk_ns; /* that a sample's stack takes */
+	uint64_t samples, unwinds, unwinds_ns;
+	double unwind_ns; /* that a sample's stack takes */
 };
 
 struct sampled_cpu {

@@ -4,16 +4,16 @@
  */
 #pragma once
 
-#include "collect/stacks/walker.h"
-#include "collect/symbols/librarian.h"
+#include "collect/stacks/unwinder.h"
+#include "collect/symbols/symbol_loader.h"
 
 struct code_file {
-	char name[SIGHTED_NAME_MAX];
+	char name[EVENT_NAME_MAX];
 	uint32_t kind;
-	struct digest digest;
+	struct symbol_table symbol_table;
 	uint32_t first_page, pages;
-	bool reading;	  /* the librarian has it */
-	bool wants_room;  /* for its table, which is still in the digest */
+	bool reading;	  /* the symbol loader has it */
+	bool wants_room;  /* for its table, which is still in the symbol table */
 	bool retired;	  /* no new sample can meet it */
 	unsigned misses;  /* times that it could not be read */
 	uint64_t expires; /* when it is dropped to be tried again; or NEVER */
@@ -23,22 +23,22 @@ struct code_file {
 };
 
 struct code_files {
-	struct walker *walker;
-	struct librarian *librarian;
+	struct unwinder *unwinder;
+	struct symbol_loader *symbol_loader;
 	struct code_file *slots[FILE_SLOTS];
 	bool *page_taken;
-	size_t count, digest_bytes;
+	size_t count, symbol_table_bytes;
 	unsigned reading;
-	uint64_t sightings; /* as last seen */
-	uint64_t last_sighting, next_sweep;
+	uint64_t file_events; /* as last seen */
+	uint64_t last_file_event, next_sweep;
 	uint64_t spent_ns; /* by the symbolizer, since the owner last took this */
 	bool crowded;	   /* a table waits for room */
 };
 
-void files_open(struct code_files *files, struct walker *walker);
+void files_open(struct code_files *files, struct unwinder *unwinder);
 void files_close(struct code_files *files);
 
-/* Takes in new sightings and finished digests. */
+/* Takes in new new-file events and finished symbol tables. */
 void files_step(struct code_files *files);
 /*
  * Whether code that ran at `when` has the names that it will ever have. If not, they are on their

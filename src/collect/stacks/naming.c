@@ -8,11 +8,11 @@
 #include "collect/symbols/demangle.h"
 #include "collect/symbols/kernel_symbols.h"
 
-static_assert(SAME(WALK_NOT_READ, CUT_NOT_READ) && SAME(WALK_NO_TABLE, CUT_NO_TABLE) &&
-		      SAME(WALK_TOO_DEEP, CUT_TOO_DEEP) &&
-		      SAME(WALK_NOT_PRESENT, CUT_NOT_PRESENT) &&
-		      SAME(WALK_TABLE_FULL, CUT_TABLE_FULL) && SAME(WALK_UNSURE, CUT_UNSURE) &&
-		      SAME(WALK_SHED, CUT_SHED) && SAME(WALK_WHOLE, CUT_CAUSES),
+static_assert(SAME(UNWIND_NOT_READ, CUT_NOT_READ) && SAME(UNWIND_NO_TABLE, CUT_NO_TABLE) &&
+		      SAME(UNWIND_TOO_DEEP, CUT_TOO_DEEP) &&
+		      SAME(UNWIND_NOT_PRESENT, CUT_NOT_PRESENT) &&
+		      SAME(UNWIND_TABLE_FULL, CUT_TABLE_FULL) && SAME(UNWIND_UNSURE, CUT_UNSURE) &&
+		      SAME(UNWIND_SHED, CUT_SHED) && SAME(UNWIND_WHOLE, CUT_CAUSES),
 	      "causes");
 static_assert(FILE_SLOTS == 1 << (64 - FRAME_OFFSET_BITS), "any frame's slot is one");
 
@@ -122,10 +122,10 @@ static struct function name_in_file(struct namer *namer, uint64_t frame)
 		return (struct function){ "[unknown]", "" };
 
 	const struct function_extent *extent =
-		digest_find(&file->digest, frame % (UINT64_C(1) << FRAME_OFFSET_BITS));
+		symbol_table_find(&file->symbol_table, frame % (UINT64_C(1) << FRAME_OFFSET_BITS));
 
 	if (extent && extent->name)
-		return (struct function){ file->digest.names.v + extent->name, file->name };
+		return (struct function){ file->symbol_table.names.v + extent->name, file->name };
 	if (extent)
 		snprintf(namer->text, sizeof(namer->text), "%s+0x%" PRIx64, file->name,
 			 extent->address);
@@ -180,7 +180,7 @@ struct stack namer_stack(struct namer *namer, const struct stack_record *record,
 	struct stack stack = { .pid = record->pid ? record->pid : NONE,
 			       .tid = record->tid ? record->tid : NONE,
 			       .cpu = cpu,
-			       .cut = record->outcome == WALK_WHOLE ? NONE : record->outcome,
+			       .cut = record->outcome == UNWIND_WHOLE ? NONE : record->outcome,
 			       .call = NONE,
 			       .weight = record_weight(&record->weight) };
 

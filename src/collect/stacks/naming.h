@@ -11,7 +11,7 @@ struct namer {
 	struct arena kernel_names;
 	uint64_t kernel_names_expire;
 	struct map places; /* of frames' functions in the sum that stacks are being added to */
-	char text[SIGHTED_NAME_MAX + 32];
+	char text[EVENT_NAME_MAX + 32];
 };
 
 struct namer namer_make(struct kernel *kernel, const struct code_files *files);

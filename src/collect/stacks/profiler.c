@@ -34,11 +34,11 @@ struct pass {
 	uint64_t now;
 };
 
-static void close_walker(struct profiler *profiler)
+static void close_unwinder(struct profiler *profiler)
 {
-	if (profiler->walker.reach == REACH_NONE)
+	if (profiler->unwinder.reach == REACH_NONE)
 		return;
-	walker_close(&profiler->walker);
+	unwinder_close(&profiler->unwinder);
 	files_close(&profiler->files);
 	namer_free(&profiler->namer);
 	wait_stacks_free(&profiler->of_waits);
@@ -46,31 +46,31 @@ static void close_walker(struct profiler *profiler)
 }
 
 /* Our own C library, dynamic linker and vDSO are most other processes' too. */
-static bool sight_common_files(struct walker *walker)
+static bool sight_common_files(struct unwinder *unwinder)
 {
 	const Elf64_Ehdr *linker = (const void *)getauxval(AT_BASE);
 
-	walker_sight(walker, getauxval(AT_SYSINFO_EHDR));
+	unwinder_report_file(unwinder, getauxval(AT_SYSINFO_EHDR));
 	if (linker)
-		walker_sight(walker, (uint64_t)linker + linker->e_entry);
-	return walker_sight(walker, (uint64_t)getpid);
+		unwinder_report_file(unwinder, (uint64_t)linker + linker->e_entry);
+	return unwinder_report_file(unwinder, (uint64_t)getpid);
 }
 
-bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum walker_reach reach,
+bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum unwinder_reach reach,
 		    struct error *error)
 {
-	if (profiler->walker.reach == reach)
+	if (profiler->unwinder.reach == reach)
 		return true;
-	close_walker(profiler);
+	close_unwinder(profiler);
 	if (reach == REACH_NONE)
 		return true;
 	if (!kernel_has(kernel, FEATURE_STACKS))
 		return fail(error, "%s", kernel->features[FEATURE_STACKS].why);
-	if (!walker_open(&profiler->walker, kernel, reach, &(int){ 0 }, error))
+	if (!unwinder_open(&profiler->unwinder, kernel, reach, &(int){ 0 }, error))
 		return false;
-	files_open(&profiler->files, &profiler->walker);
+	files_open(&profiler->files, &profiler->unwinder);
 	profiler->namer = namer_make(kernel, &profiler->files);
-	if (!sight_common_files(&profiler->walker))
+	if (!sight_common_files(&profiler->unwinder))
 		fail(&kernel->trouble,
 		     "this kernel keeps a process's mappings in a way that sampletop "
 		     "does not know, so stacks have no user frames; try a later release");
@@ -79,7 +79,7 @@ bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum walke
 
 void profiler_free(struct profiler *profiler)
 {
-	close_walker(profiler);
+	close_unwinder(profiler);
 	frame_sum_clear(&profiler->frame);
 	frame_sum_clear(&profiler->subject);
 	frame_sum_clear(&profiler->unsorted);
@@ -87,7 +87,7 @@ void profiler_free(struct profiler *profiler)
 }
 
 /* The kernel knows a file by what is mapped, so we map a page of it for a moment. */
-static bool sight_program(struct walker *walker, const char *path)
+static bool sight_program(struct unwinder *unwinder, const char *path)
 {
 	struct stat file;
 
@@ -98,7 +98,7 @@ static bool sight_program(struct walker *walker, const char *path)
 	void *page = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
 
 	if (page != MAP_FAILED) {
-		walker_sight(walker, (uint64_t)page);
+		unwinder_report_file(unwinder, (uint64_t)page);
 		munmap(page, 1);
 	}
 	if (fd >= 0)
@@ -107,16 +107,16 @@ static bool sight_program(struct walker *walker, const char *path)
 }
 
 /* Where execvp() will find it. */
-static void sight_on_path(struct walker *walker, const char *program)
+static void sight_on_path(struct unwinder *unwinder, const char *program)
 {
 	char *folders = xstrdup(strchr(program, '/') ? NULL : getenv("PATH")), *rest = folders;
 	char path[PATH_MAX];
 
 	if (!folders)
-		sight_program(walker, program);
+		sight_program(unwinder, program);
 	for (const char *folder; (folder = strsep(&rest, ":"));) {
 		snprintf(path, sizeof(path), "%s/%s", *folder ? folder : ".", program);
-		if (sight_program(walker, path))
+		if (sight_program(unwinder, path))
 			break;
 	}
 	free(folders);
@@ -127,7 +127,7 @@ void profiler_warm_up(struct profiler *profiler, const char *program)
 	uint64_t deadline = clock_now() + PATIENCE_NS;
 
 	if (program)
-		sight_on_path(&profiler->walker, program);
+		sight_on_path(&profiler->unwinder, program);
 
 	for (files_step(&profiler->files); profiler->files.reading && clock_now() < deadline;
 	     files_step(&profiler->files))
@@ -167,7 +167,7 @@ static void put_off(struct profiler *profiler, const struct stack_record *record
 
 static void take_stack(struct profiler *profiler, const struct stack_record *record, int cpu)
 {
-	bool of_wait = profiler->walker.reach == REACH_WAITS;
+	bool of_wait = profiler->unwinder.reach == REACH_WAITS;
 	struct stack stack = namer_stack(&profiler->namer, record, cpu,
 					 of_wait ? &profiler->of_waits.calls : &profiler->frame);
 
@@ -245,7 +245,7 @@ static void count_lost(struct profiler *profiler, const struct weight *lost)
 {
 	static const struct function no_room = { "(no room in the table)", "" };
 
-	if (lost[USE_STACK].count && profiler->walker.reach != REACH_WAITS)
+	if (lost[USE_STACK].count && profiler->unwinder.reach != REACH_WAITS)
 		stacks_count(&profiler->frame, &(struct stack){ NONE, NONE, NONE, CUT_TABLE_FULL,
 								NONE, .weight = lost[USE_STACK] });
 	if (lost[USE_COMMAND].count)
@@ -261,11 +261,11 @@ static void drain(struct pass pass)
 	struct weight lost[USE_KINDS] = { 0 };
 
 	pass.now = clock_now();
-	profiler->walker.control->hurry = false;
+	profiler->unwinder.control->hurry = false;
 	files_step(&profiler->files);
 	retake_waiting(&pass);
-	walker_drain(&profiler->walker, profiler->buffer, take_fresh, &pass, lost,
-		     &profiler->tally);
+	unwinder_drain(&profiler->unwinder, profiler->buffer, take_fresh, &pass, lost,
+		       &profiler->tally);
 	profiler->buffer ^= 1;
 	profiler->tally.unnamed += lost[USE_COMMAND].count + lost[USE_SUBJECT].count;
 	count_lost(profiler, lost);
@@ -274,7 +274,7 @@ static void drain(struct pass pass)
 /* A frame can be long, so the buffers also change places within one bank. */
 static void drain_within_frame(struct profiler *profiler)
 {
-	struct kernel *kernel = profiler->walker.kernel;
+	struct kernel *kernel = profiler->unwinder.kernel;
 	unsigned bank = kernel_bank(kernel);
 
 	files_retire_unused(&profiler->files);
@@ -292,14 +292,14 @@ uint64_t profiler_step(struct profiler *profiler)
 	const struct code_files *files = &profiler->files;
 
 	files_step(&profiler->files);
-	if (profiler->walker.control->hurry || files->crowded ||
+	if (profiler->unwinder.control->hurry || files->crowded ||
 	    clock_now() >= profiler->next_drain)
 		drain_within_frame(profiler);
 
 	uint64_t now = clock_now();
 
-	return now +
-	       (files->reading || now < files->last_sighting + BURST_NS ? BURST_LOOK_NS : LOOK_NS);
+	return now + (files->reading || now < files->last_file_event + BURST_NS ? BURST_LOOK_NS
+										: LOOK_NS);
 }
 
 unsigned profiler_next_buffer(const struct profiler *profiler)
@@ -328,7 +328,8 @@ void profiler_weigh_site(struct profiler *profiler, const struct thread *thread,
 	struct {
 		struct stack_record record;
 		struct site site;
-	} both = { { .hash = number, .outcome = WALK_NOT_READ, .taken_by = TAKEN_BY_HOOK }, *site };
+	} both = { { .hash = number, .outcome = UNWIND_NOT_READ, .taken_by = TAKEN_BY_HOOK },
+		   *site };
 
 	while (both.record.kernel_frames < SITE_FRAMES && site->frames[both.record.kernel_frames])
 		both.record.kernel_frames++;
@@ -351,7 +352,7 @@ void profiler_sort_out(struct profiler *profiler, const struct members *members)
 
 void profiler_forget_subject(struct profiler *profiler)
 {
-	if (profiler->walker.reach != REACH_NONE)
+	if (profiler->unwinder.reach != REACH_NONE)
 		drain_within_frame(profiler);
 	waiting_each(waiting, &profiler->waiting)
 		waiting->record.uses &= (1 << USE_STACK) | (1 << USE_COMMAND);

@@ -11,13 +11,13 @@
 #include "bpf/waits/waits.h"
 
 struct profiler {
-	struct walker walker; /* its reach is REACH_NONE while all this is closed */
+	struct unwinder unwinder; /* its reach is REACH_NONE while all this is closed */
 	struct code_files files;
 	struct namer namer;
 	unsigned buffer;    /* that the programs are writing to */
 	count_list waiting; /* records whose files are still being read */
 	uint64_t next_drain;
-	uint64_t recursion; /* of the walker's hooks, so far */
+	uint64_t recursion; /* of the unwinder's hooks, so far */
 
 	struct frame_sum frame;	  /* the running frame's `stacks` and `functions` */
 	struct frame_sum subject; /* its `functions`, since the subject was chosen */
@@ -26,11 +26,11 @@ struct profiler {
 	struct frame_sum unsorted;
 	bool of_group;
 	struct wait_stacks of_waits; /* in place of the frame's stacks, with REACH_WAITS */
-	struct walker_tally tally;   /* of the running frame */
+	struct unwinder_tally tally; /* of the running frame */
 };
 
 /* Loads it anew unless it has just that reach. After a failure it is closed. */
-bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum walker_reach reach,
+bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum unwinder_reach reach,
 		    struct error *error);
 void profiler_free(struct profiler *profiler);
 /* Waits a moment for the files that nearly every process has, and for `program` unless it is NULL.

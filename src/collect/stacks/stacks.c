@@ -37,7 +37,7 @@ static void turn_off(struct kernel *kernel, int state, const char *why)
 static void check(void *self, struct collection *collection)
 {
 	struct kernel *kernel = &collection->kernel;
-	struct walker walker = { 0 };
+	struct unwinder unwinder = { 0 };
 	struct error why;
 	int state;
 
@@ -48,17 +48,17 @@ static void check(void *self, struct collection *collection)
 			 "boot "
 			 "with lockdown=integrity");
 	else if (collection->setup.check &&
-		 !walker_open(&walker, kernel, REACH_STACKS, &state, &why))
+		 !unwinder_open(&unwinder, kernel, REACH_STACKS, &state, &why))
 		turn_off(kernel, state, why.text);
-	walker_close(&walker);
+	unwinder_close(&unwinder);
 }
 
 static bool start_stacks(struct stack_gathering *stacks, struct kernel *kernel, int of,
 			 struct error *error)
 {
-	static const enum walker_reach reaches[STACKS_KINDS] = { [STACKS_OF_CPU] = REACH_STACKS,
-								 [STACKS_OF_IPI] = REACH_RAISES,
-								 [STACKS_OF_WAIT] = REACH_WAITS };
+	static const enum unwinder_reach reaches[STACKS_KINDS] = { [STACKS_OF_CPU] = REACH_STACKS,
+								   [STACKS_OF_IPI] = REACH_RAISES,
+								   [STACKS_OF_WAIT] = REACH_WAITS };
 	struct error why;
 
 	if (of == STACKS_OF_IPI && !kernel_has(kernel, FEATURE_IPI_RAISE))
@@ -86,7 +86,7 @@ static bool open_stacks(void *self, struct collection *collection, struct error 
 		fail(&collection->notice, "the command's functions are not listed: %.600s",
 		     why.text);
 	/* A screen shows its first picture sooner without this. */
-	if (stacks->profiler->walker.reach > REACH_FUNCTIONS &&
+	if (stacks->profiler->unwinder.reach > REACH_FUNCTIONS &&
 	    !(collection->setup.first_delay > 0))
 		profiler_warm_up(stacks->profiler, collection->setup.command);
 	return true;
@@ -107,7 +107,7 @@ static bool take_request(void *self, struct collection *collection, const struct
 
 static bool is_loaded(const struct stack_gathering *stacks)
 {
-	return stacks->profiler->walker.reach != REACH_NONE;
+	return stacks->profiler->unwinder.reach != REACH_NONE;
 }
 
 static void arm(void *self, struct collection *collection)
@@ -128,23 +128,24 @@ static void arm(void *self, struct collection *collection)
 		(stacks->command ? 1U << USE_COMMAND : 0);
 }
 
-/* The walks are part of what sampling costs, and the symbolizer of what we do. */
+/* The unwinds are part of what sampling costs, and the symbolizer of what we do. */
 static void add_costs(struct profiler *profiler, struct frame *frame)
 {
-	uint64_t recursion = loader_recursion_misses(&profiler->walker.loader);
+	uint64_t recursion = loader_recursion_misses(&profiler->unwinder.loader);
 	uint64_t unnamed = profiler->tally.unnamed;
 	int sampled = 0;
 
 	list_each(cpu, &frame->cpus)
 		sampled += cpu->pct.known;
 
-	double walks_pct =
+	double unwinds_pct =
 		(double)profiler->tally.spent_ns / 1e7 / frame->seconds / MAX(sampled, 1);
 
-	frame->cost.sampling_pct += walks_pct;
-	/* A hook's walks are in the hooks' time too, which keeps what is beyond the CPUs' mean. */
+	frame->cost.sampling_pct += unwinds_pct;
+	/* A hook's unwinds are in the hooks' time too, which keeps what is beyond the CPUs' mean.
+	 */
 	if (frame->settings.stacks && frame->settings.stacks_of != STACKS_OF_CPU)
-		frame->cost.hooks_pct = fmax(0, frame->cost.hooks_pct - walks_pct);
+		frame->cost.hooks_pct = fmax(0, frame->cost.hooks_pct - unwinds_pct);
 	frame->cost.monitor_pct += (double)profiler->files.spent_ns / 1e7 / frame->seconds;
 	frame->loss.recursion += recursion - profiler->recursion;
 	frame->loss.full[TABLE_ADDRESSES] += unnamed;
@@ -191,7 +192,7 @@ static void read_bank(void *self, struct reading *reading)
 	add_costs(profiler, frame);
 	if (!reading->discarded)
 		tell_limit(stacks, reading);
-	profiler->tally = (struct walker_tally){ 0 };
+	profiler->tally = (struct unwinder_tally){ 0 };
 	profiler->files.spent_ns = 0;
 	frame_sum_clear(&profiler->frame);
 	sums->stacks.counts =
@@ -205,7 +206,7 @@ static void sent(void *self, struct collection *collection)
 	struct kernel *kernel = &collection->kernel;
 
 	if (!collection->ending && !collection->plan.settings.stacks &&
-	    stacks->profiler->walker.reach > REACH_FUNCTIONS)
+	    stacks->profiler->unwinder.reach > REACH_FUNCTIONS)
 		profiler_reach(stacks->profiler, kernel,
 			       kernel->control->has_subject ? REACH_FUNCTIONS : REACH_NONE,
 			       &kernel->trouble);
@@ -225,7 +226,7 @@ static void detach(void *self)
 	struct stack_gathering *stacks = self;
 
 	if (stacks->profiler)
-		loader_detach(&stacks->profiler->walker.loader);
+		loader_detach(&stacks->profiler->unwinder.loader);
 }
 
 static void close_stacks(void *self)

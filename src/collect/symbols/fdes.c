@@ -4,7 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/map.h"
-#include "collect/symbols/digest.h"
+#include "collect/symbols/symbol_table.h"
 
 /* libdw splits .eh_frame into entries, but leaves their addresses encoded. */
 struct frame_section {
@@ -167,7 +167,7 @@ fde_list fdes_read(const struct elf_file *file)
 	uint64_t offset, covered = 0;
 
 	for (Dwarf_Off at = 0, next;
-	     section.data && fdes.n < DIGEST_FUNCTIONS_MAX / 2 &&
+	     section.data && fdes.n < SYMBOL_TABLE_FUNCTIONS_MAX / 2 &&
 	     !dwarf_next_cfi(file->header.e_ident, section.data, true, at, &next, &entry);
 	     at = next) {
 		if (dwarf_cfi_cie_p(&entry))

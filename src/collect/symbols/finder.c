@@ -73,10 +73,10 @@ static int open_regular(int held, struct stat *file)
 }
 
 /* The programs know a file by what is mapped, so a page of it is, and is never touched. */
-static bool maps_as_sighted(int fd, const struct sighting *sighting, int identifier)
+static bool maps_as_event(int fd, const struct file_event *file_event, int identifier)
 {
 	void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
-	uint64_t arguments[] = { (uint64_t)page, sighting->tag };
+	uint64_t arguments[] = { (uint64_t)page, file_event->tag };
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof(arguments),
 		    .retval = IDENTITY_BUSY);
 
@@ -92,7 +92,7 @@ static bool maps_as_sighted(int fd, const struct sighting *sighting, int identif
  * On most file systems the inode tells. But an overlay maps the file beneath it, which may have
  * another number and, with metacopy, another time; and btrfs has one number in many subvolumes.
  */
-static int open_sighted(int held, const struct sighting *sighting, int identifier)
+static int open_event(int held, const struct file_event *file_event, int identifier)
 {
 	struct stat file;
 	int fd = open_regular(held, &file);
@@ -103,44 +103,45 @@ static int open_sighted(int held, const struct sighting *sighting, int identifie
 	long system = file_system_of(fd);
 	bool renumbered = system == OVERLAYFS_SUPER_MAGIC || system == FUSE_SUPER_MAGIC ||
 			  system == NFS_SUPER_MAGIC;
-	bool is_alike = (uint64_t)file.st_mtim.tv_sec == sighting->modified_seconds &&
-			(uint64_t)file.st_mtim.tv_nsec == sighting->modified_ns &&
-			(renumbered || file.st_ino == sighting->inode);
+	bool is_alike = (uint64_t)file.st_mtim.tv_sec == file_event->modified_seconds &&
+			(uint64_t)file.st_mtim.tv_nsec == file_event->modified_ns &&
+			(renumbered || file.st_ino == file_event->inode);
 
-	if ((uint64_t)file.st_size == sighting->size &&
-	    (is_alike ? system != BTRFS_SUPER_MAGIC || maps_as_sighted(fd, sighting, identifier)
+	if ((uint64_t)file.st_size == file_event->size &&
+	    (is_alike ? system != BTRFS_SUPER_MAGIC || maps_as_event(fd, file_event, identifier)
 		      : system == OVERLAYFS_SUPER_MAGIC &&
-				maps_as_sighted(fd, sighting, identifier)))
+				maps_as_event(fd, file_event, identifier)))
 		return fd;
 	close(fd);
 	return -1;
 }
 
 /* From the first `length` bytes of its names, which begin with the file's own. */
-static void make_path(char *path, const struct sighting *sighting, size_t length)
+static void make_path(char *path, const struct file_event *file_event, size_t length)
 {
-	length = MIN(length, sizeof(sighting->names) - 1);
+	length = MIN(length, sizeof(file_event->names) - 1);
 	path[length] = 0;
 	for (size_t at = 0, size; at < length; at += size + 1) {
-		size = strnlen(sighting->names + at, length - at - 1);
+		size = strnlen(file_event->names + at, length - at - 1);
 		path[length - at - size - 1] = '/';
-		memcpy(path + length - at - size, sighting->names + at, size);
+		memcpy(path + length - at - size, file_event->names + at, size);
 	}
 }
 
 /* A process that has gone has no root, but its parent's may be the same, or lie around it. */
-static void open_by_path(struct found_file *found, const struct sighting *sighting, int identifier)
+static void open_by_path(struct found_file *found, const struct file_event *file_event,
+			 int identifier)
 {
-	const int tasks[] = { sighting->tid, sighting->ppid, 0 };
-	const size_t lengths[] = { sighting->inner_length, sighting->length };
+	const int tasks[] = { file_event->tid, file_event->ppid, 0 };
+	const size_t lengths[] = { file_event->inner_length, file_event->length };
 
 	for (size_t i = 0; i < COUNT_OF(tasks) && found->fd < 0; i++) {
 		int root = open_root(tasks[i]);
 
 		for (size_t k = 0; root >= 0 && k < COUNT_OF(lengths) && found->fd < 0; k++) {
-			make_path(found->path, sighting, lengths[k]);
+			make_path(found->path, file_event, lengths[k]);
 			found->fd =
-				open_sighted(hold_in(root, found->path, 0), sighting, identifier);
+				open_event(hold_in(root, found->path, 0), file_event, identifier);
 		}
 		if (found->fd >= 0)
 			found->root = root;
@@ -161,19 +162,19 @@ static int copy_vdso(void)
 	return fd;
 }
 
-bool finder_open(struct found_file *found, const struct sighting *sighting, int identifier)
+bool finder_open(struct found_file *found, const struct file_event *file_event, int identifier)
 {
 	char mapping[80];
 
 	*found = (struct found_file){ .fd = -1, .root = -1 };
-	if (sighting->kind == CODE_VDSO)
+	if (file_event->kind == CODE_VDSO)
 		return (found->fd = copy_vdso()) >= 0;
-	open_by_path(found, sighting, identifier);
+	open_by_path(found, file_event, identifier);
 	/* This reaches a deleted file too, but only while it is mapped, and takes CAP_SYS_ADMIN. */
-	snprintf(mapping, sizeof(mapping), "/proc/%d/map_files/%llx-%llx", sighting->tid,
-		 sighting->start, sighting->end);
+	snprintf(mapping, sizeof(mapping), "/proc/%d/map_files/%llx-%llx", file_event->tid,
+		 file_event->start, file_event->end);
 	if (found->fd < 0)
-		found->fd = open_sighted(open(mapping, O_PATH | O_CLOEXEC), sighting, identifier);
+		found->fd = open_event(open(mapping, O_PATH | O_CLOEXEC), file_event, identifier);
 	return found->fd >= 0;
 }
 
@@ -225,30 +226,31 @@ size_t finder_debug_files(const struct found_file *found, const struct elf_ident
 }
 
 /* One that was last written before the process began is that of an earlier holder of its pid. */
-static bool is_older_than_process(const struct stat *file, const struct sighting *sighting)
+static bool is_older_than_process(const struct stat *file, const struct file_event *file_event)
 {
-	uint64_t born = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + sighting->born_ns;
+	uint64_t born =
+		clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + file_event->born_ns;
 
 	return file->st_mtim.tv_sec + 2 < (time_t)(born / NS_PER_SEC);
 }
 
-int finder_perf_map(const struct sighting *sighting, bool our_root, struct stat *file)
+int finder_perf_map(const struct file_event *file_event, bool our_root, struct stat *file)
 {
-	int root = our_root || sighting->tid ? open_root(our_root ? 0 : sighting->tid) : -1;
+	int root = our_root || file_event->tid ? open_root(our_root ? 0 : file_event->tid) : -1;
 	char path[32];
 
-	/* The thread that was sighted may have ended before its process. */
-	if (root < 0 && sighting->pid)
-		root = open_root(sighting->pid);
+	/* The thread that was reported may have ended before its process. */
+	if (root < 0 && file_event->pid)
+		root = open_root(file_event->pid);
 	if (root < 0)
 		return -1;
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", sighting->inner_pid);
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", file_event->inner_pid);
 
 	int fd = open_regular(hold_in(root, path, O_NOFOLLOW), file);
 
 	close(root);
-	if (fd >= 0 && file->st_nlink == 1 && (!file->st_uid || file->st_uid == sighting->uid) &&
-	    !is_older_than_process(file, sighting))
+	if (fd >= 0 && file->st_nlink == 1 && (!file->st_uid || file->st_uid == file_event->uid) &&
+	    !is_older_than_process(file, file_event))
 		return fd;
 	close_if_open(fd);
 	return -1;

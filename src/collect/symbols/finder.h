@@ -13,7 +13,7 @@
 #include "bpf/common/slots.h"
 #include "bpf/unwind/stacks.h"
 
-#define FOUND_PATH_MAX (SIGHTED_PATH_MAX + SIGHTED_NAME_MAX + 1)
+#define FOUND_PATH_MAX (EVENT_PATH_MAX + EVENT_NAME_MAX + 1)
 
 struct found_file {
 	int fd;
@@ -22,14 +22,14 @@ struct found_file {
 };
 
 /*
- * The very file that was sighted, or a copy of the vDSO. Close it also if this fails. `identifier`
+ * The very file that was reported, or a copy of the vDSO. Close it also if this fails. `identifier`
  * is a descriptor of the program ask_identity().
  */
-bool finder_open(struct found_file *found, const struct sighting *sighting, int identifier);
+bool finder_open(struct found_file *found, const struct file_event *file_event, int identifier);
 void finder_close(struct found_file *found);
 /* Opens up to DEBUG_FILES_MAX that may be its debug file, and returns how many. */
 size_t finder_debug_files(const struct found_file *found, const struct elf_identity *identity,
 			  int *fds);
 /* -1 unless it is that process's own. `our_root` says that the process has the root that we have.
  */
-int finder_perf_map(const struct sighting *sighting, bool our_root, struct stat *file);
+int finder_perf_map(const struct file_event *file_event, bool our_root, struct stat *file);

@@ -120,8 +120,8 @@ bool helper_identify(struct helper *helper, int fd, struct elf_identity *identit
 	return true;
 }
 
-bool helper_digest(struct helper *helper, int job, int fd, const int *debug_fds, size_t debug_count,
-		   struct digest *digest)
+bool helper_symbol_table(struct helper *helper, int job, int fd, const int *debug_fds,
+			 size_t debug_count, struct symbol_table *symbol_table)
 {
 	int fds[JOB_DESCRIPTORS_MAX] = { fd, memfd_create("digest", MFD_CLOEXEC) };
 
@@ -131,7 +131,7 @@ bool helper_digest(struct helper *helper, int job, int fd, const int *debug_fds,
 		fds[2 + i] = debug_fds[i];
 
 	bool ok = run_job(helper, job, fds, 2 + debug_count, &(struct elf_identity){ 0 }) &&
-		  digest_read(digest, fds[1]);
+		  symbol_table_read(symbol_table, fds[1]);
 
 	close(fds[1]);
 	return ok;

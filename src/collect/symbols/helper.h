@@ -16,6 +16,6 @@ struct helper {
 };
 
 bool helper_identify(struct helper *helper, int fd, struct elf_identity *identity);
-bool helper_digest(struct helper *helper, int job, int fd, const int *debug_fds, size_t debug_count,
-		   struct digest *digest);
+bool helper_symbol_table(struct helper *helper, int job, int fd, const int *debug_fds,
+			 size_t debug_count, struct symbol_table *symbol_table);
 void helper_stop(struct helper *helper);

@@ -53,7 +53,7 @@ static void drop_overwritten(jitted_list *list)
 	list->n = kept;
 }
 
-void perf_map_read(struct digest *digest, int fd)
+void perf_map_read(struct symbol_table *symbol_table, int fd)
 {
 	jitted_list list = { 0 };
 	struct stat file;
@@ -66,16 +66,16 @@ void perf_map_read(struct digest *digest, int fd)
 	ssize_t got = pread(fd, text, (size_t)size, file.st_size - size);
 
 	/* A last line with no end is still being written. */
-	for (char *end; got > 0 && list.n < DIGEST_FUNCTIONS_MAX &&
+	for (char *end; got > 0 && list.n < SYMBOL_TABLE_FUNCTIONS_MAX &&
 			(end = memchr(line, '\n', (size_t)(text + got - line)));
 	     line = end + 1)
 		if (line > text || size == file.st_size)
 			parse_line(&list, line, end);
 	drop_overwritten(&list);
 	list_each(code, &list) {
-		uint32_t name = digest_add_name(digest, code->name, strlen(code->name));
+		uint32_t name = symbol_table_add_name(symbol_table, code->name, strlen(code->name));
 
-		*list_add(NULL, &digest->functions) =
+		*list_add(NULL, &symbol_table->functions) =
 			(struct function_extent){ code->start, code->start, (uint32_t)code->size,
 						  name };
 	}

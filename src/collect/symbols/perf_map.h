@@ -2,8 +2,8 @@
  * alone. */
 #pragma once
 
-#include "collect/symbols/digest.h"
+#include "collect/symbols/symbol_table.h"
 
 #define PERF_MAP_BYTES_MAX (256 << 20) /* of a longer one, only the end is read */
 
-void perf_map_read(struct digest *digest, int fd);
+void perf_map_read(struct symbol_table *symbol_table, int fd);

@@ -12,8 +12,8 @@
 #include "collect/symbols/symbols.h"
 #include "collect/symbols/unwind_table.h"
 
-void symbolizer_digest(struct digest *digest, int fd, bool table, const int *debug_fds,
-		       size_t debug_count)
+void symbolizer_symbol_table(struct symbol_table *symbol_table, int fd, bool table,
+			     const int *debug_fds, size_t debug_count)
 {
 	struct elf_file file;
 
@@ -22,9 +22,9 @@ void symbolizer_digest(struct digest *digest, int fd, bool table, const int *deb
 
 	fde_list fdes = fdes_read(&file);
 
-	symbols_read(digest, &file, &fdes, debug_fds, debug_count);
+	symbols_read(symbol_table, &file, &fdes, debug_fds, debug_count);
 	if (table)
-		unwind_table_make(digest, &file, &fdes);
+		unwind_table_make(symbol_table, &file, &fdes);
 	free(fdes.v);
 	elf_file_close(&file);
 }
@@ -41,17 +41,17 @@ static struct elf_identity identify(int fd)
 	return identity;
 }
 
-static void write_digest(int job, const int *fds, size_t count)
+static void write_symbol_table(int job, const int *fds, size_t count)
 {
-	struct digest digest = { 0 };
+	struct symbol_table symbol_table = { 0 };
 
 	if (job == JOB_PERF_MAP)
-		perf_map_read(&digest, fds[0]);
+		perf_map_read(&symbol_table, fds[0]);
 	else
-		symbolizer_digest(&digest, fds[0], job == JOB_FUNCTIONS_AND_TABLE, fds + 2,
-				  count - 2);
-	digest_write(&digest, fds[1]);
-	digest_free(&digest);
+		symbolizer_symbol_table(&symbol_table, fds[0], job == JOB_FUNCTIONS_AND_TABLE,
+					fds + 2, count - 2);
+	symbol_table_write(&symbol_table, fds[1]);
+	symbol_table_free(&symbol_table);
 	malloc_trim(0);
 }
 
@@ -97,7 +97,7 @@ int symbolizer_main(void)
 		if (job == JOB_IDENTIFY)
 			answer = identify(fds[0]);
 		else if (count >= 2)
-			write_digest(job, fds, count);
+			write_symbol_table(job, fds, count);
 		while (count)
 			close(fds[--count]);
 		send(STDIN_FILENO, &answer, sizeof(answer), MSG_NOSIGNAL);

@@ -25,7 +25,8 @@ static void read_table(symbol_list *symbols, Elf *elf, Elf_Scn *section, size_t 
 	GElf_Sym symbol;
 
 	for (int i = 0;
-	     data && symbols->n < DIGEST_FUNCTIONS_MAX / 2 && gelf_getsym(data, i, &symbol); i++) {
+	     data && symbols->n < SYMBOL_TABLE_FUNCTIONS_MAX / 2 && gelf_getsym(data, i, &symbol);
+	     i++) {
 		int type = GELF_ST_TYPE(symbol.st_info);
 		/* Code that is written by hand often has no type, and no size. */
 		bool code = type == STT_FUNC || type == STT_GNU_IFUNC ||
@@ -133,10 +134,13 @@ static int by_address(const void *left, const void *right)
 }
 
 /* One that begins inside the function before it is a label, an alias or a part of that. */
-static void add_function(struct digest *digest, const struct elf_file *file, struct symbol symbol)
+static void add_function(struct symbol_table *symbol_table, const struct elf_file *file,
+			 struct symbol symbol)
 {
 	struct function_extent *last =
-		digest->functions.n ? &digest->functions.v[digest->functions.n - 1] : NULL;
+		symbol_table->functions.n
+			? &symbol_table->functions.v[symbol_table->functions.n - 1]
+			: NULL;
 	uint64_t offset;
 
 	if (!symbol.size || !elf_file_offset(file, symbol.address, &offset))
@@ -150,15 +154,15 @@ static void add_function(struct digest *digest, const struct elf_file *file, str
 	/* What follows an @ is its version. */
 	size_t length = symbol.name ? strnlen(symbol.name, FUNCTION_NAME_MAX + 1) : 0;
 	const char *version = length ? memchr(symbol.name + 1, '@', length - 1) : NULL;
-	uint32_t name = digest_add_name(digest, symbol.name,
-					version ? (size_t)(version - symbol.name) : length);
+	uint32_t name = symbol_table_add_name(symbol_table, symbol.name,
+					      version ? (size_t)(version - symbol.name) : length);
 
-	*list_add(NULL, &digest->functions) =
+	*list_add(NULL, &symbol_table->functions) =
 		(struct function_extent){ offset, symbol.address, (uint32_t)symbol.size, name };
 }
 
 /* Goes through both in order. A symbol with no size takes that of the entry that it lies in. */
-static void add_functions(struct digest *digest, const struct elf_file *file,
+static void add_functions(struct symbol_table *symbol_table, const struct elf_file *file,
 			  const symbol_list *symbols, const fde_list *fdes)
 {
 	size_t next = 0;
@@ -172,16 +176,16 @@ static void add_functions(struct digest *digest, const struct elf_file *file,
 			/* The entry of sigreturn begins a byte early. */
 			if (!symbol.size && symbol.address >= fde->address)
 				symbol.size = end - symbol.address;
-			add_function(digest, file, symbol);
+			add_function(symbol_table, file, symbol);
 		}
-		add_function(digest, file, (struct symbol){ fde->address, fde->size });
+		add_function(symbol_table, file, (struct symbol){ fde->address, fde->size });
 	}
 	for (; next < symbols->n; next++)
-		add_function(digest, file, symbols->v[next]);
+		add_function(symbol_table, file, symbols->v[next]);
 }
 
-void symbols_read(struct digest *digest, const struct elf_file *file, const fde_list *fdes,
-		  const int *debug_fds, size_t debug_count)
+void symbols_read(struct symbol_table *symbol_table, const struct elf_file *file,
+		  const fde_list *fdes, const int *debug_fds, size_t debug_count)
 {
 	struct elf_identity identity = elf_file_identity(file);
 	symbol_list symbols = { 0 };
@@ -199,7 +203,7 @@ void symbols_read(struct digest *digest, const struct elf_file *file, const fde_
 	if (file->header.e_machine == EM_X86_64)
 		name_jump_targets(&symbols, file);
 	list_sort(&symbols, by_address);
-	add_functions(digest, file, &symbols, fdes);
+	add_functions(symbol_table, file, &symbols, fdes);
 	if (has_debug)
 		elf_file_close(&debug);
 	elf_end(mini);

@@ -37,14 +37,14 @@ struct known_program {
 };
 
 struct table_maker {
-	struct digest *digest;
+	struct symbol_table *symbol_table;
 	const struct elf_file *file;
 	struct map rules;	       /* their places */
 	LIST(struct bare_code) bare;   /* in rising order */
 	struct map programs;	       /* that libdw has run, by their hashes */
 	LIST(struct unwind_row) steps; /* with offsets from the function's start */
 	uint64_t work;
-	size_t next_function; /* of the digest's: the first that has not been passed */
+	size_t next_function; /* of the symbol table's: the first that has not been passed */
 };
 
 static const struct unwind_rule beyond = { RULE_BEYOND };
@@ -160,31 +160,32 @@ static struct unwind_rule read_rule(Dwarf_Frame *frame, Dwarf_Addr *end)
 /* RULE_NONE and RULE_BEYOND come first, so each has its kind for its place. */
 static uint32_t place_of_rule(struct table_maker *maker, struct unwind_rule rule)
 {
-	struct digest *digest = maker->digest;
+	struct symbol_table *symbol_table = maker->symbol_table;
 	uint32_t *place = map_find(&maker->rules, &rule);
 
-	if (place || digest->rules.n == DIGEST_RULES_MAX)
+	if (place || symbol_table->rules.n == SYMBOL_TABLE_RULES_MAX)
 		return place ? *place : RULE_BEYOND;
-	*list_add(NULL, &digest->rules) = rule;
-	return *(uint32_t *)map_get(&maker->rules, &rule) = (uint32_t)digest->rules.n - 1;
+	*list_add(NULL, &symbol_table->rules) = rule;
+	return *(uint32_t *)map_get(&maker->rules, &rule) = (uint32_t)symbol_table->rules.n - 1;
 }
 
 /* The rule holds from that offset on. It replaces one that begins at the same place. */
 static void add_row(struct table_maker *maker, uint64_t offset, uint32_t place)
 {
-	struct digest *digest = maker->digest;
-	struct unwind_row *last = &digest->rows.v[digest->rows.n - 1];
+	struct symbol_table *symbol_table = maker->symbol_table;
+	struct unwind_row *last = &symbol_table->rows.v[symbol_table->rows.n - 1];
 
 	if (offset < last->offset)
 		return;
-	if (offset > UINT32_MAX || digest->rows.n == DIGEST_ROWS_MAX)
+	if (offset > UINT32_MAX || symbol_table->rows.n == SYMBOL_TABLE_ROWS_MAX)
 		last->rule = RULE_BEYOND;
-	else if (offset == last->offset && digest->rows.n > 1 && last[-1].rule == place)
-		digest->rows.n--;
+	else if (offset == last->offset && symbol_table->rows.n > 1 && last[-1].rule == place)
+		symbol_table->rows.n--;
 	else if (offset == last->offset)
 		last->rule = place;
 	else if (last->rule != place)
-		*list_add(NULL, &digest->rows) = (struct unwind_row){ (uint32_t)offset, place };
+		*list_add(NULL, &symbol_table->rows) =
+			(struct unwind_row){ (uint32_t)offset, place };
 }
 
 static bool is_bare(const struct table_maker *maker, uint64_t address)
@@ -208,7 +209,7 @@ static struct known_program run_program(struct table_maker *maker, Dwarf_CFI *cf
 		end = stop;
 		maker->work += fde->program_bytes;
 		if ((maker->work <= WORK_MAX || fde->program_bytes <= SHORT_ENTRY) &&
-		    maker->steps.n < DIGEST_ROWS_MAX && !dwarf_cfi_addrframe(cfi, at, &frame))
+		    maker->steps.n < SYMBOL_TABLE_ROWS_MAX && !dwarf_cfi_addrframe(cfi, at, &frame))
 			rule = read_rule(frame, &end);
 		free(frame);
 		if (stub && rule.kind == RULE_PLAIN)
@@ -236,7 +237,7 @@ static void add_entry(struct table_maker *maker, Dwarf_CFI *cfi, const struct fd
 		const struct unwind_row *step = &maker->steps.v[program->first + i];
 
 		add_row(maker, offset + step->offset, step->rule);
-		last = maker->digest->rules.v[step->rule];
+		last = maker->symbol_table->rules.v[step->rule];
 	}
 	if (fde->clone_tail && last.kind == RULE_PLAIN) {
 		last.kind = RULE_CLONE;
@@ -276,7 +277,7 @@ static int lowest_first(const void *a, const void *b)
 
 static void note_bare_code(struct table_maker *maker)
 {
-	const struct digest *digest = maker->digest;
+	const struct symbol_table *symbol_table = maker->symbol_table;
 	const char *name;
 	GElf_Shdr header;
 
@@ -285,9 +286,9 @@ static void note_bare_code(struct table_maker *maker)
 		if (!strncmp(name, ".plt", 4) || !strcmp(name, ".iplt"))
 			note_plt(maker, &header, !strcmp(name, ".plt"));
 	/* arm64 ends a signal in the vDSO. The rule reaches an instruction further at each end. */
-	list_each(function, &digest->functions) {
+	list_each(function, &symbol_table->functions) {
 		if (function->name &&
-		    !strcmp(digest->names.v + function->name, "__kernel_rt_sigreturn")) {
+		    !strcmp(symbol_table->names.v + function->name, "__kernel_rt_sigreturn")) {
 			*list_add(NULL, &maker->bare) = (struct bare_code){
 				function->address - 4, MAX(function->size, 8) + 5, { RULE_SIGNAL }
 			};
@@ -303,11 +304,12 @@ static void note_bare_code(struct table_maker *maker)
  */
 static void mark_functions(struct table_maker *maker, uint64_t to)
 {
-	struct digest *digest = maker->digest;
+	struct symbol_table *symbol_table = maker->symbol_table;
 
-	for (; maker->next_function < digest->functions.n; maker->next_function++) {
-		const struct function_extent *function = &digest->functions.v[maker->next_function];
-		const struct unwind_row *last = &digest->rows.v[digest->rows.n - 1];
+	for (; maker->next_function < symbol_table->functions.n; maker->next_function++) {
+		const struct function_extent *function =
+			&symbol_table->functions.v[maker->next_function];
+		const struct unwind_row *last = &symbol_table->rows.v[symbol_table->rows.n - 1];
 		struct unwind_rule mark = { RULE_NONE, .extra = maker->next_function % 2 ? 1 : 2 };
 
 		if (function->address + function->size > to)
@@ -335,9 +337,10 @@ static void add_bare_code(struct table_maker *maker, uint64_t from, uint64_t to)
 	mark_functions(maker, to);
 }
 
-void unwind_table_make(struct digest *digest, const struct elf_file *file, const fde_list *fdes)
+void unwind_table_make(struct symbol_table *symbol_table, const struct elf_file *file,
+		       const fde_list *fdes)
 {
-	struct table_maker maker = { digest, file, MAP_OF(struct unwind_rule, uint32_t),
+	struct table_maker maker = { symbol_table, file, MAP_OF(struct unwind_rule, uint32_t),
 				     .programs = MAP_OF(uint64_t, struct known_program) };
 	uint64_t covered = 0;
 
@@ -346,10 +349,10 @@ void unwind_table_make(struct digest *digest, const struct elf_file *file, const
 
 	Dwarf_CFI *cfi = fdes->n ? dwarf_getcfi_elf(file->elf) : NULL;
 
-	digest->ends_at_zero = elf_file_section(file, ".go.buildinfo", &(GElf_Shdr){ 0 });
+	symbol_table->ends_at_zero = elf_file_section(file, ".go.buildinfo", &(GElf_Shdr){ 0 });
 	place_of_rule(&maker, (struct unwind_rule){ RULE_NONE });
 	place_of_rule(&maker, beyond);
-	*list_add(NULL, &digest->rows) = (struct unwind_row){ 0, RULE_NONE };
+	*list_add(NULL, &symbol_table->rows) = (struct unwind_row){ 0, RULE_NONE };
 	note_bare_code(&maker);
 	list_each(fde, fdes) {
 		add_bare_code(&maker, covered, fde->address);

@@ -9,7 +9,7 @@
 #include "collect/tasks/known.h"
 
 /* A look at the target's process. */
-struct sighted_process {
+struct event_process {
 	const struct task_target *target;
 	uint64_t start_ns; /* of the target's thread, on the kernel's clock */
 	bool is_the_same;
@@ -20,7 +20,7 @@ static void take_thread(void *context, const void *record)
 {
 	const struct described_task *task = record;
 	const struct task_row *row = (const void *)task->row;
-	struct sighted_process *process = context;
+	struct event_process *process = context;
 	const struct task_target *target = process->target;
 
 	if (row->pid != target->pid)
@@ -55,8 +55,7 @@ static int renice(const int_list *tids, int change, size_t *changed)
 static int carry_out(struct collection *collection, const struct request *request, size_t *changed)
 {
 	const struct task_target *target = &request->target;
-	struct sighted_process process = { target,
-					   collection->origin + (uint64_t)target->start_ns };
+	struct event_process process = { target, collection->origin + (uint64_t)target->start_ns };
 	int pidfd = (int)syscall(SYS_pidfd_open, target->pid, 0), code = ESRCH;
 
 	if (pidfd < 0)
