@@ -375,7 +375,7 @@ bpf_sources = \
 	bpf/common/handover.bpf.h bpf/common/histogram.bpf.h bpf/common/identity.bpf.h \
 	bpf/common/irq_time.bpf.h bpf/common/ktypes.h bpf/common/locks.bpf.h \
 	bpf/common/meter.bpf.h bpf/common/no_locks.bpf.h bpf/common/raises.bpf.h \
-	bpf/common/registers.h bpf/common/rows.bpf.h bpf/common/seats.h bpf/common/shared.bpf.h \
+	bpf/common/registers.h bpf/common/rows.bpf.h bpf/common/row_cache.h bpf/common/shared.bpf.h \
 	bpf/common/shared.h bpf/common/slots.bpf.h bpf/common/slots.h bpf/common/stream.bpf.h \
 	bpf/samples/charging.bpf.h bpf/samples/lifecycle.bpf.h bpf/samples/samples.bpf.c \
 	bpf/samples/samples.h \

@@ -3,11 +3,11 @@
 
 #include "bpf/common/filter.bpf.h"
 #include "bpf/common/locks.bpf.h"
-#include "bpf/common/seats.h"
+#include "bpf/common/row_cache.h"
 
 #define YOUNG_GENERATIONS 12
 
-MAPPED_ARRAY(seats, struct seat); /* by bank and tid */
+MAPPED_ARRAY(cache_slots, struct cache_slot); /* by bank and tid */
 BANKED_HASH(tasks, struct task_key, struct task_row);
 BANKED_HASH(folded, struct folded_key, struct task_row);
 
@@ -156,24 +156,26 @@ static __always_inline struct task_row *folded_row(struct scope *scope)
 	return row;
 }
 
-static __always_inline struct seat *seat_for(const struct scope *scope, const struct task_key *key)
+static __always_inline struct cache_slot *cache_slot_for(const struct scope *scope,
+							 const struct task_key *key)
 {
-	if (!constants.seats)
+	if (!constants.cache_slots)
 		return NULL;
-	return element(&seats,
-		       scope->bank * constants.seats + (key->kernel_tid & (constants.seats - 1)));
+	return element(&cache_slots, scope->bank * constants.cache_slots +
+					     (key->kernel_tid & (constants.cache_slots - 1)));
 }
 
-/* Whether the seat is that task's, which it becomes if it is free. */
-static __always_inline bool take_seat(struct seat *seat, const struct task_key *key)
+/* Whether the cache slot is that task's, which it becomes if it is free. */
+static __always_inline bool take_cache_slot(struct cache_slot *cache_slot,
+					    const struct task_key *key)
 {
-	__u64 tag = seat_tag(key), holder = seat->tag;
+	__u64 tag = cache_slot_tag(key), holder = cache_slot->tag;
 
 	if (holder)
 		return holder == tag;
-	holder = __sync_val_compare_and_swap(&seat->tag, 0, tag);
+	holder = __sync_val_compare_and_swap(&cache_slot->tag, 0, tag);
 	if (!holder)
-		seat->start_ns = key->start_ns;
+		cache_slot->start_ns = key->start_ns;
 	return !holder || holder == tag; /* an interrupt may have taken it for this task */
 }
 
@@ -194,9 +196,10 @@ static __always_inline struct task_row *hashed_row(struct scope *scope, const st
 static __always_inline struct task_row *own_row(struct scope *scope, struct task_struct *task)
 {
 	struct task_key key = key_of(task);
-	struct seat *seat = seat_for(scope, &key);
-	struct task_row *row =
-		seat && take_seat(seat, &key) ? (void *)seat->row : hashed_row(scope, &key);
+	struct cache_slot *cache_slot = cache_slot_for(scope, &key);
+	struct task_row *row = cache_slot && take_cache_slot(cache_slot, &key)
+				       ? (void *)cache_slot->row
+				       : hashed_row(scope, &key);
 
 	if (row && (row->comm[0] != *(__u64 *)&task->comm[0] ||
 		    row->comm[1] != *(__u64 *)&task->comm[8] || !row->used))

@@ -10,9 +10,9 @@
 
 BANKED_HASH(flows, struct flow_key, __u64);
 BANKED_HASH(senders, struct sender_key, __u64);
-MAPPED_ARRAY(sender_seats, struct sender_seat);	 /* by CPU and bank */
-MAPPED_ARRAY(handler_hists, struct raw_hist);	 /* by shard, bank and reason */
-MAPPED_ARRAY(isolated_log, struct isolated_hit); /* by bank, the last ISOLATED_HITS */
+MAPPED_ARRAY(sender_cache_slots, struct sender_cache_slot); /* by CPU and bank */
+MAPPED_ARRAY(handler_hists, struct raw_hist);		    /* by shard, bank and reason */
+MAPPED_ARRAY(isolated_log, struct isolated_hit);	    /* by bank, the last ISOLATED_HITS */
 
 /* An NMI can raise irq_work, and on arm64 some of the other IPIs are NMIs themselves. */
 static __always_inline __u32 nesting_of(__u32 reason)
@@ -41,22 +41,22 @@ static __always_inline bool same_sender(const struct sender_key *a, const struct
 	return !difference;
 }
 
-/* Returns false if another sender has the seat. */
-static __always_inline bool count_in_seat(const struct sender_key *sender, __u32 bank)
+/* Returns false if another sender has the cache slot. */
+static __always_inline bool count_in_cache_slot(const struct sender_key *sender, __u32 bank)
 {
-	__u32 own = (sender->tid + sender->to + sender->origin.callsite) % SENDER_SEATS;
-	struct sender_seat *seat =
-		element(&sender_seats, (sender->from * 2 + bank) * SENDER_SEATS + own);
+	__u32 own = (sender->tid + sender->to + sender->origin.callsite) % SENDER_CACHE_SLOTS;
+	struct sender_cache_slot *cache_slot =
+		element(&sender_cache_slots, (sender->from * 2 + bank) * SENDER_CACHE_SLOTS + own);
 
-	if (!seat)
+	if (!cache_slot)
 		return false;
-	if (!seat->count && !__sync_val_compare_and_swap(&seat->count, 0, 1)) {
-		seat->sender = *sender;
+	if (!cache_slot->count && !__sync_val_compare_and_swap(&cache_slot->count, 0, 1)) {
+		cache_slot->sender = *sender;
 		return true;
 	}
-	if (!same_sender(&seat->sender, sender))
+	if (!same_sender(&cache_slot->sender, sender))
 		return false;
-	add(seat->count, 1);
+	add(cache_slot->count, 1);
 	return true;
 }
 
@@ -101,7 +101,7 @@ static __always_inline bool count_target(struct sender_key *sender, __u32 bank, 
 
 	struct sender_key key = *sender; /* Linux 6.1 takes no argument's memory as a key */
 
-	if (!count_in_seat(&key, bank) &&
+	if (!count_in_cache_slot(&key, bank) &&
 	    (sheds_detail(from) ||
 	     !hash_count(BOTH(senders), bank, &key, nesting_of(reason), NULL))) {
 		add(counts->senders_rest, 1);

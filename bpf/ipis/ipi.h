@@ -2,7 +2,7 @@
 #pragma once
 
 #define ISOLATED_HITS 256
-#define SENDER_SEATS 8 /* of each CPU in each bank */
+#define SENDER_CACHE_SLOTS 8 /* of each CPU in each bank */
 
 struct flow_key {
 	__u16 from, to;
@@ -19,8 +19,9 @@ struct sender_key {
 	__u8 command; /* the COMMAND sent it, or one of its descendants */
 };
 
-/* As in seats.h, the first sender to come keeps a seat, so that a storm is spared the hash. */
-struct sender_seat {
+/* As in cache_slots.h, the first sender to come keeps a cache slot, so that a storm is spared the
+ * hash. */
+struct sender_cache_slot {
 	__u64 count; /* 0 while it is free */
 	struct sender_key sender;
 } CACHE_ALIGNED;

@@ -57,7 +57,7 @@ __noinline int place_of(__u64 task, __u32 cpu, __u32 waiting)
 }
 
 /* Gives cpu->task its place: the one where it has waited, or a free one. */
-__noinline int seat(struct noise_cpu *cpu)
+__noinline int place_victim(struct noise_cpu *cpu)
 {
 	__u32 here = bpf_get_smp_processor_id();
 
@@ -86,7 +86,7 @@ static __always_inline void arrive(struct noise_cpu *cpu, struct task_struct *ta
 {
 	const struct control *shared = element(&control, 0);
 
-	seat(cpu);
+	place_victim(cpu);
 	if (cpu->waiting && shared)
 		name_sufferer(&cpu->rival, shared, task);
 	open_layer(&cpu->layers[LAYER_TASK], !!cpu->waiting, now);

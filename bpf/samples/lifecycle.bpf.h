@@ -28,10 +28,10 @@ HOOK("raw_tp/sched_process_exit", on_exit)
 	add(scope.counts->exits, 1);
 
 	struct task_row *row = row_of(&scope, task);
-	struct seat *seat = seat_for(&scope, &key);
-	bool seated = seat && seat->tag == seat_tag(&key);
+	struct cache_slot *cache_slot = cache_slot_for(&scope, &key);
+	bool cached = cache_slot && cache_slot->tag == cache_slot_tag(&key);
 	struct task_row *own =
-		seated ? (void *)seat->row : bpf_map_lookup_elem(BANKED(tasks, &scope), &key);
+		cached ? (void *)cache_slot->row : bpf_map_lookup_elem(BANKED(tasks, &scope), &key);
 
 	if (row)
 		add(row->counts.exited, 1);
@@ -39,8 +39,8 @@ HOOK("raw_tp/sched_process_exit", on_exit)
 		row_merge(row, own);
 		/* Emptied first: the sums then hold even if the delete is refused. */
 		__builtin_memset(&own->counts, 0, sizeof(own->counts));
-		if (seated)
-			seat->tag = SEAT_VACATED;
+		if (cached)
+			cache_slot->tag = CACHE_SLOT_VACATED;
 		else if (!hash_remove(BANKED(tasks, &scope), &key, scope.nesting))
 			own->flags |= ROW_EXITING;
 		else if (constants.filtering)

@@ -130,20 +130,21 @@ void banks_drain(struct kernel *kernel, struct banked_map map, unsigned bank, en
 
 void banks_drain_threads(struct kernel *kernel, unsigned bank, entry_visitor *visit, void *context)
 {
-	size_t size = bpf_map__value_size(kernel->samples->maps.seats);
-	size_t count = kernel->constants.seats;
+	size_t size = bpf_map__value_size(kernel->samples->maps.cache_slots);
+	size_t count = kernel->constants.cache_slots;
 
 	for (size_t i = bank * count; i < (bank + 1) * count; i++) {
-		struct seat *seat = (struct seat *)(kernel->seats + i * size);
+		struct cache_slot *cache_slot =
+			(struct cache_slot *)(kernel->cache_slots + i * size);
 
-		if (!seat->tag)
+		if (!cache_slot->tag)
 			continue;
 
-		struct task_key key = seat_key(seat);
+		struct task_key key = cache_slot_key(cache_slot);
 
-		if (seat->tag != SEAT_VACATED)
-			visit(context, &key, seat->row);
-		memset(seat, 0, size);
+		if (cache_slot->tag != CACHE_SLOT_VACATED)
+			visit(context, &key, cache_slot->row);
+		memset(cache_slot, 0, size);
 	}
 	banks_drain(kernel, BANKED_MAP(kernel->samples, tasks), bank, visit, context);
 }

@@ -26,7 +26,7 @@ typedef void entry_visitor(void *context, const void *key, const void *value);
 /* Visits and removes every entry of one bank. A failure goes into the kernel's `trouble`. */
 void banks_drain(struct kernel *kernel, struct banked_map map, unsigned bank, entry_visitor *visit,
 		 void *context);
-/* The same for the rows of threads, which are in seats and in a hash. */
+/* The same for the rows of threads, which are in cache slots and in a hash. */
 void banks_drain_threads(struct kernel *kernel, unsigned bank, entry_visitor *visit, void *context);
 /* Sums and zeroes `shards` quiet histograms that lie `stride` bytes apart. */
 void banks_take_hist(struct hist *hist, struct arena *arena, struct raw_hist *first,

@@ -38,7 +38,7 @@ static_assert(MASK_WORDS_MAX * 64 == CPU_LIMIT, "CPUs");
 
 #define TASK_ROWS 12288
 #define FOLDED_ROWS 4096
-#define SEATS_MAX 2048
+#define CACHE_SLOTS_MAX 2048
 #define TAGGED_TASKS 65536
 #define FULL_SIZE_CPUS 8
 
@@ -52,13 +52,13 @@ static uint32_t rows_for(uint32_t full_size, uint32_t cpus, bool filtering)
 }
 
 /* About an eighth as many as there are rows, since each frame reads all of them. */
-static uint32_t seats_for(uint32_t task_rows)
+static uint32_t cache_slots_for(uint32_t task_rows)
 {
-	uint32_t seats = SEATS_MAX;
+	uint32_t cache_slots = CACHE_SLOTS_MAX;
 
-	while (seats > task_rows / 8)
-		seats /= 2;
-	return seats;
+	while (cache_slots > task_rows / 8)
+		cache_slots /= 2;
+	return cache_slots;
 }
 
 /* What the programs are compiled against at load, and so cannot change while they run. */
@@ -91,7 +91,7 @@ static struct constants constants_for(const struct machine *machine, const struc
 		.by_uid = filter->uid != NONE,
 		.uid = (uint32_t)filter->uid,
 		.task_rows = task_rows,
-		.seats = seats_for(task_rows),
+		.cache_slots = cache_slots_for(task_rows),
 		.folded_rows = folded_rows,
 		.cgroup = filter->cgroup ? cgroup_id(filter->cgroup) : 0,
 		.tick_ns = machine->tick_ns,
@@ -110,10 +110,11 @@ static void size_maps(struct samples_bpf *skeleton, const struct constants *cons
 	bpf_map__set_max_entries(skeleton->maps.pids, (uint32_t)pids + 1);
 	bpf_map__set_max_entries(skeleton->maps.perf_owners, OWNER_SETS);
 	bpf_map__set_max_entries(skeleton->maps.removed_cgroups, REMOVED_CGROUPS);
-	bpf_map__set_max_entries(skeleton->maps.seats, MAX(2 * (uint32_t)constants->seats, 1));
+	bpf_map__set_max_entries(skeleton->maps.cache_slots,
+				 MAX(2 * (uint32_t)constants->cache_slots, 1));
 	/* Whole cache lines, as neighbours can be on different CPUs. */
-	bpf_map__set_value_size(skeleton->maps.seats,
-				ROUND_UP((uint32_t)sizeof(struct seat) + row, 64));
+	bpf_map__set_value_size(skeleton->maps.cache_slots,
+				ROUND_UP((uint32_t)sizeof(struct cache_slot) + row, 64));
 	banks_size(BANKED_MAP(skeleton, tasks), halves * constants->task_rows, row);
 	banks_size(BANKED_MAP(skeleton, folded), halves * constants->folded_rows, row);
 }
@@ -126,10 +127,10 @@ static bool map_memory(struct kernel *kernel)
 	kernel->control = loader_map_memory(loader, skeleton->maps.control);
 	kernel->states = loader_map_memory(loader, skeleton->maps.cpu_states);
 	kernel->banks = loader_map_memory(loader, skeleton->maps.cpu_banks);
-	kernel->seats = loader_map_memory(loader, skeleton->maps.seats);
+	kernel->cache_slots = loader_map_memory(loader, skeleton->maps.cache_slots);
 	kernel->perf_owners = loader_map_memory(loader, skeleton->maps.perf_owners);
 	kernel->removed_cgroups = loader_map_memory(loader, skeleton->maps.removed_cgroups);
-	return kernel->control && kernel->states && kernel->banks && kernel->seats &&
+	return kernel->control && kernel->states && kernel->banks && kernel->cache_slots &&
 	       kernel->perf_owners && kernel->removed_cgroups;
 }
 

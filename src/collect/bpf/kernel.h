@@ -13,7 +13,7 @@
 #include "bpf/common/shared.h"
 #include "bpf/common/buckets.h"
 #include "bpf/samples/samples.h"
-#include "bpf/common/seats.h"
+#include "bpf/common/row_cache.h"
 #include "bpf/common/slots.h"
 
 /* For asserting that an enum of the programs follows one of the model. */
@@ -47,7 +47,7 @@ struct kernel {
 	struct control *control;
 	struct cpu_state *states; /* by CPU */
 	struct cpu_bank *banks;	  /* two for each CPU */
-	char *seats;		  /* whose size depends on the number of CPUs */
+	char *cache_slots;	  /* whose size depends on the number of CPUs */
 	struct slot_set *perf_owners;
 	const struct removed_cgroup *removed_cgroups;
 };

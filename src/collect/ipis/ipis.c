@@ -119,19 +119,20 @@ static void take_sender(void *context, const void *key, const void *count)
 		*list_add(reading->arena, &reading->frame->ipi.command_senders) = sender;
 }
 
-/* Most CPUs have raised nothing, and their seats are not looked at. */
-static void read_seated_senders(const struct ipi_programs *programs, struct reading *reading)
+/* Most CPUs have raised nothing, and their cache slots are not looked at. */
+static void read_cached_senders(const struct ipi_programs *programs, struct reading *reading)
 {
 	for (int cpu = 0; cpu < reading->kernel->machine.cpu_limit; cpu++) {
-		struct sender_seat *seats =
-			&programs->sender_seats[((size_t)cpu * 2 + reading->bank) * SENDER_SEATS];
+		struct sender_cache_slot *cache_slots =
+			&programs->sender_cache_slots[((size_t)cpu * 2 + reading->bank) *
+						      SENDER_CACHE_SLOTS];
 
 		if (!kernel_counts(reading->kernel, cpu, reading->bank)->grid_total)
 			continue;
-		for (int i = 0; i < SENDER_SEATS; i++)
-			if (seats[i].count)
-				take_sender(reading, &seats[i].sender, &seats[i].count);
-		memset(seats, 0, SENDER_SEATS * sizeof(*seats));
+		for (int i = 0; i < SENDER_CACHE_SLOTS; i++)
+			if (cache_slots[i].count)
+				take_sender(reading, &cache_slots[i].sender, &cache_slots[i].count);
+		memset(cache_slots, 0, SENDER_CACHE_SLOTS * sizeof(*cache_slots));
 	}
 }
 
@@ -169,7 +170,7 @@ static void read_raises(const struct ipi_programs *programs, struct reading *rea
 	if (kernel->constants.group_size > 1)
 		banks_drain(kernel, BANKED_MAP(programs->skeleton, flows), reading->bank, take_flow,
 			    reading);
-	read_seated_senders(programs, reading);
+	read_cached_senders(programs, reading);
 	banks_drain(kernel, BANKED_MAP(programs->skeleton, senders), reading->bank, take_sender,
 		    reading);
 	read_isolated_hits(programs, reading);

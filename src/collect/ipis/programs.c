@@ -54,7 +54,7 @@ static void size_maps(struct ipi_bpf *skeleton, const struct constants *constant
 	/* A machine with few CPUs has few pairs of them, and is spared the memory. */
 	banks_size(BANKED_MAP(skeleton, senders),
 		   MIN(cpus < 8 ? 768 * cpus : 4096 + 256 * cpus, 32768), sizeof(__u64));
-	bpf_map__set_max_entries(skeleton->maps.sender_seats, cpus * 2 * SENDER_SEATS);
+	bpf_map__set_max_entries(skeleton->maps.sender_cache_slots, cpus * 2 * SENDER_CACHE_SLOTS);
 	bpf_map__set_max_entries(skeleton->maps.handler_hists,
 				 MIN(cpus, HIST_SHARDS) * 2 * IPI_REASONS);
 	bpf_map__set_max_entries(skeleton->maps.isolated_log, 2 * ISOLATED_HITS);
@@ -92,10 +92,12 @@ static int load(struct ipi_programs *programs, struct kernel *kernel, bool raise
 	int code = loader_load_at_start(&kernel->loader, skeleton->skeleton);
 
 	if (!code) {
-		programs->sender_seats = loader_map_memory(loader, skeleton->maps.sender_seats);
+		programs->sender_cache_slots =
+			loader_map_memory(loader, skeleton->maps.sender_cache_slots);
 		programs->handler_hists = loader_map_memory(loader, skeleton->maps.handler_hists);
 		programs->isolated_log = loader_map_memory(loader, skeleton->maps.isolated_log);
-		if (!programs->sender_seats || !programs->handler_hists || !programs->isolated_log)
+		if (!programs->sender_cache_slots || !programs->handler_hists ||
+		    !programs->isolated_log)
 			code = ENOMEM;
 	}
 	if (code)

@@ -9,7 +9,7 @@
 
 struct ipi_programs {
 	struct ipi_bpf *skeleton; /* NULL if it could not be loaded */
-	struct sender_seat *sender_seats;
+	struct sender_cache_slot *sender_cache_slots;
 	struct raw_hist *handler_hists;
 	struct isolated_hit *isolated_log;
 };
