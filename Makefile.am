@@ -391,7 +391,7 @@ bpf_sources = \
 	bpf/unwind/rules.bpf.h bpf/unwind/stacks.h bpf/unwind/unwind.bpf.h bpf/unwind/unwind.h \
 	bpf/unwind/user_memory.bpf.h \
 	bpf/waits/quotas.bpf.h bpf/waits/wait_causes.bpf.h bpf/waits/wait_looks.bpf.h \
-	bpf/waits/wait_sums.bpf.h bpf/waits/waiters.bpf.h bpf/waits/waits.bpf.c \
+	bpf/waits/wait_sums.bpf.h bpf/waits/thread_states.bpf.h bpf/waits/waits.bpf.c \
 	bpf/waits/waits.h \
 	bpf/noise/noise.bpf.c bpf/noise/noise.h bpf/noise/noise_layers.bpf.h \
 	bpf/noise/noise_sums.bpf.h bpf/noise/noise_tasks.bpf.h

@@ -7,7 +7,7 @@
 #include "bpf/common/handover.bpf.h"
 #include "bpf/common/raises.bpf.h"
 #include "bpf/unwind/unwind.bpf.h"
-#include "bpf/waits/waiters.bpf.h"
+#include "bpf/waits/thread_states.bpf.h"
 
 #define UNWIND_NS_MAX 1000000 /* the clock also runs while a vCPU does not */
 
@@ -362,10 +362,11 @@ ARCH_IPI_SENDS
 /* How long the wait is to be is not known yet. waits.bpf.c sums its time under the stack's hash. */
 SEC("raw_tp/sched_switch") int take_wait(__u64 *ctx)
 {
-	struct waiter *waiter = element(&waiters, waiter_slot(bpf_get_current_task(), false));
+	struct thread_state *thread_state =
+		element(&thread_states, thread_slot(bpf_get_current_task(), false));
 	struct scope scope;
 
-	if (!waiter || !waiter->flags || !scope_enter(&scope))
+	if (!thread_state || !thread_state->flags || !scope_enter(&scope))
 		return 0;
 
 	struct taking taking = { .count = 1,
@@ -375,7 +376,7 @@ SEC("raw_tp/sched_switch") int take_wait(__u64 *ctx)
 				 .in_kernel = true };
 
 	if (scope.settings->waits == COUNTING_STACKS)
-		waiter->now.stack = take_stack(ctx, scope.control, &taking);
+		thread_state->now.stack = take_stack(ctx, scope.control, &taking);
 	scope_leave(&scope);
 	return 0;
 }

@@ -59,30 +59,33 @@ __noinline int find_throttler(struct quota *quota, __u64 entity_address)
  * A queue is let go when its quota's period begins anew, which may be well before its task runs.
  * That timer can be late, but while the CPU has stayed idle it has kept nobody waiting.
  */
-static __always_inline __u64 time_of_release(const struct quota *quota, const struct moment *moment,
+static __always_inline __u64 time_of_release(const struct quota *quota,
+					     const struct event_time *event_time,
 					     const struct wait_cpu *cpu)
 {
 	struct task_group *group = (void *)quota->group;
 	__u64 refilled = BPF_CORE_READ(group, cfs_bandwidth.period_timer._softexpires) -
 			 BPF_CORE_READ(group, cfs_bandwidth.period);
 
-	if (refilled <= quota->since_ns || refilled > moment->now)
-		return moment->now;
-	return earlier(later(later(refilled, cpu->idle_until_ns), moment->start_ns), moment->now);
+	if (refilled <= quota->since_ns || refilled > event_time->now)
+		return event_time->now;
+	return earlier(later(later(refilled, cpu->idle_until_ns), event_time->start_ns),
+		       event_time->now);
 }
 
-static __always_inline void before_change(struct quota *quota, const struct moment *moment)
+static __always_inline void before_change(struct quota *quota, const struct event_time *event_time)
 {
-	if (quota->epoch_seen == moment->epoch_seen)
+	if (quota->epoch_seen == event_time->epoch_seen)
 		return;
-	quota->at_start_ns = quota_clock(quota, moment->start_ns);
-	(void)__sync_lock_test_and_set(&quota->epoch_seen, moment->epoch_seen);
+	quota->at_start_ns = quota_clock(quota, event_time->start_ns);
+	(void)__sync_lock_test_and_set(&quota->epoch_seen, event_time->epoch_seen);
 }
 
 /* A timer may do this while another CPU does, and then only one of them finds the clock running. */
-static __always_inline void stop_clock(struct quota *quota, const struct moment *moment, __u64 when)
+static __always_inline void stop_clock(struct quota *quota, const struct event_time *event_time,
+				       __u64 when)
 {
-	before_change(quota, moment);
+	before_change(quota, event_time);
 
 	__u64 since = __sync_lock_test_and_set(&quota->since_ns, 0);
 
@@ -99,9 +102,9 @@ static __always_inline int quota_slot(__u64 group, __u32 cpu)
 }
 
 /* Starts or stops the clock of that entity's queue, and returns its slot plus 1. */
-__noinline __u32 observe_quota(const struct moment *moment, __u64 entity, __u32 cpu_number)
+__noinline __u32 observe_quota(const struct event_time *event_time, __u64 entity, __u32 cpu_number)
 {
-	if (!moment || !HAS_QUOTAS)
+	if (!event_time || !HAS_QUOTAS)
 		return 0;
 
 	struct cfs_rq *queue = BPF_CORE_READ((struct sched_entity *)entity, cfs_rq);
@@ -113,60 +116,61 @@ __noinline __u32 observe_quota(const struct moment *moment, __u64 entity, __u32 
 
 	if (!quota || !cpu) {
 		if (throttled)
-			count_full(moment, FULL_WAITS);
+			count_full(event_time, FULL_WAITS);
 		return 0;
 	}
 	quota->queue = (__u64)queue;
 	quota->own_group = group;
-	quota->epoch_used = moment->epoch_seen;
+	quota->epoch_used = event_time->epoch_seen;
 	if (throttled && !quota->since_ns) {
-		before_change(quota, moment);
+		before_change(quota, event_time);
 		find_throttler(quota, entity);
-		quota->since_ns = moment->now;
+		quota->since_ns = event_time->now;
 		cpu->throttled[slot % WATCHED_QUOTAS] = slot + 1;
 	} else if (!throttled && quota->since_ns) {
-		stop_clock(quota, moment, time_of_release(quota, moment, cpu));
+		stop_clock(quota, event_time, time_of_release(quota, event_time, cpu));
 	}
 	return slot + 1;
 }
 
 /* For a queue that has been let go and then gets no turn, so that none of its tasks has an event.
  */
-__noinline int recheck_quota(const struct moment *moment, __u32 *watched)
+__noinline int recheck_quota(const struct event_time *event_time, __u32 *watched)
 {
-	if (!moment || !watched || !*watched || !HAS_QUOTAS)
+	if (!event_time || !watched || !*watched || !HAS_QUOTAS)
 		return 0;
 
 	struct quota *quota = element(&quotas, *watched - 1);
-	struct wait_cpu *cpu = element(&wait_cpus, moment->cpu);
+	struct wait_cpu *cpu = element(&wait_cpus, event_time->cpu);
 
 	if (cpu && quota && quota->since_ns) {
 		struct cfs_rq *queue = (void *)quota->queue;
 
 		if (BPF_CORE_READ(queue, throttle_count))
 			return 0;
-		stop_clock(quota, moment, time_of_release(quota, moment, cpu));
+		stop_clock(quota, event_time, time_of_release(quota, event_time, cpu));
 	}
 	*watched = 0;
 	return 0;
 }
 
 /* A sibling cgroup can use up a quota further up, and none of this one's tasks would see that. */
-__noinline __u64 observe_levels(const struct moment *moment, __u64 nearest, __u32 cpu)
+__noinline __u64 observe_levels(const struct event_time *event_time, __u64 nearest, __u32 cpu)
 {
 	struct sched_entity *entity = (void *)nearest;
-	__u64 furthest = 0, slots = observe_quota(moment, nearest, cpu);
+	__u64 furthest = 0, slots = observe_quota(event_time, nearest, cpu);
 
 	for (int depth = 0;
 	     HAS_QUOTAS && depth < QUOTA_DEPTH && (entity = BPF_CORE_READ(entity, parent)); depth++)
 		if (BPF_CORE_READ(entity, cfs_rq, runtime_enabled))
 			furthest = (__u64)entity;
-	return furthest ? slots | (__u64)observe_quota(moment, furthest, cpu) << 32 : slots;
+	return furthest ? slots | (__u64)observe_quota(event_time, furthest, cpu) << 32 : slots;
 }
 
 /* Looks at the task's quotas. Returns the nearest one's slot plus 1, and above it the furthest's.
  */
-static __always_inline __u64 quotas_of(const struct moment *moment, struct task_struct *task)
+static __always_inline __u64 quotas_of(const struct event_time *event_time,
+				       struct task_struct *task)
 {
 	struct sched_entity *entity = &task->se;
 
@@ -175,32 +179,32 @@ static __always_inline __u64 quotas_of(const struct moment *moment, struct task_
 		return 0;
 	for (int depth = 0; depth < QUOTA_DEPTH && entity->parent; depth++) {
 		if (entity->cfs_rq->runtime_enabled)
-			return observe_levels(moment, as_number(entity), task->thread_info.cpu);
+			return observe_levels(event_time, as_number(entity), task->thread_info.cpu);
 		entity = entity->parent;
 	}
 	return 0;
 }
 
-/* Notes which quotas a runnable spell is under, and how their clocks stand. */
-__noinline int join_quotas(struct spell *spell, __u64 slots)
+/* Notes which quotas a runnable interval is under, and how their clocks stand. */
+__noinline int join_quotas(struct interval *interval, __u64 slots)
 {
-	for (int level = 0; spell && level < QUOTA_LEVELS; level++) {
+	for (int level = 0; interval && level < QUOTA_LEVELS; level++) {
 		__u32 slot = level ? slots >> 32 : slots;
 		const struct quota *quota = slot ? element(&quotas, slot - 1) : NULL;
 
-		spell->quotas[level] = slot;
-		spell->quota_clocks[level] = quota ? quota_clock(quota, spell->since_ns) : 0;
+		interval->quotas[level] = slot;
+		interval->quota_clocks[level] = quota ? quota_clock(quota, interval->since_ns) : 0;
 	}
 	return 0;
 }
 
 /* The same cgroups' queues on another CPU, in the form of quotas_of(). */
-__noinline __u64 quotas_elsewhere(const struct spell *spell, __u32 cpu)
+__noinline __u64 quotas_elsewhere(const struct interval *interval, __u32 cpu)
 {
 	__u64 slots = 0;
 
-	for (int level = 0; spell && level < QUOTA_LEVELS; level++) {
-		const struct quota *here = element(&quotas, spell->quotas[level] - 1);
+	for (int level = 0; interval && level < QUOTA_LEVELS; level++) {
+		const struct quota *here = element(&quotas, interval->quotas[level] - 1);
 		__u32 slot = here ? quota_slot(here->own_group, cpu) : NO_SLOT;
 		struct quota *there = element(&quotas, slot);
 

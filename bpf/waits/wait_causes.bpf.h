@@ -3,7 +3,7 @@
 
 #include "bpf/common/arch.bpf.h"
 #include "bpf/common/identity.bpf.h"
-#include "bpf/waits/waiters.bpf.h"
+#include "bpf/waits/thread_states.bpf.h"
 
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_STOPPED 0x4

@@ -6,24 +6,26 @@
 #include "bpf/waits/quotas.bpf.h"
 
 /* Who the thread is, and whether its waits are wanted in that bank. */
-static __noinline void describe(struct waiter *waiter, struct task_struct *task, __u32 bank)
+static __noinline void describe(struct thread_state *thread_state, struct task_struct *task,
+				__u32 bank)
 {
 	struct wait_control *told = element(&wait_control, 0);
 	struct control *shared = element(&control, 0);
 
 	if (!told || !shared)
 		return;
-	name_task(shared, &waiter->self, task);
-	copy_other_comm(waiter->leader_comm, FOLLOW(task, group_leader));
-	waiter->uid = uid_of(task);
-	waiter->address = (__u64)task;
+	name_task(shared, &thread_state->self, task);
+	copy_other_comm(thread_state->leader_comm, FOLLOW(task, group_leader));
+	thread_state->uid = uid_of(task);
+	thread_state->address = (__u64)task;
 
 	__s32 thread = told->subject_tid[bank & 1];
-	bool subject = thread >= 0 ? waiter->self.tid == thread
-				   : waiter->self.pid == told->subject_pid[bank & 1];
+	bool subject = thread >= 0 ? thread_state->self.tid == thread
+				   : thread_state->self.pid == told->subject_pid[bank & 1];
 
-	waiter->flags = (subject ? WAITER_IS_SUBJECT : 0) |
-			(!constants.filtering || task_matches(shared, task) ? WAITER_PASSES : 0);
+	thread_state->flags =
+		(subject ? THREAD_IS_SUBJECT : 0) |
+		(!constants.filtering || task_matches(shared, task) ? THREAD_PASSES : 0);
 }
 
 /* For how long a task has been off its CPU, at least: the scheduler's clock leaves out steal. */
@@ -63,39 +65,40 @@ SEC("iter/task") int first_look(struct bpf_iter__task *ctx)
 	    viewer_pid(shared, task) == command_pid)
 		return 0;
 
-	struct moment moment = { .now = bpf_ktime_get_ns(), .cpu = bpf_get_smp_processor_id() };
-	int slot = waiter_slot(as_number(task), true);
-	struct waiter *waiter = element(&waiters, slot);
+	struct event_time event_time = { .now = bpf_ktime_get_ns(),
+					 .cpu = bpf_get_smp_processor_id() };
+	int slot = thread_slot(as_number(task), true);
+	struct thread_state *thread_state = element(&thread_states, slot);
 
 	looked_at++;
-	if (!waiter)
+	if (!thread_state)
 		add(told->unlisted, 1);
-	if (!waiter || waiter->now.doing.word)
+	if (!thread_state || thread_state->now.doing.word)
 		return 0;
 
 	union doing doing = { .word = DOING_RUNNING };
-	struct spell *spell = &waiter->now;
+	struct interval *interval = &thread_state->now;
 
 	if (!task->on_cpu)
 		doing = doing_of(task);
 	if (doing.on == ON_SITE)
 		doing.which = site_of(task);
-	waiter->slot = slot;
-	describe(waiter, task, 0);
-	if (__sync_val_compare_and_swap(&spell->doing.word, 0, doing.word))
+	thread_state->slot = slot;
+	describe(thread_state, task, 0);
+	if (__sync_val_compare_and_swap(&interval->doing.word, 0, doing.word))
 		return 0;
 
 	/* One that is runnable may have slept for nearly all the time since it last ran. */
-	__u64 age = doing.state == DOING_RUNNABLE ? 0 : earlier(time_away(task), moment.now);
+	__u64 age = doing.state == DOING_RUNNABLE ? 0 : earlier(time_away(task), event_time.now);
 
-	(void)__sync_val_compare_and_swap(&spell->began_ns, 0, moment.now - age);
-	if (waiter->epoch_seen)
+	(void)__sync_val_compare_and_swap(&interval->began_ns, 0, event_time.now - age);
+	if (thread_state->epoch_seen)
 		return 0;
-	waiter->runtime_ns = task->se.sum_exec_runtime;
-	spell->since_ns = moment.now;
-	spell->switches = task->nvcsw + task->nivcsw;
-	spell->cpu = task->thread_info.cpu;
-	join_quotas(spell, doing.state == DOING_RUNNABLE ? quotas_of(&moment, task) : 0);
+	thread_state->runtime_ns = task->se.sum_exec_runtime;
+	interval->since_ns = event_time.now;
+	interval->switches = task->nvcsw + task->nivcsw;
+	interval->cpu = task->thread_info.cpu;
+	join_quotas(interval, doing.state == DOING_RUNNABLE ? quotas_of(&event_time, task) : 0);
 	return 0;
 }
 
@@ -103,11 +106,11 @@ SEC("iter/task") int first_look(struct bpf_iter__task *ctx)
 SEC("iter/task") int note_sites(struct bpf_iter__task *ctx)
 {
 	struct task_struct *task = ctx->task;
-	struct waiter *waiter =
-		task ? element(&waiters, waiter_slot(as_number(task), false)) : NULL;
+	struct thread_state *thread_state =
+		task ? element(&thread_states, thread_slot(as_number(task), false)) : NULL;
 
-	if (task && waiter)
-		waiter->now.stack = task->on_cpu ? 0 : site_of(task) + 1;
+	if (task && thread_state)
+		thread_state->now.stack = task->on_cpu ? 0 : site_of(task) + 1;
 	return 0;
 }
 

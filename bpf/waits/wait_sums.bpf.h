@@ -1,4 +1,4 @@
-/* Adds a spell that has ended to its thread's sums and to the rows of the bank. */
+/* Adds an interval that has ended to its thread's sums and to the rows of the bank. */
 #pragma once
 
 #include "bpf/common/histogram.bpf.h"
@@ -14,7 +14,7 @@ MAPPED_ARRAY(delay_hists, struct raw_hist); /* by shard, bank and kind */
 MAPPED_ARRAY(quotas, struct quota);
 
 /* When an event happens, and in which bank. */
-struct moment {
+struct event_time {
 	__u64 now, start_ns;
 	__u64 epoch_seen;
 	__u32 bank, cpu;
@@ -31,28 +31,28 @@ static __always_inline __u64 earlier(__u64 a, __u64 b)
 	return a < b ? a : b;
 }
 
-static __always_inline void count_full(const struct moment *moment, int table)
+static __always_inline void count_full(const struct event_time *event_time, int table)
 {
-	struct cpu_bank *counts = element(&cpu_banks, moment->cpu * 2 + moment->bank);
+	struct cpu_bank *counts = element(&cpu_banks, event_time->cpu * 2 + event_time->bank);
 
-	if (counts && moment->counting)
+	if (counts && event_time->counting)
 		add(counts->full[table], 1);
 }
 
-static __always_inline struct waiter_sums *sums_of(struct waiter *waiter,
-						   const struct moment *moment)
+static __always_inline struct thread_sums *sums_of(struct thread_state *thread_state,
+						   const struct event_time *event_time)
 {
-	return moment->bank ? &waiter->sums[1] : &waiter->sums[0];
+	return event_time->bank ? &thread_state->sums[1] : &thread_state->sums[0];
 }
 
 /* Only the thread's own events write to its rows. Returns whether there was room. */
-__noinline int add_to_row(struct waiter *waiter, const struct moment *moment,
+__noinline int add_to_row(struct thread_state *thread_state, const struct event_time *event_time,
 			  const struct wait_row *part)
 {
-	if (!waiter || !moment || !part)
+	if (!thread_state || !event_time || !part)
 		return false;
 
-	struct waiter_sums *sums = sums_of(waiter, moment);
+	struct thread_sums *sums = sums_of(thread_state, event_time);
 	const __u64 *key = (const __u64 *)part;
 	__u32 sets = wait_limits.row_sets;
 	__u64 tag = 1;
@@ -63,7 +63,7 @@ __noinline int add_to_row(struct waiter *waiter, const struct moment *moment,
 
 	bool claim = !part->by.name[0] || sums->rows < CULPRIT_ROWS_MAX;
 	struct wait_row *row =
-		element(&wait_rows, slot_of(&row_tags, moment->bank * sets, sets, tag, claim));
+		element(&wait_rows, slot_of(&row_tags, event_time->bank * sets, sets, tag, claim));
 
 	if (!row)
 		return false;
@@ -79,16 +79,16 @@ __noinline int add_to_row(struct waiter *waiter, const struct moment *moment,
 	return true;
 }
 
-__noinline int count_lost(struct waiter *waiter, const struct moment *moment,
+__noinline int count_lost(struct thread_state *thread_state, const struct event_time *event_time,
 			  const struct wait_row *part)
 {
-	if (!waiter || !moment || !part)
+	if (!thread_state || !event_time || !part)
 		return 0;
 
-	struct waiter_sums *sums = sums_of(waiter, moment);
+	struct thread_sums *sums = sums_of(thread_state, event_time);
 	__u64 *lost = part->doing.of_stack ? sums->lost_stack_ns : sums->lost_ns;
 
-	count_full(moment, FULL_WAITS);
+	count_full(event_time, FULL_WAITS);
 	if (is_ordinary(part->doing.state))
 		lost[1] += part->ns;
 	else
@@ -97,27 +97,28 @@ __noinline int count_lost(struct waiter *waiter, const struct moment *moment,
 }
 
 /* A wait gives up its culprit before it gives up its row. */
-static __always_inline int count_wait(struct waiter *waiter, const struct moment *moment,
-				      struct wait_row *part)
+static __always_inline int count_wait(struct thread_state *thread_state,
+				      const struct event_time *event_time, struct wait_row *part)
 {
-	if (add_to_row(waiter, moment, part))
+	if (add_to_row(thread_state, event_time, part))
 		return 0;
 	part->by = (struct party){};
-	return add_to_row(waiter, moment, part) || count_lost(waiter, moment, part);
+	return add_to_row(thread_state, event_time, part) ||
+	       count_lost(thread_state, event_time, part);
 }
 
 /*
  * The time from `from` to `until` is shared out among those that had the CPU in it. That is a row
  * for each of a crowd, so beyond our share of the CPU the wait goes without them.
  */
-__noinline int blame_holders(struct waiter *waiter, const struct moment *moment, __u64 from,
-			     __u64 until)
+__noinline int blame_holders(struct thread_state *thread_state, const struct event_time *event_time,
+			     __u64 from, __u64 until)
 {
-	if (!waiter || !moment)
+	if (!thread_state || !event_time)
 		return 0;
 
-	struct wait_cpu *cpu = element(&wait_cpus, waiter->now.cpu);
-	struct wait_row part = { .waiter = waiter->slot, .count = 1 };
+	struct wait_cpu *cpu = element(&wait_cpus, thread_state->now.cpu);
+	struct wait_row part = { .thread_state = thread_state->slot, .count = 1 };
 
 	part.doing.state = DOING_RUNNABLE;
 	for (__u32 age = 0; cpu && age < HOLDERS && until > from; age++) {
@@ -130,139 +131,146 @@ __noinline int blame_holders(struct waiter *waiter, const struct moment *moment,
 			break;
 		part.by = holder->who;
 		part.ns = part.max_ns = until - began;
-		count_wait(waiter, moment, &part);
+		count_wait(thread_state, event_time, &part);
 		until = began;
 	}
 	part.by = (struct party){};
 	part.ns = part.max_ns = until - from;
 	if (until > from)
-		count_wait(waiter, moment, &part);
+		count_wait(thread_state, event_time, &part);
 	return 0;
 }
 
-/* Returns how much of a runnable spell of that length was throttled, by the quota that did most. */
-__noinline __u64 count_throttled(struct waiter *waiter, const struct moment *moment, __u64 length,
-				 __u64 *let_go)
+/* Returns how much of a runnable interval of that length was throttled, by the quota that did most.
+ */
+__noinline __u64 count_throttled(struct thread_state *thread_state,
+				 const struct event_time *event_time, __u64 length, __u64 *let_go)
 {
-	if (!waiter || !moment || !let_go)
+	if (!thread_state || !event_time || !let_go)
 		return 0;
 
-	const struct spell *spell = &waiter->now;
-	struct wait_row part = { .waiter = waiter->slot, .count = 1 };
+	const struct interval *interval = &thread_state->now;
+	struct wait_row part = { .thread_state = thread_state->slot, .count = 1 };
 
 	part.doing.state = DOING_THROTTLED;
 	for (int level = 0; level < QUOTA_LEVELS; level++) {
-		const struct quota *quota = element(&quotas, spell->quotas[level] - 1);
-		__u64 first = spell->quota_clocks[level], base = first;
+		const struct quota *quota = element(&quotas, interval->quotas[level] - 1);
+		__u64 first = interval->quota_clocks[level], base = first;
 
 		if (!quota)
 			continue;
-		if (spell->since_ns < moment->start_ns)
-			base = later(first, quota->epoch_seen == moment->epoch_seen
+		if (interval->since_ns < event_time->start_ns)
+			base = later(first, quota->epoch_seen == event_time->epoch_seen
 						    ? quota->at_start_ns
-						    : quota_clock(quota, moment->start_ns));
+						    : quota_clock(quota, event_time->start_ns));
 
-		__u64 clock = later(quota_clock(quota, moment->now), base);
+		__u64 clock = later(quota_clock(quota, event_time->now), base);
 
 		if (earlier(clock - base, length) <= part.ns)
 			continue;
 		part.detail = quota->cgroup;
 		part.ns = earlier(clock - base, length);
-		*let_go = quota_let_go(quota, moment->now - length + part.ns, moment->now);
-		part.max_ns = earlier(clock - first, moment->now - spell->since_ns);
+		*let_go = quota_let_go(quota, event_time->now - length + part.ns, event_time->now);
+		part.max_ns = earlier(clock - first, event_time->now - interval->since_ns);
 	}
-	if (part.ns && waiter->flags)
-		count_wait(waiter, moment, &part);
+	if (part.ns && thread_state->flags)
+		count_wait(thread_state, event_time, &part);
 	return part.ns;
 }
 
-__noinline int count_blocked(struct waiter *waiter, const struct moment *moment, __u64 length)
+__noinline int count_blocked(struct thread_state *thread_state, const struct event_time *event_time,
+			     __u64 length)
 {
-	if (!waiter || !moment)
+	if (!thread_state || !event_time)
 		return 0;
 
-	struct wait_row part = { .doing = waiter->now.doing,
-				 .by = waiter->waker,
-				 .waiter = waiter->slot,
+	struct wait_row part = { .doing = thread_state->now.doing,
+				 .by = thread_state->waker,
+				 .thread_state = thread_state->slot,
 				 .count = 1,
 				 .ns = length,
-				 .max_ns = later(moment->now, waiter->now.began_ns) -
-					   waiter->now.began_ns };
+				 .max_ns = later(event_time->now, thread_state->now.began_ns) -
+					   thread_state->now.began_ns };
 
 	part.earlier_ns = later(part.max_ns, length) - length;
-	return count_wait(waiter, moment, &part);
+	return count_wait(thread_state, event_time, &part);
 }
 
-__noinline int count_stack(struct waiter *waiter, const struct moment *moment, __u64 length)
+__noinline int count_stack(struct thread_state *thread_state, const struct event_time *event_time,
+			   __u64 length)
 {
-	if (!waiter || !moment)
+	if (!thread_state || !event_time)
 		return 0;
 
-	struct wait_row part = {
-		.detail = waiter->now.stack, .waiter = waiter->slot, .count = 1, .ns = length
-	};
+	struct wait_row part = { .detail = thread_state->now.stack,
+				 .thread_state = thread_state->slot,
+				 .count = 1,
+				 .ns = length };
 
-	part.doing.state = is_ordinary(waiter->now.doing.state) ? DOING_SLEEP : DOING_RUNNABLE;
+	part.doing.state =
+		is_ordinary(thread_state->now.doing.state) ? DOING_SLEEP : DOING_RUNNABLE;
 	part.doing.of_stack = true;
-	return count_wait(waiter, moment, &part);
+	return count_wait(thread_state, event_time, &part);
 }
 
-/* Counts the spell up to now. The collector has counted what lay in earlier banks. */
-__noinline int settle(struct waiter *waiter, const struct moment *moment)
+/* Counts the interval up to now. The collector has counted what lay in earlier banks. */
+__noinline int settle(struct thread_state *thread_state, const struct event_time *event_time)
 {
-	if (!waiter || !moment)
+	if (!thread_state || !event_time)
 		return 0;
 
-	struct waiter_sums *sums = sums_of(waiter, moment);
-	__u64 from = later(waiter->now.since_ns, moment->start_ns), now = later(moment->now, from);
-	__u32 state = waiter->now.doing.state;
+	struct thread_sums *sums = sums_of(thread_state, event_time);
+	__u64 from = later(thread_state->now.since_ns, event_time->start_ns),
+	      now = later(event_time->now, from);
+	__u32 state = thread_state->now.doing.state;
 	__u64 length = now - from;
 
-	if (!moment->counting || state == DOING_UNKNOWN) {
+	if (!event_time->counting || state == DOING_UNKNOWN) {
 		state = DOING_UNKNOWN;
 	} else if (state == DOING_RUNNING) {
 		sums->ns[TERM_RUNNING] += length;
 	} else if (state == DOING_RUNNABLE) {
 		__u64 let_go = from, throttled = 0;
-		__u64 began = earlier(waiter->now.began_ns ?: from, from);
+		__u64 began = earlier(thread_state->now.began_ns ?: from, from);
 
 		sums->longest_runnable_ns = later(sums->longest_runnable_ns, now - began);
-		if (waiter->now.quotas[0])
-			throttled = count_throttled(waiter, moment, length, &let_go);
+		if (thread_state->now.quotas[0])
+			throttled = count_throttled(thread_state, event_time, length, &let_go);
 		sums->ns[TERM_THROTTLED] += throttled;
 		sums->ns[TERM_RUNNABLE] += length - throttled;
-		if (waiter->flags && let_go < now)
-			blame_holders(waiter, moment, let_go, now);
-		if (waiter->flags && let_go - throttled > from)
-			blame_holders(waiter, moment, from, let_go - throttled);
+		if (thread_state->flags && let_go < now)
+			blame_holders(thread_state, event_time, let_go, now);
+		if (thread_state->flags && let_go - throttled > from)
+			blame_holders(thread_state, event_time, from, let_go - throttled);
 	} else {
 		sums->ns[TERM_BLOCKED] += length;
-		if (waiter->flags)
-			count_blocked(waiter, moment, length);
+		if (thread_state->flags)
+			count_blocked(thread_state, event_time, length);
 	}
-	if (state > DOING_RUNNING && moment->counting == COUNTING_STACKS && waiter->flags)
-		count_stack(waiter, moment, length);
-	waiter->now.since_ns = later(waiter->now.since_ns, moment->now);
+	if (state > DOING_RUNNING && event_time->counting == COUNTING_STACKS && thread_state->flags)
+		count_stack(thread_state, event_time, length);
+	thread_state->now.since_ns = later(thread_state->now.since_ns, event_time->now);
 	return 0;
 }
 
 /* From a wake-up to running. */
-__noinline int count_delay(struct waiter *waiter, const struct moment *moment)
+__noinline int count_delay(struct thread_state *thread_state, const struct event_time *event_time)
 {
-	if (!waiter || !moment || !moment->counting)
+	if (!thread_state || !event_time || !event_time->counting)
 		return 0;
 
-	struct waiter_sums *sums = sums_of(waiter, moment);
-	__u64 delay = later(moment->now, waiter->now.began_ns) - waiter->now.began_ns;
-	__u32 first = (moment->cpu % wait_limits.shards * 2 + moment->bank) * DELAYS_KINDS;
+	struct thread_sums *sums = sums_of(thread_state, event_time);
+	__u64 delay =
+		later(event_time->now, thread_state->now.began_ns) - thread_state->now.began_ns;
+	__u32 first = (event_time->cpu % wait_limits.shards * 2 + event_time->bank) * DELAYS_KINDS;
 
 	if (delay >= sums->worst_ns) {
 		sums->worst_ns = delay;
-		sums->worst_end_ns = moment->now;
+		sums->worst_end_ns = event_time->now;
 	}
-	if (waiter->flags & WAITER_PASSES)
+	if (thread_state->flags & THREAD_PASSES)
 		hist_add(element(&delay_hists, first + DELAYS_OF_ALL), delay);
-	if (waiter->flags & WAITER_IS_SUBJECT)
+	if (thread_state->flags & THREAD_IS_SUBJECT)
 		hist_add(element(&delay_hists, first + DELAYS_OF_SUBJECT), delay);
 	return 0;
 }

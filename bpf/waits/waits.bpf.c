@@ -10,25 +10,26 @@
 
 #define LAG_MAX_NS 50000 /* by which the scheduler's clock may be behind an event */
 
-MAPPED_ARRAY(touched, __u64); /* a bit for each waiter that has had an event; by word and bank */
+MAPPED_ARRAY(touched,
+	     __u64); /* a bit for each thread state that has had an event; by word and bank */
 
 __u32 attached; /* all hooks are. Until then, one would see a half of what the others miss */
 
-/* Runs the action with `scope` and `moment`. No time counts past the flip that is under way. */
-#define AT_MOMENT(action)                                                                       \
+/* Runs the action with `scope` and `event_time`. No time counts past the flip that is under way. */
+#define AT_EVENT(action)                                                                        \
 	do {                                                                                    \
 		struct scope scope;                                                             \
 		if (!attached || !scope_enter(&scope))                                          \
 			break;                                                                  \
-		struct moment moment = { .now = bpf_ktime_get_ns(),                             \
-					 .start_ns = scope.settings->start_ns,                  \
-					 .epoch_seen = scope.epoch + 1ULL,                      \
-					 .bank = scope.bank,                                    \
-					 .cpu = scope.cpu,                                      \
-					 .counting = scope.settings->waits };                   \
+		struct event_time event_time = { .now = bpf_ktime_get_ns(),                     \
+						 .start_ns = scope.settings->start_ns,          \
+						 .epoch_seen = scope.epoch + 1ULL,              \
+						 .bank = scope.bank,                            \
+						 .cpu = scope.cpu,                              \
+						 .counting = scope.settings->waits };           \
 		__u64 end = *(volatile __u64 *)&scope.control->bank[~scope.epoch & 1].start_ns; \
-		if (end > moment.start_ns && end < moment.now)                                  \
-			moment.now = end;                                                       \
+		if (end > event_time.start_ns && end < event_time.now)                          \
+			event_time.now = end;                                                   \
 		action;                                                                         \
 		scope_leave(&scope);                                                            \
 	} while (0)
@@ -49,39 +50,39 @@ static __always_inline void count_unseen(void)
 }
 
 /* Before a thread's first change in a bank, it keeps how it stood for the collector. */
-static __noinline void touch(struct waiter *waiter, const struct moment *moment,
+static __noinline void touch(struct thread_state *thread_state, const struct event_time *event_time,
 			     struct task_struct *task)
 {
-	__u64 *word = element(&touched, waiter->slot / 64 * 2 + moment->bank);
+	__u64 *word = element(&touched, thread_state->slot / 64 * 2 + event_time->bank);
 
-	waiter->before = waiter->now;
-	(void)__sync_lock_test_and_set(&waiter->epoch_seen, moment->epoch_seen);
-	describe(waiter, task, moment->bank);
+	thread_state->before = thread_state->now;
+	(void)__sync_lock_test_and_set(&thread_state->epoch_seen, event_time->epoch_seen);
+	describe(thread_state, task, event_time->bank);
 	if (word)
-		__sync_fetch_and_or(word, 1ULL << waiter->slot % 64);
+		__sync_fetch_and_or(word, 1ULL << thread_state->slot % 64);
 }
 
 /* NULL, and counted, if the table is full. */
-static __always_inline struct waiter *waiter_at(int slot, const struct moment *moment,
-						struct task_struct *task)
+static __always_inline struct thread_state *state_at(int slot, const struct event_time *event_time,
+						     struct task_struct *task)
 {
-	struct waiter *waiter = element(&waiters, slot);
+	struct thread_state *thread_state = element(&thread_states, slot);
 
-	if (!waiter) {
-		count_full(moment, FULL_WAITERS);
+	if (!thread_state) {
+		count_full(event_time, FULL_THREAD_STATES);
 		return NULL;
 	}
-	waiter->slot = slot;
-	if (waiter->epoch_seen != moment->epoch_seen)
-		touch(waiter, moment, task);
-	return waiter;
+	thread_state->slot = slot;
+	if (thread_state->epoch_seen != event_time->epoch_seen)
+		touch(thread_state, event_time, task);
+	return thread_state;
 }
 
-static __always_inline void begin_spell(struct waiter *waiter, __u64 doing)
+static __always_inline void begin_interval(struct thread_state *thread_state, __u64 doing)
 {
-	waiter->now.doing.word = doing;
-	waiter->now.began_ns = waiter->now.since_ns;
-	waiter->now.woken = false;
+	thread_state->now.doing.word = doing;
+	thread_state->now.began_ns = thread_state->now.since_ns;
+	thread_state->now.woken = false;
 }
 
 /* `slot` is 1 more than the task's, or 0. */
@@ -94,58 +95,59 @@ static __always_inline void note_holder(const struct control *shared, struct wai
 	name_task(shared, &holder->who, task);
 	cpu->newest++;
 	cpu->task = (__u64)task;
-	cpu->waiter = slot;
+	cpu->thread_state = slot;
 }
 
-static __always_inline void begin_running(struct waiter *waiter, const struct moment *moment)
+static __always_inline void begin_running(struct thread_state *thread_state,
+					  const struct event_time *event_time)
 {
-	if (!waiter)
+	if (!thread_state)
 		return;
-	if (is_blocked(waiter->now.doing.state))
+	if (is_blocked(thread_state->now.doing.state))
 		count_unseen(); /* its wake-up */
-	settle(waiter, moment);
-	begin_spell(waiter, DOING_RUNNING);
-	waiter->now.stack = 0;
+	settle(thread_state, event_time);
+	begin_interval(thread_state, DOING_RUNNING);
+	thread_state->now.stack = 0;
 }
 
 /*
  * The current task is not the one that we last saw arrive: we have only just begun, or the kernel
  * has skipped a program. The scheduler's count of its run time says when it came.
  */
-__noinline int catch_up(const struct moment *moment)
+__noinline int catch_up(const struct event_time *event_time)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct control *shared = element(&control, 0);
 
-	if (!moment || !shared)
+	if (!event_time || !shared)
 		return 0;
 
-	struct wait_cpu *cpu = element(&wait_cpus, moment->cpu);
-	int slot = task->pid ? waiter_slot(bpf_get_current_task(), true) : NO_SLOT;
-	struct waiter *waiter = task->pid ? waiter_at(slot, moment, task) : NULL;
-	struct moment then = *moment;
+	struct wait_cpu *cpu = element(&wait_cpus, event_time->cpu);
+	int slot = task->pid ? thread_slot(bpf_get_current_task(), true) : NO_SLOT;
+	struct thread_state *thread_state = task->pid ? state_at(slot, event_time, task) : NULL;
+	struct event_time then = *event_time;
 
 	if (!cpu)
 		return 0;
 	if (cpu->task)
 		count_unseen();
-	if (waiter && waiter->now.doing.state > DOING_RUNNING) {
-		then.now -= earlier(task->se.sum_exec_runtime - waiter->runtime_ns, then.now);
-		then.now = later(then.now, later(waiter->now.since_ns, then.start_ns));
+	if (thread_state && thread_state->now.doing.state > DOING_RUNNING) {
+		then.now -= earlier(task->se.sum_exec_runtime - thread_state->runtime_ns, then.now);
+		then.now = later(then.now, later(thread_state->now.since_ns, then.start_ns));
 	}
-	if (waiter && waiter->now.doing.state != DOING_RUNNING)
-		begin_running(waiter, &then);
+	if (thread_state && thread_state->now.doing.state != DOING_RUNNING)
+		begin_running(thread_state, &then);
 	note_holder(shared, cpu, task, slot + 1, cpu->task ? then.now : 0);
 	return 0;
 }
 
-static __always_inline void bury(const struct waiter *waiter)
+static __always_inline void bury(const struct thread_state *thread_state)
 {
-	struct slot_set *set = element(&waiter_tags, waiter->slot / SLOT_WAYS);
+	struct slot_set *set = element(&thread_tags, thread_state->slot / SLOT_WAYS);
 
 	/* Another task may get its address at once. */
 	if (set)
-		set->tag[waiter->slot % SLOT_WAYS] = TAG_OF_THE_DEAD;
+		set->tag[thread_state->slot % SLOT_WAYS] = TAG_OF_THE_DEAD;
 }
 
 #define HAS_SCHEDULER_CLOCK                                       \
@@ -160,31 +162,32 @@ __noinline __u64 scheduler_clock(void)
 
 /*
  * The scheduler reads its clock a few microseconds before the tracepoint. For a task that switches
- * often that adds up, so a spell is given the length that /proc/PID/schedstat counts for it.
+ * often that adds up, so an interval is given the length that /proc/PID/schedstat counts for it.
  */
-static __always_inline __u64 end_by_scheduler(const struct waiter *waiter,
-					      const struct moment *moment, struct task_struct *task,
-					      bool arriving)
+static __always_inline __u64 end_by_scheduler(const struct thread_state *thread_state,
+					      const struct event_time *event_time,
+					      struct task_struct *task, bool arriving)
 {
 	if (!HAS_SCHEDULER_CLOCK ||
-	    waiter->now.doing.state != (arriving ? DOING_RUNNABLE : DOING_RUNNING))
-		return moment->now;
+	    thread_state->now.doing.state != (arriving ? DOING_RUNNABLE : DOING_RUNNING))
+		return event_time->now;
 
 	__u64 began = arriving ? task->sched_info.last_queued : task->sched_info.last_arrival;
-	__u64 end = waiter->now.since_ns + (scheduler_clock() - began);
+	__u64 end = thread_state->now.since_ns + (scheduler_clock() - began);
 
-	return earlier(later(end, later(moment->now - LAG_MAX_NS, moment->start_ns)), moment->now);
+	return earlier(later(end, later(event_time->now - LAG_MAX_NS, event_time->start_ns)),
+		       event_time->now);
 }
 
-/* Sets the moment back to when the task left. */
-static __always_inline void depart(__u64 *ctx, struct moment *moment, struct wait_cpu *cpu)
+/* Sets the event time back to when the task left. */
+static __always_inline void depart(__u64 *ctx, struct event_time *event_time, struct wait_cpu *cpu)
 {
 	struct task_struct *task = (void *)ctx[1];
-	struct waiter *waiter = waiter_at((int)cpu->waiter - 1, moment, task);
-	__u64 quotas_above = quotas_of(moment, task);
+	struct thread_state *thread_state = state_at((int)cpu->thread_state - 1, event_time, task);
+	__u64 quotas_above = quotas_of(event_time, task);
 	bool preempted = ctx[0];
 
-	if (!waiter)
+	if (!thread_state)
 		return;
 
 	union doing doing = { .word = DOING_RUNNABLE };
@@ -195,130 +198,132 @@ static __always_inline void depart(__u64 *ctx, struct moment *moment, struct wai
 		bpf_get_stack(ctx, &cpu->scratch, sizeof(cpu->scratch), 0);
 		doing.which = enter_site(&cpu->scratch);
 		if ((int)doing.which == NO_SLOT)
-			count_full(moment, FULL_WAITS);
+			count_full(event_time, FULL_WAITS);
 	}
 	/* It has called exec, or has named itself. */
-	if (waiter->self.name[0] != *(__u64 *)&task->comm[0] ||
-	    waiter->self.name[1] != *(__u64 *)&task->comm[8])
-		describe(waiter, task, moment->bank);
-	cpu->holders[cpu->newest % HOLDERS].who = waiter->self;
-	moment->now = end_by_scheduler(waiter, moment, task, false);
-	settle(waiter, moment);
-	begin_spell(waiter, doing.word);
-	waiter->runtime_ns = task->se.sum_exec_runtime;
-	waiter->now.switches = task->nvcsw + task->nivcsw;
-	waiter->now.cpu = moment->cpu;
-	join_quotas(&waiter->now, quotas_above);
+	if (thread_state->self.name[0] != *(__u64 *)&task->comm[0] ||
+	    thread_state->self.name[1] != *(__u64 *)&task->comm[8])
+		describe(thread_state, task, event_time->bank);
+	cpu->holders[cpu->newest % HOLDERS].who = thread_state->self;
+	event_time->now = end_by_scheduler(thread_state, event_time, task, false);
+	settle(thread_state, event_time);
+	begin_interval(thread_state, doing.word);
+	thread_state->runtime_ns = task->se.sum_exec_runtime;
+	thread_state->now.switches = task->nvcsw + task->nivcsw;
+	thread_state->now.cpu = event_time->cpu;
+	join_quotas(&thread_state->now, quotas_above);
 	if (doing.state == DOING_DEAD)
-		bury(waiter);
+		bury(thread_state);
 }
 
 /* Returns the task's slot. */
-static __always_inline int arrive(struct task_struct *task, struct moment *moment,
+static __always_inline int arrive(struct task_struct *task, struct event_time *event_time,
 				  struct wait_cpu *cpu)
 {
-	int slot = waiter_slot(address_of(task, cpu), true);
-	struct waiter *waiter = waiter_at(slot, moment, task);
+	int slot = thread_slot(address_of(task, cpu), true);
+	struct thread_state *thread_state = state_at(slot, event_time, task);
 
-	quotas_of(moment, task);
-	if (!waiter)
+	quotas_of(event_time, task);
+	if (!thread_state)
 		return slot;
-	if (waiter->now.woken)
-		count_delay(waiter, moment);
-	moment->now = end_by_scheduler(waiter, moment, task, true);
-	begin_running(waiter, moment);
+	if (thread_state->now.woken)
+		count_delay(thread_state, event_time);
+	event_time->now = end_by_scheduler(thread_state, event_time, task, true);
+	begin_running(thread_state, event_time);
 	return slot;
 }
 
 static __always_inline void switch_tasks(__u64 *ctx, const struct scope *scope,
-					 struct moment *moment)
+					 struct event_time *event_time)
 {
 	struct task_struct *prev = (void *)ctx[1], *next = (void *)ctx[2];
-	struct wait_cpu *cpu = element(&wait_cpus, moment->cpu);
-	__u64 now = moment->now;
+	struct wait_cpu *cpu = element(&wait_cpus, event_time->cpu);
+	__u64 now = event_time->now;
 
 	if (!cpu)
 		return;
 	cpu->interrupt = 0;
 	if (cpu->task != (__u64)prev)
-		catch_up(moment);
+		catch_up(event_time);
 	if (prev->pid)
-		depart(ctx, moment, cpu);
+		depart(ctx, event_time, cpu);
 
-	__u64 left = moment->now;
+	__u64 left = event_time->now;
 
 	if (!prev->pid || !next->pid)
 		cpu->idle_until_ns = next->pid ? now : ~0ULL;
-	moment->now = now;
-	note_holder(scope->control, cpu, next, next->pid ? arrive(next, moment, cpu) + 1 : 0, left);
+	event_time->now = now;
+	note_holder(scope->control, cpu, next, next->pid ? arrive(next, event_time, cpu) + 1 : 0,
+		    left);
 }
 
-PROGRAM("tp_btf/sched_switch", wait_switch, AT_MOMENT(switch_tasks(ctx, &scope, &moment)))
+PROGRAM("tp_btf/sched_switch", wait_switch, AT_EVENT(switch_tasks(ctx, &scope, &event_time)))
 
 /* This comes in the waker's own context, which the wake-up itself need not. */
 HOOK("raw_tp/sched_waking", wait_waking)
 {
-	struct waiter *waiter = element(&waiters, waiter_slot(ctx[0], false));
+	struct thread_state *thread_state = element(&thread_states, thread_slot(ctx[0], false));
 
-	if (waiter)
-		name_waker(&waiter->waker);
+	if (thread_state)
+		name_waker(&thread_state->waker);
 }
 
-static __always_inline void wake(const struct moment *moment, struct task_struct *task)
+static __always_inline void wake(const struct event_time *event_time, struct task_struct *task)
 {
-	struct wait_cpu *cpu = element(&wait_cpus, moment->cpu);
+	struct wait_cpu *cpu = element(&wait_cpus, event_time->cpu);
 
 	/* A task can be woken before it has gone to sleep, and then no lock need be held. */
 	if (!cpu || task->on_cpu)
 		return;
 
-	struct waiter *waiter = waiter_at(waiter_slot(address_of(task, cpu), true), moment, task);
+	struct thread_state *thread_state =
+		state_at(thread_slot(address_of(task, cpu), true), event_time, task);
 
-	if (!waiter)
+	if (!thread_state)
 		return;
 
-	__u32 state = waiter->now.doing.state, switches = task->nvcsw + task->nivcsw;
+	__u32 state = thread_state->now.doing.state, switches = task->nvcsw + task->nivcsw;
 
 	/* It was preempted on its way to sleep. */
-	if (state == DOING_RUNNABLE && switches == waiter->now.switches)
+	if (state == DOING_RUNNABLE && switches == thread_state->now.switches)
 		return;
 	if (state == DOING_RUNNING || state == DOING_RUNNABLE) {
 		count_unseen(); /* its leaving, so nothing is known of the time since */
-		waiter->now.doing.word = DOING_UNKNOWN;
+		thread_state->now.doing.word = DOING_UNKNOWN;
 	}
-	settle(waiter, moment);
-	begin_spell(waiter, DOING_RUNNABLE);
-	waiter->waker = (struct party){};
-	waiter->now.woken = true;
-	waiter->now.cpu = task->thread_info.cpu;
-	waiter->now.switches = switches;
-	join_quotas(&waiter->now, quotas_of(moment, task));
+	settle(thread_state, event_time);
+	begin_interval(thread_state, DOING_RUNNABLE);
+	thread_state->waker = (struct party){};
+	thread_state->now.woken = true;
+	thread_state->now.cpu = task->thread_info.cpu;
+	thread_state->now.switches = switches;
+	join_quotas(&thread_state->now, quotas_of(event_time, task));
 }
 
-PROGRAM("tp_btf/sched_wakeup", wait_wakeup, AT_MOMENT(wake(&moment, (void *)ctx[0])))
-PROGRAM("tp_btf/sched_wakeup_new", wait_birth, AT_MOMENT(wake(&moment, (void *)ctx[0])))
+PROGRAM("tp_btf/sched_wakeup", wait_wakeup, AT_EVENT(wake(&event_time, (void *)ctx[0])))
+PROGRAM("tp_btf/sched_wakeup_new", wait_birth, AT_EVENT(wake(&event_time, (void *)ctx[0])))
 
 /* Another CPU has other rivals, and its own queues under the quotas. */
-static __always_inline void migrate(const struct moment *moment, int slot, struct task_struct *task,
-				    __u32 cpu)
+static __always_inline void migrate(const struct event_time *event_time, int slot,
+				    struct task_struct *task, __u32 cpu)
 {
-	struct waiter *waiter = waiter_at(slot, moment, task);
+	struct thread_state *thread_state = state_at(slot, event_time, task);
 
-	if (!waiter)
+	if (!thread_state)
 		return;
-	quotas_of(moment, task);
-	settle(waiter, moment);
-	waiter->now.cpu = cpu;
-	join_quotas(&waiter->now, quotas_elsewhere(&waiter->now, cpu));
+	quotas_of(event_time, task);
+	settle(thread_state, event_time);
+	thread_state->now.cpu = cpu;
+	join_quotas(&thread_state->now, quotas_elsewhere(&thread_state->now, cpu));
 }
 
 HOOK("tp_btf/sched_migrate_task", wait_migration)
 {
-	int slot = waiter_slot(as_number((void *)ctx[0]), false);
-	const struct waiter *waiter = element(&waiters, slot);
+	int slot = thread_slot(as_number((void *)ctx[0]), false);
+	const struct thread_state *thread_state = element(&thread_states, slot);
 
-	if (waiter && waiter->now.doing.state == DOING_RUNNABLE)
-		AT_MOMENT(migrate(&moment, slot, (void *)ctx[0], ctx[1]));
+	if (thread_state && thread_state->now.doing.state == DOING_RUNNABLE)
+		AT_EVENT(migrate(&event_time, slot, (void *)ctx[0], ctx[1]));
 }
 
 static __always_inline struct wait_cpu *own_cpu(void)
@@ -337,12 +342,12 @@ PROGRAM("raw_tp/irq_handler_entry", wait_irq,
 PROGRAM("raw_tp/irq_handler_exit", wait_irq_end, note_interrupt(own_cpu(), 0))
 PROGRAM("raw_tp/hrtimer_expire_exit", wait_timer_end, note_interrupt(own_cpu(), 0))
 
-static __always_inline void look_again(const struct moment *moment, struct wait_cpu *cpu)
+static __always_inline void look_again(const struct event_time *event_time, struct wait_cpu *cpu)
 {
 	if (cpu->task != bpf_get_current_task())
-		catch_up(moment);
+		catch_up(event_time);
 	for (int i = 0; i < WATCHED_QUOTAS; i++)
-		recheck_quota(moment, &cpu->throttled[i]);
+		recheck_quota(event_time, &cpu->throttled[i]);
 }
 
 /* A task whose arrival was missed may never leave, and a queue never get its turn. Timers come. */
@@ -360,7 +365,7 @@ HOOK("raw_tp/hrtimer_expire_entry", wait_timer)
 	for (int i = 0; i < WATCHED_QUOTAS; i++)
 		watched |= cpu->throttled[i];
 	if (watched || cpu->task != bpf_get_current_task())
-		AT_MOMENT(look_again(&moment, cpu));
+		AT_EVENT(look_again(&event_time, cpu));
 }
 
 HOOK("raw_tp/softirq_entry", wait_softirq)

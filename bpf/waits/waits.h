@@ -3,7 +3,7 @@
 
 /* Fixed at load: the sizes of the tables of slots.h. */
 struct wait_limits {
-	__u32 waiter_sets, quota_sets;
+	__u32 thread_sets, quota_sets;
 	__u32 row_sets; /* in each bank */
 	__u32 shards;	/* of each histogram */
 };
@@ -20,7 +20,7 @@ enum {
 	DOING_UNKNOWN,
 	DOING_RUNNING,
 	DOING_RUNNABLE,
-	DOING_THROTTLED, /* only in rows: it is a part of a runnable spell */
+	DOING_THROTTLED, /* only in rows: it is a part of a runnable interval */
 	DOING_DISK,
 	DOING_UNINTERRUPTIBLE,
 	DOING_SLEEP,
@@ -67,7 +67,7 @@ static inline int is_ordinary(__u32 state)
 	2 /* the nearest quota above a task, and the furthest: a container and its pod */
 
 /* A stretch of time in which a thread does one thing. */
-struct spell {
+struct interval {
 	union doing doing;
 	__u64 since_ns; /* what came before has been counted, or is in an earlier frame */
 	__u64 began_ns; /* earlier than that after a migration, or from before we looked */
@@ -82,8 +82,8 @@ struct spell {
 /* These follow the model's; collect/waits/account.c asserts it. */
 enum { TERM_RUNNING, TERM_RUNNABLE, TERM_THROTTLED, TERM_BLOCKED, TERM_KINDS };
 
-/* One thread's spells, as far as they have ended in one bank. */
-struct waiter_sums {
+/* One thread's intervals, as far as they have ended in one bank. */
+struct thread_sums {
 	__u64 ns[TERM_KINDS];
 	__u64 worst_ns, worst_end_ns; /* of the delays from a wake-up to running */
 	__u64 longest_runnable_ns;    /* at a stretch, whether it was woken or preempted */
@@ -92,17 +92,17 @@ struct waiter_sums {
 	__u64 rows;
 };
 
-enum { WAITER_PASSES = 1, WAITER_IS_SUBJECT = 2 };
+enum { THREAD_PASSES = 1, THREAD_IS_SUBJECT = 2 };
 
 /* One thread. Its events are kept in order by the lock of its run queue. */
-struct waiter {
+struct thread_state {
 	__u64 epoch_seen; /* of its last event, plus 1 */
-	struct spell now;
+	struct interval now;
 	struct party self, waker;
 	__u64 runtime_ns; /* the scheduler's, when it last left a CPU */
 	__u32 slot, flags;
-	struct waiter_sums sums[2];
-	struct spell before; /* `now`, as it was before the first event of that epoch */
+	struct thread_sums sums[2];
+	struct interval before; /* `now`, as it was before the first event of that epoch */
 	__u64 leader_comm[2];
 	__u64 address;
 	__u32 uid;
@@ -115,7 +115,7 @@ struct wait_row {
 	union doing doing;
 	__u64 detail; /* the id of the cgroup that throttled it, or a stack */
 	struct party by;
-	__u64 waiter;
+	__u64 thread_state;
 	__u64 count, ns, max_ns;
 	__u64 earlier_ns; /* of the same waits, before this bank */
 };
@@ -141,7 +141,7 @@ struct site {
 
 struct wait_cpu {
 	__u64 task;	     /* that is running, as far as we know */
-	__u32 waiter;	     /* its slot plus 1, or 0 */
+	__u32 thread_state;  /* its slot plus 1, or 0 */
 	__u32 softirq;	     /* the last to begin */
 	__u64 interrupt;     /* the address of a running handler's name, IN_TIMER, or 0 */
 	__u64 address;	     /* for address_of() */
@@ -169,7 +169,8 @@ static inline __u64 quota_clock(const struct quota *quota, __u64 now)
 	       (quota->since_ns && now > quota->since_ns ? now - quota->since_ns : 0);
 }
 
-/* When the throttled part of a spell ended. Rivals have had the CPU before that part, and after it.
+/* When the throttled part of an interval ended. Rivals have had the CPU before that part, and after
+ * it.
  */
 static inline __u64 quota_let_go(const struct quota *quota, __u64 earliest, __u64 now)
 {

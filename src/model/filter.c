@@ -156,7 +156,7 @@ struct waits filter_waits(const struct task_filter *filter, const struct frame *
 
 	if (fails(filter, &passes, longest, longest->tid != NONE) ||
 	    (needs_rows(filter) && !waits.narrowed && !verdict_on(&passes, longest)))
-		waits.longest_runnable = (struct runnable_stretch){ 0 };
+		waits.longest_runnable = (struct runnable_wait){ 0 };
 	/* The delays of all tasks cannot be taken apart. */
 	waits.delays.known &= waits.narrowed && waits.walls.n == frame->waits.walls.n;
 	waits.narrowed = true;

@@ -9,8 +9,8 @@ const struct table_words table_words[TABLE_COUNT] = {
 			      "shorten the frame with -d, or lower -F" },
 	[TABLE_DESCENDANTS] = { "full_descendants", "descendant", "raise --max-tasks above 65536" },
 	[TABLE_RINGS] = { "full_rings", "watched ring", "start sampletop again" },
-	[TABLE_WAITERS] = { "full_waiters", "waiting thread",
-			    "raise --max-tasks, or shorten the frame with -d" },
+	[TABLE_THREAD_STATES] = { "full_waiters", "waiting thread",
+				  "raise --max-tasks, or shorten the frame with -d" },
 	[TABLE_WAITS] = { "full_waits", "wait", "shorten the frame with -d, or narrow it with -p" },
 	[TABLE_NOISE] = { "full_noise", "noise", "shorten the frame with -d" },
 };

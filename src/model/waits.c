@@ -74,10 +74,10 @@ void waits_count_wall(struct frame_sum *sum, const struct wall *wall)
 		row->ns[state] += wall->ns[state];
 }
 
-void waits_count_stretch(struct frame_sum *sum, struct runnable_stretch stretch)
+void waits_count_runnable(struct frame_sum *sum, struct runnable_wait longest)
 {
-	if (stretch.ns > sum->frame.waits.longest_runnable.ns)
-		sum->frame.waits.longest_runnable = stretch;
+	if (longest.ns > sum->frame.waits.longest_runnable.ns)
+		sum->frame.waits.longest_runnable = longest;
 }
 
 /* Now that a long wait has ended, its time in the earlier frames has a culprit too. */
@@ -145,7 +145,7 @@ static void merge(struct frame_sum *sum, const struct frame *frame)
 		waits_count_wall(sum, wall);
 	merge_delays(sum, &total->delays, &part->delays);
 	merge_delays(sum, &total->subject_delays, &part->subject_delays);
-	waits_count_stretch(sum, part->longest_runnable);
+	waits_count_runnable(sum, part->longest_runnable);
 }
 
 static int longest_first(const void *left, const void *right)

@@ -62,7 +62,7 @@ struct wake_delays {
 };
 
 /* One unbroken wait for a CPU, throttling included. The rows divide it among the rivals. */
-struct runnable_stretch {
+struct runnable_wait {
 	struct thread thread;
 	uint64_t ns; /* from its start, ended or not; 0 if there is none */
 };
@@ -81,7 +81,7 @@ struct waits {
 	uint64_t rest_ns; /* of waits that have no row */
 	wall_list walls;
 	struct wake_delays delays, subject_delays;
-	struct runnable_stretch longest_runnable; /* of all tasks that pass the filters */
+	struct runnable_wait longest_runnable; /* of all tasks that pass the filters */
 };
 
 static inline bool wait_is_ordinary(const struct wait *wait)
@@ -108,7 +108,7 @@ struct frame_sum;
 /* These three add to a sum's section. */
 void waits_count(struct frame_sum *sum, const struct wait *wait);
 void waits_count_wall(struct frame_sum *sum, const struct wall *wall);
-void waits_count_stretch(struct frame_sum *sum, struct runnable_stretch stretch);
+void waits_count_runnable(struct frame_sum *sum, struct runnable_wait longest);
 /*
  * Says less of the lightest until each list is within `most`, and loses no time. If it has had to,
  * it returns true, and the sum must be rebuilt before more is added.

@@ -142,9 +142,9 @@ struct line wait_report_delays(const struct wait_picture *picture, const struct 
 	return line;
 }
 
-struct line wait_report_stretch(const struct wait_picture *picture)
+struct line wait_report_longest(const struct wait_picture *picture)
 {
-	const struct runnable_stretch *longest = &picture->longest_runnable;
+	const struct runnable_wait *longest = &picture->longest_runnable;
 	struct line line = { "" };
 
 	if (longest->ns)
@@ -157,9 +157,8 @@ struct line wait_report_stretch(const struct wait_picture *picture)
 struct line wait_report_losses(const struct wait_picture *picture, const struct loss *loss,
 			       uint64_t switches)
 {
-	uint64_t full[TABLE_COUNT] = {
-		[TABLE_WAITERS] = loss->full[TABLE_WAITERS], [TABLE_WAITS] = loss->full[TABLE_WAITS]
-	};
+	uint64_t full[TABLE_COUNT] = { [TABLE_THREAD_STATES] = loss->full[TABLE_THREAD_STATES],
+				       [TABLE_WAITS] = loss->full[TABLE_WAITS] };
 	struct line line = report_full_tables(0, full);
 
 	if (picture->rest_ns)
@@ -247,7 +246,7 @@ static void write_frame(struct sheet *sheet, const struct frame *frame)
 	write_table(sheet, wait_report_table(&picture));
 	write_losses(sheet, "! ", &picture, &frame->loss, frame->system.switches);
 	if (picture.longest_runnable.ns)
-		sheet_line(sheet, "\n", wait_report_stretch(&picture).s);
+		sheet_line(sheet, "\n", wait_report_longest(&picture).s);
 	if (!picture.delays)
 		return;
 	sheet_line(sheet, "\n", wait_report_delays(&picture, frame).s);

@@ -30,7 +30,7 @@ struct wait_picture {
 	const struct wake_delays *delays; /* NULL if they were not kept for this scope */
 	bool delays_of_others;		  /* they are of more tasks than the rows are */
 	/* Zero unless the scope is all that was measured. */
-	struct runnable_stretch longest_runnable;
+	struct runnable_wait longest_runnable;
 };
 
 /* `frame` gives the waits and the length, and its tasks say who passes a filter. */

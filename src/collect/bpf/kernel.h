@@ -25,7 +25,8 @@ struct kernel {
 	struct constants constants;
 	struct samples_bpf *samples; /* its maps and programs are in samples.skel.h */
 	struct bpf_object *ipis;     /* that counts IPIs; NULL if it could not be loaded */
-	struct bpf_object *waiters;  /* that has the table of waiting threads, while waits are on */
+	struct bpf_object
+		*thread_states; /* that has the table of waiting threads, while waits are on */
 	struct feature features[FEATURE_COUNT];
 	struct arena arena; /* of the features' reasons */
 	struct map symbols; /* the names of kernel addresses, once they have been asked for */

@@ -87,9 +87,9 @@ static void configure(struct unwinder *unwinder)
 	bpf_program__set_autoload(skeleton->progs.take_wait, unwinder->reach == REACH_WAITS);
 	if (unwinder->reach != REACH_WAITS)
 		return;
-	loader_share_maps(skeleton->obj, kernel->waiters);
-	skeleton->rodata->wait_limits.waiter_sets =
-		bpf_map__max_entries(skeleton->maps.waiter_tags);
+	loader_share_maps(skeleton->obj, kernel->thread_states);
+	skeleton->rodata->wait_limits.thread_sets =
+		bpf_map__max_entries(skeleton->maps.thread_tags);
 }
 
 static bool map_memory(struct unwinder *unwinder)

@@ -24,22 +24,22 @@ struct tally {
 	uint64_t worst_ns[DELAYS_KINDS];
 };
 
-static uint32_t words_of_waiters(const struct account *account)
+static uint32_t words_of_thread_states(const struct account *account)
 {
-	return slots_in(account->programs.limits.waiter_sets) / 64;
+	return slots_in(account->programs.limits.thread_sets) / 64;
 }
 
 /* Nothing says yet which threads matter, so the next frame looks at them all. */
 static void carry_all(struct account *account)
 {
-	for (uint32_t slot = 0; slot < 64 * words_of_waiters(account); slot++)
-		if (account->programs.waiter_tags[slot])
+	for (uint32_t slot = 0; slot < 64 * words_of_thread_states(account); slot++)
+		if (account->programs.thread_tags[slot])
 			account->carried[slot / 64] |= UINT64_C(1) << slot % 64;
 }
 
 void account_open(struct account *account)
 {
-	account->carried = xcalloc(words_of_waiters(account), sizeof(uint64_t));
+	account->carried = xcalloc(words_of_thread_states(account), sizeof(uint64_t));
 	account->quotas = quotas_open(&account->programs);
 	account->following = (struct following){ NO_SUBJECT, NONE };
 	carry_all(account);
@@ -64,40 +64,44 @@ void account_follow(struct account *account, const struct following *following)
 	account->following = *following;
 }
 
-static bool is_filtered_for(const struct following *following, const struct waiter *waiter)
+static bool is_filtered_for(const struct following *following,
+			    const struct thread_state *thread_state)
 {
 	char leader[COMM_SIZE] = "";
 
 	if (following->uid == NONE && !following->name[0])
 		return false;
-	memcpy(leader, waiter->leader_comm, COMM_SIZE - 1);
-	return (following->uid == NONE || following->uid == waiter->uid) &&
-	       (strcasestr(thread_of(&waiter->self).comm, following->name) ||
+	memcpy(leader, thread_state->leader_comm, COMM_SIZE - 1);
+	return (following->uid == NONE || following->uid == thread_state->uid) &&
+	       (strcasestr(thread_of(&thread_state->self).comm, following->name) ||
 		strcasestr(leader, following->name));
 }
 
 /* Under a filter the programs have made rows for no other task but the bank's own subject. */
-static bool is_followed(const struct tally *tally, const struct waiter *waiter)
+static bool is_followed(const struct tally *tally, const struct thread_state *thread_state)
 {
 	const struct following *following = &tally->account->following;
-	struct thread thread = thread_of(&waiter->self);
+	struct thread thread = thread_of(&thread_state->self);
 
 	if (tally->programs->kernel->constants.filtering)
-		return waiter->flags & WAITER_PASSES || subject_has_thread(tally->subject, &thread);
+		return thread_state->flags & THREAD_PASSES ||
+		       subject_has_thread(tally->subject, &thread);
 	return subject_has_thread(following->subject, &thread) ||
 	       (following->members && members_have(following->members, thread.pid, thread.comm)) ||
-	       is_filtered_for(following, waiter);
+	       is_filtered_for(following, thread_state);
 }
 
-static bool is_listed(const struct tally *tally, const struct waiter *waiter, uint32_t state)
+static bool is_listed(const struct tally *tally, const struct thread_state *thread_state,
+		      uint32_t state)
 {
-	return (waiter->flags & WAITER_PASSES && !is_ordinary(state)) || is_followed(tally, waiter);
+	return (thread_state->flags & THREAD_PASSES && !is_ordinary(state)) ||
+	       is_followed(tally, thread_state);
 }
 
-static void weigh_stack(struct tally *tally, const struct waiter *waiter, uint64_t stack,
-			uint64_t ns)
+static void weigh_stack(struct tally *tally, const struct thread_state *thread_state,
+			uint64_t stack, uint64_t ns)
 {
-	struct thread thread = thread_of(&waiter->self);
+	struct thread thread = thread_of(&thread_state->self);
 	const struct site *site =
 		stack && stack <= SITE_SLOTS ? &tally->programs->sites[stack - 1] : NULL;
 
@@ -108,10 +112,11 @@ static void weigh_stack(struct tally *tally, const struct waiter *waiter, uint64
 }
 
 /* A row that counts no wait is of one that has not ended. */
-static void take_row(struct tally *tally, const struct waiter *waiter, const struct wait_row *row)
+static void take_row(struct tally *tally, const struct thread_state *thread_state,
+		     const struct wait_row *row)
 {
 	struct reasons *reasons = &tally->account->reasons;
-	struct wait wait = { .thread = thread_of(&waiter->self),
+	struct wait wait = { .thread = thread_of(&thread_state->self),
 			     .state = STATE_RUNNABLE,
 			     .kind = NONE,
 			     .by = culprit_of(&row->by),
@@ -120,10 +125,10 @@ static void take_row(struct tally *tally, const struct waiter *waiter, const str
 			     .max_ns = row->max_ns,
 			     .earlier_ns = row->earlier_ns };
 
-	if (!is_listed(tally, waiter, row->doing.state) || (!row->ns && !row->count))
+	if (!is_listed(tally, thread_state, row->doing.state) || (!row->ns && !row->count))
 		return;
 	if (row->doing.of_stack) {
-		weigh_stack(tally, waiter, row->detail, row->ns);
+		weigh_stack(tally, thread_state, row->detail, row->ns);
 		return;
 	}
 	if (row->doing.state == DOING_THROTTLED) {
@@ -148,19 +153,19 @@ static void take_rows(struct tally *tally)
 
 		if (!programs->row_tags[slot])
 			continue;
-		if (row->waiter < slots_in(programs->limits.waiter_sets))
-			take_row(tally, &programs->waiters[row->waiter], row);
+		if (row->thread_state < slots_in(programs->limits.thread_sets))
+			take_row(tally, &programs->thread_states[row->thread_state], row);
 		row->count = programs->row_tags[slot] = 0;
 	}
 }
 
 /* As the programs do it. The ring goes on turning, so a holder counts only if it is still there. */
-static void blame_holders(struct tally *tally, const struct waiter *waiter,
-			  const struct spell *spell, uint64_t from, uint64_t until)
+static void blame_holders(struct tally *tally, const struct thread_state *thread_state,
+			  const struct interval *interval, uint64_t from, uint64_t until)
 {
 	const struct wait_programs *programs = tally->programs;
 	const struct wait_cpu *cpu =
-		&programs->cpus[spell->cpu % programs->kernel->constants.cpu_limit];
+		&programs->cpus[interval->cpu % programs->kernel->constants.cpu_limit];
 	uint64_t newest = __atomic_load_n(&cpu->newest, __ATOMIC_SEQ_CST);
 	struct wait_row row = { .doing.state = DOING_RUNNABLE };
 
@@ -174,29 +179,29 @@ static void blame_holders(struct tally *tally, const struct waiter *waiter,
 			continue;
 		row.by = holder.who;
 		row.ns = until - began;
-		row.max_ns =
-			until - MAX(holder.since_ns, spell->quotas[0] ? from : spell->since_ns);
-		take_row(tally, waiter, &row);
+		row.max_ns = until -
+			     MAX(holder.since_ns, interval->quotas[0] ? from : interval->since_ns);
+		take_row(tally, thread_state, &row);
 		until = began;
 	}
 	row.by = (struct party){ 0 };
 	row.ns = row.max_ns = until - from;
-	take_row(tally, waiter, &row);
+	take_row(tally, thread_state, &row);
 }
 
-static void note_stretch(struct tally *tally, const struct waiter *waiter, uint64_t ns)
+static void note_runnable(struct tally *tally, const struct thread_state *thread_state, uint64_t ns)
 {
-	if (waiter->flags & WAITER_PASSES)
-		waits_count_stretch(&tally->sum,
-				    (struct runnable_stretch){ thread_of(&waiter->self), ns });
+	if (thread_state->flags & THREAD_PASSES)
+		waits_count_runnable(&tally->sum,
+				     (struct runnable_wait){ thread_of(&thread_state->self), ns });
 }
 
-/* Counts the spell that the flip has cut in two. The programs count the rest of it. */
-static void take_spell(struct tally *tally, const struct waiter *waiter, const struct spell *spell,
-		       struct wall *wall)
+/* Counts the interval that the flip has cut in two. The programs count the rest of it. */
+static void take_interval(struct tally *tally, const struct thread_state *thread_state,
+			  const struct interval *interval, struct wall *wall)
 {
-	uint64_t from = MAX(spell->since_ns, tally->reading->start), end = tally->reading->end;
-	uint32_t state = spell->doing.state;
+	uint64_t from = MAX(interval->since_ns, tally->reading->start), end = tally->reading->end;
+	uint32_t state = interval->doing.state;
 
 	if (from >= end || state == DOING_UNKNOWN || state == DOING_DEAD)
 		return;
@@ -207,90 +212,91 @@ static void take_spell(struct tally *tally, const struct waiter *waiter, const s
 	if (state == DOING_RUNNABLE) {
 		uint64_t let_go;
 		struct wait_row throttled = quotas_throttled(
-			tally->programs, tally->account->quotas, spell, from, end, &let_go);
+			tally->programs, tally->account->quotas, interval, from, end, &let_go);
 
-		note_stretch(tally, waiter, end - MIN(spell->began_ns ?: from, from));
-		take_row(tally, waiter, &throttled);
+		note_runnable(tally, thread_state, end - MIN(interval->began_ns ?: from, from));
+		take_row(tally, thread_state, &throttled);
 		wall->ns[STATE_THROTTLED] += throttled.ns;
 		wall->ns[STATE_RUNNABLE] += end - from - throttled.ns;
-		blame_holders(tally, waiter, spell, let_go, end);
-		blame_holders(tally, waiter, spell, from, let_go - throttled.ns);
+		blame_holders(tally, thread_state, interval, let_go, end);
+		blame_holders(tally, thread_state, interval, from, let_go - throttled.ns);
 	} else {
 		wall->ns[STATE_BLOCKED] += end - from;
-		take_row(tally, waiter,
-			 &(struct wait_row){ .doing = spell->doing,
+		take_row(tally, thread_state,
+			 &(struct wait_row){ .doing = interval->doing,
 					     .ns = end - from,
-					     .max_ns = end - MIN(spell->began_ns, from) });
+					     .max_ns = end - MIN(interval->began_ns, from) });
 	}
-	if (is_listed(tally, waiter, state))
-		weigh_stack(tally, waiter, spell->stack, end - from);
+	if (is_listed(tally, thread_state, state))
+		weigh_stack(tally, thread_state, interval->stack, end - from);
 }
 
-static void note_worst(struct tally *tally, int kind, const struct waiter *waiter)
+static void note_worst(struct tally *tally, int kind, const struct thread_state *thread_state)
 {
-	const struct waiter_sums *sums = &waiter->sums[tally->reading->bank];
+	const struct thread_sums *sums = &thread_state->sums[tally->reading->bank];
 
 	if (!sums->worst_end_ns || sums->worst_ns < tally->worst_ns[kind])
 		return;
 	tally->worst_ns[kind] = sums->worst_ns;
-	tally->delays[kind].worst = thread_of(&waiter->self);
+	tally->delays[kind].worst = thread_of(&thread_state->self);
 	tally->delays[kind].worst_end_ns = (int64_t)(sums->worst_end_ns - tally->reading->origin);
 }
 
-/* What its spells that have ended add up to, and what of that has found no row. */
-static struct wall take_sums(struct tally *tally, struct waiter *waiter, bool followed)
+/* What its intervals that have ended add up to, and what of that has found no row. */
+static struct wall take_sums(struct tally *tally, struct thread_state *thread_state, bool followed)
 {
-	struct waiter_sums *sums = &waiter->sums[tally->reading->bank];
-	struct wall wall = { thread_of(&waiter->self) };
+	struct thread_sums *sums = &thread_state->sums[tally->reading->bank];
+	struct wall wall = { thread_of(&thread_state->self) };
 	uint64_t no_stack = sums->lost_stack_ns[0] + (followed ? sums->lost_stack_ns[1] : 0);
 
 	memcpy(wall.ns, sums->ns, sizeof(wall.ns));
 	tally->sum.frame.waits.rest_ns += sums->lost_ns[0] + (followed ? sums->lost_ns[1] : 0);
 	if (no_stack)
-		weigh_stack(tally, waiter, STACK_WITHOUT_ROOM, no_stack);
-	note_stretch(tally, waiter, sums->longest_runnable_ns);
-	if (waiter->flags & WAITER_PASSES)
-		note_worst(tally, DELAYS_OF_ALL, waiter);
+		weigh_stack(tally, thread_state, STACK_WITHOUT_ROOM, no_stack);
+	note_runnable(tally, thread_state, sums->longest_runnable_ns);
+	if (thread_state->flags & THREAD_PASSES)
+		note_worst(tally, DELAYS_OF_ALL, thread_state);
 	if (subject_has_thread(tally->subject, &wall.thread))
-		note_worst(tally, DELAYS_OF_SUBJECT, waiter);
+		note_worst(tally, DELAYS_OF_SUBJECT, thread_state);
 	memset(sums, 0, sizeof(*sums));
 	return wall;
 }
 
 /* Returns whether it will matter in the next frame, even if nothing happens to it. */
-static bool take_waiter(struct tally *tally, uint32_t slot, bool touched)
+static bool take_thread_state(struct tally *tally, uint32_t slot, bool touched)
 {
-	struct waiter *waiter = &tally->programs->waiters[slot];
-	struct spell spell = wait_programs_spell(tally->programs, waiter);
-	uint32_t state = spell.doing.state;
-	bool followed = is_followed(tally, waiter);
+	struct thread_state *thread_state = &tally->programs->thread_states[slot];
+	struct interval interval = wait_programs_interval(tally->programs, thread_state);
+	uint32_t state = interval.doing.state;
+	bool followed = is_followed(tally, thread_state);
 	bool held_up = state > DOING_RUNNING && state != DOING_DEAD && !is_ordinary(state);
 
 	/* A missed event must not leave a task at the top of the list for ever. */
-	if (held_up && !touched && wait_programs_lost_track(tally->programs, waiter, &spell)) {
-		__atomic_compare_exchange_n(&waiter->now.doing.word, &spell.doing.word, 0, false,
-					    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+	if (held_up && !touched &&
+	    wait_programs_lost_track(tally->programs, thread_state, &interval)) {
+		__atomic_compare_exchange_n(&thread_state->now.doing.word, &interval.doing.word, 0,
+					    false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 		tally->reading->frame->loss.switches_unseen++;
 		return false;
 	}
 
-	struct wall wall = take_sums(tally, waiter, followed);
+	struct wall wall = take_sums(tally, thread_state, followed);
 
-	take_spell(tally, waiter, &spell, &wall);
+	take_interval(tally, thread_state, &interval, &wall);
 	if (followed && wall_total(&wall))
 		waits_count_wall(&tally->sum, &wall);
 	if (state != DOING_DEAD)
-		return followed || (held_up && waiter->flags & WAITER_PASSES);
-	memset(waiter, 0, sizeof(*waiter));
-	__atomic_store_n(&tally->programs->waiter_tags[slot], 0, __ATOMIC_SEQ_CST);
+		return followed || (held_up && thread_state->flags & THREAD_PASSES);
+	memset(thread_state, 0, sizeof(*thread_state));
+	__atomic_store_n(&tally->programs->thread_tags[slot], 0, __ATOMIC_SEQ_CST);
 	return false;
 }
 
-static void take_waiters(struct tally *tally)
+static void take_thread_states(struct tally *tally)
 {
 	struct account *account = tally->account;
 
-	for (uint32_t word = 0; word < words_of_waiters(account); word++) {
+	for (uint32_t word = 0; word < words_of_thread_states(account); word++) {
 		__u64 *touched = &tally->programs->touched[word * 2 + tally->reading->bank];
 		uint64_t bits = account->carried[word] | *touched;
 
@@ -300,7 +306,7 @@ static void take_waiters(struct tally *tally)
 		for (; bits; bits &= bits - 1) {
 			uint32_t place = (uint32_t)__builtin_ctzll(bits);
 
-			if (take_waiter(tally, word * 64 + place, *touched >> place & 1))
+			if (take_thread_state(tally, word * 64 + place, *touched >> place & 1))
 				account->carried[word] |= UINT64_C(1) << place;
 		}
 		*touched = 0;
@@ -319,7 +325,7 @@ static struct wake_delays take_delays(struct tally *tally, int kind, struct subj
 	return delays;
 }
 
-/* The rows come first, as they refer to waiters that may have died. */
+/* The rows come first, as they refer to thread states that may have died. */
 void account_read(struct account *account, struct reading *reading, struct profiler *profiler)
 {
 	const struct wait_control *control = account->programs.control;
@@ -336,11 +342,11 @@ void account_read(struct account *account, struct reading *reading, struct profi
 	reasons_refresh(&account->reasons, &account->programs);
 	reading->frame->loss.switches_unseen = unseen - account->unseen;
 	account->unseen = unseen;
-	reading->frame->loss.full[TABLE_WAITERS] += control->unlisted;
+	reading->frame->loss.full[TABLE_THREAD_STATES] += control->unlisted;
 	reading->frame->loss.table_full += control->unlisted;
 	account->programs.control->unlisted = reading->discarded ? control->unlisted : 0;
 	take_rows(&tally);
-	take_waiters(&tally);
+	take_thread_states(&tally);
 	quotas_end_frame(&account->programs, account->quotas, reading->end);
 	waits_fit(&tally.sum, WAITS_MAX);
 	*waits = waits_copy(&tally.sum.frame.waits, reading->arena);

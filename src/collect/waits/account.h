@@ -21,7 +21,7 @@ struct account {
 	struct wait_programs programs;
 	struct reasons reasons;
 	struct following following;
-	uint64_t *carried; /* a bit for each waiter that is to be looked at in any case */
+	uint64_t *carried; /* a bit for each thread state that is to be looked at in any case */
 	struct quota_mark *quotas;
 	uint64_t unseen; /* by the programs, so far */
 };

@@ -6,8 +6,8 @@
 
 #include "waits.skel.h"
 
-#define WAITERS_MIN 32768
-#define WAITERS_MAX (1 << 22)
+#define THREAD_STATES_MIN 32768
+#define THREAD_STATES_MAX (1 << 22)
 
 const char *wait_programs_missing(const struct kernel *kernel)
 {
@@ -27,12 +27,12 @@ const char *wait_programs_missing(const struct kernel *kernel)
 static struct wait_limits limits_for(const struct kernel *kernel, int max_tasks)
 {
 	long cpus = kernel->machine.cpu_limit;
-	long waiters =
-		max_tasks ? 3L * max_tasks : MAX(WAITERS_MIN, 3 * machine_threads()) + 32 * cpus;
+	long thread_states = max_tasks ? 3L * max_tasks
+				       : MAX(THREAD_STATES_MIN, 3 * machine_threads()) + 32 * cpus;
 
-	waiters = ROUND_UP(MIN(waiters, WAITERS_MAX), 64);
-	return (struct wait_limits){ .waiter_sets = (uint32_t)waiters / SLOT_WAYS,
-				     .row_sets = (uint32_t)waiters / SLOT_WAYS,
+	thread_states = ROUND_UP(MIN(thread_states, THREAD_STATES_MAX), 64);
+	return (struct wait_limits){ .thread_sets = (uint32_t)thread_states / SLOT_WAYS,
+				     .row_sets = (uint32_t)thread_states / SLOT_WAYS,
 				     .quota_sets = (uint32_t)(4096 + 256 * cpus) / SLOT_WAYS,
 				     .shards = (uint32_t)MIN(cpus, HIST_SHARDS) };
 }
@@ -42,9 +42,9 @@ static void size_maps(const struct wait_programs *programs)
 	const __typeof__(programs->skeleton->maps) *maps = &programs->skeleton->maps;
 	const struct wait_limits *limits = &programs->limits;
 
-	bpf_map__set_max_entries(maps->waiter_tags, limits->waiter_sets);
-	bpf_map__set_max_entries(maps->waiters, slots_in(limits->waiter_sets));
-	bpf_map__set_max_entries(maps->touched, slots_in(limits->waiter_sets) / 64 * 2);
+	bpf_map__set_max_entries(maps->thread_tags, limits->thread_sets);
+	bpf_map__set_max_entries(maps->thread_states, slots_in(limits->thread_sets));
+	bpf_map__set_max_entries(maps->touched, slots_in(limits->thread_sets) / 64 * 2);
 	bpf_map__set_max_entries(maps->row_tags, 2 * limits->row_sets);
 	bpf_map__set_max_entries(maps->wait_rows, 2 * slots_in(limits->row_sets));
 	bpf_map__set_max_entries(maps->delay_hists, limits->shards * 2 * DELAYS_KINDS);
@@ -63,8 +63,8 @@ static bool map_memory(struct wait_programs *p)
 	struct loader *loader = &p->loader;
 
 	return (p->control = loader_map_memory(loader, maps->wait_control)) &&
-	       (p->waiter_tags = loader_map_memory(loader, maps->waiter_tags)) &&
-	       (p->waiters = loader_map_memory(loader, maps->waiters)) &&
+	       (p->thread_tags = loader_map_memory(loader, maps->thread_tags)) &&
+	       (p->thread_states = loader_map_memory(loader, maps->thread_states)) &&
 	       (p->touched = loader_map_memory(loader, maps->touched)) &&
 	       (p->row_tags = loader_map_memory(loader, maps->row_tags)) &&
 	       (p->rows = loader_map_memory(loader, maps->wait_rows)) &&
@@ -119,7 +119,7 @@ int wait_programs_start(struct wait_programs *programs, int command_pid)
 	loader_iterate(progs->first_look, 0, 1, take_nothing, NULL);
 	if (!programs->skeleton->bss->looked_at) /* not even ourselves */
 		return errno;
-	programs->kernel->waiters = programs->skeleton->obj;
+	programs->kernel->thread_states = programs->skeleton->obj;
 	return 0;
 }
 
@@ -131,7 +131,7 @@ void wait_programs_note_sites(const struct wait_programs *programs)
 void wait_programs_close(struct wait_programs *programs)
 {
 	if (programs->kernel)
-		programs->kernel->waiters = NULL;
+		programs->kernel->thread_states = NULL;
 	loader_free(&programs->loader);
 	waits_bpf__destroy(programs->skeleton);
 	*programs = (struct wait_programs){ 0 };
@@ -145,19 +145,22 @@ static bool changed_since_flip(const struct wait_programs *programs, const __u64
 	       programs->kernel->control->epoch + 1ULL;
 }
 
-struct spell wait_programs_spell(const struct wait_programs *programs, const struct waiter *waiter)
+struct interval wait_programs_interval(const struct wait_programs *programs,
+				       const struct thread_state *thread_state)
 {
-	struct spell spell = waiter->now;
+	struct interval interval = thread_state->now;
 
-	return changed_since_flip(programs, &waiter->epoch_seen) ? waiter->before : spell;
+	return changed_since_flip(programs, &thread_state->epoch_seen) ? thread_state->before
+								       : interval;
 }
 
-bool wait_programs_lost_track(const struct wait_programs *programs, const struct waiter *waiter,
-			      const struct spell *spell)
+bool wait_programs_lost_track(const struct wait_programs *programs,
+			      const struct thread_state *thread_state,
+			      const struct interval *interval)
 {
-	return loader_run(programs->skeleton->progs.ask_switches, waiter->address, 0) &&
-	       programs->skeleton->bss->switches_now != spell->switches &&
-	       !changed_since_flip(programs, &waiter->epoch_seen);
+	return loader_run(programs->skeleton->progs.ask_switches, thread_state->address, 0) &&
+	       programs->skeleton->bss->switches_now != interval->switches &&
+	       !changed_since_flip(programs, &thread_state->epoch_seen);
 }
 
 uint64_t wait_programs_quota_clock(const struct wait_programs *programs, uint32_t slot,

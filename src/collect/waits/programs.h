@@ -13,8 +13,8 @@ struct wait_programs {
 
 	/* The programs' own memory. Tags are by slot, as a table's sets lie side by side. */
 	struct wait_control *control;
-	__u64 *waiter_tags, *row_tags, *quota_tags, *name_tags, *touched;
-	struct waiter *waiters;
+	__u64 *thread_tags, *row_tags, *quota_tags, *name_tags, *touched;
+	struct thread_state *thread_states;
 	struct wait_row *rows;
 	struct raw_hist *delays;
 	const struct wait_cpu *cpus;
@@ -34,10 +34,12 @@ void wait_programs_note_sites(const struct wait_programs *programs);
 void wait_programs_close(struct wait_programs *programs);
 
 /* What a thread was doing at the last flip. */
-struct spell wait_programs_spell(const struct wait_programs *programs, const struct waiter *waiter);
-/* Whether the scheduler has switched to or from it unseen, since that spell began. */
-bool wait_programs_lost_track(const struct wait_programs *programs, const struct waiter *waiter,
-			      const struct spell *spell);
+struct interval wait_programs_interval(const struct wait_programs *programs,
+				       const struct thread_state *thread_state);
+/* Whether the scheduler has switched to or from it unseen, since that interval began. */
+bool wait_programs_lost_track(const struct wait_programs *programs,
+			      const struct thread_state *thread_state,
+			      const struct interval *interval);
 /* How a quota's clock stood at the last flip, which was at `flip_ns`. */
 uint64_t wait_programs_quota_clock(const struct wait_programs *programs, uint32_t slot,
 				   uint64_t flip_ns);

@@ -7,19 +7,20 @@ struct quota_mark *quotas_open(const struct wait_programs *programs)
 
 /* As in the programs, the quota that has throttled it for longest counts. */
 struct wait_row quotas_throttled(const struct wait_programs *programs, struct quota_mark *marks,
-				 const struct spell *spell, uint64_t from, uint64_t end,
+				 const struct interval *interval, uint64_t from, uint64_t end,
 				 uint64_t *let_go)
 {
 	struct wait_row row = { .doing.state = DOING_THROTTLED };
 
 	*let_go = from;
 	for (int level = 0; level < QUOTA_LEVELS; level++) {
-		uint32_t slot = spell->quotas[level] - 1;
+		uint32_t slot = interval->quotas[level] - 1;
 
 		if (slot >= slots_in(programs->limits.quota_sets))
 			continue;
 
-		uint64_t first = spell->quota_clocks[level], base = MAX(first, marks[slot].clock);
+		uint64_t first = interval->quota_clocks[level],
+			 base = MAX(first, marks[slot].clock);
 		uint64_t clock = MAX(wait_programs_quota_clock(programs, slot, end), base);
 		uint64_t ns = MIN(clock - base, end - from);
 
@@ -29,7 +30,7 @@ struct wait_row quotas_throttled(const struct wait_programs *programs, struct qu
 		row.detail = programs->quotas[slot].cgroup;
 		row.ns = ns;
 		*let_go = quota_let_go(&programs->quotas[slot], from + ns, end);
-		row.max_ns = MIN(clock - first, end - spell->since_ns);
+		row.max_ns = MIN(clock - first, end - interval->since_ns);
 	}
 	return row;
 }

@@ -132,11 +132,11 @@ static struct following following_of(struct wait_gathering *waits, const struct 
 
 static void keep_stacks(const struct wait_programs *programs, struct profiler *profiler)
 {
-	for (uint32_t slot = 0; slot < slots_in(programs->limits.waiter_sets); slot++) {
-		if (!programs->waiter_tags[slot])
+	for (uint32_t slot = 0; slot < slots_in(programs->limits.thread_sets); slot++) {
+		if (!programs->thread_tags[slot])
 			continue;
-		wait_stacks_keep(&profiler->of_waits, programs->waiters[slot].now.stack);
-		wait_stacks_keep(&profiler->of_waits, programs->waiters[slot].before.stack);
+		wait_stacks_keep(&profiler->of_waits, programs->thread_states[slot].now.stack);
+		wait_stacks_keep(&profiler->of_waits, programs->thread_states[slot].before.stack);
 	}
 	wait_stacks_sweep(&profiler->of_waits);
 }

@@ -80,14 +80,14 @@ static void codec_delays(struct codec *c, const char *key, struct wake_delays *d
 		delays->subject.cpu = NONE;
 }
 
-static void codec_stretch(struct codec *c, const char *key, struct runnable_stretch *stretch)
+static void codec_runnable_wait(struct codec *c, const char *key, struct runnable_wait *longest)
 {
-	struct codec o = codec_object(c, key, &(bool){ stretch->ns });
+	struct codec o = codec_object(c, key, &(bool){ longest->ns });
 
 	if (!o.node)
 		return;
-	codec_thread(o, &stretch->thread);
-	FIELD(amount, stretch, ns);
+	codec_thread(o, &longest->thread);
+	FIELD(amount, longest, ns);
 }
 
 /* While they are not measured, the first two fields are null and the others left out. */
@@ -106,7 +106,7 @@ void codec_waits(struct codec o, struct waits *waits)
 		FIELD_LIST(waits, walls, codec_wall);
 		codec_delays(&o, "wake_delays", &waits->delays);
 		codec_delays(&o, "subject_wake_delays", &waits->subject_delays);
-		FIELD(stretch, waits, longest_runnable);
+		FIELD(runnable_wait, waits, longest_runnable);
 	}
 	if (o.in && waits->rows.unknown) {
 		*waits = (struct waits){ 0 };

@@ -180,16 +180,16 @@ static void draw_foot(struct ui *ui, struct box *box, const struct wait_picture 
 	struct line losses = wait_report_losses(picture, &frame->loss, frame->system.switches);
 	struct line delays =
 		picture->delays ? wait_report_delays(picture, frame) : (struct line){ "" };
-	struct line stretch = wait_report_stretch(picture);
-	int stretch_lines = stretch.s[0] && box->height > 6;
+	struct line longest = wait_report_longest(picture);
+	int longest_lines = longest.s[0] && box->height > 6;
 	int loss_lines = !losses.s[0] ? 0 : text_width(losses.s) + 3 <= box->width ? 1 : 2;
 	struct box foot = *box;
 
 	if (box->height < 6)
 		return;
-	*box = box_take(&foot, foot.height - 1 - stretch_lines - loss_lines);
+	*box = box_take(&foot, foot.height - 1 - longest_lines - loss_lines);
 	box_paragraph(&foot, ROLE_WARNING, loss_lines, " ! ", losses.s);
-	box_paragraph(&foot, ROLE_PLAIN, stretch_lines, " ", stretch.s);
+	box_paragraph(&foot, ROLE_PLAIN, longest_lines, " ", longest.s);
 	box_paragraph(&foot, ROLE_PLAIN, 1, " ", delays.s);
 }
 
@@ -255,7 +255,7 @@ static void draw(void *self, struct ui *ui, struct box box)
 	}
 }
 
-static void go_to_waiter(struct waits_state *state, struct ui *ui)
+static void go_to_waiting_task(struct waits_state *state, struct ui *ui)
 {
 	struct thread thread = state->wait.thread;
 
@@ -274,7 +274,7 @@ static void go_to_culprit(struct waits_state *state, struct ui *ui)
 	if (by.kind == CULPRIT_TASK && by.pid != NONE && by.tid != NONE)
 		go_to(state, ui, (struct subject){ by.pid, by.tid, NONE }, by.name);
 	else if (here == NONE || here != state->wait.thread.tid)
-		go_to_waiter(state, ui);
+		go_to_waiting_task(state, ui);
 	else if (state->wait.ongoing)
 		ui_note(ui, ROLE_NOTICE, "Nobody has woken it yet, so the chain ends here for now");
 	else
@@ -318,7 +318,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		go_to_culprit(state, ui);
 		break;
 	case DO_OWN_WAITS:
-		go_to_waiter(state, ui);
+		go_to_waiting_task(state, ui);
 		break;
 	case DO_BACK:
 		if (!state->histogram && !state->stops && !ui->show.listing.name[0])
