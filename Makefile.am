@@ -393,7 +393,7 @@ bpf_sources = \
 	bpf/waits/quotas.bpf.h bpf/waits/wait_causes.bpf.h bpf/waits/wait_looks.bpf.h \
 	bpf/waits/wait_sums.bpf.h bpf/waits/thread_states.bpf.h bpf/waits/waits.bpf.c \
 	bpf/waits/waits.h \
-	bpf/noise/noise.bpf.c bpf/noise/noise.h bpf/noise/noise_layers.bpf.h \
+	bpf/noise/noise.bpf.c bpf/noise/noise.h bpf/noise/noise_levels.bpf.h \
 	bpf/noise/noise_sums.bpf.h bpf/noise/noise_tasks.bpf.h
 SKELETONS = skeletons/samples.skel.h skeletons/ipi.skel.h skeletons/rings.skel.h \
 	skeletons/spans.skel.h skeletons/span_counts.skel.h skeletons/stacks.skel.h \

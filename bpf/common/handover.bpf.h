@@ -7,8 +7,8 @@
 #include "bpf/common/shared.bpf.h"
 
 /* One for each type of program, as a tail call cannot change that. */
-TAIL_CALL_SLOT(perf_taker);
-TAIL_CALL_SLOT(tick_taker);
+TAIL_CALL_SLOT(perf_unwinder);
+TAIL_CALL_SLOT(tick_unwinder);
 
 /* What a period has beyond whole units goes to the next sample, so that none of it is lost. */
 static __always_inline void weigh_in_units(struct cpu_state *state, struct handover *handed,
@@ -36,9 +36,11 @@ static __always_inline void prepare_handover(const struct scope *scope, bool tic
 		weigh_in_units(scope->state, handed, unit);
 }
 
-/* It returns only if nobody takes the sample. A taker leaves the scope in the caller's place. */
+/* It returns only if nobody takes the sample. An unwinder leaves the scope in the caller's place.
+ */
 static __always_inline void hand_over(void *ctx, const struct scope *scope, bool tick)
 {
 	if (scope->state->handed[tick].count)
-		tail_call(ctx, tick ? (void *)&tick_taker : (void *)&perf_taker, scope->control);
+		tail_call(ctx, tick ? (void *)&tick_unwinder : (void *)&perf_unwinder,
+			  scope->control);
 }

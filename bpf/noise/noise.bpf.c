@@ -35,34 +35,34 @@ static __always_inline void begin_interrupt(struct noise_cpu *cpu, __u16 kind, _
 	__u64 now = advance(cpu);
 
 	disturb(cpu, now, PENDING_WITHIN_NS);
-	cpu->interrupt = (struct taker){ .kind = kind, .number = number };
+	cpu->interrupt = (struct noise_source){ .kind = kind, .number = number };
 	cpu->longest_ns = cpu->function = cpu->sharing = 0;
-	open_layer(&cpu->layers[LAYER_INTERRUPT], 1, now);
+	open_level(&cpu->levels[LEVEL_INTERRUPT], 1, now);
 }
 
 static __always_inline void end_interrupt(struct noise_cpu *cpu)
 {
-	if (!cpu->layers[LAYER_INTERRUPT].what)
+	if (!cpu->levels[LEVEL_INTERRUPT].what)
 		return;
 	advance(cpu);
-	count_layer(cpu, LAYER_INTERRUPT, true);
-	if (!cpu->departed && cpu->layers[LAYER_TASK].fresh_ns + cpu->layers[LAYER_WORK].fresh_ns +
-					      cpu->layers[LAYER_SOFTIRQ].fresh_ns <
+	count_level(cpu, LEVEL_INTERRUPT, true);
+	if (!cpu->departed && cpu->levels[LEVEL_TASK].fresh_ns + cpu->levels[LEVEL_WORK].fresh_ns +
+					      cpu->levels[LEVEL_SOFTIRQ].fresh_ns <
 				      OVERDUE_NS)
 		return;
 
 	__u32 staying = still_waiting(cpu);
 
-	count_layer(cpu, LAYER_SOFTIRQ, false);
-	count_layer(cpu, LAYER_WORK, false);
-	count_layer(cpu, LAYER_TASK, !staying);
+	count_level(cpu, LEVEL_SOFTIRQ, false);
+	count_level(cpu, LEVEL_WORK, false);
+	count_level(cpu, LEVEL_TASK, !staying);
 	cpu->waiting = staying;
 }
 
 /* Timers and calls also run outside interrupts, and there they are a part of something else. */
 static __always_inline void begin_function(struct noise_cpu *cpu, __u64 function)
 {
-	if (!cpu->layers[LAYER_INTERRUPT].what || cpu->interrupt.kind == TAKER_IRQ)
+	if (!cpu->levels[LEVEL_INTERRUPT].what || cpu->interrupt.kind == NOISE_OF_IRQ)
 		return;
 	cpu->function = function;
 	cpu->samples = samples_so_far();
@@ -72,7 +72,7 @@ static __always_inline void begin_function(struct noise_cpu *cpu, __u64 function
 /* An interrupt goes by the function that ran longest in it. */
 static __always_inline void end_function(struct noise_cpu *cpu)
 {
-	if (!cpu->layers[LAYER_INTERRUPT].what || !cpu->function)
+	if (!cpu->levels[LEVEL_INTERRUPT].what || !cpu->function)
 		return;
 
 	__u64 took = bpf_ktime_get_ns() - cpu->function_began_ns;
@@ -94,7 +94,7 @@ ON_OWN_CPU("raw_tp/csd_function_exit", noise_call_end, end_function(cpu))
 /* Before Linux 6.5, this is the one function of an IPI that can be told. */
 static __always_inline void note_flush(struct noise_cpu *cpu, int reason)
 {
-	if (reason == TLB_REMOTE_SHOOTDOWN && cpu->interrupt.kind == TAKER_IPI)
+	if (reason == TLB_REMOTE_SHOOTDOWN && cpu->interrupt.kind == NOISE_OF_IPI)
 		cpu->interrupt.function = TLB_SHOOTDOWN;
 }
 
@@ -112,25 +112,25 @@ static __always_inline void begin_handler(struct noise_cpu *cpu, __u32 irq,
 	if (cpu->sharing && cpu->interrupt.number == irq)
 		return;
 	/* A controller's handler can call those of the devices behind it. */
-	if (cpu->layers[LAYER_INTERRUPT].what && cpu->task == bpf_get_current_task()) {
+	if (cpu->levels[LEVEL_INTERRUPT].what && cpu->task == bpf_get_current_task()) {
 		advance(cpu);
-		count_layer(cpu, LAYER_INTERRUPT, true);
+		count_level(cpu, LEVEL_INTERRUPT, true);
 	}
-	begin_interrupt(cpu, TAKER_IRQ, irq);
+	begin_interrupt(cpu, NOISE_OF_IRQ, irq);
 	name_handler(cpu, action);
 	cpu->handled = false;
 	cpu->samples = samples_so_far();
 	if (is_local_timer((const char *)cpu->interrupt.name))
-		cpu->interrupt = (struct taker){ .kind = TAKER_TIMER };
+		cpu->interrupt = (struct noise_source){ .kind = NOISE_OF_TIMER };
 	else if (is_ipi((const char *)cpu->interrupt.name))
-		cpu->interrupt = (struct taker){ .kind = TAKER_IPI, .number = IPI_OTHER };
+		cpu->interrupt = (struct noise_source){ .kind = NOISE_OF_IPI, .number = IPI_OTHER };
 }
 
 /* A shared interrupt runs each of its handlers. It counts once, under the first that owns up. */
 static __always_inline void end_handler(struct noise_cpu *cpu, struct irqaction *action,
 					int handled)
 {
-	if (cpu->interrupt.kind == TAKER_IRQ) {
+	if (cpu->interrupt.kind == NOISE_OF_IRQ) {
 		if (cpu->sharing && handled && !cpu->handled)
 			name_handler(cpu, action);
 		cpu->handled |= handled;
@@ -148,18 +148,18 @@ ON_OWN_CPU("tp_btf/irq_handler_exit", noise_irq_end, end_handler(cpu, (void *)ct
 /* On arm64 this comes inside the handler of an IPI. */
 static __always_inline void note_reason(struct noise_cpu *cpu, __u64 label)
 {
-	if (cpu->interrupt.kind == TAKER_IPI)
+	if (cpu->interrupt.kind == NOISE_OF_IPI)
 		cpu->interrupt.number = reason_of_label(label);
 }
 
 ON_OWN_CPU("raw_tp/ipi_entry", noise_reason, note_reason(cpu, ctx[0]))
 
 /* For x86's own vectors; collect/noise/programs.c says which hooks each of these gets. */
-ON_OWN_CPU("raw_tp", noise_local_timer, begin_interrupt(cpu, TAKER_TIMER, 0))
-ON_OWN_CPU("raw_tp", noise_resched, begin_interrupt(cpu, TAKER_IPI, IPI_RESCHED))
-ON_OWN_CPU("raw_tp", noise_call_ipi, begin_interrupt(cpu, TAKER_IPI, IPI_CALL))
-ON_OWN_CPU("raw_tp", noise_irq_work, begin_interrupt(cpu, TAKER_IPI, IPI_IRQ_WORK))
-ON_OWN_CPU("raw_tp", noise_vector, begin_interrupt(cpu, TAKER_IRQ, VECTOR_BASE + ctx[0]))
+ON_OWN_CPU("raw_tp", noise_local_timer, begin_interrupt(cpu, NOISE_OF_TIMER, 0))
+ON_OWN_CPU("raw_tp", noise_resched, begin_interrupt(cpu, NOISE_OF_IPI, IPI_RESCHED))
+ON_OWN_CPU("raw_tp", noise_call_ipi, begin_interrupt(cpu, NOISE_OF_IPI, IPI_CALL))
+ON_OWN_CPU("raw_tp", noise_irq_work, begin_interrupt(cpu, NOISE_OF_IPI, IPI_IRQ_WORK))
+ON_OWN_CPU("raw_tp", noise_vector, begin_interrupt(cpu, NOISE_OF_IRQ, VECTOR_BASE + ctx[0]))
 ON_OWN_CPU("raw_tp", noise_vector_end, end_interrupt(cpu))
 
 /* This comes after each handler of an NMI, with its time. Whatever it has stopped stays as it is.
@@ -168,20 +168,20 @@ static __always_inline void count_nmi(struct noise_cpu *cpu, __u64 handler, __u6
 {
 	const struct control *shared = element(&control, 0);
 	__u64 now = bpf_ktime_get_ns(), samples = samples_so_far();
-	struct stretch stretch = { .by = { .kind = TAKER_NMI, .function = handler },
-				   .ns = ns,
-				   .began_ns = now - ns,
-				   .now = now,
-				   .ended = handled > 0 };
+	struct lost_time lost = { .by = { .kind = NOISE_OF_NMI, .function = handler },
+				  .ns = ns,
+				  .began_ns = now - ns,
+				  .now = now,
+				  .ended = handled > 0 };
 
-	stretch.by.own = shared && shared->bank[shared->epoch & 1].sampler == SAMPLER_CYCLES &&
-			 samples != cpu->nmi_samples;
+	lost.by.own = shared && shared->bank[shared->epoch & 1].sampler == SAMPLER_CYCLES &&
+		      samples != cpu->nmi_samples;
 	cpu->nmi_samples = samples;
 	add(cpu->nmi_ns, ns);
 	if (cpu->task == bpf_get_current_task())
 		disturb(cpu, now - ns, PENDING_WITHIN_NS);
-	stretch.victims = victims_of(cpu, LAYER_INTERRUPT);
-	count_stretch(cpu, &stretch);
+	lost.victims = victims_of(cpu, LEVEL_INTERRUPT);
+	count_lost_time(cpu, &lost);
 }
 
 ON_OWN_CPU("raw_tp/nmi_handler", noise_nmi, count_nmi(cpu, ctx[0], ctx[1], ctx[2]))
@@ -193,18 +193,18 @@ static __always_inline void begin_softirq(struct noise_cpu *cpu, __u32 number)
 	__u64 now = advance(cpu);
 
 	disturb(cpu, now, FOLLOWS_WITHIN_NS);
-	open_layer(&cpu->layers[LAYER_SOFTIRQ], number + 1, now);
+	open_level(&cpu->levels[LEVEL_SOFTIRQ], number + 1, now);
 }
 
-/* On PREEMPT_RT its task may have slept meanwhile, and then has no episode. */
+/* On PREEMPT_RT its task may have slept meanwhile, and then has no disturbance. */
 static __always_inline void end_softirq(struct noise_cpu *cpu)
 {
 	__u64 now = advance(cpu);
 
-	if (cpu->layers[LAYER_SOFTIRQ].what)
+	if (cpu->levels[LEVEL_SOFTIRQ].what)
 		disturb(cpu, now, 0);
 	cpu->closing = true;
-	count_layer(cpu, LAYER_SOFTIRQ, true);
+	count_level(cpu, LEVEL_SOFTIRQ, true);
 	cpu->closing = false;
 }
 
@@ -214,25 +214,25 @@ static __always_inline void end_softirq(struct noise_cpu *cpu)
  */
 static __always_inline void begin_work(struct noise_cpu *cpu, struct work_struct *work)
 {
-	struct layer *layer = &cpu->layers[LAYER_WORK];
+	struct nesting_level *nested = &cpu->levels[LEVEL_WORK];
 
 	catch_up(cpu);
-	if (cpu->layers[LAYER_SOFTIRQ].what || !(bpf_get_current_task_btf()->flags & PF_WQ_WORKER))
+	if (cpu->levels[LEVEL_SOFTIRQ].what || !(bpf_get_current_task_btf()->flags & PF_WQ_WORKER))
 		return;
 
 	__u64 now = advance(cpu);
 
-	count_layer(cpu, LAYER_WORK, true);
+	count_level(cpu, LEVEL_WORK, true);
 	cpu->work_is_done = false;
-	open_layer(layer, (__u64)BPF_CORE_READ(work, func), now);
-	add(layer->fresh_ns, __sync_lock_test_and_set(&cpu->layers[LAYER_TASK].fresh_ns, 0));
+	open_level(nested, (__u64)BPF_CORE_READ(work, func), now);
+	add(nested->fresh_ns, __sync_lock_test_and_set(&cpu->levels[LEVEL_TASK].fresh_ns, 0));
 }
 
 ON_OWN_CPU("raw_tp/softirq_entry", noise_softirq, begin_softirq(cpu, ctx[0]))
 ON_OWN_CPU("raw_tp/softirq_exit", noise_softirq_end, end_softirq(cpu))
 ON_OWN_CPU("raw_tp/workqueue_execute_start", noise_work, begin_work(cpu, (void *)ctx[0]))
 ON_OWN_CPU("raw_tp/workqueue_execute_end", noise_work_end,
-	   cpu->work_is_done |= !cpu->layers[LAYER_SOFTIRQ].what)
+	   cpu->work_is_done |= !cpu->levels[LEVEL_SOFTIRQ].what)
 
 ON_OWN_CPU("tp_btf/sched_switch", noise_switch,
 	   switch_tasks(cpu, ctx[0], (void *)ctx[1], (void *)ctx[2]))

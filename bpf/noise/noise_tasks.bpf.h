@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "bpf/noise/noise_layers.bpf.h"
+#include "bpf/noise/noise_levels.bpf.h"
 
 #define ALL_VICTIMS ((1U << VICTIMS) - 1)
 
@@ -73,7 +73,7 @@ __noinline int place_victim(struct noise_cpu *cpu)
 
 		if (victim) {
 			victim->task = cpu->task;
-			victim->gone_ns = victim->episode.end_ns = 0;
+			victim->gone_ns = victim->disturbance.end_ns = 0;
 			cpu->running = place;
 			break;
 		}
@@ -89,7 +89,7 @@ static __always_inline void arrive(struct noise_cpu *cpu, struct task_struct *ta
 	place_victim(cpu);
 	if (cpu->waiting && shared)
 		name_sufferer(&cpu->rival, shared, task);
-	open_layer(&cpu->layers[LAYER_TASK], !!cpu->waiting, now);
+	open_level(&cpu->levels[LEVEL_TASK], !!cpu->waiting, now);
 }
 
 /*
@@ -104,8 +104,8 @@ __noinline int adopt_current(struct noise_cpu *cpu)
 		return 0;
 	if (cpu->task) {
 		cpu->unseen++;
-		for (int level = 0; level < LAYERS; level++)
-			cpu->layers[level].what = 0;
+		for (int level = 0; level < LEVELS; level++)
+			cpu->levels[level].what = 0;
 	}
 	cpu->task = bpf_get_current_task();
 	cpu->waiting = task->pid ? cpu->waiting : 0;
@@ -134,11 +134,11 @@ __noinline int begin_waiting(struct noise_cpu *cpu, __u64 now)
 	const struct victim *own = victim_at(here, cpu->running);
 	__u32 left_out = cpu->running;
 
-	for (__u32 place = 0; own && own->passes && own->episode.wanted && place < VICTIMS;
+	for (__u32 place = 0; own && own->passes && own->disturbance.wanted && place < VICTIMS;
 	     place++) {
 		const struct victim *other = victim_at(here, place);
 
-		if (other && !(other->passes && other->episode.wanted)) {
+		if (other && !(other->passes && other->disturbance.wanted)) {
 			left_out = place;
 			break;
 		}
@@ -159,13 +159,13 @@ __noinline int park(struct noise_cpu *cpu)
 						cpu->task, true));
 
 	if (parked) {
-		parked->work = cpu->layers[LAYER_WORK];
-		parked->softirq = cpu->layers[LAYER_SOFTIRQ];
+		parked->work = cpu->levels[LEVEL_WORK];
+		parked->softirq = cpu->levels[LEVEL_SOFTIRQ];
 		cpu->parked_softirqs += !!parked->softirq.what;
 	} else {
 		cpu->unseen++;
 	}
-	cpu->layers[LAYER_WORK].what = cpu->layers[LAYER_SOFTIRQ].what = 0;
+	cpu->levels[LEVEL_WORK].what = cpu->levels[LEVEL_SOFTIRQ].what = 0;
 	return 0;
 }
 
@@ -180,8 +180,8 @@ __noinline int unpark(struct noise_cpu *cpu, __u64 now)
 	if (!parked)
 		return 0;
 	parked->work.began_ns = parked->softirq.began_ns = now;
-	cpu->layers[LAYER_WORK] = parked->work;
-	cpu->layers[LAYER_SOFTIRQ] = parked->softirq;
+	cpu->levels[LEVEL_WORK] = parked->work;
+	cpu->levels[LEVEL_SOFTIRQ] = parked->softirq;
 	cpu->parked_softirqs -= parked->softirq.what && cpu->parked_softirqs;
 	slot_release(&parking_tags, slot);
 	return 0;
@@ -194,26 +194,26 @@ static __always_inline void switch_tasks(struct noise_cpu *cpu, bool preempted,
 
 	catch_up(cpu);
 	cpu->editing = cpu->closing = cpu->sharing = false;
-	cpu->layers[LAYER_INTERRUPT].what = 0;
+	cpu->levels[LEVEL_INTERRUPT].what = 0;
 
-	bool serving = cpu->layers[LAYER_WORK].what || cpu->layers[LAYER_SOFTIRQ].what;
+	bool serving = cpu->levels[LEVEL_WORK].what || cpu->levels[LEVEL_SOFTIRQ].what;
 	bool resumes = next->flags & PF_KTHREAD || cpu->parked_softirqs;
 	/* Most switches take nothing from anybody, and need no clock. */
 	__u64 now = runnable || serving || cpu->waiting ? advance(cpu) : 0;
 
-	if (cpu->layers[LAYER_SOFTIRQ].what)
+	if (cpu->levels[LEVEL_SOFTIRQ].what)
 		disturb(cpu, now, 0); /* as in end_softirq() */
 	if (serving) {
-		count_layer(cpu, LAYER_SOFTIRQ, false);
-		count_layer(cpu, LAYER_WORK, cpu->work_is_done);
+		count_level(cpu, LEVEL_SOFTIRQ, false);
+		count_level(cpu, LEVEL_WORK, cpu->work_is_done);
 	}
 	if (cpu->waiting) {
-		count_layer(cpu, LAYER_TASK, true);
+		count_level(cpu, LEVEL_TASK, true);
 		cpu->waiting = next->pid ? still_waiting(cpu) : 0;
 	}
 	if (runnable)
 		begin_waiting(cpu, now);
-	if (cpu->layers[LAYER_WORK].what || cpu->layers[LAYER_SOFTIRQ].what)
+	if (cpu->levels[LEVEL_WORK].what || cpu->levels[LEVEL_SOFTIRQ].what)
 		park(cpu);
 	cpu->work_is_done = false;
 	cpu->task = (__u64)next;
@@ -221,7 +221,7 @@ static __always_inline void switch_tasks(struct noise_cpu *cpu, bool preempted,
 	if (next->pid && resumes)
 		unpark(cpu, now ? now : advance(cpu));
 	if (!(next->flags & PF_WQ_WORKER)) /* it has a dead worker's address */
-		cpu->layers[LAYER_WORK].what = 0;
+		cpu->levels[LEVEL_WORK].what = 0;
 }
 
 /* On any CPU, with the lock of the task's old queue held. That CPU sees to it at its next event. */

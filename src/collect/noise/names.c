@@ -4,10 +4,10 @@
 
 #include "collect/symbols/kernel_symbols.h"
 
-static_assert(SAME(TAKER_IRQ, NOISE_IRQ) && SAME(TAKER_TIMER, NOISE_TIMER) &&
-		      SAME(TAKER_IPI, NOISE_IPI) && SAME(TAKER_NMI, NOISE_NMI) &&
-		      SAME(TAKER_SOFTIRQ, NOISE_SOFTIRQ) && SAME(TAKER_WORK, NOISE_WORK) &&
-		      SAME(TAKER_TASK, NOISE_TASK),
+static_assert(SAME(NOISE_OF_IRQ, NOISE_IRQ) && SAME(NOISE_OF_TIMER, NOISE_TIMER) &&
+		      SAME(NOISE_OF_IPI, NOISE_IPI) && SAME(NOISE_OF_NMI, NOISE_NMI) &&
+		      SAME(NOISE_OF_SOFTIRQ, NOISE_SOFTIRQ) && SAME(NOISE_OF_WORK, NOISE_WORK) &&
+		      SAME(NOISE_OF_TASK, NOISE_TASK),
 	      "kinds");
 
 /* As in /proc/softirqs. */
@@ -39,42 +39,45 @@ static int id_of(int id)
 	return id > 0 ? id : NONE;
 }
 
-static const char *name_of(struct kernel *kernel, const struct taker *taker, struct arena *arena)
+static const char *name_of(struct kernel *kernel, const struct noise_source *noise_source,
+			   struct arena *arena)
 {
-	if (taker->kind == TAKER_IRQ && taker->number >= VECTOR_BASE)
-		return vector_name(taker->number - VECTOR_BASE);
-	if (taker->kind == TAKER_IRQ || taker->kind == TAKER_TASK)
+	if (noise_source->kind == NOISE_OF_IRQ && noise_source->number >= VECTOR_BASE)
+		return vector_name(noise_source->number - VECTOR_BASE);
+	if (noise_source->kind == NOISE_OF_IRQ || noise_source->kind == NOISE_OF_TASK)
 		return arena_printf(arena, "%.*s",
-				    taker->kind == TAKER_TASK ? COMM_SIZE - 1
-							      : (int)sizeof(taker->name),
-				    (const char *)taker->name);
-	if (taker->kind == TAKER_SOFTIRQ)
-		return taker->number < COUNT_OF(softirq_names)
-			       ? softirq_names[taker->number]
-			       : arena_printf(arena, "softirq %u", taker->number);
-	if (!taker->function)
-		return taker->kind == TAKER_IPI ? reason_names[taker->number % REASON_COUNT]
-						: "(no timer due)";
-	if (taker->function == TLB_SHOOTDOWN)
+				    noise_source->kind == NOISE_OF_TASK
+					    ? COMM_SIZE - 1
+					    : (int)sizeof(noise_source->name),
+				    (const char *)noise_source->name);
+	if (noise_source->kind == NOISE_OF_SOFTIRQ)
+		return noise_source->number < COUNT_OF(softirq_names)
+			       ? softirq_names[noise_source->number]
+			       : arena_printf(arena, "softirq %u", noise_source->number);
+	if (!noise_source->function)
+		return noise_source->kind == NOISE_OF_IPI
+			       ? reason_names[noise_source->number % REASON_COUNT]
+			       : "(no timer due)";
+	if (noise_source->function == TLB_SHOOTDOWN)
 		return "flush_tlb_func";
 
-	const char *function = kernel_symbol(kernel, taker->function, false);
+	const char *function = kernel_symbol(kernel, noise_source->function, false);
 
 	return function ? arena_strdup(arena, function) : "(no name)";
 }
 
-struct noise_cause names_of_taker(struct kernel *kernel, const struct taker *taker, int pid,
-				  int tid, struct arena *arena)
+struct noise_cause names_of_source(struct kernel *kernel, const struct noise_source *noise_source,
+				   int pid, int tid, struct arena *arena)
 {
 	struct noise_cause cause =
-		NOISE_CAUSE(taker->kind % NOISE_KINDS, name_of(kernel, taker, arena));
+		NOISE_CAUSE(noise_source->kind % NOISE_KINDS, name_of(kernel, noise_source, arena));
 
-	cause.own = taker->own;
-	if (taker->kind == TAKER_IRQ && taker->number < VECTOR_BASE)
-		cause.irq = (int)taker->number;
-	if (taker->kind == TAKER_IPI)
-		cause.reason = (int)(taker->number % REASON_COUNT);
-	if (taker->kind == TAKER_TASK) {
+	cause.own = noise_source->own;
+	if (noise_source->kind == NOISE_OF_IRQ && noise_source->number < VECTOR_BASE)
+		cause.irq = (int)noise_source->number;
+	if (noise_source->kind == NOISE_OF_IPI)
+		cause.reason = (int)(noise_source->number % REASON_COUNT);
+	if (noise_source->kind == NOISE_OF_TASK) {
 		cause.pid = id_of(pid);
 		cause.tid = id_of(tid);
 	}

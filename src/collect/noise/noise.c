@@ -95,7 +95,7 @@ static void take_rows(const struct noise_programs *programs, const struct readin
 	size_t first = (reading->bank * ROW_TABLES + (size_t)table) * slots;
 
 	for (size_t slot = first; slot < first + slots; slot++) {
-		struct taker_row *raw = &programs->rows[slot];
+		struct source_row *raw = &programs->rows[slot];
 
 		if (!programs->tags[slot])
 			continue;
@@ -104,8 +104,8 @@ static void take_rows(const struct noise_programs *programs, const struct readin
 			.cpu = table == ROWS_BY_CPU ? (int)raw->cpu : NONE,
 			.victim = names_of_sufferer(&raw->victim),
 			.followed = table == ROWS_OF_WANTED,
-			.cause = names_of_taker(reading->kernel, &raw->by, raw->pid, raw->tid,
-						&sum->arena),
+			.cause = names_of_source(reading->kernel, &raw->by, raw->pid, raw->tid,
+						 &sum->arena),
 			.count = raw->count,
 			.ns = raw->ns,
 			.idle_ns = raw->idle_ns,
@@ -116,35 +116,35 @@ static void take_rows(const struct noise_programs *programs, const struct readin
 			row.octaves[octave] = raw->octaves[octave];
 		if (row.ns || row.count)
 			noise_count(sum, &row);
-		*raw = (struct taker_row){ 0 };
+		*raw = (struct source_row){ 0 };
 		programs->tags[slot] = 0;
 	}
 }
 
 static int first_begun_first(const void *left, const void *right)
 {
-	const struct episode_step *a = left, *b = right;
+	const struct disturbance_step *a = left, *b = right;
 
 	return COMPARE(a->began_ns, b->began_ns);
 }
 
-static void take_episode(struct episode episode, int cpu, const struct reading *reading,
-			 struct frame_sum *sum)
+static void take_disturbance(struct raw_disturbance raw, int cpu, const struct reading *reading,
+			     struct frame_sum *sum)
 {
 	struct disturbance disturbance = {
 		.cpu = cpu,
-		.victim = names_of_sufferer(&episode.victim),
-		.followed = episode.wanted,
-		.start_ns = (int64_t)(episode.start_ns - reading->origin),
-		.ns = episode.ns,
+		.victim = names_of_sufferer(&raw.victim),
+		.followed = raw.wanted,
+		.start_ns = (int64_t)(raw.start_ns - reading->origin),
+		.ns = raw.ns,
 	};
-	LIST(struct episode_step) steps = { episode.step, MIN(episode.steps, NOISE_STEPS) };
+	LIST(struct disturbance_step) steps = { raw.step, MIN(raw.steps, NOISE_STEPS) };
 
 	list_sort(&steps, first_begun_first);
 	list_each(step, &steps)
 		*list_add(&sum->arena, &disturbance.steps) =
-			(struct noise_step){ names_of_taker(reading->kernel, &step->by, step->pid,
-							    step->tid, &sum->arena),
+			(struct noise_step){ names_of_source(reading->kernel, &step->by, step->pid,
+							     step->tid, &sum->arena),
 					     step->ns };
 	noise_count_disturbance(sum, &disturbance);
 }
@@ -157,10 +157,12 @@ static void take_cpu(const struct noise_programs *programs, int cpu, const struc
 	struct noise *noise = &sum->frame.noise;
 
 	for (size_t list = 0; list < COUNT_OF(bank->worst); list++)
-		for (size_t i = 0; i < MIN(bank->worst[list].used, programs->limits.episodes); i++)
-			take_episode(
-				programs->episodes[(place * 2 + list) * programs->limits.episodes +
-						   i],
+		for (size_t i = 0; i < MIN(bank->worst[list].used, programs->limits.disturbances);
+		     i++)
+			take_disturbance(
+				programs->disturbances[(place * 2 + list) *
+							       programs->limits.disturbances +
+						       i],
 				cpu, reading, sum);
 	noise->rest_ns += bank->rest_ns;
 	noise->victims_rest_ns += bank->victims_rest_ns;
@@ -179,11 +181,11 @@ static void take_quiet_rival(const struct noise_programs *programs, int number,
 	struct noise_cpu *cpu = &programs->cpus[number];
 	__u64 since = __atomic_load_n(&cpu->since_ns, __ATOMIC_SEQ_CST);
 	const struct noise_cpu seen = *cpu;
-	struct taker rival = { .name = { seen.rival.comm[0], seen.rival.comm[1] },
-			       .kind = TAKER_TASK };
+	struct noise_source rival = { .name = { seen.rival.comm[0], seen.rival.comm[1] },
+				      .kind = NOISE_OF_TASK };
 
-	if (!seen.layers[LAYER_TASK].what || seen.departed || seen.layers[LAYER_WORK].what ||
-	    seen.layers[LAYER_SOFTIRQ].what || seen.layers[LAYER_INTERRUPT].what ||
+	if (!seen.levels[LEVEL_TASK].what || seen.departed || seen.levels[LEVEL_WORK].what ||
+	    seen.levels[LEVEL_SOFTIRQ].what || seen.levels[LEVEL_INTERRUPT].what ||
 	    since + QUIET_NS > reading->end ||
 	    !__atomic_compare_exchange_n(&cpu->since_ns, &since, reading->end, false,
 					 __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
@@ -192,10 +194,10 @@ static void take_quiet_rival(const struct noise_programs *programs, int number,
 	struct noise_row row = {
 		.cpu = number,
 		.victim = { NONE, NONE },
-		.cause = names_of_taker(reading->kernel, &rival, seen.rival.pid, seen.rival.tid,
-					&sum->arena),
+		.cause = names_of_source(reading->kernel, &rival, seen.rival.pid, seen.rival.tid,
+					 &sum->arena),
 		.ns = reading->end - MAX(since, reading->start),
-		.max_ns = reading->end - seen.layers[LAYER_TASK].began_ns,
+		.max_ns = reading->end - seen.levels[LEVEL_TASK].began_ns,
 	};
 
 	__atomic_fetch_add(&cpu->collected_ns, reading->end - since, __ATOMIC_SEQ_CST);
@@ -204,8 +206,8 @@ static void take_quiet_rival(const struct noise_programs *programs, int number,
 		const struct victim *victim = &programs->victims[number * VICTIMS + place];
 
 		row.cpu = NONE;
-		row.victim = names_of_sufferer(&victim->episode.victim);
-		row.followed = victim->episode.wanted;
+		row.victim = names_of_sufferer(&victim->disturbance.victim);
+		row.followed = victim->disturbance.wanted;
 		if (seen.waiting & 1U << place && victim->passes)
 			noise_count(sum, &row);
 	}
@@ -245,7 +247,7 @@ static void read_bank(void *self, struct reading *reading)
 	sum.frame.noise.unseen = since_last(&gathering->unseen, sum.frame.noise.unseen);
 	sum.frame.noise.unfollowed = since_last(&gathering->unfollowed, sum.frame.noise.unfollowed);
 	reading->frame->loss.recursion += since_last(&gathering->recursion, recursion);
-	noise_fit(&sum, programs->limits.episodes / WORST_KEPT);
+	noise_fit(&sum, programs->limits.disturbances / WORST_KEPT);
 	reading->frame->noise = noise_copy(&sum.frame.noise, reading->arena);
 	frame_sum_clear(&sum);
 }

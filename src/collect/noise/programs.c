@@ -4,7 +4,7 @@
 
 #include "noise.skel.h"
 
-#define EPISODES_MAX 16384
+#define DISTURBANCES_MAX 16384
 
 /* Where a program is attached. One with a `fallback` is needed only if the hook before is absent.
  */
@@ -68,12 +68,12 @@ static struct bpf_program *program_of(const struct noise_programs *programs,
 static struct noise_limits limits_for(uint32_t cpus)
 {
 	const char *asked = getenv("SAMPLETOP_EPISODES");
-	long episodes = asked ? strtol(asked, NULL, 10) : 0;
+	long disturbances = asked ? strtol(asked, NULL, 10) : 0;
 
 	return (struct noise_limits){ .row_sets = (2048 + 32 * cpus) / SLOT_WAYS,
 				      .parking_sets = (4096 + 32 * cpus) / SLOT_WAYS,
-				      .episodes =
-					      (uint32_t)CLAMP(episodes, WORST_KEPT, EPISODES_MAX) };
+				      .disturbances = (uint32_t)CLAMP(disturbances, WORST_KEPT,
+								      DISTURBANCES_MAX) };
 }
 
 static void size_maps(const struct noise_programs *programs, uint32_t cpus)
@@ -84,9 +84,9 @@ static void size_maps(const struct noise_programs *programs, uint32_t cpus)
 	bpf_map__set_max_entries(maps->noise_cpus, cpus);
 	bpf_map__set_max_entries(maps->noise_banks, cpus * 2);
 	bpf_map__set_max_entries(maps->victims, cpus * VICTIMS);
-	bpf_map__set_max_entries(maps->taker_tags, 2 * ROW_TABLES * limits->row_sets);
-	bpf_map__set_max_entries(maps->taker_rows, 2 * ROW_TABLES * limits->row_sets * SLOT_WAYS);
-	bpf_map__set_max_entries(maps->worst_episodes, cpus * 2 * 2 * limits->episodes);
+	bpf_map__set_max_entries(maps->source_tags, 2 * ROW_TABLES * limits->row_sets);
+	bpf_map__set_max_entries(maps->source_rows, 2 * ROW_TABLES * limits->row_sets * SLOT_WAYS);
+	bpf_map__set_max_entries(maps->worst_disturbances, cpus * 2 * 2 * limits->disturbances);
 	bpf_map__set_max_entries(maps->parking_tags, limits->parking_sets);
 	bpf_map__set_max_entries(maps->parking, limits->parking_sets * SLOT_WAYS);
 }
@@ -98,9 +98,9 @@ static bool map_memory(struct noise_programs *p)
 	return (p->cpus = loader_map_memory(&p->loader, maps->noise_cpus)) &&
 	       (p->victims = loader_map_memory(&p->loader, maps->victims)) &&
 	       (p->banks = loader_map_memory(&p->loader, maps->noise_banks)) &&
-	       (p->tags = loader_map_memory(&p->loader, maps->taker_tags)) &&
-	       (p->rows = loader_map_memory(&p->loader, maps->taker_rows)) &&
-	       (p->episodes = loader_map_memory(&p->loader, maps->worst_episodes));
+	       (p->tags = loader_map_memory(&p->loader, maps->source_tags)) &&
+	       (p->rows = loader_map_memory(&p->loader, maps->source_rows)) &&
+	       (p->disturbances = loader_map_memory(&p->loader, maps->worst_disturbances));
 }
 
 int noise_programs_load(struct noise_programs *programs, const struct kernel *kernel)

@@ -16,8 +16,8 @@ struct noise_programs {
 	const struct victim *victims;
 	struct noise_bank *banks;
 	__u64 *tags;
-	struct taker_row *rows;
-	const struct episode *episodes;
+	struct source_row *rows;
+	const struct raw_disturbance *disturbances;
 };
 
 /* The first hook that they need and this kernel lacks, or NULL. It takes the kernel's BTF. */

@@ -103,9 +103,9 @@ static bool map_memory(struct unwinder *unwinder)
 	return unwinder->control && unwinder->file_tags && unwinder->files && unwinder->buffers;
 }
 
-static bool hand_samples_to(const struct bpf_map *taker, const struct bpf_program *program)
+static bool hand_samples_to(const struct bpf_map *unwinder, const struct bpf_program *program)
 {
-	return !bpf_map_update_elem(bpf_map__fd(taker), &(int){ 0 },
+	return !bpf_map_update_elem(bpf_map__fd(unwinder), &(int){ 0 },
 				    &(int){ bpf_program__fd(program) }, BPF_ANY);
 }
 
@@ -131,8 +131,8 @@ static int load(struct unwinder *unwinder)
 		    bpf_program__autoload(program) &&
 		    !loader_keep(&unwinder->loader, program, bpf_program__attach(program)))
 			return errno;
-	return hand_samples_to(samples->maps.perf_taker, skeleton->progs.take_perf_sample) &&
-			       hand_samples_to(samples->maps.tick_taker,
+	return hand_samples_to(samples->maps.perf_unwinder, skeleton->progs.take_perf_sample) &&
+			       hand_samples_to(samples->maps.tick_unwinder,
 					       skeleton->progs.take_tick_sample)
 		       ? 0
 		       : errno;
@@ -160,8 +160,8 @@ void unwinder_close(struct unwinder *unwinder)
 
 	const struct samples_bpf *samples = unwinder->kernel->samples;
 
-	bpf_map_delete_elem(bpf_map__fd(samples->maps.perf_taker), &(int){ 0 });
-	bpf_map_delete_elem(bpf_map__fd(samples->maps.tick_taker), &(int){ 0 });
+	bpf_map_delete_elem(bpf_map__fd(samples->maps.perf_unwinder), &(int){ 0 });
+	bpf_map_delete_elem(bpf_map__fd(samples->maps.tick_unwinder), &(int){ 0 });
 	loader_free(&unwinder->loader);
 	stacks_bpf__destroy(unwinder->skeleton);
 	*unwinder = (struct unwinder){ 0 };
