@@ -179,8 +179,8 @@ libsampletop_a_SOURCES = \
 	src/io/ssh/remote.c src/io/ssh/remote.h \
 	src/io/ssh/server.c src/io/ssh/server.h \
 	src/io/ssh/ssh.c src/io/ssh/ssh.h \
-	src/io/triggers/reaction.c src/io/triggers/reaction.h \
-	src/io/triggers/sentry.c src/io/triggers/sentry.h \
+	src/io/triggers/trigger_command.c src/io/triggers/trigger_command.h \
+	src/io/triggers/trigger_monitor.c src/io/triggers/trigger_monitor.h \
 	src/io/triggers/snapshots.c src/io/triggers/snapshots.h \
 	src/io/triggers/window.c src/io/triggers/window.h \
 	src/io/zstd/packer.c src/io/zstd/packer.h \

@@ -40,7 +40,7 @@ static sigset_t our_signals(const struct loop *loop)
 
 	if (loop->suspends)
 		sigaddset(&set, SIGTSTP);
-	if (loop->sentry)
+	if (loop->trigger_monitor)
 		sigaddset(&set, SIGUSR1);
 	return set;
 }
@@ -93,7 +93,8 @@ static void show(struct loop *loop, struct message *message)
 /* A textfile that has once been written may well be again. */
 static bool files_are_lost(const struct loop *loop)
 {
-	return !loop->recorder.on && !(loop->sentry && loop->sentry->setup.armed) &&
+	return !loop->recorder.on &&
+	       !(loop->trigger_monitor && loop->trigger_monitor->setup.armed) &&
 	       (!loop->textfile || (loop->textfile->failing && !loop->textfile->written));
 }
 
@@ -124,23 +125,24 @@ static void pass_on(struct loop *loop, struct message *message)
 }
 
 /* The firings that a recording has would be mistaken for what a search of it finds. */
-static void pass_by_sentry(struct loop *loop, struct message *message)
+static void pass_by_trigger_monitor(struct loop *loop, struct message *message)
 {
-	struct sentry *sentry = loop->sentry;
+	struct trigger_monitor *trigger_monitor = loop->trigger_monitor;
 
 	if (message->type == MSG_HEADER)
-		loop->refused |= !sentry_check(sentry, &message->header, &loop->failure);
+		loop->refused |=
+			!trigger_monitor_check(trigger_monitor, &message->header, &loop->failure);
 	if (loop->refused || message->type == MSG_TRIGGER) {
 		message_drop(message);
 		return;
 	}
 
-	struct message *firing = sentry_take(sentry, message);
+	struct message *firing = trigger_monitor_take(trigger_monitor, message);
 
 	loop->fired |= firing != NULL;
 	pass_on(loop, message);
 	pass_on(loop, firing);
-	pass_on(loop, sentry_news(sentry));
+	pass_on(loop, trigger_monitor_news(trigger_monitor));
 }
 
 static void send_message(struct sink *sink, struct message *message)
@@ -152,8 +154,8 @@ static void send_message(struct sink *sink, struct message *message)
 	if ((message->type == MSG_REPLY && loop->own_request) ||
 	    (loop->front.has_failed && loop->front.has_failed(loop->front.self)))
 		message_drop(message);
-	else if (loop->sentry)
-		pass_by_sentry(loop, message);
+	else if (loop->trigger_monitor)
+		pass_by_trigger_monitor(loop, message);
 	else
 		pass_on(loop, message);
 }
@@ -188,7 +190,7 @@ bool loop_init(struct loop *loop, struct error *error)
 
 void loop_free(struct loop *loop)
 {
-	assert(!loop->sentry); /* loop_finish_files() has closed it */
+	assert(!loop->trigger_monitor); /* loop_finish_files() has closed it */
 	recorder_free(&loop->recorder);
 	textfile_close(loop->textfile);
 	queue_free(&loop->news);
@@ -207,8 +209,8 @@ static void *run_front(void *argument)
 
 static void arm(struct loop *loop, const char *condition)
 {
-	sentry_arm(loop->sentry, condition);
-	pass_on(loop, sentry_news(loop->sentry));
+	trigger_monitor_arm(loop->trigger_monitor, condition);
+	pass_on(loop, trigger_monitor_news(loop->trigger_monitor));
 }
 
 /* One at a time, so that a flood of keys cannot hold up a frame. */
@@ -222,7 +224,7 @@ static void take_request(struct loop *loop, struct feed *feed)
 		loop->finishing = true;
 	else if (message && message->request.op == OP_RECORD)
 		recorder_toggle(&loop->recorder);
-	else if (message && message->request.op == OP_TRIGGER && loop->sentry)
+	else if (message && message->request.op == OP_TRIGGER && loop->trigger_monitor)
 		arm(loop, message->request.text);
 	else if (message && !feed->finished)
 		feed->request(feed, &message->request);
@@ -256,7 +258,7 @@ static bool take_signal(struct loop *loop, struct feed *feed, int fd)
 		return false;
 	}
 	if (signal.ssi_signo == SIGUSR1) {
-		sentry_fire(loop->sentry);
+		trigger_monitor_fire(loop->trigger_monitor);
 		return false;
 	}
 
@@ -293,15 +295,16 @@ static bool wait_and_serve(struct loop *loop, struct feed *feed, struct pollfd *
 static bool files_written(struct loop *loop, uint64_t deadline)
 {
 	return spool_wait(&loop->recorder.spool, deadline) &&
-	       (!loop->sentry || spool_wait(&loop->sentry->snapshots.spool, deadline)) &&
+	       (!loop->trigger_monitor ||
+		spool_wait(&loop->trigger_monitor->snapshots.spool, deadline)) &&
 	       (!loop->textfile || spool_wait(&loop->textfile->spool, deadline));
 }
 
 static void finish_files(struct loop *loop)
 {
 	recorder_finish(&loop->recorder);
-	if (loop->sentry)
-		sentry_finish(loop->sentry);
+	if (loop->trigger_monitor)
+		trigger_monitor_finish(loop->trigger_monitor);
 	if (loop->textfile)
 		textfile_finish(loop->textfile);
 }
@@ -378,13 +381,15 @@ bool loop_run(struct loop *loop, struct feed *feed, struct error *error)
 	}
 	close(waits[WAIT_SIGNAL].fd);
 	*error = feed->failure.text[0] ? feed->failure : loop->failure;
-	return !error->text[0] && (!loop->sentry || sentry_check_search(loop->sentry, error));
+	return !error->text[0] && (!loop->trigger_monitor ||
+				   trigger_monitor_check_search(loop->trigger_monitor, error));
 }
 
 static size_t unwritten(struct loop *loop)
 {
 	return spool_backlog(&loop->recorder.spool) +
-	       (loop->sentry ? spool_backlog(&loop->sentry->snapshots.spool) : 0) +
+	       (loop->trigger_monitor ? spool_backlog(&loop->trigger_monitor->snapshots.spool)
+				      : 0) +
 	       (loop->textfile ? spool_backlog(&loop->textfile->spool) : 0);
 }
 
@@ -392,7 +397,7 @@ static const char *what_has_stalled(struct loop *loop)
 {
 	if (spool_backlog(&loop->recorder.spool))
 		return "the recording lacks its end, as its storage or its reader has stalled";
-	if (loop->sentry && spool_backlog(&loop->sentry->snapshots.spool))
+	if (loop->trigger_monitor && spool_backlog(&loop->trigger_monitor->snapshots.spool))
 		return "the last snapshot lacks its end, as its storage has stalled";
 	return "the textfile lacks the last frames, as its storage has stalled";
 }
@@ -417,9 +422,9 @@ bool loop_finish_files(struct loop *loop, int status)
 			_exit(status);
 		}
 	}
-	if (loop->sentry)
-		sentry_close(loop->sentry);
-	loop->sentry = NULL;
+	if (loop->trigger_monitor)
+		trigger_monitor_close(loop->trigger_monitor);
+	loop->trigger_monitor = NULL;
 	for (struct message *message; (message = queue_pop(&loop->news)); message_drop(message))
 		if (message->type == MSG_NOTE)
 			text_write_note(message->note.text);

@@ -6,7 +6,7 @@
 #include "io/export/export.h"
 #include "io/recorder.h"
 #include "io/textfile.h"
-#include "io/triggers/sentry.h"
+#include "io/triggers/trigger_monitor.h"
 
 /* Either `run`, on a thread of its own, or `take`, in the loop itself. */
 struct front {
@@ -24,9 +24,9 @@ struct loop {
 	int stop_fd;	 /* ends the run when it is readable; -1 for none */
 	int forward_pid; /* gets SIGTERM and SIGHUP in our place; 0 for none */
 	struct recorder recorder;
-	struct textfile *textfile; /* NULL for none */
-	struct sentry *sentry;	   /* NULL in a replay that it does not search */
-	struct queue news;	   /* from the threads of those three */
+	struct textfile *textfile;		 /* NULL for none */
+	struct trigger_monitor *trigger_monitor; /* NULL in a replay that it does not search */
+	struct queue news;			 /* from the threads of those three */
 	struct exports exports;
 	bool only_files;  /* nothing else is written, so it ends with their failure */
 	bool needs_files; /* it goes on after their failure, but cannot end well */

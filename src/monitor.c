@@ -60,7 +60,7 @@ static struct front printing_front(struct printer *printer, struct options *opti
  * Also with none armed, a key or SIGUSR1 may ask for one. A replay on a screen does its own
  * searching.
  */
-static bool needs_sentry(const struct trigger_setup *triggers)
+static bool needs_trigger_monitor(const struct trigger_setup *triggers)
 {
 	return !triggers->searches || (triggers->armed && !triggers->on_screen);
 }
@@ -86,8 +86,9 @@ bool monitor_prepare_files(struct loop *loop, const struct options *options, str
 		return false;
 	if (options->prometheus)
 		loop->textfile = textfile_open(options->prometheus, &loop->news);
-	return !needs_sentry(&options->triggers) ||
-	       (loop->sentry = sentry_open(&options->triggers, &options->live, &loop->news, error));
+	return !needs_trigger_monitor(&options->triggers) ||
+	       (loop->trigger_monitor = trigger_monitor_open(&options->triggers, &options->live,
+							     &loop->news, error));
 }
 
 bool monitor_start_files(struct loop *loop, const struct options *options, struct error *error)

@@ -6,7 +6,7 @@
 #include "base/login.h"
 #include "cli/flags.h"
 #include "io/ssh/ssh.h"
-#include "io/triggers/sentry.h"
+#include "io/triggers/trigger_monitor.h"
 #include "report/presentation.h"
 
 struct options {

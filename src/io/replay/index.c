@@ -39,7 +39,7 @@ static void add_frame(struct index *index, const struct glance *glance)
 {
 	uint64_t frame = glance->mark.frames;
 	bool switches = frame && !source_equal(glance->source, index->source);
-	struct outpost *outpost = &index->outpost;
+	struct seek_point *seek_point = &index->seek_point;
 
 	if (frame % index->stride == 0)
 		add_mark(index, &glance->mark);
@@ -50,10 +50,10 @@ static void add_frame(struct index *index, const struct glance *glance)
 					  (glance_may_have_drops(glance) ? SPOT_DROP : 0U),
 				 .marked_frame = frame });
 	index->source = glance->source;
-	if (outpost->is_set && !outpost->is_counted &&
-	    !place_is_before(glance->mark.frame_place, outpost->mark.frame_place)) {
-		outpost->counted = index->skimmer.next;
-		outpost->is_counted = true;
+	if (seek_point->is_set && !seek_point->is_counted &&
+	    !place_is_before(glance->mark.frame_place, seek_point->mark.frame_place)) {
+		seek_point->counted = index->skimmer.next;
+		seek_point->is_counted = true;
 	}
 }
 
@@ -90,7 +90,7 @@ const struct mark *index_before_frame(const struct index *index, uint64_t frame)
 	uint64_t place = (frame - MIN(frame, WARM_UP_FRAMES)) / index->stride;
 
 	if (frame >= UNCOUNTED)
-		return &index->outpost.mark;
+		return &index->seek_point.mark;
 	return &index->marks[MIN(place, MAX(index->count, 1) - 1)];
 }
 
@@ -117,7 +117,7 @@ static bool probe(const struct index *index, uint64_t offset, struct mark *found
 }
 
 /* Times that do not rise are left to the index itself. */
-static bool set_outpost(struct index *index, int64_t time)
+static bool set_seek_point(struct index *index, int64_t time)
 {
 	bool compressed = index->skimmer.lines.input.kind == INPUT_COMPRESSED;
 	uint64_t near = WARM_UP_BYTES / (compressed ? TYPICAL_COMPRESSION : 1);
@@ -140,10 +140,10 @@ static bool set_outpost(struct index *index, int64_t time)
 			latest = mark.time;
 		}
 	}
-	/* The last frame must not be the outpost's own, which is not played. */
+	/* The last frame must not be the seek point's own, which is not played. */
 	for (uint64_t back = near; low > indexed + back; back *= 2) {
 		if (probe(index, low - back, &mark) && mark.time < earliest) {
-			index->outpost = (struct outpost){ .is_set = true, .mark = mark };
+			index->seek_point = (struct seek_point){ .is_set = true, .mark = mark };
 			return true;
 		}
 	}
@@ -161,7 +161,7 @@ const struct mark *index_before_time(struct index *index, int64_t time, uint64_t
 			best = mark;
 	*frame = best->frames;
 	if (index->count && !index->skimmer.ended && time > index->skimmer.next.time &&
-	    set_outpost(index, time))
+	    set_seek_point(index, time))
 		*frame = UNCOUNTED;
 	return index_before_frame(index, *frame);
 }

@@ -9,7 +9,7 @@
 #define WARM_UP_BYTES (2U << 20)
 
 /* A mark beyond what has been indexed, found by halving. Its numbers begin at UNCOUNTED. */
-struct outpost {
+struct seek_point {
 	bool is_set, is_counted;
 	struct mark mark;
 	struct mark counted; /* the same with its true numbers, once the index has come so far */
@@ -24,7 +24,7 @@ struct index {
 	size_t count;
 	uint64_t stride;
 	struct source source; /* of the last frame */
-	struct outpost outpost;
+	struct seek_point seek_point;
 };
 
 void index_open(struct index *index, int fd, uint64_t size);
@@ -35,7 +35,7 @@ struct timeline index_timeline(struct index *index); /* which points into it */
 
 /* Each gives a mark far enough back that the frames to warm up with are passed on the way. */
 const struct mark *index_before_frame(const struct index *index, uint64_t frame); /* from 0 */
-/* This one may set the outpost. `frame` gets the first that can have that time. */
+/* This one may set the seek point. `frame` gets the first that can have that time. */
 const struct mark *index_before_time(struct index *index, int64_t time, uint64_t *frame);
 /* The time of a frame at that share of the file, without having indexed it. */
 bool index_time_at(struct index *index, double share, int64_t *time);

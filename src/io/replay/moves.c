@@ -33,9 +33,10 @@ void moves_leave_sum(struct replay *replay)
 
 static void start(struct replay *replay, struct goal goal)
 {
-	/* Before an outpost, frames have no numbers, and the one just before it has that time. */
+	/* Before a seek point, frames have no numbers, and the one just before it has that time. */
 	if (goal.kind == GOAL_FRAME && goal.frame > UNCOUNTED / 2 && goal.frame < UNCOUNTED)
-		goal = (struct goal){ .kind = GOAL_TIME, .time = replay->index.outpost.mark.time };
+		goal = (struct goal){ .kind = GOAL_TIME,
+				      .time = replay->index.seek_point.mark.time };
 	replay->status.frame = position(replay);
 	replay->rushing = replay->wrapped = false;
 	search_start(&replay->search, goal, &replay->index);
@@ -371,18 +372,18 @@ bool moves_take_request(struct replay *replay, const struct request *request)
 	return true;
 }
 
-/* The outpost was taken to be of the run before it. If it is of another, it is played anew. */
+/* The seek point was taken to be of the run before it. If it is of another, it is played anew. */
 static void renumber(struct replay *replay)
 {
-	struct outpost outpost = replay->index.outpost;
+	struct seek_point seek_point = replay->index.seek_point;
 
-	replay->index.outpost = (struct outpost){ 0 };
+	replay->index.seek_point = (struct seek_point){ 0 };
 	if (replay->status.frame < UNCOUNTED / 2)
 		return;
-	replay->reader.frames += outpost.counted.frames - UNCOUNTED;
-	replay->reader.lines.number += outpost.counted.line - UNCOUNTED;
-	replay->status.frame += outpost.counted.frames - UNCOUNTED;
-	if (place_is_before(outpost.mark.header, outpost.counted.header))
+	replay->reader.frames += seek_point.counted.frames - UNCOUNTED;
+	replay->reader.lines.number += seek_point.counted.line - UNCOUNTED;
+	replay->status.frame += seek_point.counted.frames - UNCOUNTED;
+	if (place_is_before(seek_point.mark.header, seek_point.counted.header))
 		moves_again(replay);
 }
 
@@ -390,7 +391,7 @@ void moves_settle(struct replay *replay)
 {
 	if (moves_are_under_way(replay) || !replay->current)
 		return;
-	if (replay->index.outpost.is_counted) {
+	if (replay->index.seek_point.is_counted) {
 		renumber(replay);
 		replay_send_status(replay);
 	} else if (replay->search_is_due) {

@@ -4,7 +4,7 @@
 #include "feed/queue.h"
 #include "io/spool.h"
 
-struct reaction {
+struct trigger_command {
 	const char *command; /* NULL for none */
 	bool muted;	     /* its output would spoil a screen */
 	struct queue *news;  /* gets notes of failures */
@@ -15,8 +15,9 @@ struct reaction {
 	uint64_t skipped; /* firings for which it did not run */
 };
 
-void reaction_init(struct reaction *reaction, const char *command, bool muted, struct spool *files,
-		   struct queue *news);
-void reaction_start(struct reaction *reaction, struct message *firing); /* it never waits */
+void trigger_command_init(struct trigger_command *trigger_command, const char *command, bool muted,
+			  struct spool *files, struct queue *news);
+void trigger_command_start(struct trigger_command *trigger_command,
+			   struct message *firing); /* it never waits */
 /* Gives the commands a little time. One that still runs then is left running, and that is said. */
-void reaction_finish(struct reaction *reaction);
+void trigger_command_finish(struct trigger_command *trigger_command);

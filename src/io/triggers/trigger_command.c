@@ -1,4 +1,4 @@
-#include "io/triggers/reaction.h"
+#include "io/triggers/trigger_command.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,9 +67,10 @@ static void take_normal_priority(void)
  * It has a session of its own, so that it cannot take the keys and Ctrl-C does not cut it short.
  * Its output stays out of ours. Returns 0 or an errno.
  */
-static int spawn(const struct reaction *reaction, const struct firing *firing, pid_t *pid)
+static int spawn(const struct trigger_command *trigger_command, const struct firing *firing,
+		 pid_t *pid)
 {
-	const char *words[] = { "/bin/sh", "-c", reaction->command, NULL };
+	const char *words[] = { "/bin/sh", "-c", trigger_command->command, NULL };
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
 	struct arena arena = { 0 };
@@ -81,7 +82,7 @@ static int spawn(const struct reaction *reaction, const struct firing *firing, p
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
 	posix_spawn_file_actions_init(&files);
 	posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDWR, 0);
-	if (reaction->muted)
+	if (trigger_command->muted)
 		posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, STDERR_FILENO);
 	posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
 
@@ -95,12 +96,12 @@ static int spawn(const struct reaction *reaction, const struct firing *firing, p
 }
 
 /* Returns a note, unless it has ended well. */
-static struct message *await(const struct reaction *reaction, pid_t pid)
+static struct message *await(const struct trigger_command *trigger_command, pid_t pid)
 {
 	int status = 0;
 
 	while (!waitpid(pid, &status, WNOHANG)) {
-		if (reaction->leaving)
+		if (trigger_command->leaving)
 			return message_note(true,
 					    "the command of --on-trigger has not ended, and is "
 					    "left running as pid %d",
@@ -118,44 +119,44 @@ static struct message *await(const struct reaction *reaction, pid_t pid)
 /* On the spool's thread. */
 static void run(void *self, const struct chunk *chunk)
 {
-	struct reaction *reaction = self;
+	struct trigger_command *trigger_command = self;
 	pid_t pid;
 
-	if (reaction->leaving)
+	if (trigger_command->leaving)
 		return;
-	spool_wait(reaction->files, clock_now() + SNAPSHOT_PATIENCE_NS);
+	spool_wait(trigger_command->files, clock_now() + SNAPSHOT_PATIENCE_NS);
 	take_normal_priority();
 
-	int code = spawn(reaction, &chunk->message->firing, &pid);
+	int code = spawn(trigger_command, &chunk->message->firing, &pid);
 	struct message *note =
 		code ? message_note(true,
 				    "cannot run the command of --on-trigger: %s; check ulimit -u",
 				    strerror(code))
-		     : await(reaction, pid);
+		     : await(trigger_command, pid);
 
 	if (note)
-		queue_push(reaction->news, note);
-	reaction->waiting--;
+		queue_push(trigger_command->news, note);
+	trigger_command->waiting--;
 }
 
-void reaction_init(struct reaction *reaction, const char *command, bool muted, struct spool *files,
-		   struct queue *news)
+void trigger_command_init(struct trigger_command *trigger_command, const char *command, bool muted,
+			  struct spool *files, struct queue *news)
 {
-	*reaction = (struct reaction){
+	*trigger_command = (struct trigger_command){
 		.command = command, .muted = muted, .files = files, .news = news
 	};
-	spool_init(&reaction->spool, run, reaction);
+	spool_init(&trigger_command->spool, run, trigger_command);
 }
 
-void reaction_start(struct reaction *reaction, struct message *firing)
+void trigger_command_start(struct trigger_command *trigger_command, struct message *firing)
 {
-	if (!reaction->command)
+	if (!trigger_command->command)
 		return;
-	if (reaction->waiting < WAITING_MAX) {
-		reaction->waiting++;
-		spool_post(&reaction->spool, 0, firing);
-	} else if (!reaction->skipped++) {
-		queue_push(reaction->news,
+	if (trigger_command->waiting < WAITING_MAX) {
+		trigger_command->waiting++;
+		spool_post(&trigger_command->spool, 0, firing);
+	} else if (!trigger_command->skipped++) {
+		queue_push(trigger_command->news,
 			   message_note(true,
 					"%d firings wait for the command of --on-trigger, so "
 					"further ones go without it",
@@ -163,17 +164,17 @@ void reaction_start(struct reaction *reaction, struct message *firing)
 	}
 }
 
-void reaction_finish(struct reaction *reaction)
+void trigger_command_finish(struct trigger_command *trigger_command)
 {
-	spool_wait(&reaction->spool, clock_now() + LAST_PATIENCE_NS);
-	reaction->leaving = true;
-	spool_wait(&reaction->spool, NEVER);
-	spool_free(&reaction->spool);
-	reaction->skipped += reaction->waiting;
-	if (reaction->skipped)
-		queue_push(reaction->news,
+	spool_wait(&trigger_command->spool, clock_now() + LAST_PATIENCE_NS);
+	trigger_command->leaving = true;
+	spool_wait(&trigger_command->spool, NEVER);
+	spool_free(&trigger_command->spool);
+	trigger_command->skipped += trigger_command->waiting;
+	if (trigger_command->skipped)
+		queue_push(trigger_command->news,
 			   message_note(true,
 					"the command of --on-trigger did not run for %llu of the "
 					"firings, as it was still running for an earlier one",
-					(unsigned long long)reaction->skipped));
+					(unsigned long long)trigger_command->skipped));
 }
