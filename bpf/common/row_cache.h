@@ -8,7 +8,7 @@
 
 #define TID_BITS 22 /* the kernel's PID_MAX_LIMIT */
 
-/* Its task was folded. Were it freed, a task in the hash could get a second row there. */
+/* Its task was short-lived. Were it freed, a task in the hash could get a second row there. */
 #define CACHE_SLOT_VACATED (1ULL << TID_BITS)
 
 struct cache_slot {

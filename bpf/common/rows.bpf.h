@@ -9,7 +9,7 @@
 
 MAPPED_ARRAY(cache_slots, struct cache_slot); /* by bank and tid */
 BANKED_HASH(tasks, struct task_key, struct task_row);
-BANKED_HASH(folded, struct folded_key, struct task_row);
+BANKED_HASH(short_lived, struct short_lived_key, struct task_row);
 
 static const __u64 empty_row[sizeof(struct task_row) / 8 + MASK_WORDS_MAX];
 
@@ -55,7 +55,7 @@ static __always_inline void row_describe(const struct control *shared, struct ta
 
 /*
  * The pid of the current task's nearest ancestor that began before `since_ns`, or 0 if it is too
- * far up. A younger parent may be folded too, and then has no row to hang its children from.
+ * far up. A younger parent may be short-lived too, and then has no row to hang its children from.
  */
 __noinline int lasting_ancestor(__u64 since_ns)
 {
@@ -84,7 +84,7 @@ __noinline int describe_current(struct task_row *row)
 	return 0;
 }
 
-__noinline int fold_current(struct folded_key *key, __u32 bank)
+__noinline int fold_current(struct short_lived_key *key, __u32 bank)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct control *shared = element(&control, 0);
@@ -95,7 +95,7 @@ __noinline int fold_current(struct folded_key *key, __u32 bank)
 	bool thread = task->pid != task->tgid;
 	__s32 parent =
 		thread ? viewer_pid(shared, task) : other_pid(shared, FOLLOW(task, real_parent));
-	__u32 rows = shared->folded_rows[bank & 1];
+	__u32 rows = shared->short_lived_rows[bank & 1];
 
 	copy_comm(key->comm, task);
 	key->cgroup = cgroup_of(task);
@@ -105,9 +105,9 @@ __noinline int fold_current(struct folded_key *key, __u32 bank)
 	if (!parent && !viewer_tid(shared, task))
 		key->flags |= ROW_FOREIGN;
 	/* Short-lived parents of short-lived children would otherwise fill the table. */
-	if (rows < constants.folded_limit)
+	if (rows < constants.short_lived_limit)
 		key->ppid = parent;
-	if (rows < constants.folded_limit * 3 / 2)
+	if (rows < constants.short_lived_limit * 3 / 2)
 		key->ancestor = lasting_ancestor(shared->bank[bank & 1].start_ns);
 	return 0;
 }
@@ -120,7 +120,7 @@ __noinline int name_leader(struct task_row *row)
 }
 
 /* Began and is ending within this bank. PF_EXITING is set before the exit hook runs. */
-static __always_inline bool is_folded(const struct scope *scope, struct task_struct *task)
+static __always_inline bool is_short_lived(const struct scope *scope, struct task_struct *task)
 {
 	return task->flags & PF_EXITING && task->start_time >= scope->settings->start_ns;
 }
@@ -136,18 +136,18 @@ new_row(const struct scope *scope, void *map, const void *key, __u32 rows, __u32
 	return hash_insert(map, key, empty_row, scope->nesting, full);
 }
 
-static __always_inline struct task_row *folded_row(struct scope *scope)
+static __always_inline struct task_row *short_lived_row(struct scope *scope)
 {
-	__u32 *rows = &scope->control->folded_rows[scope->bank];
-	struct folded_key key = {};
+	__u32 *rows = &scope->control->short_lived_rows[scope->bank];
+	struct short_lived_key key = {};
 
 	fold_current(&key, scope->bank);
 
-	struct task_row *row = bpf_map_lookup_elem(BANKED(folded, scope), &key);
+	struct task_row *row = bpf_map_lookup_elem(BANKED(short_lived, scope), &key);
 
 	if (!row)
-		row = new_row(scope, BANKED(folded, scope), &key, *rows, constants.folded_rows,
-			      &scope->counts->full[FULL_FOLDED]);
+		row = new_row(scope, BANKED(short_lived, scope), &key, *rows,
+			      constants.short_lived_rows, &scope->counts->full[FULL_SHORT_LIVED]);
 	if (row && !row->flags) {
 		row->flags = ROW_EXITING;
 		name_leader(row);
@@ -228,5 +228,6 @@ static __always_inline struct task_row *used_here(const struct scope *scope, str
 /* The row of the current task, which is not the idle task; NULL, and counted, if it gets none. */
 static __always_inline struct task_row *row_of(struct scope *scope, struct task_struct *task)
 {
-	return used_here(scope, is_folded(scope, task) ? folded_row(scope) : own_row(scope, task));
+	return used_here(scope, is_short_lived(scope, task) ? short_lived_row(scope)
+							    : own_row(scope, task));
 }

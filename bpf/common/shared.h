@@ -10,7 +10,7 @@ enum { FROM_TASK, FROM_IRQ, FROM_OWN };
 enum { SAMPLER_OFF, SAMPLER_TICK, SAMPLER_TIMER, SAMPLER_CYCLES };
 enum {
 	FULL_TASKS,
-	FULL_FOLDED,
+	FULL_SHORT_LIVED,
 	FULL_ADDRESSES,
 	FULL_TAGS,
 	FULL_RINGS,
@@ -32,16 +32,17 @@ enum { USE_STACK, USE_COMMAND, USE_SUBJECT, USE_KINDS };
 struct constants {
 	__u32 cpu_limit; /* highest possible CPU, plus one */
 	__u32 mask_words;
-	__u32 group_size;   /* CPUs in one column of the IPI grid */
-	__u32 folded_limit; /* folded rows beyond which parents are no longer told apart */
+	__u32 group_size;	 /* CPUs in one column of the IPI grid */
+	__u32 short_lived_limit; /* short-lived rows beyond which parents are no longer told apart
+				  */
 	__u32 in_pid_namespace;
 	__u32 locked_down; /* so that no program may copy the kernel's memory */
 	__u32 hide_tick;   /* for tests: the tick's function is taken to have another name */
 	__u32 filtering;   /* by any of the next three, or by `cgroup` */
 	__u32 tagging;	   /* descendants are followed: a command's, or those of -p */
 	__u32 by_pid, by_uid, uid;
-	__u32 task_rows, folded_rows; /* that any task may take; a filter's tasks have more */
-	__u64 cache_slots;	      /* of a bank, see cache_slots.h: a power of two, or 0 */
+	__u32 task_rows, short_lived_rows; /* that any task may take; a filter's tasks have more */
+	__u64 cache_slots;		   /* of a bank, see cache_slots.h: a power of two, or 0 */
 	__u64 tick_ns;
 	__u64 cgroup; /* the id of --cgroup, or 0 */
 };
@@ -78,7 +79,7 @@ struct control {
 	__u32 own_tgid;
 	/* Whose functions are gathered, in the viewer's pids; -1 for nobody, or SUBJECT_ANY. */
 	__s32 subject_pid, subject_tid, subject_cpu;
-	__u32 folded_rows[2] CACHE_ALIGNED;
+	__u32 short_lived_rows[2] CACHE_ALIGNED;
 	__u32 task_rows[2]; /* counted only while there is a filter */
 	__u32 isolated_hits[2];
 	__u64 cgroups_removed;
@@ -212,7 +213,7 @@ enum {
 	ROW_KTHREAD = 1,
 	ROW_EXITING = 2,
 	ROW_FOREIGN = 4,
-	ROW_THREAD = 8, /* folded threads of the process ppid */
+	ROW_THREAD = 8, /* short-lived threads of the process ppid */
 	ROW_TAGGED = 16,
 	ROW_IN_CGROUP = 32, /* at or below constants.cgroup */
 };
@@ -222,7 +223,7 @@ enum { ASLEEP = 1, ASLEEP_DEEPLY = 2, STOPPED = 4, TRACED = 8, NO_LOAD = 16, PAR
 
 #define THREADS_UNTOLD 0xffff
 
-struct folded_key {
+struct short_lived_key {
 	__u64 comm[2];
 	__u64 cgroup;
 	__s32 ppid;

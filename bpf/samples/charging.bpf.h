@@ -37,7 +37,7 @@ static __always_inline void set_base(struct cpu_state *state, struct task_struct
 static __always_inline void charge_delay(struct scope *scope, struct task_row *row,
 					 struct task_struct *task)
 {
-	bool own = row && !is_folded(scope, task);
+	bool own = row && !is_short_lived(scope, task);
 	__u64 delay = delay_of(task), before = scope->state->base_delay;
 
 	if (own && row->delay_ns)

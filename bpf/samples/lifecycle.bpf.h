@@ -35,7 +35,7 @@ HOOK("raw_tp/sched_process_exit", on_exit)
 
 	if (row)
 		add(row->counts.exited, 1);
-	if (own && row && is_folded(&scope, task)) {
+	if (own && row && is_short_lived(&scope, task)) {
 		row_merge(row, own);
 		/* Emptied first: the sums then hold even if the delete is refused. */
 		__builtin_memset(&own->counts, 0, sizeof(own->counts));

@@ -4,7 +4,7 @@
 
 const struct table_words table_words[TABLE_COUNT] = {
 	[TABLE_TASKS] = { "full_tasks", "task", "raise --max-tasks" },
-	[TABLE_FOLDED] = { "full_folded", "short-lived task", "shorten the frame with -d" },
+	[TABLE_SHORT_LIVED] = { "full_folded", "short-lived task", "shorten the frame with -d" },
 	[TABLE_ADDRESSES] = { "full_addresses", "address",
 			      "shorten the frame with -d, or lower -F" },
 	[TABLE_DESCENDANTS] = { "full_descendants", "descendant", "raise --max-tasks above 65536" },

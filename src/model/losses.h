@@ -9,7 +9,7 @@
 /* The kernel's tables that can fill. */
 enum {
 	TABLE_TASKS,
-	TABLE_FOLDED,
+	TABLE_SHORT_LIVED,
 	TABLE_ADDRESSES,
 	TABLE_DESCENDANTS,
 	TABLE_RINGS,

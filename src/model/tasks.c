@@ -6,7 +6,7 @@
 
 const char *const task_kind_names[TASK_KINDS + 1] = {
 	[TASK_THREAD] = "task",
-	[TASK_FOLDED] = "folded",
+	[TASK_SHORT_LIVED] = "folded",
 	[TASK_FOREIGN] = "foreign",
 };
 
@@ -174,7 +174,7 @@ static void fold(struct task *task)
 {
 	task->threads = task->tid != task->pid;
 	task->ancestor = task->ppid = task->threads ? task->pid : task->ppid;
-	task->kind = TASK_FOLDED;
+	task->kind = TASK_SHORT_LIVED;
 	task->pid = task->tid = task->prio = task->thread_count = NONE;
 	task->start_ns = NO_TIME;
 	task->total_ns = task->process_ns = UNKNOWN;
@@ -185,7 +185,7 @@ static void fold(struct task *task)
  * A row that has ended can give up its ids and still count for its name, user and cgroup. `kinds`
  * has the rows that such rows have become, of which there may be `most`.
  */
-static bool keep_folded(struct task *task, struct map *kinds, size_t most)
+static bool keep_short_lived(struct task *task, struct map *kinds, size_t most)
 {
 	if (task->state[0] != 'X')
 		return false;
@@ -222,7 +222,7 @@ static bool thin(struct frame_sum *sum, const struct thinning *thinning)
 	for (size_t place = thinning->tasks_max / 2; place < tasks->n; place++) {
 		struct task *task = ranking[place].task;
 
-		if (keep_folded(task, &kinds, thinning->tasks_max / 4))
+		if (keep_short_lived(task, &kinds, thinning->tasks_max / 4))
 			continue;
 		counts_add(&sum->frame.filtered, &task->samples);
 		forgotten[task - tasks->v] = true;

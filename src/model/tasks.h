@@ -15,8 +15,8 @@ enum { SLEEPERS_NONE, SLEEPERS_PROCESSES, SLEEPERS_THREADS, SLEEPERS_KINDS };
 
 enum {
 	TASK_THREAD,
-	TASK_FOLDED,  /* tasks that began and ended within the frame, summed by name */
-	TASK_FOREIGN, /* outside our PID namespace, so it has no ids */
+	TASK_SHORT_LIVED, /* tasks that began and ended within the frame, summed by name */
+	TASK_FOREIGN,	  /* outside our PID namespace, so it has no ids */
 	TASK_KINDS
 };
 

@@ -57,7 +57,7 @@ uint64_t jitter_hold_ns(int hz, int cpus)
 }
 
 /* Time that no busy sample stands for is idle, since an idle CPU may deliver none. */
-void stretches_add(struct stretches *stretches, const uint64_t *weight, uint64_t ns)
+void batches_add(struct batches *batches, const uint64_t *weight, uint64_t ns)
 {
 	double part[CLASS_COUNT], busy = 0;
 
@@ -70,39 +70,39 @@ void stretches_add(struct stretches *stretches, const uint64_t *weight, uint64_t
 	if (time <= 0)
 		return;
 	part[CLASS_IDLE] = time - busy;
-	stretches->count++;
-	stretches->time += time;
-	stretches->time_squared += time * time;
-	stretches->busy_squared += busy * busy;
-	stretches->kernel_squared += kernel * kernel;
-	stretches->kernel_busy += kernel * busy;
+	batches->count++;
+	batches->time += time;
+	batches->time_squared += time * time;
+	batches->busy_squared += busy * busy;
+	batches->kernel_squared += kernel * kernel;
+	batches->kernel_busy += kernel * busy;
 	for (int i = 0; i < CLASS_COUNT; i++) {
-		stretches->part[i] += part[i];
-		stretches->part_squared[i] += part[i] * part[i];
-		stretches->part_time[i] += part[i] * time;
+		batches->part[i] += part[i];
+		batches->part_squared[i] += part[i] * part[i];
+		batches->part_time[i] += part[i] * time;
 	}
 }
 
 void observation_subtract(struct observation *seen, const struct observation *earlier)
 {
-	struct stretches *sums = &seen->stretches;
+	struct batches *sums = &seen->batches;
 
 	seen->discarded_ns -= earlier->discarded_ns;
 	seen->missed_ns -= earlier->missed_ns;
 	seen->dozing.ns -= earlier->dozing.ns;
 	seen->dozing.busy_ns -= earlier->dozing.busy_ns;
 	seen->dozing.busy_weight -= earlier->dozing.busy_weight;
-	sums->count -= earlier->stretches.count;
-	sums->time -= earlier->stretches.time;
-	sums->time_squared -= earlier->stretches.time_squared;
-	sums->busy_squared -= earlier->stretches.busy_squared;
-	sums->kernel_squared -= earlier->stretches.kernel_squared;
-	sums->kernel_busy -= earlier->stretches.kernel_busy;
+	sums->count -= earlier->batches.count;
+	sums->time -= earlier->batches.time;
+	sums->time_squared -= earlier->batches.time_squared;
+	sums->busy_squared -= earlier->batches.busy_squared;
+	sums->kernel_squared -= earlier->batches.kernel_squared;
+	sums->kernel_busy -= earlier->batches.kernel_busy;
 	for (int i = 0; i < CLASS_COUNT; i++) {
 		seen->weight[i] -= earlier->weight[i];
-		sums->part[i] -= earlier->stretches.part[i];
-		sums->part_squared[i] -= earlier->stretches.part_squared[i];
-		sums->part_time[i] -= earlier->stretches.part_time[i];
+		sums->part[i] -= earlier->batches.part[i];
+		sums->part_squared[i] -= earlier->batches.part_squared[i];
+		sums->part_time[i] -= earlier->batches.part_time[i];
 	}
 }
 
@@ -115,8 +115,8 @@ static double t_95(double freedom)
 	return index < COUNT_OF(table) ? table[index] : Z_95 + 2.7 / freedom;
 }
 
-/* The t-interval of a ratio estimate, which lets the stretches differ in length. */
-static double spread_margin(const struct stretches *s, int class)
+/* The t-interval of a ratio estimate, which lets the batches differ in length. */
+static double spread_margin(const struct batches *s, int class)
 {
 	if (s->count < 2)
 		return 0;
@@ -133,7 +133,7 @@ static double spread_margin(const struct stretches *s, int class)
  * The same interval for the kernel's share of the busy time, against what counting alone gives. A
  * load that comes and goes moves the first kind of margin, but not this one.
  */
-static double split_design_effect(const struct stretches *s, double period)
+static double split_design_effect(const struct batches *s, double period)
 {
 	double busy = s->time - s->part[CLASS_IDLE];
 	double share = (s->part[CLASS_KERNEL] + s->part[CLASS_SOFTIRQ]) / busy;
@@ -141,7 +141,7 @@ static double split_design_effect(const struct stretches *s, double period)
 	if (s->count < 2 || busy < period)
 		return 1;
 
-	/* With two or three stretches, Student's own t would make one stray sample look like a
+	/* With two or three batches, Student's own t would make one stray sample look like a
 	 * storm. */
 	double residual =
 		s->kernel_squared - 2 * share * s->kernel_busy + share * share * s->busy_squared;
@@ -251,19 +251,19 @@ struct scale shares_estimate(struct cpu *cpu, const struct observation *seen)
 		cpu->pct.pct[i] =
 			100 * (i == CLASS_IDLE ? idle : (double)seen->weight[i]) / covered;
 		binomial = fmax(binomial, wilson_margin(cpu->pct.pct[i] / 100, samples));
-		spread = fmax(spread, spread_margin(&seen->stretches, i));
+		spread = fmax(spread, spread_margin(&seen->batches, i));
 	}
 
 	double dozing_margin = 100 * dozing_error(&seen->dozing) / covered;
 
 	if (seen->dozing.ns)
-		spread *= fmin(1, seen->stretches.time / covered);
+		spread *= fmin(1, seen->batches.time / covered);
 	cpu->margin = fmin(100, hypot(fmax(binomial, spread), dozing_margin));
 	return (struct scale){ .pct_per_weight = 100 / covered,
 			       .samples = samples,
 			       .spread = spread,
 			       .busy = 100 * busy / covered,
-			       .design_effect = split_design_effect(&seen->stretches, period) *
+			       .design_effect = split_design_effect(&seen->batches, period) *
 						dozing_design_effect(seen),
 			       .dozing_margin = dozing_margin };
 }
@@ -280,7 +280,7 @@ void shares_of_task(struct task *task, const uint64_t *weight, struct scale scal
 	double busy = shares_busy(&task->pct), cpus = fmax(1, ceil(busy / 100 - 0.05));
 
 	task->margin = cpus * wilson_margin(busy / 100 / cpus, scale.samples * cpus);
-	/* Stretches are kept by CPU, not by task, so each task takes its part of their variance. */
+	/* Batches are kept by CPU, not by task, so each task takes its part of their variance. */
 	if (scale.busy > 0)
 		task->margin = fmax(task->margin, scale.spread * sqrt(busy / scale.busy));
 	for (int i = 0; i < CLASS_IDLE; i++)

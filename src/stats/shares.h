@@ -23,16 +23,16 @@ uint64_t jitter_period(struct random *random, int hz, uint64_t *mirror);
 /* How long one period is kept, when `cpus` CPUs take turns. */
 uint64_t jitter_hold_ns(int hz, int cpus);
 
-/* Running sums over the stretches between redraws, for the spread between them. */
-struct stretches {
+/* Running sums over the batches between redraws, for the spread between them. */
+struct batches {
 	double count, time, time_squared;
 	double part[CLASS_COUNT], part_squared[CLASS_COUNT], part_time[CLASS_COUNT];
 	double busy_squared, kernel_squared,
 		kernel_busy; /* for the kernel's share of the busy time */
 };
 
-/* `weight` is what the stretch's samples weighed, by class; `ns` is its whole periods. */
-void stretches_add(struct stretches *stretches, const uint64_t *weight, uint64_t ns);
+/* `weight` is what the batch's samples weighed, by class; `ns` is its whole periods. */
+void batches_add(struct batches *batches, const uint64_t *weight, uint64_t ns);
 
 /* The part of a frame in which a budget had a CPU on its slow timer. */
 struct dozing {
@@ -48,8 +48,8 @@ struct observation {
 	uint64_t wall_ns, period_ns;
 	uint64_t discarded_ns; /* parts of periods, lost when the timer was restarted */
 	uint64_t missed_ns;
-	uint64_t idle_ns;	    /* by the scheduler's account */
-	struct stretches stretches; /* of the time in which it did not doze */
+	uint64_t idle_ns;	/* by the scheduler's account */
+	struct batches batches; /* of the time in which it did not doze */
 	struct dozing dozing;
 };
 

@@ -91,9 +91,9 @@ static void sample_until(struct budgeted *cpu, double until, uint64_t *part)
 	cpu->now = until;
 }
 
-static void end_stretch(struct observation *seen, uint64_t *part)
+static void end_batch(struct observation *seen, uint64_t *part)
 {
-	stretches_add(&seen->stretches, part, 0);
+	batches_add(&seen->batches, part, 0);
 	memset(part, 0, CLASS_COUNT * sizeof(*part));
 }
 
@@ -103,7 +103,7 @@ static struct cpu simulate_frame(struct budgeted *cpu, double length)
 	struct observation seen = { .wall_ns = (uint64_t)length,
 				    .dozing.period_ns = (uint64_t)cpu->timers[true].period };
 	struct cpu row = { .unsampled = NONE };
-	uint64_t stretch[CLASS_COUNT] = { 0 };
+	uint64_t batch[CLASS_COUNT] = { 0 };
 
 	while (cpu->now < end) {
 		double from = cpu->now, period = cpu->timers[cpu->dozing].period;
@@ -112,7 +112,7 @@ static struct cpu simulate_frame(struct budgeted *cpu, double length)
 		sample_until(cpu, fmin(end, cpu->look), part);
 		for (int i = 0; i < CLASS_COUNT; i++) {
 			seen.weight[i] += part[i];
-			stretch[i] += cpu->dozing ? 0 : part[i];
+			batch[i] += cpu->dozing ? 0 : part[i];
 		}
 		if (cpu->dozing) {
 			seen.dozing.ns += (uint64_t)(cpu->now - from);
@@ -123,9 +123,9 @@ static struct cpu simulate_frame(struct budgeted *cpu, double length)
 		if (cpu->now == cpu->look)
 			look(cpu, &seen);
 		if (period != cpu->timers[cpu->dozing].period)
-			end_stretch(&seen, stretch);
+			end_batch(&seen, batch);
 	}
-	end_stretch(&seen, stretch);
+	end_batch(&seen, batch);
 	seen.period_ns = (uint64_t)cpu->timers[false].period;
 	seen.idle_ns = (uint64_t)fmax(0, length - time_in(cpu->load, cpu->load->busy, start, end));
 	shares_estimate(&row, &seen);

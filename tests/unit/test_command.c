@@ -29,7 +29,7 @@ static struct summary sum_up(struct course course, struct arena *arena)
 		struct task *task = generate_task(message, &cpu, course.lives ? NONE : 10, "job");
 
 		task->command = true;
-		task->kind = course.lives ? TASK_FOLDED : TASK_THREAD;
+		task->kind = course.lives ? TASK_SHORT_LIVED : TASK_THREAD;
 		task->exited = course.lives;
 		command_totals_add(&totals, &message->frame);
 		message_drop(message);

@@ -24,7 +24,7 @@ static struct task *add(struct message *message, int pid, int ppid, const char *
 
 static void make_folded(struct task *task, int ancestor, uint64_t exited)
 {
-	task->kind = TASK_FOLDED;
+	task->kind = TASK_SHORT_LIVED;
 	task->pid = task->tid = task->thread_count = NONE;
 	task->start_ns = NO_TIME;
 	task->ancestor = ancestor;

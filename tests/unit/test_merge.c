@@ -57,7 +57,7 @@ static void add_load(struct drawing *d, struct cpu *cpu)
 	task->cgroup = some_name(d);
 	task->ipi_raised = count_or_unknown(d);
 	if (!below(d, 3)) {
-		task->kind = TASK_FOLDED;
+		task->kind = TASK_SHORT_LIVED;
 		task->pid = task->tid = NONE;
 		task->start_ns = NO_TIME;
 	}

@@ -107,7 +107,7 @@ static struct cpu simulate_frame(struct simulation *s, uint64_t length, double *
 
 			part[phase < s->duty ? CLASS_KERNEL : CLASS_USER] += s->period;
 		}
-		stretches_add(&seen.stretches, part, part[CLASS_USER] + part[CLASS_KERNEL]);
+		batches_add(&seen.batches, part, part[CLASS_USER] + part[CLASS_KERNEL]);
 		for (int i = 0; i < CLASS_COUNT; i++)
 			seen.weight[i] += part[i];
 		s->now = until;
@@ -203,10 +203,10 @@ TEST(a_load_that_comes_and_goes_widens_its_cpus_margin_but_not_that_of_its_split
 {
 	struct observation seen = { .wall_ns = 1000 * MS, .period_ns = MS, .idle_ns = 500 * MS };
 
-	for (int stretch = 0; stretch < 4; stretch++) {
-		uint64_t part[CLASS_COUNT] = { stretch % 2 * 200 * MS, stretch % 2 * 50 * MS };
+	for (int batch = 0; batch < 4; batch++) {
+		uint64_t part[CLASS_COUNT] = { batch % 2 * 200 * MS, batch % 2 * 50 * MS };
 
-		stretches_add(&seen.stretches, part, 250 * MS);
+		batches_add(&seen.batches, part, 250 * MS);
 		seen.weight[CLASS_USER] += part[CLASS_USER];
 		seen.weight[CLASS_KERNEL] += part[CLASS_KERNEL];
 	}

@@ -134,7 +134,7 @@ TEST(short_lived_tasks_of_two_cgroups_stay_two_rows_also_in_the_totals)
 	for (int i = 0; i < 4; i++) {
 		struct task *task = add_task(message, NONE, 1 + i % 2);
 
-		task->kind = TASK_FOLDED;
+		task->kind = TASK_SHORT_LIVED;
 		task->start_ns = NO_TIME;
 		task->ppid = 100 + i;
 		task->cgroup = arena_printf(&message->arena, "/%0300d", i % 2);

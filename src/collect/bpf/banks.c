@@ -87,7 +87,8 @@ void banks_clear(struct kernel *kernel, unsigned bank)
 		memset(counts, 0,
 		       counts->grid_total ? sizeof(*counts) : offsetof(struct cpu_bank, grid));
 	}
-	control->task_rows[bank] = control->folded_rows[bank] = control->isolated_hits[bank] = 0;
+	control->task_rows[bank] = control->short_lived_rows[bank] = control->isolated_hits[bank] =
+		0;
 }
 
 void banks_size(struct banked_map map, uint32_t entries, uint32_t value_size)

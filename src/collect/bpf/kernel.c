@@ -29,7 +29,7 @@ static_assert(SAME(RECORD_SAMPLE, EVENT_SAMPLE) && SAME(RECORD_RAISE, EVENT_RAIS
 static_assert(SAME(FROM_TASK, CONTEXT_TASK) && SAME(FROM_IRQ, CONTEXT_IRQ) &&
 		      SAME(FROM_OWN, CONTEXT_OWN),
 	      "contexts");
-static_assert(SAME(FULL_TASKS, TABLE_TASKS) && SAME(FULL_FOLDED, TABLE_FOLDED) &&
+static_assert(SAME(FULL_TASKS, TABLE_TASKS) && SAME(FULL_SHORT_LIVED, TABLE_SHORT_LIVED) &&
 		      SAME(FULL_ADDRESSES, TABLE_ADDRESSES) && SAME(FULL_TAGS, TABLE_DESCENDANTS) &&
 		      SAME(FULL_THREAD_STATES, TABLE_THREAD_STATES) &&
 		      SAME(FULL_WAITS, TABLE_WAITS) && SAME(FULL_NOISE, TABLE_NOISE) &&
@@ -38,7 +38,7 @@ static_assert(SAME(FULL_TASKS, TABLE_TASKS) && SAME(FULL_FOLDED, TABLE_FOLDED) &
 static_assert(MASK_WORDS_MAX * 64 == CPU_LIMIT, "CPUs");
 
 #define TASK_ROWS 12288
-#define FOLDED_ROWS 4096
+#define SHORT_LIVED_ROWS 4096
 #define CACHE_SLOTS_MAX 2048
 #define TAGGED_TASKS 65536
 #define FULL_SIZE_CPUS 8
@@ -71,7 +71,7 @@ static struct constants constants_for(const struct machine *machine, const struc
 	const struct task_filter *filter = &setup->filter;
 	bool filtering = setup->command_pid != 0 || filter_is_set(filter);
 	uint32_t cpus = (uint32_t)machine->cpu_limit;
-	uint32_t folded_rows = rows_for(FOLDED_ROWS, cpus, filtering || setup->max_tasks);
+	uint32_t short_lived_rows = rows_for(SHORT_LIVED_ROWS, cpus, filtering || setup->max_tasks);
 	uint32_t task_rows = MAX(rows_for(TASK_ROWS, cpus, filtering),
 				 (uint32_t)MIN(2 * machine_threads(), TASK_ROWS)) +
 			     8 * cpus;
@@ -82,7 +82,7 @@ static struct constants constants_for(const struct machine *machine, const struc
 		.cpu_limit = cpus,
 		.mask_words = howmany(cpus, 64),
 		.group_size = howmany(cpus, (uint32_t)CLAMP(groups, 1, GRID_GROUPS)),
-		.folded_limit = folded_rows / 2,
+		.short_lived_limit = short_lived_rows / 2,
 		.in_pid_namespace = machine->in_pid_namespace,
 		.hide_tick = loader_hides("tick_function"),
 		.locked_down = access_locked_down(),
@@ -93,7 +93,7 @@ static struct constants constants_for(const struct machine *machine, const struc
 		.uid = (uint32_t)filter->uid,
 		.task_rows = task_rows,
 		.cache_slots = cache_slots_for(task_rows),
-		.folded_rows = folded_rows,
+		.short_lived_rows = short_lived_rows,
 		.cgroup = filter->cgroup ? cgroup_id(filter->cgroup) : 0,
 		.tick_ns = machine->tick_ns,
 	};
@@ -117,7 +117,7 @@ static void size_maps(struct samples_bpf *skeleton, const struct constants *cons
 	bpf_map__set_value_size(skeleton->maps.cache_slots,
 				ROUND_UP((uint32_t)sizeof(struct cache_slot) + row, 64));
 	banks_size(BANKED_MAP(skeleton, tasks), halves * constants->task_rows, row);
-	banks_size(BANKED_MAP(skeleton, folded), halves * constants->folded_rows, row);
+	banks_size(BANKED_MAP(skeleton, short_lived), halves * constants->short_lived_rows, row);
 }
 
 static bool map_memory(struct kernel *kernel)

@@ -24,44 +24,44 @@ uint64_t observe_busy_ns(uint64_t ns, uint64_t idle_before, uint64_t idle_after)
 	return ns - MIN(ns, idle_after - MIN(idle_before, idle_after));
 }
 
-/* Ends the running stretch at `now`, given the bank's weights so far. */
-static void end_stretch(struct sampled_cpu *slot, const struct cpu_state *state,
-			const __u64 *weight, uint64_t now)
+/* Ends the running batch at `now`, given the bank's weights so far. */
+static void end_batch(struct sampled_cpu *slot, const struct cpu_state *state, const __u64 *weight,
+		      uint64_t now)
 {
 	uint64_t part[CLASS_COUNT], period = state->period_ns, began = state->restart_ns;
-	uint64_t length = now - MIN(slot->stretch_ns, now);
+	uint64_t length = now - MIN(slot->batch_ns, now);
 	uint64_t idle = slot->budget.standing.fd >= 0 ? observe_idle_ns(state, now) : 0;
 	struct dozing *dozing = &slot->seen.dozing;
 
 	for (int i = 0; i < CLASS_COUNT; i++) {
 		uint64_t total = __atomic_load_n(&weight[i], __ATOMIC_RELAXED);
 
-		part[i] = total - slot->stretch_weight[i];
-		slot->stretch_weight[i] = total;
+		part[i] = total - slot->batch_weight[i];
+		slot->batch_weight[i] = total;
 	}
 	if (slot->budget.dozing) {
 		dozing->ns += length;
-		dozing->busy_ns += observe_busy_ns(length, slot->stretch_idle_ns, idle);
+		dozing->busy_ns += observe_busy_ns(length, slot->batch_idle_ns, idle);
 		for (int i = 0; i < CLASS_IDLE; i++)
 			dozing->busy_weight += part[i];
 	} else if (period && began && now > began) {
-		stretches_add(
-			&slot->seen.stretches, part,
-			((now - began) / period - (MAX(slot->stretch_ns, began) - began) / period) *
+		batches_add(
+			&slot->seen.batches, part,
+			((now - began) / period - (MAX(slot->batch_ns, began) - began) / period) *
 				period);
 	}
 	slot->seconds_asked += (double)length / 1e9;
 	slot->samples_asked += (double)length / 1e9 * (slot->budget.dozing ? DOZING_HZ : slot->hz);
-	slot->stretch_ns = now;
-	slot->stretch_idle_ns = idle;
+	slot->batch_ns = now;
+	slot->batch_idle_ns = idle;
 }
 
-void observe_stretch(struct sampler *sampler, int cpu)
+void observe_batch(struct sampler *sampler, int cpu)
 {
 	const struct kernel *kernel = sampler->kernel;
 
-	end_stretch(&sampler->cpus[cpu], &kernel->states[cpu],
-		    kernel_counts(kernel, cpu, kernel_bank(kernel))->weight, clock_now());
+	end_batch(&sampler->cpus[cpu], &kernel->states[cpu],
+		  kernel_counts(kernel, cpu, kernel_bank(kernel))->weight, clock_now());
 }
 
 struct observation observe_frame(struct sampler *sampler, int cpu, unsigned bank, uint64_t start,
@@ -71,7 +71,7 @@ struct observation observe_frame(struct sampler *sampler, int cpu, unsigned bank
 	const struct cpu_state *state = &sampler->kernel->states[cpu];
 	struct sampled_cpu *slot = &sampler->cpus[cpu];
 
-	end_stretch(slot, state, counts->weight, end);
+	end_batch(slot, state, counts->weight, end);
 
 	struct observation seen = slot->seen;
 
@@ -80,7 +80,7 @@ struct observation observe_frame(struct sampler *sampler, int cpu, unsigned bank
 	seen.period_ns = slot->budget.dozing ? slot->budget.standing.period_ns : state->period_ns;
 	seen.missed_ns = counts->missed_ns;
 	memcpy(seen.weight, counts->weight, sizeof(seen.weight));
-	memset(slot->stretch_weight, 0, sizeof(slot->stretch_weight));
+	memset(slot->batch_weight, 0, sizeof(slot->batch_weight));
 	slot->seen = (struct observation){ .dozing.period_ns = seen.dozing.period_ns };
 	*hz = sampler->budget > 0 && slot->seconds_asked > 0
 		      ? slot->samples_asked / slot->seconds_asked

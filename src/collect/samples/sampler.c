@@ -157,11 +157,11 @@ static void restart(struct sampler *sampler, int cpu, bool first)
 		period = jitter_period(&sampler->random, hz, &slot->mirror);
 	if (first) {
 		state->period_ns = period;
-		slot->stretch_ns = slot->budget.look_ns = clock_now();
+		slot->batch_ns = slot->budget.look_ns = clock_now();
 		slot->budget.idle_ns = observe_idle_ns(state, slot->budget.look_ns);
 		state->sampled_busy_ns = slot->budget.look_ns - slot->budget.idle_ns;
 	} else {
-		observe_stretch(sampler, cpu);
+		observe_batch(sampler, cpu);
 	}
 	slot->hz = hz;
 	__atomic_store_n(&state->restart_ns, 0, __ATOMIC_SEQ_CST);
@@ -191,11 +191,11 @@ static void swap_timers(struct sampler *sampler, int cpu)
 	uint64_t began = state->restart_ns;
 
 	ioctl(slot->fd, PERF_EVENT_IOC_DISABLE, 0);
-	observe_stretch(sampler, cpu);
+	observe_batch(sampler, cpu);
 	__atomic_store_n(&state->restart_ns, 0, __ATOMIC_SEQ_CST);
 	slot->budget.standing =
 		(struct standing_timer){ slot->fd, state->period_ns,
-					 (slot->stretch_ns - began) % state->period_ns };
+					 (slot->batch_ns - began) % state->period_ns };
 	slot->budget.dozing = !slot->budget.dozing;
 	slot->fd = next.fd;
 	state->period_ns = next.period_ns;
@@ -234,7 +234,7 @@ static void look_at(struct sampler *sampler, int cpu)
 	/* A period is held for so many of its own samples, so its time stands with its timer. */
 	if (budget->dozing) {
 		slot->redraw_ns += ns;
-		observe_stretch(sampler, cpu);
+		observe_batch(sampler, cpu);
 	}
 	if (budget->dozing != (quiet && can_doze(sampler) && rate_for(sampler, slot) > DOZING_HZ))
 		swap_timers(sampler, cpu);

@@ -29,9 +29,8 @@ struct sampled_cpu {
 	int hz;	     /* which only a budget makes other than the source's */
 	int trouble; /* UNSAMPLED_HOTPLUG or UNSAMPLED_REFUSED in this frame, or NONE */
 	uint64_t hotplug_steps, redraw_ns, mirror;
-	uint64_t stretch_ns, stretch_idle_ns,
-		stretch_weight[CLASS_COUNT]; /* as the stretch began */
-	double samples_asked, seconds_asked; /* in this frame */
+	uint64_t batch_ns, batch_idle_ns, batch_weight[CLASS_COUNT]; /* as the batch began */
+	double samples_asked, seconds_asked;			     /* in this frame */
 	struct observation seen;
 	struct budgeted_cpu budget;
 };

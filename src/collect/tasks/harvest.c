@@ -138,11 +138,11 @@ static void take_tickless(struct harvest *harvest)
 	}
 }
 
-static void take_folded(void *context, const void *key, const void *value)
+static void take_short_lived(void *context, const void *key, const void *value)
 {
 	struct harvest *harvest = context;
 
-	*list_add(NULL, &harvest->rows) = row_of_folded(&harvest->maker, key, value);
+	*list_add(NULL, &harvest->rows) = row_of_short_lived(&harvest->maker, key, value);
 }
 
 /* The third field of /proc/TID/stat, which follows the last parenthesis; 0 if it has gone. */
@@ -450,8 +450,8 @@ void harvest_tasks(struct tasks *tasks, struct reading *reading)
 
 	banks_drain_threads(kernel, reading->bank, take_thread, &harvest);
 	take_tickless(&harvest);
-	banks_drain(kernel, BANKED_MAP(kernel->samples, folded), reading->bank, take_folded,
-		    &harvest);
+	banks_drain(kernel, BANKED_MAP(kernel->samples, short_lived), reading->bank,
+		    take_short_lived, &harvest);
 	if (!reading->discarded)
 		map_keep(&tasks->known, lingers, &harvest);
 	if (harvest.renumbered.count)

@@ -156,14 +156,14 @@ struct candidate row_of_thread(const struct row_maker *maker, const struct task_
 	return row;
 }
 
-struct candidate row_of_folded(const struct row_maker *maker, const struct folded_key *key,
-			       const struct task_row *raw)
+struct candidate row_of_short_lived(const struct row_maker *maker,
+				    const struct short_lived_key *key, const struct task_row *raw)
 {
 	struct candidate row =
 		row_of_counts(maker, &raw->counts, raw->cpus, raw->last_cpu, key->flags);
 	struct task *task = &row.task;
 
-	task->kind = key->flags & ROW_FOREIGN ? TASK_FOREIGN : TASK_FOLDED;
+	task->kind = key->flags & ROW_FOREIGN ? TASK_FOREIGN : TASK_SHORT_LIVED;
 	task->pid = task->tid = NONE;
 	task->ppid = row_id(key->ppid);
 	task->threads = key->flags & ROW_THREAD;

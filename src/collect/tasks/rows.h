@@ -26,5 +26,5 @@ struct row_maker row_maker_for(const struct reading *reading); /* once its sampl
 /* Unless it `ran` in this frame, the row's counts are left out. */
 struct candidate row_of_thread(const struct row_maker *maker, const struct task_key *key,
 			       const struct task_row *raw, bool ran);
-struct candidate row_of_folded(const struct row_maker *maker, const struct folded_key *key,
-			       const struct task_row *raw);
+struct candidate row_of_short_lived(const struct row_maker *maker,
+				    const struct short_lived_key *key, const struct task_row *raw);

@@ -11,7 +11,7 @@
 static bool is_brief(const struct task *task, int tick_hz)
 {
 	double lives = real(task->exited),
-	       ns = real(task->kind == TASK_FOLDED ? task->runtime_ns : task->total_ns);
+	       ns = real(task->kind == TASK_SHORT_LIVED ? task->runtime_ns : task->total_ns);
 
 	return lives > 0 && !task->threads && task->tid == task->pid &&
 	       ns / lives < BRIEF_TICKS * 1e9 / tick_hz;
