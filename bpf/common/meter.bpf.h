@@ -14,7 +14,7 @@
 /* Steps of the golden ratio fall evenly on the programs, in whatever order those take turns. */
 #define METER_STEP 0x9e3779b97f4a7c15ULL
 
-/* Hooks and unwinds of stacks together may take a quarter of a CPU, after a burst. */
+/* Hooks and unwinding together may take a quarter of a CPU, after a burst. */
 #define HOOKS_SHARE 4
 #define HOOKS_BURST_NS 25000000
 

@@ -42,7 +42,7 @@ struct constants {
 	__u32 tagging;	   /* descendants are followed: a command's, or those of -p */
 	__u32 by_pid, by_uid, uid;
 	__u32 task_rows, short_lived_rows; /* that any task may take; a filter's tasks have more */
-	__u64 cache_slots;		   /* of a bank, see cache_slots.h: a power of two, or 0 */
+	__u64 cache_slots;		   /* of a bank, see row_cache.h: a power of two, or 0 */
 	__u64 tick_ns;
 	__u64 cgroup; /* the id of --cgroup, or 0 */
 };

@@ -19,7 +19,7 @@ struct sender_key {
 	__u8 command; /* the COMMAND sent it, or one of its descendants */
 };
 
-/* As in cache_slots.h, the first sender to come keeps a cache slot, so that a storm is spared the
+/* As in row_cache.h, the first sender to come keeps a cache slot, so that a storm is spared the
  * hash. */
 struct sender_cache_slot {
 	__u64 count; /* 0 while it is free */

@@ -384,7 +384,7 @@ SEC("raw_tp/sched_switch") int take_wait(__u64 *ctx)
 __u64 viewer_root;
 __u32 mapping_found;
 
-/* Run by the collector on an address of its own, which sights the file as a sample would. */
+/* Run by the collector on an address of its own, which reports the file as a sample would. */
 SEC("raw_tp") int ask_mapping(__u64 *ctx)
 {
 	struct path_climb climb = climb_from_root(bpf_get_current_task_btf());

@@ -3,7 +3,7 @@
  *
  * All that changes during an unwind is in a map's memory, and each step is a global function. So
  * the verifier checks one step once, however deep the stack. It allows calls eight deep, which the
- * new-file event of a file during a step by frame pointer takes up.
+ * report of a new file during a step by frame pointer takes up.
  */
 #pragma once
 

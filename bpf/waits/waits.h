@@ -66,7 +66,7 @@ static inline int is_ordinary(__u32 state)
 #define QUOTA_LEVELS \
 	2 /* the nearest quota above a task, and the furthest: a container and its pod */
 
-/* A stretch of time in which a thread does one thing. */
+/* A time in which a thread does one thing. */
 struct interval {
 	union doing doing;
 	__u64 since_ns; /* what came before has been counted, or is in an earlier frame */
@@ -86,7 +86,7 @@ enum { TERM_RUNNING, TERM_RUNNABLE, TERM_THROTTLED, TERM_BLOCKED, TERM_KINDS };
 struct thread_sums {
 	__u64 ns[TERM_KINDS];
 	__u64 worst_ns, worst_end_ns; /* of the delays from a wake-up to running */
-	__u64 longest_runnable_ns;    /* at a stretch, whether it was woken or preempted */
+	__u64 longest_runnable_ns;    /* unbroken, whether it was woken or preempted */
 	__u64 lost_ns[2];	      /* that found no row: of other waits, and of ordinary ones */
 	__u64 lost_stack_ns[2];
 	__u64 rows;

@@ -21,7 +21,7 @@ struct stacks filter_stacks(const struct task_filter *filter, const struct frame
 /* The same for its waits. */
 struct waits filter_waits(const struct task_filter *filter, const struct frame *frame,
 			  struct arena *arena);
-/* The same for the victims of its noise, and their worst moments. */
+/* The same for the victims of its noise, and their worst disturbances. */
 struct noise filter_noise(const struct task_filter *filter, const struct frame *frame,
 			  struct arena *arena);
 /* A copy that shares all but the rows that name tasks. Hidden tasks are moved to `filtered`. */

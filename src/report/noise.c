@@ -8,7 +8,7 @@
 #define SHEET_WORST 8
 #define SHEET_VICTIMS 10
 #define ROWS_WITH_SENDERS 2048 /* as each is a search */
-#define NARROW 100	       /* below this, a moment has no milliseconds and its victim no id */
+#define NARROW 100 /* below this, a disturbance has no milliseconds and its victim no id */
 
 #define CAUSE_CPU_COLUMN 1
 #define WORST_CPU_COLUMN 2
@@ -182,7 +182,7 @@ struct table noise_report_worst(const struct noise_picture *picture, int width, 
 		{ "WHAT TOOK THE CPU", -12, 0 },
 	};
 	struct table table =
-		TABLE("Worst moments", columns, picture->worst.n, worst_row, NULL, NULL);
+		TABLE("Worst disturbances", columns, picture->worst.n, worst_row, NULL, NULL);
 
 	list_each(each, &picture->worst) {
 		int needs = text_width(sheet.wide ? noise_thread_in_words(&each->victim).s

@@ -15,7 +15,7 @@ struct line noise_chain(const struct disturbance *disturbance, int width);
 struct brief noise_time_of(const struct disturbance *disturbance, const struct frame *frame,
 			   bool precise);
 
-/* How much was lost, and the worst moment. `who` is the subject, where that is tasks. */
+/* How much was lost, and the worst disturbance. `who` is the subject, where that is tasks. */
 struct line noise_headline(const struct noise_picture *picture, const char *who);
 /* What still reaches that CPU, and what usually stops it; NULL unless it is isolated. */
 const char *noise_advice(const struct noise_picture *picture, const struct header *header, int cpu,

@@ -61,7 +61,7 @@ def entries_by_perf():
 
 def holes_named(what):
     """A hole is named if one of the spinner's moments begins in it."""
-    everything = {**os.environ, "SAMPLETOP_EPISODES": "8192"}
+    everything = {**os.environ, "SAMPLETOP_DISTURBANCES": "8192"}
     with running("taskset -c 0 sampletop -J --noise -d 0.5", '"header"', env=everything) as monitor:
         said, truth = map(json.loads, subprocess.check_output(
             f"taskset -c 0 perf record -q -k mono -C 1 -o holes.data -e {','.join(ENTRIES)} "

@@ -110,7 +110,7 @@ def stack_cost():
             before = children_seconds()
             shell(tool[0].format(process.pid))
             seconds = children_seconds() - before
-        if tool[1] == "run.jsonl":  # and the walks, which run on the program's own time
+        if tool[1] == "run.jsonl":  # and the unwinding, which runs on the program's own time
             frames = map(json.loads, pathlib.Path(tool[1]).read_text().splitlines()[1:])
             seconds += sum(f["cost"]["sampling_pct"] * f["seconds"] / 100 for f in frames)
         return {"cpu": seconds, "bytes": os.path.getsize(tool[1]) / 1e6}

@@ -361,7 +361,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "proc", proc },
 	{ "elf", elf },
 	{ "perf-map", perf_map },
-	{ "digest", symbol_table },
+	{ "symbol-table", symbol_table },
 	{ "theme", theme },
 	{ "condition", condition },
 	{ "compressed", compressed },

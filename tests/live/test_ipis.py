@@ -57,7 +57,7 @@ def test_entries_lie_between_the_readings_of_proc_interrupts(machine):
     assert all(s["tid"] is None for s in ipi_list(frames, "senders", context="irq"))
 
 
-def test_more_senders_than_a_cpu_has_seats_for_each_have_one_row_and_all_their_raises(host):
+def test_more_senders_than_a_cpu_has_cache_slots_for_each_have_one_row_and_all_their_raises(host):
     result = host.run("""
         start -d 1000; for i in $(seq 20); do load membarrier 0,1 60 200; done; stop""")
     senders, truths = ipi_list(result.frames, "senders", context="task"), result.having("calls")

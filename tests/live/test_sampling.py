@@ -112,7 +112,7 @@ def test_a_fork_storm_does_not_fill_the_table_however_long_the_frame(host):
 
 
 def test_a_thread_has_one_row_although_others_come_and_go_in_its_seat(host):
-    """In each frame, the threads and the storm's children compete for 16 seats."""
+    """In each frame, the threads and the storm's children compete for 16 cache slots."""
     result = host.run("""
         load threads 0 60 12 >/dev/null & crowd=$!
         until [ $(ls /proc/$crowd/task | wc -l) -gt 12 ]; do sleep 0.1; done

@@ -152,7 +152,7 @@ def test_a_preempted_task_has_its_whole_wait_behind_many_rivals_and_that_fires(m
         sampletop --replay out.jsonl -J --trigger "wait>$((gap / 2000))us" | grep '"trigger"'""")
     (truth,), (first, last) = result.having("longest_gap_ns"), result.having("steal_ns")
     longest = max((frame["longest_runnable"] for frame in result.frames
-                   if frame["longest_runnable"]), key=lambda stretch: stretch["ns"])
+                   if frame["longest_runnable"]), key=lambda wait: wait["ns"])
     assert (longest["tid"], longest["comm"]) == (truth["pid"], "starve")
     assert close(longest["ns"], truth["longest_gap_ns"], last["steal_ns"] - first["steal_ns"])
     (firing,) = result.of_type("trigger")

@@ -52,7 +52,7 @@ def test_it_plays_to_its_end_in_every_form(tmp_path, burden):
         terminal.expect(r"END [\s\S]* the-last")
         terminal.expect("totals of", "a")
         terminal.expect("BECAUSE OF|has no waits", "8")
-        terminal.expect("Worst moments|has no noise", "9")
+        terminal.expect("Worst disturbances|has no noise", "9")
         terminal.quit()
 
 

@@ -67,7 +67,7 @@ static struct bpf_program *program_of(const struct noise_programs *programs,
 
 static struct noise_limits limits_for(uint32_t cpus)
 {
-	const char *asked = getenv("SAMPLETOP_EPISODES");
+	const char *asked = getenv("SAMPLETOP_DISTURBANCES");
 	long disturbances = asked ? strtol(asked, NULL, 10) : 0;
 
 	return (struct noise_limits){ .row_sets = (2048 + 32 * cpus) / SLOT_WAYS,

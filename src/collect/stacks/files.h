@@ -13,7 +13,7 @@ struct code_file {
 	struct symbol_table symbol_table;
 	uint32_t first_page, pages;
 	bool reading;	  /* the symbol loader has it */
-	bool wants_room;  /* for its table, which is still in the symbol table */
+	bool wants_room;  /* for its unwind table, which it still holds */
 	bool retired;	  /* no new sample can meet it */
 	unsigned misses;  /* times that it could not be read */
 	uint64_t expires; /* when it is dropped to be tried again; or NEVER */
@@ -38,7 +38,7 @@ struct code_files {
 void files_open(struct code_files *files, struct unwinder *unwinder);
 void files_close(struct code_files *files);
 
-/* Takes in new new-file events and finished symbol tables. */
+/* Takes in new-file events and finished symbol tables. */
 void files_step(struct code_files *files);
 /*
  * Whether code that ran at `when` has the names that it will ever have. If not, they are on their

@@ -123,7 +123,7 @@ bool helper_identify(struct helper *helper, int fd, struct elf_identity *identit
 bool helper_symbol_table(struct helper *helper, int job, int fd, const int *debug_fds,
 			 size_t debug_count, struct symbol_table *symbol_table)
 {
-	int fds[JOB_DESCRIPTORS_MAX] = { fd, memfd_create("digest", MFD_CLOEXEC) };
+	int fds[JOB_DESCRIPTORS_MAX] = { fd, memfd_create("symbol-table", MFD_CLOEXEC) };
 
 	if (fds[1] < 0)
 		return false;

@@ -146,7 +146,7 @@ static void draw_worst_title(const struct noise_state *state, struct box *box, c
 {
 	struct pen pen = box_line(box);
 
-	pen_printf(&pen, ROLE_TITLE, " Worst moments of %.0f s", state->totals.frame.seconds);
+	pen_printf(&pen, ROLE_TITLE, " Worst disturbances of %.0f s", state->totals.frame.seconds);
 	pen_text(&pen, ROLE_FAINT, hint);
 }
 
@@ -171,7 +171,7 @@ static void draw_causes(struct noise_state *state, struct ui *ui, struct box box
 	draw_table(&box, &worst, NULL);
 }
 
-/* The selected moment is told in full below the table. */
+/* The selected disturbance is told in full below the table. */
 static void draw_worst(struct noise_state *state, struct ui *ui, struct box box,
 		       const struct noise_picture *picture)
 {

@@ -1,4 +1,5 @@
-/* The Noise view: what takes each CPU from its task, the worst moments, and who suffers them. */
+/* The Noise view: what takes each CPU from its task, the worst disturbances, and who suffers them.
+ */
 #include "base/cpuset.h"
 #include "ui/views/noise/draw.h"
 
@@ -17,7 +18,7 @@ static const struct term terms[] = {
 	{ "steal",
 	  "the hypervisor's, from /proc/stat, in steps of 10 ms. It has no victim, and can "
 	  "lie within other rows" },
-	{ "worst moments",
+	{ "worst disturbances",
 	  "from when a task lost its CPU until it had it back, since the start or z; "
 	  "steps are in the order in which they began" },
 	{ "not seen", "the cost of entering and leaving an interrupt, which on a virtual machine "
@@ -51,7 +52,8 @@ static void choose_cpu(struct noise_state *state, struct ui *ui, int cpu)
 	choose(state, ui, (struct subject){ NONE, NONE, cpu }, "");
 }
 
-/* From an IPI to its senders, from a moment or a victim to that task, and else to the row's CPU. */
+/* From an IPI to its senders, from a disturbance or a victim to that task, and else to the row's
+ * CPU. */
 static void go_on(struct noise_state *state, struct ui *ui)
 {
 	const struct noise_row *row = noise_view_selected_row(state, noise_view_picture(state, ui));

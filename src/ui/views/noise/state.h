@@ -11,12 +11,13 @@ enum { PANE_CAUSES, PANE_HISTOGRAM, PANE_WORST, PANE_VICTIMS, PANE_COUNT };
 
 struct noise_state {
 	struct subject subject;
-	char comm[COMM_SIZE];	 /* of a subject that is a task */
-	struct frame_sum totals; /* of the noise alone; the worst moments always come from here */
+	char comm[COMM_SIZE]; /* of a subject that is a task */
+	struct frame_sum
+		totals; /* of the noise alone; the worst disturbances always come from here */
 	int pane;
 	struct scroll scrolls[PANE_COUNT], cpus;
 	struct noise_map map; /* in place of the table of CPUs, if it has cells */
 	uint64_t row;	 /* the identity of the selected cause, or 0 for the one that is there */
 	int pointed_cpu; /* by a click */
-	struct thread victim; /* of the selected moment or victim, as it was last drawn */
+	struct thread victim; /* of the selected disturbance or victim, as it was last drawn */
 };
