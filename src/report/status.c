@@ -88,8 +88,11 @@ struct line report_cost(const struct frame *frame)
 struct line report_overhead(const struct frame *frame, bool in_parts)
 {
 	struct line line = { "" };
+	double all = frame->cost.monitor_pct + kernel_pct(frame);
 
-	say(line, "overhead %s%%", brief_percent(frame->cost.monitor_pct + kernel_pct(frame)).s);
+	if (isnan(all))
+		return (struct line){ "overhead -" };
+	say(line, "overhead %s%%", brief_percent(all).s);
 	if (in_parts)
 		say(line, " of a CPU (%s in the kernel)", brief_percent(kernel_pct(frame)).s);
 	return line;

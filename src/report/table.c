@@ -76,6 +76,16 @@ static int least_needed(const struct table *table, column_set shown)
 	return least;
 }
 
+static column_set without_least_needed(const struct table *table, column_set shown)
+{
+	int least = least_needed(table, shown);
+	const struct column *column = &table->columns[least];
+
+	if (least && column[-1].has_twin && column[-1].drop == column->drop)
+		shown &= ~COLUMN_BIT(least - 1);
+	return shown & ~COLUMN_BIT(least);
+}
+
 static int width_of(const struct table *table, column_set shown)
 {
 	int width = 0;
@@ -90,7 +100,7 @@ column_set table_fit(const struct table *table, int width)
 	column_set shown = FIRST_COLUMNS(table->column_count) & ~table->hidden;
 
 	while (width_of(table, shown) > width && least_needed(table, shown) != NONE)
-		shown &= ~COLUMN_BIT(least_needed(table, shown));
+		shown = without_least_needed(table, shown);
 	return shown;
 }
 
@@ -152,7 +162,7 @@ column_set table_fit_answers(const struct table *table, size_t first, size_t cou
 	column_set shown = table_fit(table, width);
 	struct table fitted = *table;
 
-	for (;; shown &= ~COLUMN_BIT(least_needed(table, shown))) {
+	for (;; shown = without_least_needed(table, shown)) {
 		fitted.hidden = ~shown;
 		if (!widen(&fitted, shown, first, count, width, columns) ||
 		    least_needed(table, shown) == NONE)

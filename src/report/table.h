@@ -27,6 +27,7 @@ struct column {
 	int width;	/* negative to align left; the last column takes what is left */
 	int drop;	/* on a narrow screen the highest goes first; 0 stays */
 	bool keeps_end; /* when it is cut, as a path should */
+	bool has_twin;	/* the next one, without which it is not shown while both have one `drop` */
 	bool is_answer; /* a column that can be dropped goes before this one's text is cut */
 };
 

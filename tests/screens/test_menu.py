@@ -8,7 +8,8 @@ from terminal import Terminal
 
 @pytest.fixture
 def terminal(tmp_path, generated):
-    with Terminal(tmp_path, f"sampletop --replay {generated(2, 2)}") as terminal:
+    command = f"TERM=xterm-256color sampletop --replay {generated(2, 2)}"
+    with Terminal(tmp_path, command) as terminal:
         terminal.expect("END")
         yield terminal
 

@@ -1,6 +1,8 @@
 """The Tasks view as a newcomer reads it, on recordings written by hand."""
 import re
 
+import pytest
+
 from recordings import classes, frame, header, task, write
 from terminal import Terminal
 
@@ -33,7 +35,8 @@ def test_groups_open_and_close_and_a_filter_has_a_total(tmp_path):
         terminal.expect(r"USER\n +15 +60.0 .* root", "G")
         terminal.expect(r"CGROUP\n +12 +48.0 .* /web/b", "G")
         terminal.expect(r" 60.0 +1.0 .* /\n +13 +59.0 +0.0 .* └ web\n.*  ├ b\n.*  └ a", "F5")
-        terminal.expect(r" 60.0 .* init\n +20 +13 +49.0 +1.0 .* ├ make\n.* │ ├ worker", "G", "F5")
+        terminal.expect(r" 60.0 .* init\n +20 +13 root +49.0 +1.0 .* ├ make\n.* │ ├ worker",
+                        "G", "F5")
         terminal.expect(r"├ \+make\n.* └ alone", "Down", "Left")
         terminal.expect(r"├ make\n.*worker", "Right")
         terminal.expect(r"12.0 .* total of 2\n.* alone\n.* make", "F5", "/", "a", "Enter")
@@ -97,7 +100,7 @@ def test_nothing_in_the_header_moves_when_its_figures_change(tmp_path):
         with replay(tmp_path, quiet, loud, size=(width, 24), host=host) as terminal:
             lines = [terminal.expect(r".*4999 Hz \(missed 12\).*")[0],
                      terminal.expect(".*tick 500 Hz.*", ",")[0]]
-            for word in (host, "source", "cost"):
+            for word in (host, "source", "overhead"):
                 assert lines[0].index(word) == lines[1].index(word)
 
 
@@ -111,3 +114,22 @@ def test_no_sentence_in_any_view_is_cut_within_a_word(tmp_path):
                 screen = terminal.expect(sign, view).string
                 cut = re.findall(r"(?:the|with|in|or|step|Runs|tick|clock|sampling) (\S*)…", screen)
                 assert cut and set(cut) <= words
+
+
+@pytest.mark.parametrize("user, warns", [(8, False), (80, True)])
+def test_steal_gets_a_warning_only_on_a_cpu_that_has_work(tmp_path, user, warns):
+    stolen = frame(0)
+    stolen["cpus"][0] |= {"verdict": "unsure", "cause": "steal", "why": "The hypervisor took 19%",
+                          "pct": {"user": user, "kernel": 0, "softirq": 0, "guest": 0,
+                                  "idle": 100 - user, "unseen": 0}}
+    with replay(tmp_path, stolen) as terminal:
+        assert ("! cpu0: The hypervisor" in terminal.expect("q Quit").string) == warns
+
+
+def test_the_mark_of_lost_samples_is_explained_where_it_shows(tmp_path):
+    lost = frame(1)
+    lost["cpus"][0]["pct"] = {"user": 50, "kernel": 0, "softirq": 0, "guest": 0, "idle": 20,
+                              "unseen": 30}
+    with replay(tmp_path, frame(0), lost) as terminal:
+        terminal.expect(r"CPU  \? = samples lost .*\n.*\n +0 .*\?\?\?")
+        terminal.expect_gone("samples lost", ",")

@@ -88,8 +88,10 @@ def test_conditions_and_names_are_searched_across_time(played):
 def test_between_two_marks_every_view_shows_the_sum(played):
     played.expect(r"totals of 20 s.*\n.*SUM 00:00:46 to 00:01:05", "g", "00:01:05", "Enter", "B",
                   "g", "00:00:46", "Enter", "B")
+    played.resize(110, 24)  # which has room for the counts of samples
     played.expect(r"\[.*\][\s\S]* 10 root +10\.0 .* 1000 .* steady\n"
                   r" +20 root +8\.0 .* 800 .* Backup")
+    played.resize(80, 24)
     played.expect(r"1000 samples in 20 s[\s\S]*in40.*in60", "7")
     played.expect(r"75.0 .* in40\n +25.0 .* in60", "f")
     played.expect(r"200ms +1.0 10.0ms .* fsync", "8")

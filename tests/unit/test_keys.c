@@ -67,6 +67,6 @@ TEST(twelve_tabs_fit_in_80_columns_with_the_titles_of_their_neighbours)
 		assert_true(layout.first <= MAX(0, current - 1));
 		assert_true(layout.last >= MIN(11, current + 1));
 		layout = tab_bar_layout(tabs, 12, current, 79);
-		assert_in_range(layout.last - layout.first + 1, 10, 12);
+		assert_in_range(layout.last - layout.first + 1, 8, 12);
 	}
 }

@@ -132,7 +132,7 @@ const struct task_column task_columns[] = {
 	  .format = as_part_of_frame },
 	{ .name = "usmp",
 	  .layout = { "USMP", 5, .drop = 2 },
-	  .on_screen = { "U-SAMPLES", 9, .drop = 7 },
+	  .on_screen = { "U-SAMPLES", 9, .drop = 7, .has_twin = true },
 	  .meaning = "user samples, as counted in the kernel",
 	  .value = value_user_samples,
 	  .format = as_count },
