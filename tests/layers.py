@@ -47,8 +47,9 @@ def bpf_includes_point_one_way(files):
             if used.split("/")[:2] not in (["bpf", each] for each in
                                            ("common", folder, *BPF_USES.get(folder, ()))):
                 yield f"{name} includes {used}, which bpf/{folder} may not use"
-        # Such a header would use what its includer has defined, which is a circle too.
-        if re.search(r'^}.*^#include "', text, re.M | re.S):
+        # Such a header would use what its includer has defined, which is a circle too. The
+        # one that forbids the helpers with locks has to come after their last use.
+        if re.search(r'^}.*^#include "(?!bpf/common/no_locks)', text, re.M | re.S):
             yield f"{name} includes a header after its own code"
         if not text.startswith("/*"):
             yield f"{name} must begin with a comment on what it is for"

@@ -1,4 +1,7 @@
+/* The reason of an IPI that is being raised, and whether a task is to blame for it. */
+#pragma once
 
+#include "bpf/common/shared.bpf.h"
 
 static __always_inline __u32 reason_of_callback(__u32 target, __u64 callback)
 {

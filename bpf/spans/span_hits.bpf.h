@@ -1,10 +1,16 @@
-/* A span's banks, and the programs of a plain count. passes_filters() must come before this. */
+/* A span's banks, and the programs of a plain count. */
 #pragma once
 
 #include "bpf/common/histogram.bpf.h"
 #include "bpf/common/meter.bpf.h"
 #include "bpf/spans/span_counters.h"
 #include "bpf/spans/spans.h"
+
+#ifdef COUNTS_EVERY_TASK
+#define passes_filters() true
+#else
+#include "bpf/common/filter.bpf.h"
+#endif
 
 __u64 last_hit_ns;
 

@@ -21,7 +21,8 @@ END
     assert sum(p["seconds"] for p in programs.values()) == pytest.approx(summary["runtime"],
                                                                          abs=1e-4)
     # The time that it takes to detach is not the command's.
-    assert count(truths, "seconds") < summary["seconds"] <= result.frames[-1]["end_ns"] / 1e9
+    assert sum(truth["seconds"] for truth in truths) < summary["seconds"]
+    assert summary["seconds"] <= result.frames[-1]["end_ns"] / 1e9
     assert summary["mean_cpus"] == pytest.approx(summary["runtime"] / summary["seconds"], rel=0.2)
     times = [process["runtime_ns" if process["has_children"] else "wall_ns"]
              for process in summary["processes"]]

@@ -25,7 +25,8 @@ def test_the_menu_lists_views_and_actions_with_their_keys_and_typing_narrows_it(
 
 
 def test_an_action_of_another_view_goes_there_first(terminal):
-    terminal.expect(r"TOTAL%.*FUNCTION[\s\S]* Enter Callers .* f Graph", ":", "table of func", "Enter")
+    terminal.expect(r"TOTAL%.*FUNCTION[\s\S]* Enter Callers .* f Graph",
+                    ":", "table of func", "Enter")
     terminal.expect(" Enter Zoom .* f Functions", "f")
 
 

@@ -150,6 +150,6 @@ def test_a_name_finds_a_task_that_has_slept_since_before_the_start(tmp_path, loa
     assert sleeper.stdout.readline()
     with Terminal(tmp_path, "sampletop -d 0.2 --view waits", 120, 40) as terminal:
         terminal.expect("All tasks")
-        terminal.expect(r"Tasks named sleepers, 4 threads[\s\S]*sleepers \(several\) +blocked +futex "
-                        r"+not woken in", "/", "sleepers", "Enter")
+        terminal.expect(r"Tasks named sleepers, 4 threads[\s\S]*sleepers \(several\) +blocked "
+                        r"+futex +not woken in", "/", "sleepers", "Enter")
         terminal.quit()
