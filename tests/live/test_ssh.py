@@ -122,7 +122,7 @@ def test_the_hosts_name_is_the_last_thing_to_go(tmp_path, remote):
     script(remote.folder / "renamed", f'''exec unshare -u sh -c \\
         'echo {name} >/proc/sys/kernel/hostname; exec sampletop "$@"' - "$@"''')
     with Terminal(tmp_path, f"sampletop {remote.options} --ssh-path renamed -d 0.3") as t:
-        t.expect(rf"^ {name}  source jitter 499 Hz .* cost")
+        t.expect(rf"^ {name}  source jitter 499 Hz .* overhead")
         t.resize(52, 16)
         t.expect(rf"^ {name}  jitter 499 Hz")
         t.quit()

@@ -105,7 +105,7 @@ def test_pause_holds_the_picture_and_totals_narrow_the_margin(tmp_path, load):
     load("tick-sync", "1", "120")
 
     def margin(screen):
-        return float(re.search(r"root +\S+ +(\S+) .*tick-sync$", screen, re.M)[1])
+        return float(re.search(r"root(?: +\S+){3} +(\S+) .*tick-sync$", screen, re.M)[1])
 
     with Terminal(tmp_path, "sampletop -S clock -d 0.25") as terminal:
         terminal.expect(r"! cpu1: /proc/stat says \d+% kernel.* in step with the")
@@ -191,7 +191,7 @@ def test_from_the_heat_map_to_the_events_of_one_pair(tmp_path, load):
         terminal.expect(rf"0 +1 +{storm.pid} membarrier +call")
         terminal.expect(r"^ *1 Tasks .* from 0 +to 1", "Right", "Enter")
         terminal.expect("there is no reason 'x'", "I", " reason x", "Enter")
-        terminal.expect(r"from 0 +to 1 +reason call ", "BSpace", "CAL", "Enter")
+        terminal.expect(r"from 0 +to 1 +reason call\b", "BSpace", "CAL", "Enter")
         terminal.expect(r"stream on", "4")
         terminal.expect(rf"0 +raise +call +{storm.pid} membarrier +to 1")
         terminal.expect(r"drops [\d.]+k?/s \(")

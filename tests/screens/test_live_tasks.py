@@ -135,6 +135,6 @@ def test_the_sleeps_of_a_group_are_followed_without_a_filter_in_the_kernel(tmp_p
     nappers = [load("naps", "-", "120") for _ in range(3)]
     with Terminal(tmp_path, "sampletop -d 0.5 --group name", 100, 30) as terminal:
         terminal.expect(r" 3 root .* naps$")
-        terminal.expect(rf"program naps, {len(nappers)} threads[\s\S]*naps \(\*\) +blocked",
+        terminal.expect(rf"program naps, {len(nappers)} threads[\s\S]*naps \(several\) +block",
                         "F3", "naps", "Enter", "8")
         terminal.quit()
