@@ -1,5 +1,7 @@
 #include "report/tasks/tasks.h"
 
+#include <assert.h>
+
 #include "report/rings.h"
 #include "report/samples.h"
 
@@ -23,6 +25,7 @@ static int column_at(int place, bool screen)
 {
 	int margin = column_place(COLUMN_MARGIN);
 
+	assert(margin >= 2);
 	if (screen || place < margin - 2 || place > margin)
 		return place;
 	return place == margin - 2 ? margin : place - 1;
