@@ -108,7 +108,8 @@ def test_plain_loads_get_no_disagree(host, check_ruling):
 
 
 def test_a_busy_cpu_delivers_the_rate_that_was_asked_for(host):
-    frames, _ = measure(host, "spin 1 60", "-n 2 -S clock -F 997 -C 1")
+    frames, _ = measure(host, "spin 1 60", "-n 3 -S clock -F 997 -C 1")
+    frames = frames[1:]  # the first begins before its timer has been started
     rows, due = cpu_rows(frames, 1), 997 * sum(frame["seconds"] for frame in frames)
     assert abs(samples(rows) + sum(row["missed"] for row in rows) - due) <= 0.01 * due
     assert all(frame["source"]["achieved_hz"] == pytest.approx(samples([cpu_of(frame, 1)])

@@ -35,6 +35,7 @@ def test_time_in_hard_interrupts_is_neither_user_nor_idle(guest, noise):
 
 
 @pytest.mark.lab
+@pytest.mark.alone
 def test_a_kernel_that_times_interrupts_gives_no_false_verdict_and_no_time_is_taken_off_twice():
     """There a task's own clock, like its run time, stands still during interrupts and softirqs."""
     with Guest("small-amd64", "--append", "tsc=reliable") as guest:

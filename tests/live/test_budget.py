@@ -165,6 +165,7 @@ def test_a_cpu_that_comes_back_online_dozes_and_wakes_again(guest):
 
 
 @pytest.mark.only("6.12-amd64")
+@pytest.mark.alone
 def test_the_hooks_cost_has_the_kernels_own_count_of_their_time(guest):
     """The kernel times every run, without the way to it. That way is the smaller part."""
     result = guest.run("""

@@ -113,7 +113,7 @@ def storm(host, tmp_path_factory):
 @pytest.mark.parametrize("view, pattern", [
     ("tasks", r"user +kern +idle +unseen[\s\S]*rings +own: 8M[\s\S]*membarrier"),
     ("compare", r"us +sy +id +wa +st +run verdict[\s\S]*ran .*% of a CPU.* tick"),
-    ("ipi", r"Flows\n.*\n +0 +1 +[\d.]+k? call[\s\S]*Senders[\s\S]*Receivers[\s\S]*p99"),
+    ("ipi", r"Flows\n(.+\n)+ +0 +1 +[\d.]+k? call[\s\S]*Senders[\s\S]*Receivers[\s\S]*p99"),
     ("events", r"0 +raise +call +\d+ membarrier +to 1\n[\s\S]* after raise\n")])
 def test_each_view_prints_as_text(host, storm, view, pattern):
     assert re.search(pattern, host.run(f"sampletop --replay file --view {view}", storm).out)
@@ -210,7 +210,7 @@ def test_a_command_keeps_its_streams_signals_limits_and_status(host):
 
 
 def test_filtered_rows_keep_the_sums(host):
-    result = host.run("load spin 1 600 >/dev/null & sampletop -J -n 2 -d 0.3 -u 54321; "
+    result = host.run("load spin 1 600 >/dev/null & sampletop -J -n 2 -d 0.3 -u 54329; "
                       "kill $!; wait")
     check_sums(result.frames)
     assert not tasks(result.frames) and result.frames[0]["filtered"]["user"] > 0

@@ -124,6 +124,7 @@ def test_the_stream_works_where_a_lock_would_sleep(guest):
 
 
 @pytest.mark.only
+@pytest.mark.alone
 def test_a_reader_that_stalls_backs_events_up_into_the_ring(guest):
     """The queue and this ring hold 78,643 events together, and each call IPI makes three.
 

@@ -7,7 +7,7 @@ from frames import BUSY, check_sums, cpu_of, samples
 from machines import TESTS
 from terminal import Terminal
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.alone]
 
 ON_AMD64 = pytest.mark.only("6.12-amd64", "newest-amd64")
 

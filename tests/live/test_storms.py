@@ -35,6 +35,7 @@ def test_with_no_preemption_it_streams_storms_and_starts_again_and_again(unpreem
 
 
 @pytest.mark.lab
+@pytest.mark.alone
 def test_beyond_its_share_it_sheds_detail_keeps_the_counts_and_says_so(unpreemptible):
     result = unpreemptible.run("""
         interrupts; start -S none --stacks-of ipi --stream --ring-size 16k -d 0.5; interrupts
@@ -51,6 +52,7 @@ def test_beyond_its_share_it_sheds_detail_keeps_the_counts_and_says_so(unpreempt
 
 
 @pytest.mark.lab
+@pytest.mark.alone
 def test_waits_noise_and_spans_shed_their_detail_and_keep_their_sums(unpreemptible):
     """A storm of calls puts the CPU beyond the share, and a rival preempts it."""
     result = unpreemptible.run("""
@@ -71,6 +73,7 @@ def test_waits_noise_and_spans_shed_their_detail_and_keep_their_sums(unpreemptib
 
 
 @pytest.mark.lab
+@pytest.mark.alone
 def test_the_reader_of_a_storm_takes_a_bounded_share_of_a_cpu(unpreemptible):
     """A quarter after a burst of 250 ms, by the scheduler's count for each of its threads."""
     result = unpreemptible.run(STORMS + """

@@ -8,7 +8,7 @@ from frames import (check_sums, count, cpu_of, cpu_rows, interrupt_counts, ipi_l
                     tasks)
 from machines import Guest
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.alone]
 
 ISOLATION = "isolcpus=4 nohz_full=5"
 

@@ -118,7 +118,8 @@ def test_a_task_that_switches_all_the_time_agrees_with_schedstat_too(host):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("cpus", ["0", "0,1"], ids=["pinned", "migrating"])
+@pytest.mark.parametrize("cpus", ["0", pytest.param("0,1", marks=pytest.mark.alone)],
+                         ids=["pinned", "migrating"])
 def test_a_rival_is_named_and_the_terms_agree_with_schedstat(machine, cpus):
     rivals = "".join(f"load named {cpu} 300 rival >/dev/null & rivals=\"$rivals $!\"\n"
                      for cpu in cpus.split(","))
