@@ -27,8 +27,9 @@ struct child {
 	int gate; /* a byte starts it; it answers with a struct refusal if it cannot run */
 	struct refusal refusal;
 	struct output summary; /* open if there is a --summary */
-	int64_t started_ns,
-		ended_ns; /* as a frame's times are, since its last comes after we detach */
+	/* Since the header's start. The end is the last frame's, which we get only after we detach.
+	 */
+	int64_t started_ns, ended_ns;
 	struct command_totals totals;
 	struct loop loop;
 };

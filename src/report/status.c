@@ -104,12 +104,13 @@ struct line report_overhead(const struct frame *frame, bool in_parts)
 struct line report_unseen_switches(uint64_t unseen, uint64_t switches)
 {
 	struct line line = { "" };
+	bool can_judge = real(switches) > 0;
 
-	if (real(unseen) > UNSEEN_SWITCHES_NOTABLE * fmax(0, real(switches)))
-		say(line,
-		    "the kernel ran no BPF for %s task switches, so some time may be in the wrong "
-		    "row; do not trust small rows",
-		    brief_count(real(unseen)).s);
+	if (!(real(unseen) > (can_judge ? UNSEEN_SWITCHES_NOTABLE * real(switches) : 0)))
+		return line;
+	say(line, "the kernel ran no BPF for %s task switches", brief_count(real(unseen)).s);
+	if (can_judge)
+		say(line, ", so some time may be in the wrong row; do not trust small rows");
 	return line;
 }
 

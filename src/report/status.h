@@ -18,7 +18,10 @@ struct line report_missed(const struct frame *frame, struct source source);
 struct line report_cost(const struct frame *frame);
 struct line report_overhead(const struct frame *frame,
 			    bool in_parts); /* the same, for the screen */
-/* Nothing if too few of `switches`, which may be UNKNOWN, were missed to change a share. */
+/*
+ * A warning, or nothing if too few were missed to change a share. Where the count of all `switches`
+ * is not known, as in a summary, it gives the number alone.
+ */
 struct line report_unseen_switches(uint64_t unseen, uint64_t switches);
 struct line report_settings(const struct settings *settings); /* those that restrict or add */
 /* "kern>50 fired at 14:02:11: 72.4% (margin 3.9) on cpu3; its snapshot is FILE" */

@@ -27,8 +27,8 @@ struct column {
 	int width;	/* negative to align left; the last column takes what is left */
 	int drop;	/* on a narrow screen the highest goes first; 0 stays */
 	bool keeps_end; /* when it is cut, as a path should */
-	bool has_twin;	/* the next one, without which it is not shown while both have one `drop` */
-	bool is_answer; /* a column that can be dropped goes before this one's text is cut */
+	bool has_twin;	/* it is dropped together with the next column, if their `drop` is equal */
+	bool is_answer; /* other columns are dropped sooner than its text is cut */
 };
 
 /* One row, formatted. */
@@ -75,8 +75,10 @@ column_set table_fit(const struct table *table, int width);
  */
 void table_widen(const struct table *table, column_set shown, size_t first, size_t count, int width,
 		 struct column *columns);
-/* As table_fit(), but more columns go for as long as an answer would be cut. It widens `columns`
- * too. */
+/*
+ * table_fit() and table_widen() in one. It goes on dropping columns for as long as the text of one
+ * that `is_answer` would be cut.
+ */
 column_set table_fit_answers(const struct table *table, size_t first, size_t count, int width,
 			     struct column *columns);
 void table_titles(const struct table *table, struct cells *out);

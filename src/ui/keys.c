@@ -71,8 +71,8 @@ static void say_unused(struct ui *ui, int key)
 		ui_note(ui, ROLE_NOTICE,
 			"That key changes what is measured, and this is a recording");
 	else if (tab != NONE)
-		ui_note(ui, ROLE_NOTICE, "%s%s does nothing here; it works in view %d, %s", kind,
-			name.s, tab + 1, views[tab]->title);
+		ui_note(ui, ROLE_NOTICE, "%s%s does nothing here; it works in view %s, %s", kind,
+			name.s, key_in_words(views[tab]->key).s, views[tab]->title);
 	else
 		ui_note(ui, ROLE_NOTICE, "%s%s does nothing here; F1 lists the keys", kind, name.s);
 }
@@ -182,6 +182,7 @@ static void take_at_prompt(struct ui *ui, const struct keymap *keymap, int key)
 
 static bool carry_out(struct ui *ui, enum action_id action)
 {
+	/* It comes first, so that a costly rate can still be allowed from the menu. */
 	if (action == DO_MENU) {
 		views_open_menu(ui);
 		return true;

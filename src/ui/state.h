@@ -97,7 +97,7 @@ struct ui {
 	struct sought_ipi sought;
 	bool leaves; /* the view has taken a key that leads to `next_tab` */
 	int next_tab;
-	const struct view *const *tabs; /* for the views that list the others */
+	const struct view *const *tabs; /* for the help and the menu, which are in that table */
 	void *view_states[ALL_VIEWS];
 
 	/* For one drawing. */

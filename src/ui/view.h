@@ -18,7 +18,7 @@ struct view {
 	const char *title;
 	char key;		    /* that opens a tab; 0 if it has none */
 	const char *question;	    /* that a tab answers */
-	enum op gathers;	    /* turns on what a tab needs, if that is not always on */
+	enum op gathers;	    /* the request that turns on a tab's instrument; 0 for none */
 	const struct binding *keys; /* its own */
 	const enum action_id *bar;  /* for the function bar, the most useful first */
 	const struct term *terms;   /* they end with no name */

@@ -64,7 +64,7 @@ def test_the_rows_add_up_and_an_isolated_cpu_is_told_what_to_do(terminal):
     terminal.expect(r" 1.10 +1 +50 11.0ms 31.0us work +vmstat_update\n"
                     r" +0.52 +1 +604 5.20ms 31.0us ipi +TLB flush, sent by janitor \(977\)\n"
                     r" +0.30 .* the tick\n.* irq +\?\[2Jnvme \(irq 36\)\n.* own sampling\n")
-    terminal.expect(r"no BPF for 2 task switches.*\n.*\n Not seen: the cost of .* firmware")
+    terminal.expect(r"no BPF for 2 task switches\n Not seen: the cost of .* firmware")
     terminal.expect(r"^ cpu0 lost 0.19% of its time$", "Right")
     terminal.expect(r"Lengths: \?\[2Jnvme.*\n +FROM +TIMES\n +4.10us +439 #+\n", "v")
     terminal.expect("one of this machine's CPUs", "Escape", "/", "7", "Enter")

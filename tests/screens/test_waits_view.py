@@ -118,7 +118,8 @@ def test_missed_switches_get_a_warning_only_if_they_are_many(tmp_path, unseen, w
     write(tmp_path / "file", header(), waiting(0) | {"loss": {"switches_unseen": unseen},
                                                      "system": {"switches": 1000}})
     with Terminal(tmp_path, "sampletop --replay file") as terminal:
-        assert ("ran no BPF" in terminal.expect("Longest unbroken", "8").string) == warns
+        screen = terminal.expect("Longest unbroken", "8").string
+        assert ("ran no BPF" in screen) == ("do not trust" in " ".join(screen.split())) == warns
         terminal.expect(rf"switches\s+unseen\s+{unseen}", "5")
 
 
