@@ -103,10 +103,14 @@ def test_text_lists_sorts_and_filters(host):
 
 @pytest.fixture(scope="module")
 def storm(host, tmp_path_factory):
-    """A folder with its recording. test_recording.py shows that live text is the same."""
+    """A folder with its recording. test_recording.py shows that live text is the same.
+
+    The calls are counted: among other tests, sender and target may never run together in a frame.
+    """
     folder = tmp_path_factory.mktemp("storm")
-    host.run("load membarrier 0,1 60 >/dev/null & sleep 0.1; "
-             "sampletop -q -n 1 -d 0.2 --stream --record file; kill $!", folder)
+    result = host.run("start -d 1000 --stream --record file; load membarrier 0,1 60 300; halt",
+                      folder)
+    assert result.truth["calls"] == 300
     return folder
 
 
@@ -131,10 +135,10 @@ def shape(value, path=""):
 def test_json_still_has_every_field_of_format_1(host):
     result = host.run("start -d 0.3 --stream --ring-size 4k --span syscall:membarrier "
                       "--counter cpu-clock; load perf-ring 1 0.7 500 >/dev/null & "
-                      "load membarrier 0,1 0.7; for i in 1 2 3; do load threads 1 0.01 1; done; "
-                      "stop; "
+                      "load membarrier 0,1 60 1000; more 2; "
+                      "for i in 1 2 3; do load threads 1 0.01 1; done; stop; "
                       "sampletop -J --span syscall:membarrier --counter cpu-clock --stream "
-                      "--ring-size 4k -- load membarrier 0,1 0.2 2>&1")
+                      "--ring-size 4k -- load membarrier 0,1 60 300 2>&1")
     assert all(line.startswith('{"type":') for line in result.out.splitlines() if '"type"' in line)
     today = {item for line in result.lines for item in shape(line, line.get("type", ""))}
     for text in (TESTS / "fixtures/format-1.jsonl").read_text().splitlines():
