@@ -61,7 +61,12 @@ def load(host, tmp_path):
     yield start
     for process in started:
         process.terminate()
-        process.wait()
+    try:
+        for process in started:
+            process.wait(60)  # a workload that hangs fails its test, and not the whole run
+    finally:
+        for process in started:
+            process.kill()
 
 
 @pytest.fixture(scope="session")

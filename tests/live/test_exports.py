@@ -37,6 +37,7 @@ def pprof_traces(path):
     return found
 
 
+@pytest.mark.alone
 def test_a_run_and_its_recording_give_the_same_stacks_to_real_readers(host, tmp_path):
     result = host.run("""
         sampletop --record file --folded live --pprof live.pb.gz -- load routes 1 1.5 &&

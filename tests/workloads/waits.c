@@ -151,7 +151,7 @@ void load_chatter(struct job *job)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static sem_t asked;
-static volatile bool held;
+static volatile bool taken; /* its reader clears it, so that one who is late still sees it */
 
 static void *hold_lock(void *nothing)
 {
@@ -160,9 +160,8 @@ static void *hold_lock(void *nothing)
 		while (sem_wait(&asked))
 			continue;
 		pthread_mutex_lock(&lock);
-		held = true;
+		taken = true;
 		nap();
-		held = false;
 		pthread_mutex_unlock(&lock);
 	}
 	return NULL;
@@ -174,8 +173,9 @@ void load_mutex(struct job *job)
 	start_partner(hold_lock, NULL);
 	while (running(job)) {
 		sem_post(&asked);
-		while (!held)
+		while (!taken)
 			sched_yield();
+		taken = false;
 		TIMED(pthread_mutex_lock(&lock));
 		pthread_mutex_unlock(&lock);
 	}
