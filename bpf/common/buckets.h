@@ -9,12 +9,16 @@ struct raw_hist {
 	__u64 bucket[HIST_BUCKETS];
 };
 
+/* It has no branch, as the verifier would follow each of the 64 ways through six of them. */
 static inline __u32 bucket_of(__u64 value)
 {
-	__u32 shift = 0;
+	__u64 shift = 0;
 
-	for (__u32 step = 32; step; step /= 2)
-		if (value >> shift >> step >= 8)
-			shift += step;
-	return shift * 8 + (__u32)(value >> shift);
+	for (__u64 step = 32; step; step /= 2) {
+		__u64 room = 7 - (value >> shift >> step); /* it wraps if the rest is 8 or more */
+
+		__asm__("" : "+r"(room)); /* or the compiler would put the branch back */
+		shift += (room >> 63) * step;
+	}
+	return (__u32)(shift * 8 + (value >> shift));
 }

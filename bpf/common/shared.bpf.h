@@ -154,7 +154,8 @@ static __always_inline __u32 join_bank(const struct control *shared, struct cpu_
 	return epoch;
 }
 
-static __always_inline bool scope_enter(struct scope *scope)
+/* Returns whether it could. With `joins` it takes a hold on the bank in use; else on none. */
+static __always_inline bool scope_fill(struct scope *scope, bool joins, __u32 epoch)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct control *shared = element(&control, 0);
@@ -162,8 +163,10 @@ static __always_inline bool scope_enter(struct scope *scope)
 
 	if (!shared || !state)
 		return false;
+	if (joins)
+		epoch = join_bank(shared, state);
 
-	__u32 epoch = join_bank(shared, state), bank = epoch & 1;
+	__u32 bank = epoch & 1;
 
 	*scope = (struct scope){ .control = shared,
 				 .settings = &shared->bank[bank],
@@ -175,9 +178,20 @@ static __always_inline bool scope_enter(struct scope *scope)
 				 .bank = bank,
 				 .flags = state->flags[bank],
 				 .nesting = NESTS_IN_ORDER };
-	if (!scope->counts)
+	if (!scope->counts && joins)
 		scope_leave(scope);
 	return scope->counts;
+}
+
+static __always_inline bool scope_enter(struct scope *scope)
+{
+	return scope_fill(scope, true, 0);
+}
+
+/* For a global function, which can be given no scope: that of its caller, who has entered it. */
+static __always_inline bool scope_within(struct scope *scope, __u32 epoch)
+{
+	return scope_fill(scope, false, epoch);
 }
 
 /* The owner is kept, not a flag, because PREEMPT_RT lets other tasks preempt a softirq. */

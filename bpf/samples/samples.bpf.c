@@ -287,9 +287,15 @@ HOOK("tp_btf/hrtimer_expire_entry", tick_begin)
  * The tick has now charged the task, and which of its times moved gives the interrupted mode.
  * Returns the class of the sample, or SAMPLE_CLASSES if it is none.
  */
-static __always_inline __u32 count_tick(struct scope *scope, struct task_struct *task)
+__noinline __u32 count_tick(__u32 epoch)
 {
-	struct cpu_state *state = scope->state;
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct scope scope;
+
+	if (!scope_within(&scope, epoch))
+		return SAMPLE_CLASSES;
+
+	struct cpu_state *state = scope.state;
 	bool user = task->utime != state->tick_utime && task->gtime == state->tick_gtime;
 	__u64 class = classify(state, task, user);
 
@@ -298,12 +304,26 @@ static __always_inline __u32 count_tick(struct scope *scope, struct task_struct 
 		return SAMPLE_CLASSES;
 	barrier_var(class);
 	if (class < SAMPLE_CLASSES)
-		scope->counts->ticks[class]++;
-	if (scope->settings->sampler != SAMPLER_TICK || !(scope->flags & CPU_SAMPLED))
+		scope.counts->ticks[class]++;
+	if (scope.settings->sampler != SAMPLER_TICK || !(scope.flags & CPU_SAMPLED))
 		return SAMPLE_CLASSES;
-	sample_arrived(scope, task);
-	count_sample(scope, task, class, constants.tick_ns);
+	sample_arrived(&scope, task);
+	count_sample(&scope, task, class, constants.tick_ns);
 	return class;
+}
+
+/* This and count_tick() are global, or each would be verified for every way through the other. */
+__noinline int charge_at_tick(__u32 epoch)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct scope scope;
+
+	if (!scope_within(&scope, epoch))
+		return 0;
+	charge(&scope, task);
+	set_base(scope.state, task);
+	note_perf_owner(task);
+	return 0;
 }
 
 HOOK("raw_tp/hrtimer_expire_exit", tick_end)
@@ -330,11 +350,9 @@ HOOK("raw_tp/hrtimer_expire_exit", tick_end)
 	learn_idle(state, task);
 	mend_idle(state, task);
 
-	__u32 class = count_tick(&scope, task);
+	__u32 class = count_tick(scope.epoch);
 
-	charge(&scope, task);
-	set_base(state, task);
-	note_perf_owner(task);
+	charge_at_tick(scope.epoch);
 	prepare_handover(&scope, true, class, constants.tick_ns);
 	stream_sample(ctx, &scope, STREAM_OF(tick_end), class);
 	hand_over(ctx, &scope, true);
