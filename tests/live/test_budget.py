@@ -55,7 +55,7 @@ def test_a_dozing_cpu_takes_at_most_20_more_timer_interrupts_a_second(guest):
         timers() { awk '/LOC/ { print "{\\"timers\\":" $3 ",\\"at\\":" at "}" }' \\
             at=$(cut -d ' ' -f 1 /proc/uptime) /proc/interrupts; }
         count() { timers; for second in $(seq 10); do sleep 1; timers; done; }
-        count; start --budget 10 -d 2; until_dozing 1; count; halt""")
+        count; start --budget 10 -d 0.5; until_dozing 1; count; halt""")
     marks = result.having("timers")
     alone, beside = (min((b["timers"] - a["timers"]) / (b["at"] - a["at"])
                          for a, b in zip(side, side[1:])) for side in (marks[:11], marks[11:]))

@@ -63,7 +63,9 @@ class Session:
 
     def __init__(self, guest):
         self.lab = guest.lab
-        self.send(f"{LOAD}\nexec sampletop --serve -F 99 -d 0.2 --stream --kind sample")
+        # Each request ends a frame, which few rows make quick. A full table is locked the more.
+        self.send(f"{LOAD}\nexec sampletop --serve -F 99 -d 0.1 --stream --kind sample "
+                  "--max-tasks 4")
         self.next(b"header")
 
     def send(self, line):

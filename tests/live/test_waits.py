@@ -76,27 +76,32 @@ def close(measured, truth, less=0, more=0):
     return 0.98 * truth - less <= measured <= 1.02 * truth + more
 
 
+# By load: the kind of its wait, its call, and the thread that ends it.
+BLOCKED = {"naps": ("sleep", "nanosleep", None), "pipe": ("sleep", "read", "feeder"),
+           "mutex": ("sleep", "futex", "holder"), "slow-faults": ("sleep", "page_fault", "pager"),
+           "stopped": ("stopped", "do_signal_stop", "resumer")}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("load, kind, call, partner", [
-    ("naps", "sleep", "nanosleep", None), ("pipe", "sleep", "read", "feeder"),
-    ("mutex", "sleep", "futex", "holder"), ("slow-faults", "sleep", "page_fault", "pager"),
-    ("stopped", "stopped", "do_signal_stop", "resumer")])
-def test_a_blocked_thread_gets_its_call_its_culprit_and_its_time(machine, load, kind, call,
-                                                                 partner):
-    result = run_command(machine, f"load {load} 0 {seconds(machine) / 2}")
-    truth = result.truth
-    found = rows([result.summary], tid=truth["pid"], state="blocked", kind=kind, on=call)
-    assert close(count(found, "ns"), truth["blocked_ns"], less=result.stolen)
-    assert count(rows(result.frames, tid=truth["pid"], kind=kind, on=call), "ns") \
-        == count(found, "ns")
-    # The summary gives a wait's time in earlier frames to its culprit too.
-    by = found[0]["by"]
-    assert (by["tid"], by["comm"]) == (truth["partner"], partner) if partner \
-        else by == {"irq": "timer"}
+def test_a_blocked_thread_gets_its_call_its_culprit_and_its_time(machine):
+    """They sleep nearly all the time, so they share one run."""
+    result = run_command(
+        machine, "".join(f"load {load} 0 {seconds(machine) / 2} >{load} & " for load in BLOCKED)
+        + "wait", after=f"cat {' '.join(BLOCKED)}")
     unseen = result.summary["switches_unseen"]
-    assert truth["waits"] - unseen <= found[0]["count"] <= truth["waits"]
-    assert unseen or found[0]["ns"] == count(found, "ns")
     assert not (machine.emulated and unseen)
+    for truth, (kind, call, partner) in zip(result.having("blocked_ns"), BLOCKED.values(),
+                                            strict=True):
+        found = rows([result.summary], tid=truth["pid"], state="blocked", kind=kind, on=call)
+        assert close(count(found, "ns"), truth["blocked_ns"], less=result.stolen), call
+        assert count(rows(result.frames, tid=truth["pid"], kind=kind, on=call), "ns") \
+            == count(found, "ns")
+        # The summary gives a wait's time in earlier frames to its culprit too.
+        by = found[0]["by"]
+        assert (by["tid"], by["comm"]) == (truth["partner"], partner) if partner \
+            else by == {"irq": "timer"}
+        assert truth["waits"] - unseen <= found[0]["count"] <= truth["waits"]
+        assert unseen or found[0]["ns"] == count(found, "ns")
 
 
 def test_fsync_is_a_disk_wait_that_an_interrupt_ends(host):
