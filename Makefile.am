@@ -65,11 +65,13 @@ libsampletop_a_SOURCES = \
 	src/collect/bpf/hook_cost.c src/collect/bpf/hook_cost.h \
 	src/collect/bpf/kernel.c src/collect/bpf/kernel.h \
 	src/collect/bpf/loader.c src/collect/bpf/loader.h \
+	src/collect/bpf/object.c src/collect/bpf/object.h \
 	src/collect/bpf/tracefs.c src/collect/bpf/tracefs.h \
 	src/collect/bpf/types.c src/collect/bpf/types.h \
 	src/collect/ipis/audit.c src/collect/ipis/audit.h \
 	src/collect/ipis/ipis.c \
 	src/collect/ipis/programs.c src/collect/ipis/programs.h \
+	src/collect/ipis/raise_stacks.c \
 	src/collect/rings/ftrace.c src/collect/rings/ftrace.h \
 	src/collect/rings/others.c \
 	src/collect/rings/own.c \
@@ -94,8 +96,9 @@ libsampletop_a_SOURCES = \
 	src/collect/stacks/profiler.c src/collect/stacks/profiler.h \
 	src/collect/stacks/stacks.c \
 	src/collect/stacks/user_memory.c src/collect/stacks/user_memory.h \
-	src/collect/stacks/wait_stacks.c src/collect/stacks/wait_stacks.h \
+	src/collect/stacks/kept_stacks.c src/collect/stacks/kept_stacks.h \
 	src/collect/stacks/unwinder.c src/collect/stacks/unwinder.h \
+	src/collect/stacks/takers.c src/collect/stacks/takers.h \
 	src/collect/symbols/demangle.c src/collect/symbols/demangle.h \
 	src/collect/symbols/symbol_table.c src/collect/symbols/symbol_table.h \
 	src/collect/symbols/elf_file.c src/collect/symbols/elf_file.h \
@@ -126,12 +129,14 @@ libsampletop_a_SOURCES = \
 	src/collect/waits/quotas.c src/collect/waits/quotas.h \
 	src/collect/waits/reasons.c src/collect/waits/reasons.h \
 	src/collect/waits/waits.c \
+	src/collect/waits/wait_stacks.c \
 	src/feed/descent.c src/feed/descent.h \
 	src/feed/feed.h \
 	src/feed/message.c src/feed/message.h \
 	src/feed/narrow.c src/feed/narrow.h \
 	src/feed/queue.c src/feed/queue.h \
 	src/feed/setup.c src/feed/setup.h \
+	src/feed/settings.c src/feed/settings.h \
 	src/feed/span_spec.c src/feed/span_spec.h \
 	src/feed/triggers/condition.c src/feed/triggers/condition.h \
 	src/feed/triggers/episodes.c src/feed/triggers/episodes.h \
@@ -373,13 +378,14 @@ syscall_names.c: Makefile
 bpf_sources = \
 	bpf/common/arch.bpf.h bpf/common/buckets.h bpf/common/filter.bpf.h \
 	bpf/common/handover.bpf.h bpf/common/histogram.bpf.h bpf/common/identity.bpf.h \
-	bpf/common/irq_time.bpf.h bpf/common/ktypes.h bpf/common/locks.bpf.h \
+	bpf/common/context.bpf.h bpf/common/ktypes.h bpf/common/locks.bpf.h \
 	bpf/common/meter.bpf.h bpf/common/no_locks.bpf.h bpf/common/raises.bpf.h \
 	bpf/common/registers.h bpf/common/rows.bpf.h bpf/common/row_cache.h bpf/common/shared.bpf.h \
 	bpf/common/shared.h bpf/common/slots.bpf.h bpf/common/slots.h bpf/common/stream.bpf.h \
+	bpf/common/task_state.bpf.h bpf/common/task_state.h \
 	bpf/samples/charging.bpf.h bpf/samples/lifecycle.bpf.h bpf/samples/samples.bpf.c \
 	bpf/samples/samples.h \
-	bpf/ipis/ipi.bpf.c bpf/ipis/ipi.h \
+	bpf/ipis/ipi.bpf.c bpf/ipis/ipi.h bpf/ipis/raise_stacks.bpf.c \
 	bpf/processes/processes.bpf.c bpf/processes/processes.h \
 	bpf/rings/ftrace.bpf.h bpf/rings/ring_types.bpf.h bpf/rings/rings.bpf.c \
 	bpf/rings/rings.h \
@@ -388,17 +394,15 @@ bpf_sources = \
 	bpf/spans/spans.bpf.c bpf/spans/spans.h \
 	bpf/stacks/stacks.bpf.c \
 	bpf/unwind/frame_pointers.bpf.h bpf/unwind/mappings.bpf.h bpf/unwind/position.bpf.h \
-	bpf/unwind/rules.bpf.h bpf/unwind/stacks.h bpf/unwind/unwind.bpf.h bpf/unwind/unwind.h \
+	bpf/unwind/rules.bpf.h bpf/unwind/stacks.h bpf/unwind/native.bpf.h bpf/unwind/unwind.h \
+	bpf/unwind/stack_sums.bpf.h bpf/unwind/stages.bpf.h \
 	bpf/unwind/user_memory.bpf.h \
 	bpf/waits/quotas.bpf.h bpf/waits/wait_causes.bpf.h bpf/waits/wait_looks.bpf.h \
 	bpf/waits/wait_sums.bpf.h bpf/waits/thread_states.bpf.h bpf/waits/waits.bpf.c \
-	bpf/waits/waits.h \
+	bpf/waits/waits.h bpf/waits/wait_stacks.bpf.c \
 	bpf/noise/noise.bpf.c bpf/noise/noise.h bpf/noise/noise_levels.bpf.h \
 	bpf/noise/noise_sums.bpf.h bpf/noise/noise_tasks.bpf.h
-SKELETONS = skeletons/samples.skel.h skeletons/ipi.skel.h skeletons/rings.skel.h \
-	skeletons/spans.skel.h skeletons/span_counts.skel.h skeletons/stacks.skel.h \
-	skeletons/waits.skel.h skeletons/noise.skel.h skeletons/processes.skel.h \
-	skeletons/stream.skel.h
+SKELETONS = $(addprefix skeletons/,$(notdir $(patsubst %.bpf.c,%.skel.h,$(filter %.bpf.c,$(bpf_sources)))))
 BPF_FLAGS = -g -target bpf -mcpu=v3 -D__TARGET_ARCH_$(BPF_ARCH) -Wall -Wno-unused-function \
 	-I$(srcdir) $(WERROR) $(LIBBPF_CFLAGS) $(BPF_CFLAGS)
 
@@ -452,7 +456,7 @@ tests_unit_unit_SOURCES = tests/unit/unit.c tests/unit/unit.h tests/unit/generat
 	tests/unit/test_waits.c tests/unit/test_noise.c tests/unit/test_groups.c \
 	tests/unit/test_command.c tests/unit/test_triggers.c tests/unit/test_compression.c \
 	tests/unit/test_diff.c tests/unit/test_replay.c tests/unit/test_calibration.c \
-	tests/unit/test_bounds.c tests/unit/test_keys.c \
+	tests/unit/test_bounds.c tests/unit/test_keys.c tests/unit/test_settings.c \
 	tests/fuzz/targets.c tests/fuzz/targets.h tests/fuzz/screen.c tests/fuzz/screen.h
 tests_unit_unit_CFLAGS = -std=gnu11 -pthread -Wall $(CMOCKA_CFLAGS) -DTOP_SRCDIR='"$(srcdir)"'
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)

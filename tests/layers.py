@@ -12,12 +12,8 @@ SOURCE = TOP / "src"
 INNER = ["base", "model", "stats", "feed", "report"]
 OUTER = ["collect", "io", "ui"]
 MODULES_IN_A_FOLDER = 15
-# What a folder of bpf may use beside common and itself. A wait's stack is noted in its thread.
-BPF_USES = {"stacks": {"unwind", "waits"}}
-# All that the model may call. The sanitizers and the compiler add names with two underscores.
-PURE_MODULES = {f"base/{name}" for name in "cpuset error hist map memory parse text".split()}
-PURE_FUNCTIONS = re.compile(r"__\w+|_GLOBAL_OFFSET_TABLE_|(mem|str)\w+|snprintf|qsort|bsearch|free|"
-                            r"tolower|sqrt|hypot|pow|round|ceil|fmax|fmin")
+# What the other folders of bpf may use: what all share, and the stack service.
+BPF_SHARED = ("common", "unwind")
 
 
 def name_of(path):
@@ -45,7 +41,7 @@ def bpf_includes_point_one_way(files):
         graph[name] = re.findall(r'^#include "(.*)"', text, re.M)
         for used in graph[name]:
             if used.split("/")[:2] not in (["bpf", each] for each in
-                                           ("common", folder, *BPF_USES.get(folder, ()))):
+                                           (folder, *(BPF_SHARED if folder != "common" else ()))):
                 yield f"{name} includes {used}, which bpf/{folder} may not use"
         # Such a header would use what its includer has defined, which is a circle too. The
         # one that forbids the helpers with locks has to come after their last use.

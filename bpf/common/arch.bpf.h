@@ -98,7 +98,7 @@ struct pt_regs {
 		handler_enter(ctx, reason_of_vector(ctx[0])))                                     \
 	PROGRAM("raw_tp/reschedule_exit", exit_any, handler_leave(ctx, reason_of_vector(ctx[0]))) \
 	PROGRAM("raw_tp/irq_work_entry", entry_alone, count_entry_alone(IPI_IRQ_WORK))            \
-	IRQ_HANDLER(local_timer)                                                                  \
+	IRQ_HANDLER(local_timer, 0)                                                               \
 	ARCH_IPI_SENDS
 
 #elif defined(__TARGET_ARCH_arm64)

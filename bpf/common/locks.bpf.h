@@ -12,7 +12,7 @@
  */
 #pragma once
 
-#include "bpf/common/shared.bpf.h"
+#include "bpf/common/context.bpf.h"
 
 #define E2BIG 7
 

@@ -1,4 +1,4 @@
-/* The reason of an IPI that is being raised, and whether a task is to blame for it. */
+/* The reason of an IPI that is being raised. */
 #pragma once
 
 #include "bpf/common/shared.bpf.h"
@@ -28,9 +28,4 @@ static __always_inline __u32 reason_of_label(__u64 label)
 	default:
 		return IPI_OTHER;
 	}
-}
-
-static __always_inline bool in_interrupt(const struct cpu_state *state)
-{
-	return state->in_irq || in_softirq(state);
 }

@@ -4,6 +4,7 @@
 #include "bpf/common/filter.bpf.h"
 #include "bpf/common/locks.bpf.h"
 #include "bpf/common/row_cache.h"
+#include "bpf/common/task_state.bpf.h"
 
 #define YOUNG_GENERATIONS 12
 
@@ -24,15 +25,6 @@ static __always_inline __u32 flags_of(struct task_struct *task)
 	return flags;
 }
 
-/* The kernel's state in one byte, as /proc/PID/stat has it. A task that is being woken runs. */
-static __always_inline __u8 state_of(struct task_struct *task)
-{
-	__u32 state = task->__state;
-
-	return state % 16 | state / TASK_NOLOAD % 2 * NO_LOAD | state / TASK_PARKED % 2 * PARKED |
-	       (state / TASK_RTLOCK_WAIT | state / TASK_FROZEN) % 2 * ASLEEP_DEEPLY;
-}
-
 static __always_inline void row_describe(const struct control *shared, struct task_row *row,
 					 struct task_struct *task)
 {
@@ -47,7 +39,7 @@ static __always_inline void row_describe(const struct control *shared, struct ta
 	row->uid = uid_of(task);
 	row->cgroup = cgroup_of(task);
 	row->prio = task->prio > 0 ? task->prio : 0;
-	row->state = state_of(task);
+	row->state = state_bits_of(task);
 	row->total_ns = task->se.sum_exec_runtime;
 	row->flags = flags_of(task) | task->flags / PF_EXITING % 2 * ROW_EXITING;
 	row->threads = threads < THREADS_UNTOLD ? threads : THREADS_UNTOLD;

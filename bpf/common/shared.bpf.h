@@ -29,13 +29,15 @@ const volatile struct constants constants;
 	} name SEC(".maps")
 
 /* For a program that is loaded only while it is needed. It must be of its caller's type. */
-#define TAIL_CALL_SLOT(name)                           \
+#define TAIL_CALL_SLOTS(name, count)                   \
 	struct {                                       \
 		__uint(type, BPF_MAP_TYPE_PROG_ARRAY); \
-		__uint(max_entries, 1);                \
+		__uint(max_entries, count);            \
 		__uint(key_size, sizeof(__u32));       \
 		__uint(value_size, sizeof(__u32));     \
 	} name SEC(".maps")
+
+#define TAIL_CALL_SLOT(name) TAIL_CALL_SLOTS(name, 1)
 
 #define BANKED_HASH(name, key_type, value_type) \
 	HASH(name##0, key_type, value_type);    \
@@ -194,8 +196,12 @@ static __always_inline bool scope_within(struct scope *scope, __u32 epoch)
 	return scope_fill(scope, false, epoch);
 }
 
-/* The owner is kept, not a flag, because PREEMPT_RT lets other tasks preempt a softirq. */
-static __always_inline bool in_softirq(const struct cpu_state *state)
+/* For a program that has been handed a hold on a bank by a tail call. */
+static __always_inline void leave_bank(__u32 bank)
 {
-	return state->softirq_task && state->softirq_task == bpf_get_current_task();
+	struct cpu_state *state = this_cpu();
+
+	barrier_var(bank);
+	if (state)
+		add_ordered(&state->in_flight[bank & 1], -1);
 }

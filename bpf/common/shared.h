@@ -1,6 +1,8 @@
 /* The records that all programs and the collector share. */
 #pragma once
 
+#include "bpf/common/task_state.h"
+
 /* These follow the enums of src/model; collect/bpf/kernel.c asserts it. */
 enum { SAMPLE_USER, SAMPLE_KERNEL, SAMPLE_SOFTIRQ, SAMPLE_GUEST, SAMPLE_IDLE, SAMPLE_CLASSES };
 enum { IPI_RESCHED, IPI_CALL, IPI_IRQ_WORK, IPI_TIMER, IPI_OTHER, IPI_REASONS };
@@ -56,8 +58,8 @@ struct bank_settings {
 	__u32 reasons;	    /* bit mask of the IPI filter */
 	__u32 hide_entries;
 	__u32 sample_uses; /* a bit for USE_STACK, and one for USE_COMMAND */
-	__u32 raise_stacks;
-	__u32 waits; /* a COUNTING_ value */
+	__u32 stack_sets;  /* a bit for each that is gathered */
+	__u32 waits;	   /* a COUNTING_ value */
 	__u32 noise;
 	__u32 stack_buffer; /* which of each CPU's two; this alone changes in a bank that is in use
 			     */
@@ -148,13 +150,13 @@ struct cpu_state {
 	__u64 uncounted_ns; /* of periods, which was too little for another unit */
 	__u64 due_ns;	    /* of the next sample */
 	__u64 seen_restart_ns;
-	__u64 softirq_task;
 	__u64 idle_since_ns; /* 0 while a task runs */
 	__u32 idle_known;
-	__u32 since_tick; /* samples */
-	__u32 in_irq;
-	__u32 timer_is_irq; /* no hook has told of the interrupt in which a timer now runs */
-	__u64 irq_since_ns;
+	__u32 since_tick;			      /* samples */
+	__u64 softirq_task, irq_action, irq_since_ns; /* see context.bpf.h */
+	__u32 softirq;				      /* the last to begin */
+	__u8 in_irq, in_timer;
+	__u8 timer_is_irq; /* no hook has told of the interrupt in which a timer now runs */
 	struct irq_time irq_time;
 	__u64 sampled_busy_ns; /* with cycles: the CPU's busy time as of the last sample of it */
 	__u32 waking_own;      /* the timer that is running ends a sleep of one of our threads */
@@ -217,9 +219,6 @@ enum {
 	ROW_TAGGED = 16,
 	ROW_IN_CGROUP = 32, /* at or below constants.cgroup */
 };
-
-/* The bits of a row's state. The first four are the kernel's own. */
-enum { ASLEEP = 1, ASLEEP_DEEPLY = 2, STOPPED = 4, TRACED = 8, NO_LOAD = 16, PARKED = 32 };
 
 #define THREADS_UNTOLD 0xffff
 

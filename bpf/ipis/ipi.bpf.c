@@ -2,7 +2,7 @@
 #include "bpf/common/arch.bpf.h"
 #include "bpf/common/meter.bpf.h"
 #include "bpf/common/histogram.bpf.h"
-#include "bpf/common/irq_time.bpf.h"
+#include "bpf/common/context.bpf.h"
 #include "bpf/common/raises.bpf.h"
 #include "bpf/common/rows.bpf.h"
 #include "bpf/common/stream.bpf.h"
@@ -368,12 +368,12 @@ static __always_inline void handler_leave(void *ctx, __u64 reason)
 #define raise_to_mask(...) count_raise_to_mask(ctx, writer, __VA_ARGS__)
 
 /* collect/ipis/programs.c lists the programs that each feature needs. */
-#define IRQ_HANDLER(name)                                                       \
+#define IRQ_HANDLER(name, action)                                               \
 	PROGRAM("raw_tp/" #name "_exit", irq_end_##name, irq_leave(this_cpu())) \
-	PROGRAM("raw_tp/" #name "_entry", irq_begin_##name, irq_enter(this_cpu()))
+	PROGRAM("raw_tp/" #name "_entry", irq_begin_##name, irq_enter(this_cpu(), action))
 
 ARCH_IPI_PROGRAMS
-IRQ_HANDLER(irq_handler)
+IRQ_HANDLER(irq_handler, ctx[1])
 PROGRAM("raw_tp/csd_queue_cpu", queue_call, note_origin(ctx[1], ctx[2], true))
 
 HOOK("raw_tp/sched_wake_idle_without_ipi", avoided)

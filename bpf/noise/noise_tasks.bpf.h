@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "bpf/common/task_state.bpf.h"
 #include "bpf/noise/noise_levels.bpf.h"
 
 #define ALL_VICTIMS ((1U << VICTIMS) - 1)
@@ -9,20 +10,10 @@
 MAPPED_ARRAY(parking_tags, struct slot_set);
 MAPPED_ARRAY(parking, struct parked);
 
-/* Of a task that was runnable as it left the CPU. Out of its quota, it loses nothing to others. */
-__noinline int could_run(__u64 address, __u32 cpu)
+/* Global, so that its reads are verified once. */
+__noinline int could_run_here(__u64 task)
 {
-	struct task_struct *task = (void *)address;
-
-	if (BPF_CORE_READ(task, thread_info.cpu) != cpu ||
-	    !BPF_CORE_READ_BITFIELD_PROBED(task, on_rq))
-		return false;
-	if (BPF_CORE_READ(task, prio) <
-	    0) /* SCHED_DEADLINE, which stays queued between its periods */
-		return !BPF_CORE_READ_BITFIELD_PROBED(task, dl.dl_throttled);
-	return !bpf_core_field_exists(struct cfs_rq, throttle_count) ||
-	       BPF_CORE_READ(task, prio) < MAX_RT_PRIO ||
-	       !BPF_CORE_READ(task, se.cfs_rq, throttle_count);
+	return could_run(task, bpf_get_smp_processor_id());
 }
 
 /* Returns the bit of that place, if its victim waits and still could run here. */
@@ -31,7 +22,7 @@ __noinline int bit_if_staying(__u32 waiting, __u32 place)
 	__u32 here = bpf_get_smp_processor_id();
 	const struct victim *victim = waiting >> place & 1 ? victim_at(here, place) : NULL;
 
-	return victim && !victim->gone_ns && could_run(victim->task, here) ? 1 << place : 0;
+	return victim && !victim->gone_ns && could_run_here(victim->task) ? 1 << place : 0;
 }
 
 static __always_inline __u32 still_waiting(struct noise_cpu *cpu)
@@ -124,7 +115,7 @@ __noinline int begin_waiting(struct noise_cpu *cpu, __u64 now)
 {
 	__u32 here = bpf_get_smp_processor_id();
 
-	if (!cpu || !could_run(cpu->task, here))
+	if (!cpu || !could_run_here(cpu->task))
 		return 0;
 	disturb(cpu, now, FOLLOWS_WITHIN_NS);
 	cpu->waiting |= 1U << cpu->running;

@@ -79,7 +79,7 @@ static __always_inline void charge(struct scope *scope, struct task_struct *task
 	if (counts_io(task) && task->ioac.write_bytes != state->base_written)
 		add(row->counts.write_bytes, task->ioac.write_bytes - state->base_written);
 	row->total_ns = task->se.sum_exec_runtime;
-	row->state = state_of(task);
+	row->state = state_bits_of(task);
 }
 
 static __always_inline __u64 clock_of_queue(struct task_struct *task)

@@ -2,7 +2,7 @@
 #include "bpf/common/arch.bpf.h"
 #include "bpf/common/meter.bpf.h"
 #include "bpf/common/handover.bpf.h"
-#include "bpf/common/irq_time.bpf.h"
+#include "bpf/common/context.bpf.h"
 #include "bpf/common/rows.bpf.h"
 #include "bpf/common/slots.bpf.h"
 #include "bpf/common/stream.bpf.h"
@@ -260,9 +260,10 @@ HOOK("tp_btf/hrtimer_expire_entry", tick_begin)
 
 	if (!shared || !state)
 		return;
+	state->in_timer = !((struct hrtimer *)ctx[0])->is_soft;
 	/* Hyper-V's timer, for one, has a vector with no tracepoint. */
-	if (!state->in_irq && !((struct hrtimer *)ctx[0])->is_soft) {
-		irq_enter(state);
+	if (state->in_timer && !state->in_irq) {
+		irq_enter(state, 0);
 		state->timer_is_irq = true;
 	}
 	if ((!shared->tick_function || !shared->wakeup_function) &&
@@ -333,7 +334,7 @@ HOOK("raw_tp/hrtimer_expire_exit", tick_end)
 
 	if (!state)
 		return;
-	state->waking_own = false;
+	state->waking_own = state->in_timer = false;
 	if (state->timer_is_irq)
 		irq_leave(state);
 	if (!state->in_tick)
@@ -395,6 +396,7 @@ HOOK("raw_tp/softirq_entry", softirq_begin)
 
 	if (!state)
 		return;
+	state->softirq = ctx[0];
 	state->softirq_task = bpf_get_current_task();
 	if (!(__u32)bpf_get_current_pid_tgid())
 		idle_end(state, bpf_ktime_get_ns());

@@ -91,15 +91,6 @@ __noinline int write_event(__u64 note_place)
 	return note->epoch % 2;
 }
 
-static __always_inline void leave_bank(__u32 bank)
-{
-	struct cpu_state *state = this_cpu();
-
-	barrier_var(bank);
-	if (state)
-		add_ordered(&state->in_flight[bank & 1], -1);
-}
-
 /* The caller has begun to time itself, and never gets to end that. */
 static __always_inline void write_and_leave(__u32 note_place)
 {

@@ -28,6 +28,12 @@ struct unwind {
 	struct stack_record record;
 	__u64 frames[KERNEL_FRAMES_MAX + USER_FRAMES_MAX]; /* straight behind it, as in a buffer */
 
+	/* What it is to do, which each stage passes to the next. */
+	__u64 began_ns;
+	__u32 bank, buffer;
+	__u32 deep; /* all frames are wanted, and not only the innermost */
+	__u32 stage;
+
 	/* The frame that the unwind has come to. */
 	__u64 pc, registers[DWARF_REGISTERS];
 	__u64 known;	   /* a bit for each register */

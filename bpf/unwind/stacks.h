@@ -1,10 +1,14 @@
-/* What stacks.bpf.c shares with the collector, beyond shared.h. */
+/* What the objects that take stacks share with the collector, beyond shared.h. */
 #pragma once
 
 #include "bpf/unwind/unwind.h"
 
 #define KERNEL_FRAMES_MAX 256 /* the kernel's own limit is 127 unless it has been raised */
 #define USER_FRAMES_MAX 256
+#define STACK_SETS_MAX 8
+
+/* The unwinder's programs for user frames, one for each kind of code. See stages.bpf.h. */
+enum { STAGE_NATIVE, STAGES };
 
 /* What it takes to read the page tables. All 0 where no page need be looked up in them. */
 struct memory_layout {
@@ -15,6 +19,7 @@ struct memory_layout {
 
 /* Fixed at load. */
 struct stack_limits {
+	__u32 set;	     /* that this object's stacks are for */
 	__u32 buffer_words;  /* of one CPU's records */
 	__u32 kernel_frames; /* at which the kernel stops */
 	__u32 page_shift;
@@ -102,7 +107,7 @@ enum {
 /* What lies on top of the kernel's frames that is our own doing. */
 enum { TAKEN_BY_PERF, TAKEN_BY_TICK, TAKEN_BY_HOOK };
 
-/* A user frame is a file's slot and an offset in that file, or for a JIT an address. */
+/* A user frame is a slot, whose CODE_ kind says what the rest is: an offset, or a JIT's address. */
 #define FRAME_OFFSET_BITS 52
 
 /* As the model's struct weight. */
@@ -117,16 +122,22 @@ struct stack_record {
 	__s32 pid, tid;
 	__u16 kernel_frames, user_frames; /* which follow the record, the innermost first */
 	__u8 outcome, taken_by;
-	__u16 uses; /* a bit for each */
+	__u8 uses; /* a bit for each */
+	__u8 set;
 };
 
 #define RECORD_WORDS (sizeof(struct stack_record) / 8)
 #define RECENT_RECORDS 512
 
+/* What found no room, by its use. */
+struct lost_stacks {
+	struct sample_weight stacks[STACK_SETS_MAX], command, subject;
+};
+
 struct stack_buffer {
 	__u64 used; /* words; it goes on past the end, where nothing is written */
-	struct sample_weight lost[USE_KINDS]; /* what found no room */
-	__u64 spent_ns;
-	__u32 recent[RECENT_RECORDS]; /* by hash, 1 more than where such a record begins */
+	struct lost_stacks lost;
+	__u64 spent_ns, spent_by_hooks_ns; /* the second is a part of the first */
+	__u32 recent[RECENT_RECORDS];	   /* by hash, 1 more than where such a record begins */
 	__u64 words[];
 };

@@ -1,4 +1,5 @@
-/* The table of threads, by the address of their tasks. The unwinder notes their stacks in it. */
+/* The table of threads, by the address of their tasks. wait_stacks.bpf.c notes their stacks in it.
+ */
 #pragma once
 
 #include "bpf/common/slots.bpf.h"

@@ -2,13 +2,11 @@
 #pragma once
 
 #include "bpf/common/arch.bpf.h"
+#include "bpf/common/context.bpf.h"
 #include "bpf/common/identity.bpf.h"
+#include "bpf/common/task_state.bpf.h"
 #include "bpf/waits/thread_states.bpf.h"
 
-#define TASK_UNINTERRUPTIBLE 0x2
-#define TASK_STOPPED 0x4
-#define TASK_TRACED 0x8
-#define TASK_DEAD 0x80
 #define CLOCKS 4096 /* their ids are below this, and no pointer is */
 
 MAPPED_ARRAY(wait_cpus, struct wait_cpu);
@@ -33,29 +31,6 @@ __noinline int enter_site(const struct site *site)
 	if (kept && !kept->frames[0])
 		*kept = *site;
 	return slot;
-}
-
-/* Another CPU may have begun to wake it. Then the scheduler's own note says how it slept. */
-static __always_inline __u32 state_of(struct task_struct *task)
-{
-	__u32 state = task->__state;
-
-	if (!state)
-		return DOING_RUNNABLE;
-	if (state & TASK_DEAD)
-		return DOING_DEAD;
-	/* cgroup v2 freezes a task in a plain sleep. A parent in vfork has the same mark. */
-	if (state & (TASK_STOPPED | TASK_TRACED | TASK_FROZEN) ||
-	    (BPF_CORE_READ_BITFIELD(task, frozen) &&
-	     !(state & (TASK_UNINTERRUPTIBLE | TASK_WAKING))))
-		return DOING_STOPPED;
-	if (state & TASK_RTLOCK_WAIT)
-		return DOING_UNINTERRUPTIBLE;
-	if (state & TASK_WAKING
-		    ? !BPF_CORE_READ_BITFIELD_PROBED(task, sched_contributes_to_load)
-		    : (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) != TASK_UNINTERRUPTIBLE)
-		return DOING_SLEEP;
-	return BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait) ? DOING_DISK : DOING_UNINTERRUPTIBLE;
 }
 
 /* Not inline, since on Linux 6.1 the switch's program has no stack to spare. */
@@ -110,38 +85,20 @@ static __always_inline void name_task(const struct control *shared, struct party
 	party->tid = viewer_tid(shared, task);
 }
 
-/* By their numbers. Those of both kinds of timer go by one name with the timer's interrupt. */
-static const char softirq_names[][24] = {
-	"HI softirq",	    "timer",	       "NET_TX softirq", "NET_RX softirq", "BLOCK softirq",
-	"IRQ_POLL softirq", "TASKLET softirq", "SCHED softirq",	 "timer",	   "RCU softirq",
-};
-
-/* The task that an interrupt happens to have stopped has no part in what that does. */
+/* The idle task wakes nobody for its own sake. */
 __noinline int name_waker(struct party *waker)
 {
-	struct wait_cpu *cpu = element(&wait_cpus, bpf_get_smp_processor_id());
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct control *shared = element(&control, 0);
 	struct cpu_state *state = this_cpu();
 
-	if (!waker || !cpu || !shared || !state)
+	if (!waker || !shared || !state)
 		return 0;
-	if (!cpu->interrupt && !state->in_irq && !in_softirq(state) && task->pid) {
+	if (!in_interrupt(state) && task->pid) {
 		name_task(shared, waker, task);
 		return 0;
 	}
-
-	__u64 softirq = cpu->softirq;
-
 	*waker = (struct party){ .pid = PARTY_INTERRUPT };
-	barrier_var(softirq);
-	if (cpu->interrupt == IN_TIMER)
-		__builtin_memcpy(waker->name, "timer", 5);
-	else if (cpu->interrupt)
-		bpf_probe_read_kernel_str(waker->name, sizeof(waker->name), (void *)cpu->interrupt);
-	else if (!state->in_irq && in_softirq(state) && softirq < sizeof(softirq_names) / 24)
-		bpf_probe_read_kernel_str(waker->name, sizeof(waker->name), softirq_names[softirq]);
-	else /* an idle CPU that polls does an IPI's work without one */
-		__builtin_memcpy(waker->name, "IPI", 3);
+	name_interrupt(state, waker->name, sizeof(waker->name));
 	return 0;
 }

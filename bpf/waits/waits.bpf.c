@@ -242,7 +242,6 @@ static __always_inline void switch_tasks(__u64 *ctx, const struct scope *scope,
 
 	if (!cpu)
 		return;
-	cpu->interrupt = 0;
 	if (cpu->task != (__u64)prev)
 		catch_up(event_time);
 	if (prev->pid)
@@ -326,22 +325,6 @@ HOOK("tp_btf/sched_migrate_task", wait_migration)
 		AT_EVENT(migrate(&event_time, slot, (void *)ctx[0], ctx[1]));
 }
 
-static __always_inline struct wait_cpu *own_cpu(void)
-{
-	return element(&wait_cpus, bpf_get_smp_processor_id());
-}
-
-static __always_inline void note_interrupt(struct wait_cpu *cpu, __u64 interrupt)
-{
-	if (cpu)
-		cpu->interrupt = interrupt;
-}
-
-PROGRAM("raw_tp/irq_handler_entry", wait_irq,
-	note_interrupt(own_cpu(), (__u64)BPF_CORE_READ((struct irqaction *)ctx[1], name)))
-PROGRAM("raw_tp/irq_handler_exit", wait_irq_end, note_interrupt(own_cpu(), 0))
-PROGRAM("raw_tp/hrtimer_expire_exit", wait_timer_end, note_interrupt(own_cpu(), 0))
-
 static __always_inline void look_again(const struct event_time *event_time, struct wait_cpu *cpu)
 {
 	if (cpu->task != bpf_get_current_task())
@@ -354,11 +337,10 @@ static __always_inline void look_again(const struct event_time *event_time, stru
 HOOK("raw_tp/hrtimer_expire_entry", wait_timer)
 {
 	struct cpu_state *state = this_cpu();
-	struct wait_cpu *cpu = own_cpu();
+	struct wait_cpu *cpu = element(&wait_cpus, bpf_get_smp_processor_id());
 
-	if (!cpu || !state || (in_softirq(state) && !state->in_irq))
+	if (!cpu || !state || !state->in_timer)
 		return;
-	cpu->interrupt = IN_TIMER;
 
 	__u32 watched = 0;
 
@@ -366,12 +348,4 @@ HOOK("raw_tp/hrtimer_expire_entry", wait_timer)
 		watched |= cpu->throttled[i];
 	if (watched || cpu->task != bpf_get_current_task())
 		AT_EVENT(look_again(&event_time, cpu));
-}
-
-HOOK("raw_tp/softirq_entry", wait_softirq)
-{
-	struct wait_cpu *cpu = own_cpu();
-
-	if (cpu)
-		cpu->softirq = ctx[0];
 }

@@ -16,18 +16,6 @@ struct party {
 
 enum { PARTY_INTERRUPT = -1, PARTY_IDLE = -2 }; /* in place of a pid */
 
-enum {
-	DOING_UNKNOWN,
-	DOING_RUNNING,
-	DOING_RUNNABLE,
-	DOING_THROTTLED, /* only in rows: it is a part of a runnable interval */
-	DOING_DISK,
-	DOING_UNINTERRUPTIBLE,
-	DOING_SLEEP,
-	DOING_STOPPED,
-	DOING_DEAD,
-};
-
 /* What a task is blocked on. `which` is the number of a call, the slot of a site, or for a call
  * that has been restarted the lower half of the address of the function that goes on with it. */
 enum {
@@ -51,17 +39,6 @@ union doing {
 		__u32 which;
 	};
 };
-
-static inline int is_blocked(__u32 state)
-{
-	return state >= DOING_DISK && state <= DOING_STOPPED;
-}
-
-/* Nothing that a task can be expected to mind, unless somebody asks about that task. */
-static inline int is_ordinary(__u32 state)
-{
-	return state == DOING_SLEEP || state == DOING_STOPPED;
-}
 
 #define QUOTA_LEVELS \
 	2 /* the nearest quota above a task, and the furthest: a container and its pod */
@@ -137,13 +114,9 @@ struct site {
 	__u64 frames[SITE_FRAMES];
 };
 
-#define IN_TIMER 1
-
 struct wait_cpu {
 	__u64 task;	     /* that is running, as far as we know */
 	__u32 thread_state;  /* its slot plus 1, or 0 */
-	__u32 softirq;	     /* the last to begin */
-	__u64 interrupt;     /* the address of a running handler's name, IN_TIMER, or 0 */
 	__u64 address;	     /* for address_of() */
 	__u64 idle_until_ns; /* when it last left the idle task; for ever while it is in it */
 	__u64 newest;	     /* counts the holders, which are a ring */

@@ -63,13 +63,13 @@ bool combinations_check(const struct options *o, struct error *error)
 	for (size_t i = 0; i < COUNT_OF(rules); i++)
 		if (rules[i].wrong)
 			return fail_usage(error, "%s", rules[i].why);
-	for (const struct flag *flag = flags; o->replay && flag->name; flag++)
+	for (const struct flag *flag = flags_all(); o->replay && flag->name; flag++)
 		if (o->typed[flag->key] && flag->traits & FLAG_MEASURES)
 			return fail_usage(
 				error,
 				"--%s is for measuring, which a replay does not do; leave it out",
 				flag->name);
-	for (const struct flag *flag = flags; o->diff && flag->name; flag++)
+	for (const struct flag *flag = flags_all(); o->diff && flag->name; flag++)
 		if (o->typed[flag->key] && !goes_with_diff(flag->key))
 			return fail_usage(error, "--%s does not go with --diff; leave it out",
 					  flag->name);

@@ -105,7 +105,7 @@ static bool follow(struct child *child, struct options *options, struct error *e
 	/* The list of hottest functions says nothing of who sends IPIs, or of waits. */
 	child->totals.keeps_tree =
 		!options->json && (options->presentation.view == VIEW_STACKS ||
-				   options->live.settings.stacks_of != STACKS_OF_CPU);
+				   options->live.settings.stack_kinds != 1U << STACKS_OF_CPU);
 	loop->stop_fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
 	if (loop->stop_fd < 0)
 		return fail(error, "pidfd_open failed: %s; allow that system call",

@@ -20,7 +20,7 @@ static bool take_entry(void *context, const char *section, const char *name, con
 	const struct loading *loading = context;
 	struct error why;
 
-	for (const struct flag *flag = flags; flag->name; flag++) {
+	for (const struct flag *flag = flags_all(); flag->name; flag++) {
 		if (strcmp(flag->name, name) != 0)
 			continue;
 		if (flag->traits & FLAG_ONCE)
@@ -29,10 +29,10 @@ static bool take_entry(void *context, const char *section, const char *name, con
 		       fail(error, "%s: %s", name, why.text);
 	}
 	fail(error, "there is no setting '%.40s'; choose from", name);
-	for (const struct flag *flag = flags; flag->name; flag++)
+	for (const struct flag *flag = flags_all(); flag->name; flag++)
 		if (!(flag->traits & FLAG_ONCE))
 			text_append(error->text, sizeof(error->text), "%s %s",
-				    flag == flags ? "" : ",", flag->name);
+				    flag == flags_all() ? "" : ",", flag->name);
 	return false;
 }
 

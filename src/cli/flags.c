@@ -1,12 +1,15 @@
 #include "cli/flags.h"
 
+#include <assert.h>
 #include <stdio.h>
+
+#include "report/sheet.h"
 
 #define M FLAG_MEASURES
 #define O FLAG_ONCE
 #define H FLAG_HARMLESS
 
-const struct flag flags[FLAGS_MAX] = {
+static const struct flag listed[] = {
 	{ 'S', "source", "NAME", M | H, "jitter (default), clock, tick, cycles or none" },
 	{ 'F', "freq", "HZ", M | H, "samples a second on each CPU: 997, 4k (default 499)" },
 	{ OPT_BUDGET, "budget", "PCT", M | H, "keep sampling under PCT of each CPU, as in 0.1" },
@@ -17,8 +20,7 @@ const struct flag flags[FLAGS_MAX] = {
 	{ 'b', "batch", NULL, 0, "plain text; implied when stdout is no terminal" },
 	{ 'J', "json", NULL, H, "JSON Lines" },
 	{ 'q', "quiet", NULL, O, "print nothing, and only write the files asked for" },
-	{ OPT_VIEW, "view", "NAME", H,
-	  "tasks, compare, ipi, events, drops, spans, stacks, waits, noise" },
+	{ OPT_VIEW, "view", "NAME", H },
 	{ 'p', "pid", "LIST", O | H, "list only these processes or threads" },
 	{ OPT_CHILDREN, "children", NULL, O | H, "with -p, their descendants too" },
 	{ 'u', "user", "USER", H, "list only this user's tasks" },
@@ -43,11 +45,10 @@ const struct flag flags[FLAGS_MAX] = {
 	{ OPT_COUNTER, "counter", "NAME", M | H, "add a counter's change to each span: cycles..." },
 	{ OPT_COUNT, "count", "TRACEPOINT", M | H, "count one tracepoint's hits" },
 	{ 'g', "stacks", NULL, H, "gather call stacks" },
-	{ OPT_STACKS_OF, "stacks-of", "KIND", H, "those of cpu (default), wait, or ipi senders" },
+	{ OPT_STACKS_OF, "stacks-of", "LIST", H, "those of cpu (default), wait and ipi senders" },
 	{ OPT_FOLDED, "folded", "FILE", O, "write the run's stacks for flamegraph.pl" },
 	{ OPT_PPROF, "pprof", "FILE", O, "write the run's stacks for go tool pprof" },
-	{ OPT_WAITS, "waits", NULL, H, "gather where wall time went, and who is to blame" },
-	{ OPT_NOISE, "noise", NULL, H, "gather all that takes a CPU from its task" },
+	{ OPT_SETTINGS },
 	{ OPT_RECORD, "record", "FILE", M | O,
 	  "also write everything to this new file, or FILE.zst" },
 	{ OPT_OVERWRITE, "overwrite", NULL, O,
@@ -95,9 +96,36 @@ const struct flag flags[FLAGS_MAX] = {
 	{ 'V', "version", NULL, O, "show the version" },
 };
 
+/* The views and the instruments have tables of their own. */
+const struct flag *flags_all(void)
+{
+	static struct flag all[FLAGS_MAX];
+	static char views[256];
+	size_t count = 0;
+
+	if (all->name)
+		return all;
+	for (int view = 0; view < VIEW_COUNT; view++)
+		text_append(views, sizeof(views), "%s%s", view ? ", " : "", reports[view]->name);
+	for (const struct flag *flag = listed; flag < listed + COUNT_OF(listed); flag++) {
+		if (flag->name)
+			all[count++] = *flag;
+		if (flag->key == OPT_VIEW)
+			all[count - 1].help = views;
+		settings_each(setting)
+			if (flag->key == OPT_SETTINGS && setting->help)
+				all[count++] =
+					(struct flag){ OPT_SETTINGS +
+							       (int)(setting - settings_table),
+						       setting->option, NULL, H, setting->help };
+	}
+	assert(count < FLAGS_MAX);
+	return all;
+}
+
 const struct flag *flag_by_key(int key)
 {
-	for (const struct flag *flag = flags; flag->name; flag++)
+	for (const struct flag *flag = flags_all(); flag->name; flag++)
 		if (flag->key == key)
 			return flag;
 	return NULL;
@@ -108,7 +136,7 @@ void flags_print_help(void)
 	puts("Usage: sampletop [OPTION]... [-- COMMAND...]\n"
 	     "Shows CPU samples, call stacks, waits, noise, IPIs and ring-buffer drops, each with\n"
 	     "its source, error and losses. With a COMMAND, runs it and sums up its time.\n");
-	for (const struct flag *flag = flags; flag->name; flag++) {
+	for (const struct flag *flag = flags_all(); flag->name; flag++) {
 		char letter[8] = "", name[32];
 
 		if (flag->key < OPT_FORCE)

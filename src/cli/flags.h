@@ -1,7 +1,7 @@
 /* The one table of options, behind the command line, the config and --help. */
 #pragma once
 
-#include <stddef.h>
+#include "feed/settings.h"
 
 /* An option with a letter has that for its key. */
 enum {
@@ -30,8 +30,6 @@ enum {
 	OPT_STACKS_OF,
 	OPT_FOLDED,
 	OPT_PPROF,
-	OPT_WAITS,
-	OPT_NOISE,
 	OPT_RECORD,
 	OPT_OVERWRITE,
 	OPT_RECORD_MAX,
@@ -65,7 +63,8 @@ enum {
 	OPT_SUMMARY,
 	OPT_CHECK,
 	OPT_VERBOSE,
-	OPT_END
+	OPT_SETTINGS, /* from here on, the instruments' switches by their rows in feed/settings.c */
+	OPT_END = OPT_SETTINGS + SETTINGS_MAX
 };
 
 enum {
@@ -84,7 +83,6 @@ struct flag {
 
 #define FLAGS_MAX 96
 
-extern const struct flag flags[]; /* the last has no name */
-
+const struct flag *flags_all(void); /* the last has no name */
 const struct flag *flag_by_key(int key);
 void flags_print_help(void);

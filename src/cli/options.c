@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include <assert.h>
 #include <getopt.h>
 
 #include "base/cpuset.h"
@@ -83,9 +84,6 @@ static bool *switch_of(struct options *o, int key)
 		['q'] = &o->quiet,
 		['h'] = &o->help,
 		['V'] = &o->version,
-		['g'] = &o->live.settings.stacks,
-		[OPT_WAITS] = &o->live.settings.waits,
-		[OPT_NOISE] = &o->live.settings.noise,
 		[OPT_ALL] = &listing->all,
 		[OPT_CHILDREN] = &listing->filter.children,
 		[OPT_READONLY] = &o->presentation.readonly,
@@ -93,7 +91,6 @@ static bool *switch_of(struct options *o, int key)
 		[OPT_HIDE_KTHREADS] = &listing->hide_kthreads,
 		[OPT_REVERSE] = &listing->reverse,
 		[OPT_FORCE] = &o->live.force,
-		[OPT_STREAM] = &o->live.settings.stream,
 		[OPT_WATCH_RINGS] = &o->live.watch_bpf_rings,
 		[OPT_VERBOSE] = &o->live.verbose,
 		[OPT_OVERWRITE] = &o->overwrite,
@@ -170,6 +167,17 @@ static bool take_number(int *setting, const char *text, int most, struct error *
 	return true;
 }
 
+static bool take_setting(struct settings *settings, const struct setting *setting,
+			 const char *value, struct error *error)
+{
+	if (setting->parse)
+		return setting->parse(value, settings, error);
+	if (setting->type == SETTING_CPUS)
+		return take_cpus(setting_in(settings, setting->place), value, error);
+	assert(setting->type == SETTING_SWITCH);
+	return take_switch(setting_switch(settings, setting->place), value, error);
+}
+
 /* `value` must last as long as the options. */
 static bool apply(struct options *options, int key, const char *value, struct error *error)
 {
@@ -183,16 +191,6 @@ static bool apply(struct options *options, int key, const char *value, struct er
 		return parse_choice(value, source_names, "source", &live->source.name, error);
 	case 'F':
 		return parse_rate(value, &live->source.hz, error);
-	case OPT_BUDGET:
-		return parse_budget(value, &live->settings.budget, error);
-	case 'C':
-		return take_cpus(&live->settings.cpus, value, error);
-	case OPT_FROM:
-		return take_cpus(&live->settings.from, value, error);
-	case OPT_TO:
-		return take_cpus(&live->settings.to, value, error);
-	case 'd':
-		return parse_delay(value, &live->settings.delay, error);
 	case OPT_FIRST_DELAY:
 		return parse_delay(value, &live->first_delay, error);
 	case OPT_SPAN:
@@ -206,9 +204,6 @@ static bool apply(struct options *options, int key, const char *value, struct er
 		return true;
 	case OPT_VIEW:
 		return report_parse_view(value, &options->presentation.view, error);
-	case OPT_STACKS_OF:
-		return parse_choice(value, stack_kind_names, "kind of stacks",
-				    &live->settings.stacks_of, error);
 	case 'p':
 		return parse_pids(options, value, error);
 	case 'H':
@@ -219,12 +214,8 @@ static bool apply(struct options *options, int key, const char *value, struct er
 		return column_parse(value, &listing->sort, error);
 	case OPT_COLUMNS:
 		return column_parse_list(value, listing, error);
-	case OPT_REASON:
-		return ipi_parse_reasons(value, &live->settings.reasons, error);
 	case OPT_KIND:
 		return names_parse_kinds(value, &options->presentation.kinds, error);
-	case OPT_RING_SIZE:
-		return parse_ring_size(value, &live->settings.ring_size, error);
 	case OPT_RECORD_MAX:
 		return parse_file_size(value, &options->record_max, error);
 	case OPT_TRIGGER:
@@ -255,6 +246,9 @@ static bool apply(struct options *options, int key, const char *value, struct er
 	default:
 		break;
 	}
+	settings_each(setting)
+		if (setting->option && !strcmp(setting->option, flag_by_key(key)->name))
+			return take_setting(&live->settings, setting, value, error);
 	if (switch_of(options, key))
 		return take_switch(switch_of(options, key), value, error);
 	*text_of(options, key) = value;
@@ -302,7 +296,7 @@ static bool read_command_line(struct options *options, int argc, char **argv, st
 	const char *last_value = NULL;
 	struct error why;
 
-	for (const struct flag *flag = flags; flag->name; flag++) {
+	for (const struct flag *flag = flags_all(); flag->name; flag++) {
 		*next++ = (struct option){ flag->name,
 					   flag->value ? required_argument : optional_argument,
 					   NULL, flag->key };

@@ -5,6 +5,7 @@
 #include "base/owner.h"
 #include "cli/combinations.h"
 #include "collect/cgroup.h"
+#include "feed/settings.h"
 #include "report/sheet.h"
 #include "ui/ui.h"
 
@@ -43,7 +44,8 @@ static void settle_triggers(struct options *options)
 	list_each(condition, &triggers->conditions) {
 		const char *span = condition_span(condition, &live->spans, &options->arena);
 
-		condition_switch_on(condition, &live->settings);
+		if (condition_instrument(condition))
+			*setting_switch(&live->settings, condition_instrument(condition)) = true;
 		if (span)
 			*list_add(&options->arena, &live->spans) = span;
 	}
@@ -81,7 +83,9 @@ bool options_settle(struct options *options, struct error *error)
 	if (options->folded || options->pprof ||
 	    (options->typed[OPT_STACKS_OF] && !options->typed['g']))
 		live->settings.stacks = true;
-	live->settings.waits |= live->settings.stacks_of == STACKS_OF_WAIT;
+	settings_mend(&live->settings);
+	presentation->stacks_of = options->typed[OPT_STACKS_OF] ? live->settings.stacks_of : NONE;
+	live->settings.waits |= live->settings.stack_kinds >> STACKS_OF_WAIT & 1;
 	/* A screen could be left before the recording's end, or play a part of it twice. */
 	if (options->replay && (options->folded || options->pprof) && !options->typed['b'] &&
 	    !options->typed['J'])

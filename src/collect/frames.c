@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "collect/bpf/hook_cost.h"
+#include "collect/bpf/object.h"
 
 #define LATE_NS (50 * NS_PER_MS)
 
@@ -29,8 +30,6 @@ void frames_close_unwanted(struct frames *frames, const struct settings *setting
 	list_each(each, &frames->instruments) {
 		if (!each->open || is_wanted(each, settings))
 			continue;
-		if (each->does->detach)
-			each->does->detach(each->self);
 		if (each->does->close)
 			each->does->close(each->self);
 		memset(each->self, 0, each->does->size);
@@ -41,7 +40,8 @@ void frames_close_unwanted(struct frames *frames, const struct settings *setting
 /* Runs that the kernel skipped, and steps that the guard of bpf/common/locks.bpf.h left out. */
 static uint64_t skipped_for_nesting(const struct kernel *kernel)
 {
-	uint64_t skipped = loader_recursion_misses(&kernel->loader);
+	uint64_t skipped =
+		loader_recursion_misses(&kernel->loader) + objects_recursion_misses(kernel);
 
 	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++)
 		skipped += __atomic_load_n(&kernel->states[cpu].locks_refused, __ATOMIC_RELAXED);

@@ -59,9 +59,7 @@ struct instrument {
 	bool (*request)(void *self, struct collection *collection, const struct request *request,
 			struct message *reply, struct error *error);
 
-	/*
-	 * At the end, before any is closed: removes the hooks that the kernel's loader does not
-	 * hold.
+	/* At the end, before any is closed: stops what runs programs and is no hook, as a timer is.
 	 */
 	void (*detach)(void *self);
 	/* Frees all that it holds, however far it got, also if its state is still zeroed. */

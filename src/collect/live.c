@@ -9,7 +9,9 @@
 #include "base/clock.h"
 #include "collect/bpf/access.h"
 #include "collect/bpf/hook_cost.h"
+#include "collect/bpf/object.h"
 #include "collect/frames.h"
+#include "feed/settings.h"
 
 struct live {
 	struct feed feed;
@@ -117,6 +119,18 @@ static uint64_t step(struct feed *feed)
 	return MIN(next, collection->frame_end);
 }
 
+/* For a request that asks no more than that the next frame go by other settings. */
+static bool switch_settings(struct frames *frames, const struct request *request,
+			    struct error *error)
+{
+	struct collection *collection = &frames->collection;
+	struct settings settings = collection->plan.settings;
+
+	if (!settings_take(&settings, request) && request->op == OP_GATHER)
+		return true;
+	return collection_switch(collection, &settings, error) && end_frame_early(frames, error);
+}
+
 static bool obey(struct frames *frames, const struct request *request, struct message *reply,
 		 struct error *error)
 {
@@ -129,6 +143,8 @@ static bool obey(struct frames *frames, const struct request *request, struct me
 			MAX(collection->frame_start + frames_delay_ns(frames), clock_now());
 		return true;
 	}
+	if (request->op == OP_GATHER || request->op == OP_IPI_FILTER || request->op == OP_STREAM)
+		return switch_settings(frames, request, error);
 	list_each(each, &frames->instruments) {
 		if (!(each->does->requests & OP_BIT(request->op)))
 			continue;
@@ -173,6 +189,7 @@ static void close_live(struct feed *feed)
 	/* The hooks go first, so that none runs during what the rest asks of the kernel.
 	 * Those on IPIs were the last to be attached, and so are the first of all. */
 	loader_detach(&frames->collection.kernel.loader);
+	objects_detach(&frames->collection.kernel);
 	list_each(each, &frames->instruments)
 		if (each->does->detach)
 			each->does->detach(each->self);

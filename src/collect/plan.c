@@ -51,10 +51,9 @@ void plan_arm(const struct plan *plan, struct kernel *kernel)
 		.record_kinds = settings->stream ? settings->kinds : 0,
 		.reasons = settings->reasons,
 		.hide_entries = settings->from && !settings->to,
-		.waits = !settings->waits ? COUNTING_NOTHING
-			 : settings->stacks && settings->stacks_of == STACKS_OF_WAIT
-				 ? COUNTING_STACKS
-				 : COUNTING_WAITS,
+		.waits = !settings->waits				    ? COUNTING_NOTHING
+			 : settings_gather_stacks(settings, STACKS_OF_WAIT) ? COUNTING_STACKS
+									    : COUNTING_WAITS,
 		.noise = settings->noise,
 	};
 	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++) {

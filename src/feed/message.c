@@ -15,13 +15,12 @@ const struct message_form message_forms[MSG_TYPES] = {
 	[MSG_REQUEST] = { .name = "request" },
 };
 
-const char *const op_names[OP_REMOTE_END + 1] = {
+const char *const op_names[OP_GATHER + 1] = {
 	[OP_SOURCE] = "source",	  [OP_DELAY] = "delay",		  [OP_CPUS] = "cpus",
 	[OP_STREAM] = "stream",	  [OP_IPI_FILTER] = "ipi_filter", [OP_RING_SIZE] = "ring_size",
 	[OP_AUDIT] = "audit",	  [OP_SPAN_ADD] = "span_add",	  [OP_SPAN_DELETE] = "span_delete",
 	[OP_CATALOG] = "catalog", [OP_WATCH] = "watch",		  [OP_CMDLINES] = "cmdlines",
-	[OP_PREFER] = "prefer",	  [OP_STACKS] = "stacks",	  [OP_WAITS] = "waits",
-	[OP_NOISE] = "noise",	  [OP_SLEEPERS] = "sleepers",	  [OP_ACK] = "ack",
+	[OP_PREFER] = "prefer",	  [OP_SLEEPERS] = "sleepers",	  [OP_ACK] = "ack",
 };
 
 struct message *message_new(enum message_type type)

@@ -60,11 +60,9 @@ enum op {
 	OP_WATCH,	/* subject, addresses */
 	OP_CMDLINES,	/* settings.cmdlines */
 	OP_PREFER,	/* preference */
-	OP_STACKS,	/* settings.stacks */
-	OP_WAITS,	/* settings.waits */
-	OP_NOISE,	/* settings.noise */
 	OP_SLEEPERS,	/* settings.sleepers */
 	OP_ACK,		/* taken: what a remote reader has had since the header. No reply */
+	OP_GATHER,	/* setting: an instrument's switch, whose name it has; settings */
 	OP_REMOTE_END,	/* only those above can go to another machine, and have names */
 	/* These two change a task. Having no names, they cannot come from another machine. */
 	OP_SIGNAL, /* target; amount: the signal's number */
@@ -127,6 +125,7 @@ struct request {
 	enum op op;
 	struct source source;
 	struct settings settings;
+	size_t setting; /* as SETTING() gives it */
 	struct subject subject;
 	struct task_target target;
 	struct preference preference;

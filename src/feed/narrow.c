@@ -81,15 +81,14 @@ static void narrow_frame(const struct narrowing *narrowing, struct ipi *ipi)
 static void narrow_stacks(const struct narrowing *narrowing, struct frame *frame,
 			  struct settings recorded)
 {
-	struct stacks *stacks = &frame->stacks;
+	struct stacks stacks = stacks_of_kind(&frame->stacks, STACKS_OF_IPI);
 
-	if (!stacks->counts.known || stacks->counts.of != STACKS_OF_IPI)
-		return;
-	list_keep(row, &stacks->rows, row->cpu == NONE || has(&narrowing->from, row->cpu));
-	stacks_recount(stacks);
+	list_keep(row, &stacks.rows, row->cpu == NONE || has(&narrowing->from, row->cpu));
+	stacks_recount(&stacks);
 	if (recorded.reasons != frame->settings.reasons ||
 	    text_hash(recorded.to) != text_hash(frame->settings.to))
-		*stacks = (struct stacks){ 0 };
+		stacks = (struct stacks){ .counts.of = STACKS_OF_IPI };
+	stack_sets_put(&frame->stacks, &stacks);
 }
 
 void narrowing_apply(const struct narrowing *narrowing, struct message *message)

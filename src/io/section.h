@@ -12,7 +12,8 @@ struct io_section {
 	 */
 	void (*fields)(struct codec o, struct frame *frame);
 	/*
-	 * The same for the "args" of a request. It does nothing for another instrument's request.
+	 * The same for the "args" of a request, beyond its settings. It does nothing for another
+	 * instrument's request.
 	 */
 	void (*arguments)(struct codec o, struct request *request);
 	/* Adds one frame to its metrics. */

@@ -104,21 +104,26 @@ static bool stack_fails(const struct task_filter *filter, const struct map *pass
 	return fails(filter, passes, &thread, row->cpu != NONE || row->tid != NONE);
 }
 
-struct stacks filter_stacks(const struct task_filter *filter, const struct frame *frame,
-			    struct arena *arena)
+struct stack_sets filter_stacks(const struct task_filter *filter, const struct frame *frame,
+				struct arena *arena)
 {
-	struct stacks stacks = frame->stacks;
+	struct stack_sets sets = frame->stacks;
 
-	if (!stacks.rows.n || !filter_is_set(filter))
-		return stacks;
+	if (stack_sets_first(&sets) == NONE || !filter_is_set(filter))
+		return sets;
 
 	struct map passes = tasks_passing(filter, frame);
 
-	list_detach(arena, &stacks.rows);
-	list_keep(row, &stacks.rows, !stack_fails(filter, &passes, row));
-	stacks_recount(&stacks);
+	stack_sets_each(of, &sets) {
+		struct stacks stacks = stacks_of_kind(&sets, of);
+
+		list_detach(arena, &stacks.rows);
+		list_keep(row, &stacks.rows, !stack_fails(filter, &passes, row));
+		stacks_recount(&stacks);
+		stack_sets_put(&sets, &stacks);
+	}
 	map_clear(&passes);
-	return stacks;
+	return sets;
 }
 
 struct waits filter_waits(const struct task_filter *filter, const struct frame *frame,

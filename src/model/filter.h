@@ -16,8 +16,8 @@ const char *filter_plain_cgroup(const char *path, struct arena *arena);
 bool filter_is_set(const struct task_filter *filter);
 bool filter_keeps(const struct task_filter *filter, const struct task *task);
 /* Its stacks, without those that are known to fail the filter. It shares all but their rows. */
-struct stacks filter_stacks(const struct task_filter *filter, const struct frame *frame,
-			    struct arena *arena);
+struct stack_sets filter_stacks(const struct task_filter *filter, const struct frame *frame,
+				struct arena *arena);
 /* The same for its waits. */
 struct waits filter_waits(const struct task_filter *filter, const struct frame *frame,
 			  struct arena *arena);

@@ -16,7 +16,10 @@
 #include "model/tasks.h"
 #include "model/waits.h"
 
-/* What is being measured. A list of CPUs is NULL where there is no restriction. */
+/*
+ * What is being measured. Each member has a row in feed/settings.c. A list of CPUs is NULL where
+ * there is no restriction.
+ */
 struct settings {
 	double delay;
 	int hz;	       /* as last asked for; the tick has its own */
@@ -28,7 +31,8 @@ struct settings {
 	bool cmdlines; /* task rows have command lines */
 	int sleepers;
 	bool stacks;
-	int stacks_of;
+	unsigned stack_kinds; /* a bit for each set */
+	int stacks_of;	      /* the first of them */
 	bool waits, noise;
 	uint64_t ring_size;
 };
@@ -68,7 +72,7 @@ struct frame {
 	ring_list rings;
 	struct loss loss;
 	span_list spans;
-	struct stacks stacks;
+	struct stack_sets stacks;
 	struct waits waits;
 	struct noise noise;
 	hot_list functions; /* a COMMAND's, for its summary alone */
@@ -78,6 +82,11 @@ struct frame {
 static inline double frame_rate(const struct frame *frame, uint64_t count)
 {
 	return real(count) / frame->seconds;
+}
+
+static inline bool settings_gather_stacks(const struct settings *settings, int of)
+{
+	return settings->stacks && settings->stack_kinds & 1U << of;
 }
 
 struct settings settings_copy(struct arena *arena, const struct settings *settings);

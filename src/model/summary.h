@@ -46,5 +46,5 @@ struct summary {
 	uint64_t switches_unseen;
 	struct noise noise;
 	struct stack_counts stacks;
-	struct stacks tree; /* only where a call tree is to be printed; it is not in JSON */
+	struct stack_sets trees; /* only where call trees are to be printed; they are not in JSON */
 };

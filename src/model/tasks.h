@@ -117,6 +117,11 @@ static inline bool subject_equal(struct subject a, struct subject b)
 	       a.group.id == b.group.id;
 }
 
+static inline bool subject_is_tasks(struct subject subject)
+{
+	return subject.pid != NONE || subject.group.kind;
+}
+
 /* The process that a row belongs to; NONE for folded processes, and outside our namespace. */
 static inline int task_pid(const struct task *task)
 {

@@ -23,6 +23,7 @@ enum frame_origin { ORIGIN_LIVE, ORIGIN_SSH, ORIGIN_REPLAY };
 struct presentation {
 	enum frame_origin origin;
 	int view;
+	int stacks_of; /* the kind in the Stacks view; NONE for the first that there is */
 	struct listing listing;
 	unsigned kinds;	   /* as named by the user, or 0 */
 	const char *theme; /* a name or a file */

@@ -7,6 +7,11 @@
 
 #define TREE_LEAST_SHARE 0.005
 
+static bool is_time(const struct stack_counts *counts)
+{
+	return stack_kinds[counts->of].in_microseconds;
+}
+
 static double margin_of(const struct stack_counts *counts, struct weight part)
 {
 	return counts->of == STACKS_OF_CPU ? weight_margin(part, counts->all) : NAN;
@@ -29,18 +34,18 @@ struct line stack_report_count(const struct stack_counts *counts, uint64_t count
 {
 	struct line line = { "" };
 
-	if (counts->of == STACKS_OF_WAIT)
-		say(line, "%s of waiting", brief_duration(1e3 * real(count)).s);
+	if (is_time(counts))
+		say(line, "%s of %s", brief_duration(1e3 * real(count)).s,
+		    stack_kinds[counts->of].unit);
 	else
 		say(line, "%" PRIu64 " %s%s%s", count, counts->all.excess ? "weighted " : "",
-		    counts->of == STACKS_OF_IPI ? "raise" : "sample", count == 1 ? "" : "s");
+		    stack_kinds[counts->of].unit, count == 1 ? "" : "s");
 	return line;
 }
 
 struct brief stack_report_amount(const struct stack_counts *counts, uint64_t count)
 {
-	return counts->of == STACKS_OF_WAIT ? brief_duration(1e3 * real(count))
-					    : brief_count(real(count));
+	return is_time(counts) ? brief_duration(1e3 * real(count)) : brief_count(real(count));
 }
 
 /* A count is given in full, and a time is not. */
@@ -48,7 +53,7 @@ static struct brief exact_amount(const struct stack_counts *counts, uint64_t cou
 {
 	struct brief brief = stack_report_amount(counts, count);
 
-	if (counts->of != STACKS_OF_WAIT)
+	if (!is_time(counts))
 		snprintf(brief.s, sizeof(brief.s), "%" PRIu64, count);
 	return brief;
 }
@@ -97,7 +102,7 @@ static void function_row(const struct table *table, size_t index, struct cells *
 	cell_text(out, relations[count->relation]);
 	cells_of_share(out, listing->counts, count->total);
 	cells_of_share(out, listing->counts, count->own);
-	cell_text(out, count->function->kernel ? "kernel" : "user");
+	cell_text(out, function_in_kernel(count->function) ? "kernel" : "user");
 	cell_text(out, count->function->file);
 	cell_text(out, count->function->name);
 }
@@ -182,7 +187,7 @@ static void write_tree(struct sheet *sheet, const struct stacks *stacks)
 
 	sheet_line(sheet, "",
 		   arena_printf(&sheet->arena, " TOTAL%%    ±  OWN%% %8s PROGRAM AND CALLS",
-				stacks->counts.of == STACKS_OF_WAIT ? "TIME" : "COUNT"));
+				is_time(&stacks->counts) ? "TIME" : "COUNT"));
 	write_children(sheet, &stacks->counts, &flame, flame.nodes.v, 0);
 }
 
@@ -220,21 +225,31 @@ void stack_report_summary(struct sheet *sheet, const struct summary *summary, si
 		      "has more "
 		      "whole stacks.\n",
 		      sheet->out);
-	if (summary->tree.counts.known)
-		write_tree(sheet, &summary->tree);
+	stack_sets_each(of, &summary->trees) {
+		struct stacks tree = stacks_of_kind(&summary->trees, of);
+
+		if (of != summary->stacks.of)
+			write_counts(sheet, "  stacks: ", &tree.counts);
+		write_tree(sheet, &tree);
+	}
 }
 
 static void write_frame(struct sheet *sheet, const struct frame *frame)
 {
-	struct stacks stacks = filter_stacks(&sheet->listing->filter, frame, &sheet->arena);
+	struct stack_sets sets = filter_stacks(&sheet->listing->filter, frame, &sheet->arena);
 
-	if (!stacks.counts.known) {
+	if (stack_sets_first(&sets) == NONE)
 		sheet_line(sheet, "", "This frame has no stacks; they are recorded only with -g");
-	} else if (frame->source.name == SOURCE_NONE && stacks.counts.of == STACKS_OF_CPU) {
-		sheet_line(sheet, "", "The source none takes no samples, so there are no stacks");
-	} else {
-		write_counts(sheet, "Stacks: ", &stacks.counts);
-		write_tree(sheet, &stacks);
+	stack_sets_each(of, &sets) {
+		struct stacks stacks = stacks_of_kind(&sets, of);
+
+		if (frame->source.name == SOURCE_NONE && of == STACKS_OF_CPU) {
+			sheet_line(sheet, "",
+				   "The source none takes no samples, so there are no stacks");
+		} else {
+			write_counts(sheet, "Stacks: ", &stacks.counts);
+			write_tree(sheet, &stacks);
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 #include "report/status.h"
 
 #include "base/date.h"
+#include "feed/settings.h"
 #include "model/names.h"
 
 struct line report_source(struct source source)
@@ -123,12 +124,9 @@ struct line report_settings(const struct settings *settings)
 		say(line, "  budget %g%%", settings->budget);
 	if (settings->stream)
 		say(line, "  stream on");
-	if (settings->stacks)
-		say(line, "  stacks on");
-	if (settings->waits)
-		say(line, "  waits on");
-	if (settings->noise)
-		say(line, "  noise on");
+	settings_each(setting)
+		if (setting->is && *setting_switch(settings, setting->place))
+			say(line, "  %s on", setting->name);
 	if (settings->cpus)
 		say(line, "  cpus %s", settings->cpus);
 	if (settings->from)

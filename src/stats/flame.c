@@ -96,7 +96,7 @@ static void add_row(struct flame_builder *builder, const struct stacks *stacks,
 		    const struct stack *row, bool reversed)
 {
 	struct flame_step steps[STACK_DEPTH_MAX + 2];
-	int path[STACK_DEPTH_MAX], depth = stacks_path(stacks, row->call, path), count = 0,
+	int path[STACK_DEPTH_MAX], depth = stacks_path(&stacks->calls, row->call, path), count = 0,
 				   node = 0;
 
 	steps[count++] = step_of(row->comm[0] ? row->comm : "[unknown]", NULL, FLAME_PROGRAM);
@@ -166,8 +166,9 @@ struct flame flame_build(const struct stacks *stacks, bool reversed, struct aren
 	for (size_t i = 0; i < stacks->functions.n; i++) {
 		const struct function *function = &stacks->functions.v[i];
 
-		builder.functions[i] = step_of(function->name, function->file,
-					       function->kernel ? FLAME_KERNEL : FLAME_USER);
+		builder.functions[i] =
+			step_of(function->name, function->file,
+				function_in_kernel(function) ? FLAME_KERNEL : FLAME_USER);
 	}
 	for (int cause = 0; cause < CUT_CAUSES; cause++)
 		builder.cuts[cause] = arena_printf(arena, "[cut: %s]", cut_words[cause]);

@@ -11,7 +11,8 @@ struct counted_once {
 
 uint64_t function_identity(const struct function *function)
 {
-	return (text_hash(function->name) * 31 + text_hash(function->file)) * 2 + function->kernel;
+	return (text_hash(function->name) * 31 + text_hash(function->file)) * 2 +
+	       function_in_kernel(function);
 }
 
 static void count_once(struct counted_once *counter, const struct stack *row, bool is_innermost)
@@ -67,7 +68,7 @@ function_count_list function_counts(const struct stacks *stacks, const char *sea
 	int path[STACK_DEPTH_MAX];
 
 	list_each(row, &stacks->rows)
-		for (int i = stacks_path(stacks, row->call, path); i--;)
+		for (int i = stacks_path(&stacks->calls, row->call, path); i--;)
 			count_once(&counters[path[i]][RELATION_ITSELF], row, !i);
 
 	function_count_list list = gather(stacks, *counters, arena);
@@ -86,7 +87,7 @@ function_count_list function_relatives(const struct stacks *stacks, uint64_t ide
 	for (size_t i = 0; i < stacks->functions.n; i++)
 		wanted = function_identity(&stacks->functions.v[i]) == identity ? (int)i : wanted;
 	list_each(row, &stacks->rows) {
-		int depth = stacks_path(stacks, row->call, path);
+		int depth = stacks_path(&stacks->calls, row->call, path);
 
 		for (int i = 0; i < depth; i++) {
 			if (path[i] != wanted)

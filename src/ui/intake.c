@@ -43,10 +43,10 @@ static void take_frame(struct ui *ui, struct message *message)
 		message_keep(&ui->shown, ui->latest);
 	/* A new run, as after a reconnection, has yet to be told what the tab needs. */
 	if (replies_take_frame(ui, message)) {
-		struct subject opened = ui->opened;
+		bool details = ui->details;
 
 		views_choose_tab(ui, ui->show.view);
-		ui->opened = opened;
+		ui->details = details;
 	}
 }
 
@@ -75,8 +75,8 @@ static void take_status(struct ui *ui, const struct status *status)
 	if (status->summed != ui->status.summed)
 		ui->totals = status->summed;
 	if (status->found_pid) {
-		ui->selected = (struct subject){ status->found_pid, NONE, NONE };
-		ui->follow = true;
+		ui->subject = (struct subject){ status->found_pid, NONE, NONE };
+		ui->details = false;
 	}
 	ui->status = *status;
 	ui->rewinding = false;

@@ -80,7 +80,7 @@ static void say_unused(struct ui *ui, int key)
 /* The actions that work in every view. Returns whether it is one. */
 static bool act(struct ui *ui, enum action_id action)
 {
-	enum op instrument = views[ui->show.view]->gathers;
+	size_t instrument = views[ui->show.view]->gathers;
 
 	switch (action) {
 	case DO_GATHER:
@@ -88,6 +88,10 @@ static bool act(struct ui *ui, enum action_id action)
 				"X changes that back");
 		break;
 	case DO_STACKS:
+		if (ui->show.view != VIEW_STACKS)
+			ui->show.stacks_of = views[ui->show.view]->stacks_of
+						     ? views[ui->show.view]->stacks_of
+						     : NONE;
 		views_choose_tab(ui, VIEW_STACKS);
 		break;
 	case DO_NEXT_VIEW:

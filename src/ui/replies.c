@@ -1,5 +1,6 @@
 #include "ui/replies.h"
 
+#include "feed/settings.h"
 #include "report/status.h"
 #include "ui/requests.h"
 #include "ui/transport.h"
@@ -34,6 +35,8 @@ bool replies_take_frame(struct ui *ui, struct message *message)
 	if (ui_is_replay(ui))
 		return false;
 	requests->settled = true;
+	requests->asked_stacks = requests->settings.stacks ? requests->settings.stack_kinds : 0;
+	requests->first_stacks = requests->settings.stacks_of;
 	requests->preference = (struct preference){ .uid = NONE };
 	requests->watched = NO_SUBJECT;
 	requests->sleepers = message->frame.settings.sleepers;
@@ -60,12 +63,9 @@ static void tell(struct ui *ui, const struct reply *reply)
 		say(what, "The ring's size is now %s", brief_size(settings->ring_size).s);
 	else if (requests->op == OP_STREAM)
 		say(what, "The event stream is %s", settings->stream ? "on" : "off");
-	else if (requests->op == OP_STACKS)
-		say(what, "Stacks are %s gathered", settings->stacks ? "now" : "no longer");
-	else if (requests->op == OP_WAITS)
-		say(what, "Waits are %s gathered", settings->waits ? "now" : "no longer");
-	else if (requests->op == OP_NOISE)
-		say(what, "Noise is %s gathered", settings->noise ? "now" : "no longer");
+	else if (requests->op == OP_GATHER)
+		say(what, "%s %s gathered", setting_at(requests->instrument)->is,
+		    *setting_switch(settings, requests->instrument) ? "now" : "no longer");
 	else if (requests->op == OP_IPI_FILTER)
 		say(what, "IPI filter: %s", filter.s[0] ? filter.s : "none");
 	else

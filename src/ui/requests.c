@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/clock.h"
+#include "feed/settings.h"
 #include "report/status.h"
 #include "ui/terminal.h"
 
@@ -56,23 +57,34 @@ void requests_borrow_stream(struct ui *ui, bool needed)
 	}
 }
 
-static bool *switch_of(struct settings *settings, enum op op)
+bool requests_gathers(const struct ui *ui, size_t instrument)
 {
-	assert(op == OP_STACKS || op == OP_WAITS || op == OP_NOISE);
-	return op == OP_STACKS	? &settings->stacks
-	       : op == OP_WAITS ? &settings->waits
-				: &settings->noise;
+	return *setting_switch(&ui->requests.settings, instrument);
 }
 
-bool requests_gathers(struct ui *ui, enum op op)
+/* The next key builds on what the feed will make of this one. */
+void requests_gather(struct ui *ui, size_t instrument, bool on, const char *undo)
 {
-	return *switch_of(&ui->requests.settings, op);
+	struct request request = { .op = OP_GATHER,
+				   .settings = ui->requests.settings,
+				   .setting = instrument };
+
+	assert(setting_at(instrument)->is);
+	*setting_switch(&request.settings, instrument) = on;
+	settings_take(&ui->requests.settings, &request);
+	ui->requests.instrument = instrument;
+	requests_send(ui, request, undo);
 }
 
-void requests_gather(struct ui *ui, enum op op, bool on, const char *undo)
+void requests_stacks(struct ui *ui, int of, const char *undo)
 {
-	*switch_of(&ui->requests.settings, op) = on;
-	requests_send(ui, (struct request){ .op = op, .settings = ui->requests.settings }, undo);
+	struct settings *settings = &ui->requests.settings;
+	unsigned kinds = ui->requests.asked_stacks | 1U << of;
+
+	if (settings->stacks && settings->stack_kinds == kinds)
+		return;
+	settings->stack_kinds = kinds;
+	requests_gather(ui, SETTING(stacks), true, undo);
 }
 
 void requests_ipi_filter(struct ui *ui, const char *from, const char *to, unsigned reasons)
@@ -104,8 +116,9 @@ bool requests_clear_ipi_filter(struct ui *ui)
 /* The selected task keeps its row while it sleeps, and one with open details gives addresses. */
 static void tell_subject(struct ui *ui)
 {
-	bool addresses = !subject_equal(ui->opened, NO_SUBJECT);
-	struct subject subject = addresses ? ui->opened : ui->follow ? ui->selected : NO_SUBJECT;
+	bool addresses = ui->details;
+	struct subject subject =
+		addresses || subject_is_tasks(ui->subject) ? ui->subject : NO_SUBJECT;
 	struct requests *requests = &ui->requests;
 
 	if (subject_equal(subject, requests->watched) && addresses == requests->watching_addresses)
@@ -158,7 +171,7 @@ static void tell_sleepers(struct ui *ui)
 
 void requests_follow_user(struct ui *ui)
 {
-	ui->history.followed = ui->opened.group.kind ? ui->opened.group : ui->selected.group;
+	ui->history.followed = ui->subject.group;
 	if (ui_is_replay(ui) || !ui->requests.settled)
 		return;
 	tell_subject(ui);

@@ -11,9 +11,11 @@ void requests_source(struct ui *ui, int name, int hz, bool force, const char *un
 void requests_stream(struct ui *ui, bool on, unsigned kinds, const char *undo);
 /* For a view: turns the stream on if it is off, and off again unless the user has taken it over. */
 void requests_borrow_stream(struct ui *ui, bool needed);
-/* `op` is that of an instrument which a view turns on: stacks, waits or noise. */
-bool requests_gathers(struct ui *ui, enum op op);
-void requests_gather(struct ui *ui, enum op op, bool on, const char *undo);
+/* `instrument` is the SETTING() that turns it on. */
+bool requests_gathers(const struct ui *ui, size_t instrument);
+void requests_gather(struct ui *ui, size_t instrument, bool on, const char *undo);
+/* Has that kind gathered, and those that the run began with, and no other. */
+void requests_stacks(struct ui *ui, int of, const char *undo);
 void requests_ipi_filter(struct ui *ui, const char *from, const char *to, unsigned reasons);
 bool requests_clear_ipi_filter(struct ui *ui); /* false if there was none */
 struct line requests_ipi_filter_in_words(const struct settings *settings); /* as it is typed */

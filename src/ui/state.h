@@ -23,13 +23,16 @@ struct requests {
 	/* The last request that is to be answered. */
 	uint64_t sent; /* its id */
 	enum op op;
-	const char *undo; /* how to take it back */
+	size_t instrument; /* of OP_GATHER */
+	const char *undo;  /* how to take it back */
 
 	int before_tick;	 /* the source that `t` goes back to */
 	int refused;		 /* the source that `s` should now skip, or NONE */
 	struct source costly;	 /* waiting for the confirming key, if it has a rate */
 	struct source suspended; /* to restore after Ctrl-Z, if it has a name */
 	uint64_t suspend_by;	 /* if the sampling has not said by then that it stopped */
+	unsigned asked_stacks;	 /* the kinds that the run began with; no view takes them back */
+	int first_stacks;	 /* the kind that it asked for first, also if it gathers none */
 	bool stream_borrowed;	 /* a view turned it on, and will turn it off */
 
 	/* As the feed was last told. */
@@ -85,15 +88,13 @@ struct ui {
 	bool lent;	/* ssh has the terminal */
 	bool rewinding; /* a replay has jumped, and has not arrived yet */
 
+	/* What the user has picked, or NO_SUBJECT. Each view speaks of it, as far as it can. */
+	struct subject subject;
+
 	/* Where the user is. The tab is show.view, and these three open on top of it. */
-	struct subject opened; /* has its details on screen */
-	bool choosing;	       /* columns */
+	bool details;  /* of the subject */
+	bool choosing; /* columns */
 	bool help;
-	struct subject selected; /* in the table of tasks; other views may speak of it too */
-	bool follow;		 /* the selection stays with its task */
-	bool brings_subject; /* the view that was last left has subjects, and then this is its own
-			      */
-	struct subject brought;
 	struct sought_ipi sought;
 	bool leaves; /* the view has taken a key that leads to `next_tab` */
 	int next_tab;
@@ -120,6 +121,12 @@ static inline void ui_go_to_tab(struct ui *ui, int tab)
 {
 	ui->leaves = true;
 	ui->next_tab = tab;
+}
+
+static inline void ui_open_details(struct ui *ui, struct subject subject)
+{
+	ui->subject = subject;
+	ui->details = !subject_equal(subject, NO_SUBJECT);
 }
 
 /* Those of a group, by all the frames since the totals were zeroed. members_free() frees them. */

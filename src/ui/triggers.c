@@ -18,7 +18,7 @@ static void arm(struct ui *ui, const char *text)
 /* Returns whether the feed had to be asked for it. */
 static bool turn_on_instrument(struct ui *ui, const struct condition *condition)
 {
-	struct request request = { .settings = ui->requests.settings };
+	struct request request = { .op = OP_SPAN_ADD };
 	name_list spans = { 0 };
 
 	list_each(span, &ui->latest->frame.spans)
@@ -26,12 +26,14 @@ static bool turn_on_instrument(struct ui *ui, const struct condition *condition)
 			*list_add(&ui->scratch, &spans) = span->name;
 	request.span = condition_span(condition, &spans, &ui->scratch);
 
-	int op = request.span ? OP_SPAN_ADD : condition_switch_on(condition, &request.settings);
+	size_t instrument = condition_instrument(condition);
 
-	if (op == NONE)
+	if (request.span)
+		requests_send(ui, request, NULL);
+	else if (instrument && !requests_gathers(ui, instrument))
+		requests_gather(ui, instrument, true, NULL);
+	else
 		return false;
-	request.op = op;
-	requests_send(ui, request, NULL);
 	return true;
 }
 

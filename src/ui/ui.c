@@ -57,7 +57,7 @@ struct ui *ui_new(const struct presentation *presentation, struct error *error)
 				      .indexed = NAN,
 				      .sought = NAN,
 				      .at = NAN };
-	ui->selected = ui->requests.watched = ui->opened = NO_SUBJECT;
+	ui->subject = ui->requests.watched = NO_SUBJECT;
 	ui->requests.refused = ui->requests.suspended.name = NONE;
 	ui->requests.suspend_by = NEVER;
 	views_open(ui);

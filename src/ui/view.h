@@ -1,6 +1,7 @@
 /* What a view gives the screen. Its state is private: other files know only the size of it. */
 #pragma once
 
+#include "feed/settings.h"
 #include "ui/state.h"
 #include "ui/widgets/key_bar.h"
 #include "ui/widgets/scroll.h"
@@ -16,9 +17,10 @@ struct term {
 /* Any operation but `draw` and `act` may be NULL. */
 struct view {
 	const char *title;
-	char key;		    /* that opens a tab; 0 if it has none */
-	const char *question;	    /* that a tab answers */
-	enum op gathers;	    /* the request that turns on a tab's instrument; 0 for none */
+	char key;	      /* that opens a tab; 0 if it has none */
+	const char *question; /* that a tab answers */
+	size_t gathers;	      /* the SETTING() that turns on a tab's instrument; 0 for none */
+	int stacks_of;	      /* the kind of stacks that S opens from it; 0 for the run's own */
 	const struct binding *keys; /* its own */
 	const enum action_id *bar;  /* for the function bar, the most useful first */
 	const struct term *terms;   /* they end with no name */
@@ -55,8 +57,8 @@ struct view {
 	const char *(*label)(const void *self, const struct ui *ui, enum action_id action);
 	/* Says what action a click within its last drawing is, or DO_NOTHING. */
 	enum action_id (*click)(void *self, struct ui *ui, int y, int x);
-	/* What the user has picked in it, if anything, for the next view to speak of. */
-	struct subject (*subject)(const void *self, const struct ui *ui);
+	/* As it is left, for one whose cursor becomes ui->subject only then. */
+	void (*leave)(void *self, struct ui *ui);
 	/* Adds a few words on something that the user should come and look at. */
 	void (*alert)(const void *self, struct line *alerts);
 	/* How long its totals are, if they are not those of ui->frame. NaN if it has none. */

@@ -48,7 +48,7 @@ void views_forget(struct ui *ui)
 /* What is beneath the help and the column chooser. */
 static int underneath(const struct ui *ui)
 {
-	return subject_equal(ui->opened, NO_SUBJECT) ? ui->show.view : VIEW_DETAILS;
+	return ui->details ? VIEW_DETAILS : ui->show.view;
 }
 
 void views_choose_tab(struct ui *ui, int tab)
@@ -56,12 +56,10 @@ void views_choose_tab(struct ui *ui, int tab)
 	const struct view *left = views[underneath(ui)];
 
 	assert(tab >= 0 && tab < VIEW_COUNT);
-	ui->brings_subject = left->subject;
-	if (left->subject)
-		ui->brought = left->subject(ui->view_states[underneath(ui)], ui);
+	if (left->leave)
+		left->leave(ui->view_states[underneath(ui)], ui);
 	ui->show.view = tab;
-	ui->opened = NO_SUBJECT;
-	ui->help = ui->choosing = false;
+	ui->details = ui->help = ui->choosing = false;
 	for (int i = 0; i < ALL_VIEWS; i++)
 		if (i != tab && views[i]->show)
 			views[i]->show(ui->view_states[i], ui, false);

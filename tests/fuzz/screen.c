@@ -35,6 +35,7 @@ static void open_terminal(size_t seed)
 struct ui *screen_begin(size_t seed)
 {
 	struct presentation presentation = { .origin = ORIGIN_REPLAY,
+					     .stacks_of = NONE,
 					     .listing = { .filter.uid = NONE,
 							  .sort = column_place(COLUMN_CPU) },
 					     .theme = "dark" };

@@ -2,7 +2,7 @@
 import collections
 import subprocess
 
-from frames import BUSY, samples
+from frames import BUSY, count, ipi_list, samples
 
 Stack = collections.namedtuple("Stack", "comm pid tid cpu cut user kernel count ns")
 
@@ -32,6 +32,29 @@ def stacks(frames, **fields):
     return found
 
 
+def of_kind(frames, kind):
+    """Those that have that set, with it in the place of their first."""
+    return [{**frame, "stacks": {**frame["stacks"], **each}} for frame in frames if frame["stacks"]
+            for each in (frame["stacks"], *frame["stacks"].get("others", ()))
+            if each["of"] == kind]
+
+
+def check_three_kinds(frames, truth):
+    """Of `load membarrier 0,1 SECONDS NUMBER` under a filter, each set against its own counts."""
+    cpu, wait, ipi = (of_kind(frames, kind) for kind in ("cpu", "wait", "ipi"))
+    assert len(cpu) == len(wait) == len(ipi) == len(frames)
+    check_stack_sums(wait + ipi)
+    check_stack_sums(cpu, lambda task: True)
+    assert total(stacks(ipi, tid=truth["pid"])) == count(
+        ipi_list(frames, "senders", tid=truth["pid"])) > 0
+    for frame in wait:
+        waited = sum(row[f"{term}_ns"] for row in frame["walls"]
+                     for term in ("runnable", "throttled", "blocked"))
+        assert abs(frame["stacks"]["samples"] - waited / 1e3) <= len(frame["stacks"]["rows"]) + len(
+            frame["waits"])
+    assert total(stacks(wait)) > 0
+
+
 def total(some):
     return sum(stack.count for stack in some)
 
@@ -49,8 +72,8 @@ def check_stack_sums(frames, whose=None):
     for frame in frames:
         section = frame["stacks"]
         assert section["samples"] == section["whole"] + sum(section["cut"].values())
-        for cause, count in [(None, section["whole"]), *section["cut"].items()]:
-            assert total(stacks([frame], cut=cause)) == count
+        for cause, number in [(None, section["whole"]), *section["cut"].items()]:
+            assert total(stacks([frame], cut=cause)) == number
         rows = [task for task in frame["tasks"] if whose(task)] if whose else frame["cpus"]
         assert section["of"] != "cpu" or section["samples"] == samples(rows, *BUSY)
 

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from frames import check_sums, count, ipi_list, samples, tasks
-from stacks import check_stack_sums, heaviest, stacks, total
+from frames import check_sums, count, samples, tasks
+from stacks import check_three_kinds, heaviest, stacks, total
 
 pytestmark = pytest.mark.gate
 
@@ -52,8 +52,11 @@ def test_noise_loads_and_counts(guest):
     assert count([row for row in suffered if row["kind"] == "timer"], "count") > 0
 
 
-def test_the_stacks_of_raises_load_and_count(guest):
-    result = guest.run("start --stacks-of ipi -S none; load membarrier 0,1 60 100; stop")
-    check_stack_sums(result.frames)
-    assert total(stacks(result.frames, tid=result.truth["pid"])) == count(
-        ipi_list(result.frames, "senders", tid=result.truth["pid"])) > 0
+def test_three_kinds_of_stacks_load_and_count_at_once_and_leave_the_verifier_room(guest):
+    result = guest.run("""start -F 99 -d 0.3 --stacks-of ipi,cpu,wait -p $$ --children; more 1
+        load membarrier 0,1 60 100; grep -h verified_insns /proc/$monitor/fdinfo/* 2>&-; stop""")
+    assert {frame["stacks"]["of"] for frame in result.frames} == {"ipi"}
+    check_three_kinds(result.frames, result.truth)
+    # Each stage of the unwinder is a program, and each program may take a million steps.
+    steps = list(map(int, re.findall(r"^verified_insns:\s*(\d+)", result.out, re.M)))
+    assert len(steps) > 30 and max(steps) < 100000

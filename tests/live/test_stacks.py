@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 from frames import check_sums, count, five_sigma, ipi_list, samples, tasks
-from stacks import (SPINNER, check_stack_sums, compile_c, heaviest, settled, stacks, total,
-                    until_read)
+from stacks import (SPINNER, check_stack_sums, check_three_kinds, compile_c, heaviest, of_kind,
+                    settled, stacks, total, until_read)
 
 FROM_START = r"_start;__libc_start_main;[^;]+;main;(load_routes;)?"
 FROM_CLONE = r"[^;]+;[^;]+;"
@@ -296,6 +296,26 @@ def test_the_stacks_of_ipis_are_their_senders(machine):
     cut, user = heaviest(own)
     assert (cut, user[-3:]) == (None, ("main", "load_membarrier", "syscall"))
     assert not [stack for stack in own if re.search("bpf|trace", stack.kernel[-1])]
+
+
+@pytest.mark.parametrize("way", ["", "--ssh here --ssh-command 'sh link'"], ids=["live", "ssh"])
+def test_three_kinds_come_at_once_also_from_a_recording_and_an_export_has_the_first(host, way):
+    result = host.run(f"""echo 'for last; do :; done; exec sh -c "$last"' >link
+        start -d 0.2 {way} --stacks-of ' Wait, cpu,ipi' -p $$ --children --record file --folded f
+        more 1; load membarrier 0,1 60 2000; more 1; stop
+        sampletop --replay file --stacks-of ipi --folded i
+        for export in f i; do
+            awk '{{ n += $NF }} END {{ print "{{\\"lines\\":" n "}}" }}' $export
+        done
+        sampletop --replay file --view stacks | grep ^Stacks | head -n 3""")
+    frames = result.frames
+    check_three_kinds(frames, result.truth)
+    assert [export["lines"] for export in result.having("lines")] == [
+        total(stacks(of_kind(frames, kind))) for kind in ("wait", "ipi")]
+    assert re.search(r"Stacks: \S+ of waiting.*\nStacks: \d+ samples?,.*\nStacks: \d+ raise",
+                     result.out)
+    assert heaviest(stacks(of_kind(frames, "ipi"), tid=result.truth["pid"]))[1][-2:] == (
+        "load_membarrier", "syscall")
 
 
 def test_where_user_memory_must_not_be_read_there_are_kernel_stacks_alone(host):

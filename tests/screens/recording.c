@@ -133,7 +133,7 @@ static void add_stacks(struct message *message)
 
 	for (size_t i = 0; i < COUNT_OF(rows); i++)
 		generate_stack(&sum, rows[i].stack, rows[i].frames);
-	message->frame.stacks = stacks_copy(&sum.frame.stacks, &message->arena);
+	message->frame.stacks = stack_sets_copy(&sum.frame.stacks, &message->arena);
 	frame_sum_clear(&sum);
 }
 

@@ -210,7 +210,7 @@ def test_the_drops_view_shows_a_losing_recorder_and_resizes_our_ring(tmp_path, l
         terminal.expect("own: 4k")
         recorder = load("perf-ring", "1", "120", "5000000")
         terminal.expect(rf"perf-ring \({recorder.pid}\) drops [\d.]+k?/s")
-        terminal.expect(r"own +\d+ events +4k .* [+*#]+\n", "5")
+        terminal.expect(r"own +\d+ events +4k .* [+*#]\S*\n", "5")
         terminal.expect(r"own events: raise --ring-size")
         terminal.expect(r"own data has losses: .*\n?.*IPIs unseen \d", "Space")
         terminal.expect(r"own +\d+ events +16M .* \.+[:+*#]+", "b", "16M", "Enter")

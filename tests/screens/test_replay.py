@@ -39,7 +39,8 @@ def test_format_1_opens_whole_in_every_view(replay):
          "noise": None, "noise_rest": None, "memory": None,
          "cpus": [{**cpu, "runnable_ns": None, "hz": None, "irq_pct": None} for cpu in f["cpus"]],
          "cost": {**f["cost"], "hooks_pct": None},
-         "settings": {**f["settings"], "stacks": False, "stacks_of": "cpu", "waits": False,
+         "settings": {**f["settings"], "stacks": False, "stacks_of": "cpu",
+                      "stack_kinds": ["cpu"], "waits": False,
                       "noise": False, "sleepers": "none"}}
         for f in whole.frames]
     assert tasks(rewritten.frames, cgroup="/") == [

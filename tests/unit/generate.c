@@ -32,7 +32,11 @@ struct message *generate_frame(int cpus, uint64_t seq)
 		.cost = { 0.2, 0.6, 0.1 },
 		.system = { { 1.5, 1.25, 0.75 }, 4200, 12 },
 		.source = { SOURCE_JITTER, 499, 499 },
-		.settings = { .delay = 1, .hz = 499, .reasons = ALL_REASONS, .kinds = ALL_KINDS },
+		.settings = { .delay = 1,
+			      .hz = 499,
+			      .reasons = ALL_REASONS,
+			      .kinds = ALL_KINDS,
+			      .stack_kinds = 1 << STACKS_OF_CPU },
 		.memory = { true, UINT64_C(64) << 30, UINT64_C(41) << 30, UINT64_C(8) << 30,
 			    UINT64_C(7) << 30 },
 		.filtered.known = true,
@@ -138,16 +142,21 @@ struct task *generate_task(struct message *message, const struct cpu *cpu, int p
 
 void generate_stack(struct frame_sum *sum, struct stack stack, const char *frames)
 {
+	generate_stack_of(sum, STACKS_OF_CPU, stack, frames);
+}
+
+void generate_stack_of(struct frame_sum *sum, int of, struct stack stack, const char *frames)
+{
 	char *copy = xstrdup(frames), *rest = *frames ? copy : NULL;
 
-	sum->frame.stacks.counts.known = true;
 	stack.call = NONE;
 	for (const char *name; (name = strsep(&rest, ";"));) {
-		struct function function = { name, *name == 'k' ? "kernel" : "app", *name == 'k' };
+		struct function function = { name, *name == 'k' ? "kernel" : "app",
+					     *name == 'k' ? FUNCTION_KERNEL : FUNCTION_NATIVE };
 
 		stack.call = stacks_call(sum, stack.call, stacks_function(sum, &function));
 	}
-	stacks_count(sum, &stack);
+	stacks_count(sum, of, &stack);
 	free(copy);
 }
 

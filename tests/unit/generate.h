@@ -17,6 +17,7 @@ struct task *generate_task(struct message *message, const struct cpu *cpu, int p
 /* Adds one stack to a sum. Its frames are "outer;inner", and a kernel function's name begins with
  * k. */
 void generate_stack(struct frame_sum *sum, struct stack stack, const char *frames);
+void generate_stack_of(struct frame_sum *sum, int of, struct stack stack, const char *frames);
 /* Adds a wait to a sum, and its time to its thread's wall. */
 void generate_wait(struct frame_sum *sum, struct wait wait);
 /* Every CPU interrupts every other `count` times. */

@@ -1,5 +1,6 @@
 /* Stacks through sums, bounds, JSON and the flame graph: no count may be lost or made. */
 #include "base/text.h"
+#include "collect/stacks/memory_layout.h"
 #include "generate.h"
 #include "io/json/json.h"
 #include "model/stacks/section.h"
@@ -7,7 +8,6 @@
 #include "stats/flame.h"
 #include "unit.h"
 
-#include "collect/stacks/memory_layout.h"
 static struct weight draw_weight(struct random *random)
 {
 	uint64_t count = 1 + random_below(random, 9);
@@ -15,7 +15,8 @@ static struct weight draw_weight(struct random *random)
 	return weight_of_time(count, 0, (double)count * (1e6 + 2e6 * random_unit(random)));
 }
 
-static struct frame_sum draw_stacks(struct random *random, int rows)
+/* Of the first so many kinds. */
+static struct frame_sum draw_stacks(struct random *random, int rows, int kinds)
 {
 	struct frame_sum sum = { .frame.seconds = 1 };
 
@@ -32,13 +33,13 @@ static struct frame_sum draw_stacks(struct random *random, int rows)
 		for (int depth = random_below(random, 8); depth; depth--)
 			text_append(frames, sizeof(frames), "%s%c", frames[0] ? ";" : "",
 				    'g' + random_below(random, 6));
-		generate_stack(&sum, stack, frames);
+		generate_stack_of(&sum, kinds > 1 ? random_below(random, kinds) : 0, stack, frames);
 	}
 	return sum;
 }
 
 /* The same for any order of the lists, and for rows that are split or joined. */
-static uint64_t fingerprint(const struct stacks *stacks)
+static uint64_t fingerprint_of_set(const struct stacks *stacks)
 {
 	int path[STACK_DEPTH_MAX];
 	uint64_t sum = 0;
@@ -48,7 +49,7 @@ static uint64_t fingerprint(const struct stacks *stacks)
 
 		text_append(text, sizeof(text), "%s %d %d %d %d", row->comm, row->pid, row->tid,
 			    row->cpu, row->cut);
-		for (int i = stacks_path(stacks, row->call, path); i--;)
+		for (int i = stacks_path(&stacks->calls, row->call, path); i--;)
 			text_append(text, sizeof(text), ";%s", stacks->functions.v[path[i]].name);
 		sum += text_hash(text) *
 		       (row->weight.count + 3 * row->weight.ns + 7 * row->weight.variance_us2);
@@ -56,15 +57,49 @@ static uint64_t fingerprint(const struct stacks *stacks)
 	return sum;
 }
 
-static void assert_counts_hold(const struct stacks *stacks, uint64_t samples)
+static uint64_t fingerprint(const struct stack_sets *sets)
 {
-	struct stacks counted = *stacks;
+	uint64_t sum = 0;
 
-	stacks_recount(&counted);
-	assert_int_equal(stacks->counts.all.count, samples);
-	assert_int_equal(counted.counts.all.count, samples);
-	assert_int_equal(counted.counts.whole, stacks->counts.whole);
-	assert_memory_equal(counted.counts.cut, stacks->counts.cut, sizeof(counted.counts.cut));
+	stack_sets_each(of, sets) {
+		struct stacks stacks = stacks_of_kind(sets, of);
+
+		sum += fingerprint_of_set(&stacks) * (uint64_t)(2 * of + 1);
+	}
+	return sum;
+}
+
+/* Each set counts differently, so that no row can go into another unseen. */
+static uint64_t samples_in(const struct stack_sets *sets)
+{
+	uint64_t sum = 0;
+
+	stack_sets_each(of, sets)
+		sum += sets->of[of].counts.all.count << 20 * of;
+	return sum;
+}
+
+static size_t rows_in(const struct stack_sets *sets)
+{
+	size_t rows = 0;
+
+	stack_sets_each(of, sets)
+		rows += sets->of[of].rows.n;
+	return rows;
+}
+
+static void assert_counts_hold(const struct stack_sets *sets, uint64_t samples)
+{
+	assert_int_equal(samples_in(sets), samples);
+	stack_sets_each(of, sets) {
+		const struct stack_counts *stated = &sets->of[of].counts;
+		struct stacks counted = stacks_of_kind(sets, of);
+
+		stacks_recount(&counted);
+		assert_int_equal(counted.counts.all.count, stated->all.count);
+		assert_int_equal(counted.counts.whole, stated->whole);
+		assert_memory_equal(counted.counts.cut, stated->cut, sizeof(stated->cut));
+	}
 }
 
 TEST(merged_stacks_are_the_sum_of_their_parts_however_they_are_bracketed)
@@ -76,10 +111,10 @@ TEST(merged_stacks_are_the_sum_of_their_parts_however_they_are_bracketed)
 		uint64_t print = 0, samples = 0;
 
 		for (int i = 0; i < 4; i++) {
-			struct frame_sum part = draw_stacks(&random, 200);
+			struct frame_sum part = draw_stacks(&random, 200, 1 + i % STACKS_KINDS);
 
 			print += fingerprint(&part.frame.stacks);
-			samples += part.frame.stacks.counts.all.count;
+			samples += samples_in(&part.frame.stacks);
 			frame_merge(&flat, &part.frame);
 			frame_merge(i > round % 3 ? &inner : &outer, &part.frame);
 			frame_merge(&flat, &(struct frame){ 0 }); /* in which stacks were off */
@@ -88,7 +123,7 @@ TEST(merged_stacks_are_the_sum_of_their_parts_however_they_are_bracketed)
 		frame_merge(&outer, &inner.frame);
 		assert_int_equal(fingerprint(&flat.frame.stacks), print);
 		assert_int_equal(fingerprint(&outer.frame.stacks), print);
-		assert_int_equal(outer.frame.stacks.rows.n, flat.frame.stacks.rows.n);
+		assert_int_equal(rows_in(&outer.frame.stacks), rows_in(&flat.frame.stacks));
 		assert_counts_hold(&outer.frame.stacks, samples);
 		frame_sum_clear(&flat);
 		frame_sum_clear(&inner);
@@ -101,24 +136,27 @@ TEST(stacks_fit_any_bounds_and_the_heaviest_goes_last)
 	struct random random = random_seeded(17);
 
 	for (int round = 0; round < 60; round++) {
-		struct frame_sum sum = draw_stacks(&random, 1000);
-		struct stack_bounds bounds = { 2 + random_below(&random, 1200),
+		struct frame_sum sum = draw_stacks(&random, 1000, 1 + round % STACKS_KINDS);
+		struct stack_bounds bounds = { STACKS_KINDS + 1 + random_below(&random, 1200),
 					       3 + random_below(&random, 2500),
 					       3 + random_below(&random, 8),
 					       20 + random_below(&random, 40) };
-		struct stacks *stacks = &sum.frame.stacks;
+		const struct stack_sets *sets = &sum.frame.stacks;
 
 		generate_stack(&sum,
 			       (struct stack){ 1, 1, 1, NONE, .comm = "heavy",
 					       weight_of_time(100000, 0, 2e11) },
 			       "g;h;i");
 
-		uint64_t samples = stacks->counts.all.count, whole = stacks->counts.whole;
+		uint64_t samples = samples_in(sets), whole = sets->of[STACKS_OF_CPU].counts.whole;
 
 		stacks_fit(&sum, bounds);
-		assert_true(stacks->rows.n <= bounds.rows && stacks->calls.n <= bounds.calls &&
+
+		struct stacks sampled = stacks_of_kind(sets, STACKS_OF_CPU), *stacks = &sampled;
+
+		assert_true(rows_in(sets) <= bounds.rows && stacks->calls.n <= bounds.calls &&
 			    stacks->functions.n <= bounds.functions);
-		assert_counts_hold(stacks, samples);
+		assert_counts_hold(sets, samples);
 		assert_true(stacks->counts.whole <= whole &&
 			    stacks->counts.whole + stacks->counts.cut[CUT_TABLE_FULL] >= whole);
 		if (bounds.functions >= 6 && bounds.name_bytes >= 27 && bounds.rows > 200)
@@ -149,8 +187,9 @@ static void assert_boxes_tile(const struct flame *flame, bool reversed)
 TEST(both_flame_graphs_and_both_tables_agree_on_every_function)
 {
 	struct random random = random_seeded(18);
-	struct frame_sum sum = draw_stacks(&random, 3000);
-	const struct stacks *stacks = &sum.frame.stacks;
+	struct frame_sum sum = draw_stacks(&random, 6000, 2);
+	const struct stacks sampled = stacks_of_kind(&sum.frame.stacks, STACKS_OF_CPU),
+			    *stacks = &sampled;
 	struct arena arena = { 0 };
 	struct flame down = flame_build(stacks, false, &arena),
 		     up = flame_build(stacks, true, &arena);
@@ -196,7 +235,8 @@ TEST(a_flame_graph_of_too_many_boxes_is_bounded_and_still_adds_up)
 		generate_stack(&sum, stack, frames);
 	}
 
-	struct flame flame = flame_build(&sum.frame.stacks, false, &arena);
+	struct stacks stacks = stacks_of_kind(&sum.frame.stacks, STACKS_OF_CPU);
+	struct flame flame = flame_build(&stacks, false, &arena);
 
 	assert_in_range(flame.nodes.n, FLAME_NODES_MAX, FLAME_NODES_MAX + 2);
 	assert_boxes_tile(&flame, false);
@@ -221,7 +261,9 @@ TEST(a_filter_keeps_the_stacks_of_its_task_that_have_given_up_their_ids)
 	generate_stack(&sum, (struct stack){ NONE, NONE, NONE, NONE, .comm = "theirs", { 16 } },
 		       "g");
 	message->frame.stacks = sum.frame.stacks;
-	assert_int_equal(filter_stacks(&filter, &message->frame, &message->arena).counts.all.count,
+	assert_int_equal(filter_stacks(&filter, &message->frame, &message->arena)
+				 .of[STACKS_OF_CPU]
+				 .counts.all.count,
 			 7);
 	frame_sum_clear(&sum);
 	message_drop(message);
@@ -241,11 +283,13 @@ TEST(one_cut_stack_in_a_million_is_not_shown_as_all_whole)
 TEST(stacks_come_back_from_json_as_they_were)
 {
 	struct random random = random_seeded(19);
-	struct frame_sum sum = draw_stacks(&random, 500);
+	struct frame_sum sum = draw_stacks(&random, 500, STACKS_KINDS);
 	struct message *frame = generate_frame(2, 0);
 	struct error error;
 	size_t size;
 
+	sum.frame.stacks.first = STACKS_OF_WAIT;
+	sum.frame.stacks.functions.v->kind = FUNCTION_JIT;
 	frame->frame.stacks = sum.frame.stacks;
 
 	char *line = json_text(frame, NULL, &size);
@@ -253,7 +297,10 @@ TEST(stacks_come_back_from_json_as_they_were)
 
 	assert_non_null(again);
 	assert_int_equal(fingerprint(&again->frame.stacks), fingerprint(&sum.frame.stacks));
-	assert_counts_hold(&again->frame.stacks, sum.frame.stacks.counts.all.count);
+	assert_counts_hold(&again->frame.stacks, samples_in(&sum.frame.stacks));
+	assert_contains(line, "\"stacks\":{\"of\":\"wait\"");
+	assert_int_equal(again->frame.stacks.first, STACKS_OF_WAIT);
+	assert_int_equal(again->frame.stacks.functions.v->kind, FUNCTION_JIT);
 	free(line);
 	message_drop(again);
 	message_drop(frame);
@@ -269,6 +316,12 @@ TEST(stacks_that_point_outside_their_frame_are_refused)
 		{ "\"rows\":[{\"call\":0,\"count\":1}]", "stacks.rows" },
 		{ "\"rows\":[{\"count\":9999999999999}]", "stacks.rows" },
 		{ "\"rows\":[{\"count\":2}]", "the sums of the rows" },
+		{ "\"rows\":[{\"count\":1}],\"others\":[{\"of\":\"cpu\",\"samples\":0,\"whole\":0}"
+		  "]",
+		  "no other set" },
+		{ "\"rows\":[{\"count\":1}],\"others\":[{\"of\":\"ipi\",\"rows\":[{\"call\":0,"
+		  "\"count\":1}]}]",
+		  "a call of the list" },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(faults); i++) {

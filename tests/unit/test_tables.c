@@ -34,13 +34,14 @@ TEST(every_value_of_an_enum_has_its_name)
 	assert_int_equal(names_in(event_names), EVENT_KINDS);
 	assert_int_equal(names_in(feature_names), FEATURE_COUNT);
 	assert_int_equal(names_in(feature_state_names), FEATURE_STATES);
-	assert_int_equal(names_in(op_names), OP_REMOTE_END);
+	assert_int_equal(names_in(op_names), OP_GATHER);
 }
 
 TEST(every_request_that_can_be_sent_has_an_instrument_to_take_it)
 {
-	/* These two belong to the live feed and to the server. */
-	uint64_t taken = OP_BIT(OP_DELAY) | OP_BIT(OP_ACK);
+	/* These belong to the live feed and to the server. */
+	uint64_t taken = OP_BIT(OP_DELAY) | OP_BIT(OP_GATHER) | OP_BIT(OP_IPI_FILTER) |
+			 OP_BIT(OP_STREAM) | OP_BIT(OP_ACK);
 
 	for (const struct instrument *const *row = instruments; *row; row++)
 		taken |= (*row)->requests;

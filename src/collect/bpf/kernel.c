@@ -213,6 +213,8 @@ bool kernel_open(struct kernel *kernel, const struct setup *setup, struct error 
 
 void kernel_close(struct kernel *kernel)
 {
+	assert(!kernel->objects.n);
+	free(kernel->objects.v);
 	loader_free(&kernel->loader);
 	/* After the hooks are gone, as to unmount starts an expedited grace period of RCU. */
 	if (kernel->tracefs >= 0)

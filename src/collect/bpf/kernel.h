@@ -23,10 +23,11 @@ struct kernel {
 	struct machine machine;
 	struct loader loader;
 	struct constants constants;
-	struct samples_bpf *samples; /* its maps and programs are in samples.skel.h */
-	struct bpf_object *ipis;     /* that counts IPIs; NULL if it could not be loaded */
-	struct bpf_object
-		*thread_states; /* that has the table of waiting threads, while waits are on */
+	struct samples_bpf *samples;   /* its maps and programs are in samples.skel.h */
+	struct bpf_object *ipis;       /* that counts IPIs; NULL if it could not be loaded */
+	LIST(struct object *) objects; /* the optional ones that are open; see object.h */
+	uint64_t closed_recursion_misses;
+	const struct object *thread_states; /* that has that table, while waits are on */
 	struct feature features[FEATURE_COUNT];
 	struct arena arena; /* of the features' reasons */
 	struct map symbols; /* the names of kernel addresses, once they have been asked for */
@@ -58,6 +59,11 @@ bool kernel_open(struct kernel *kernel, const struct setup *setup, struct error 
 void kernel_close(struct kernel *kernel);
 /* Gives a further object, before it is loaded, the maps that all objects share. */
 void kernel_share(const struct kernel *kernel, struct bpf_object *object);
+
+static inline uint32_t slots_in(uint32_t sets)
+{
+	return sets * SLOT_WAYS;
+}
 
 static inline bool kernel_has(const struct kernel *kernel, int feature)
 {

@@ -78,6 +78,11 @@ static const char *hook_of(const struct bpf_program *program)
 	return slash && strncmp(section, "iter/", 5) != 0 ? slash + 1 : NULL;
 }
 
+bool loader_would_attach(const struct bpf_program *program)
+{
+	return hook_of(program) && in_use(program);
+}
+
 bool loader_hides(const char *hook)
 {
 	const char *list = getenv("SAMPLETOP_HIDE_HOOKS");
@@ -98,6 +103,13 @@ bool loader_avoids(const struct loader *loader, const char *tracepoint)
 	return loader->irq_work_loops &&
 	       (!strcmp(tracepoint, "ipi_exit") || !strcmp(tracepoint, "irq_handler_exit"));
 #endif
+}
+
+/* An interrupt whose end is not seen would seem to last. */
+bool loader_avoids_pair(const struct loader *loader, const char *tracepoint)
+{
+	return loader_avoids(loader, tracepoint) ||
+	       (!strcmp(tracepoint, "irq_work_entry") && loader_avoids(loader, "irq_work_exit"));
 }
 
 /* BTF has a typedef for each raw tracepoint. */
@@ -231,7 +243,7 @@ static void attach_some(struct loader *loader, struct bpf_object *object, const 
 
 	bpf_object__for_each_program(program, object)
 		if ((strncmp(bpf_program__name(program), prefix, strlen(prefix)) == 0) == having &&
-		    hook_of(program) && in_use(program) &&
+		    loader_would_attach(program) &&
 		    !loader_keep(loader, program, bpf_program__attach(program)))
 			mark_missing(program);
 }

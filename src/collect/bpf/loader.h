@@ -22,6 +22,7 @@ struct loader {
 bool loader_init(struct loader *loader, bool verbose, struct error *error);
 /* Whether a hook on that tracepoint would keep a CPU in irq_work for ever. */
 bool loader_avoids(const struct loader *loader, const char *tracepoint);
+bool loader_avoids_pair(const struct loader *loader, const char *tracepoint); /* or its end */
 void loader_done(struct loader *loader); /* frees the BTF, which is megabytes */
 void loader_detach(struct loader *loader);
 void loader_free(struct loader *loader);
@@ -46,6 +47,8 @@ void *loader_map_memory(struct loader *loader, const struct bpf_map *map);
 bool loader_run(const struct bpf_program *program, uint64_t first, uint64_t second);
 /* Keeps a link until loader_free(). False if it is NULL. */
 bool loader_keep(struct loader *loader, const struct bpf_program *program, struct bpf_link *link);
+/* Whether it is to be loaded, and attached to a hook that its section names. */
+bool loader_would_attach(const struct bpf_program *program);
 /* Attaches every tracing program. One that fails counts as missing from then on. */
 void loader_attach(struct loader *loader, struct bpf_object *object);
 /* The same, beginning with the programs whose names begin with `first`. */

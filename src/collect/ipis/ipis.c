@@ -230,16 +230,8 @@ static void arm(void *self, struct collection *collection)
 static bool take_request(void *self, struct collection *collection, const struct request *request,
 			 struct message *reply, struct error *error)
 {
-	struct settings settings = collection->plan.settings;
-
-	if (request->op == OP_AUDIT) {
-		set_audit(self, collection, request->settings.audit);
-		return true;
-	}
-	settings.from = request->settings.from;
-	settings.to = request->settings.to;
-	settings.reasons = request->settings.reasons;
-	return collection_switch(collection, &settings, error);
+	set_audit(self, collection, request->settings.audit);
+	return true;
 }
 
 static void close_ipis(void *self)
@@ -252,7 +244,7 @@ static void close_ipis(void *self)
 
 const struct instrument ipis_instrument = {
 	.size = sizeof(struct ipis),
-	.requests = OP_BIT(OP_IPI_FILTER) | OP_BIT(OP_AUDIT),
+	.requests = OP_BIT(OP_AUDIT),
 	.load = load,
 	.check = check,
 	.open = open_ipis,

@@ -1,8 +1,8 @@
 /* The noise instrument: when its programs are there, and how their bank becomes a frame's section.
  */
-#include "collect/bpf/access.h"
+#include <errno.h>
+
 #include "collect/bpf/features.h"
-#include "collect/bpf/hazards.h"
 #include "collect/instrument.h"
 #include "collect/noise/names.h"
 #include "model/sum.h"
@@ -12,38 +12,24 @@
 
 struct noise_gathering {
 	struct noise_programs programs;
-	uint64_t recursion, unseen, unfollowed; /* so far */
+	uint64_t unseen, unfollowed; /* so far */
 };
 
 /* Only --check pays for loading the programs just to see. */
 static void check(void *self, struct collection *collection)
 {
 	struct kernel *kernel = &collection->kernel;
-	const char *hook = noise_programs_missing(kernel);
-	struct noise_programs programs = { 0 };
-	struct error why;
-	int code;
+	struct noise_programs trial = { 0 };
 
-	if (access_locked_down()) {
-		features_set(kernel, FEATURE_NOISE, FEATURE_DENIED,
-			     "kernel lockdown (confidentiality) forbids reading what interrupts a "
-			     "task; boot with lockdown=integrity");
-	} else if (hook) {
-		fail(&why, "this kernel offers no hook on %s; %s", hook,
-		     loader_avoids(&kernel->loader, hook) ? IRQ_WORK_LOOP_REMEDY
-							  : "boot one with tracing");
-		features_set(kernel, FEATURE_NOISE, FEATURE_UNSUPPORTED, why.text);
-	} else if (collection->setup.check && (code = noise_programs_load(&programs, kernel))) {
-		int state = access_explain_bpf(code, &why);
-
-		features_set(kernel, FEATURE_NOISE, state, why.text);
-	}
+	if (features_require_hooks(kernel, FEATURE_NOISE, noise_hooks, "what interrupts a task") &&
+	    collection->setup.check)
+		features_note_load(kernel, FEATURE_NOISE, noise_programs_load(&trial, kernel));
+	object_close(trial.object);
 	if (!loader_has_tracepoint(&kernel->loader, "nmi_handler"))
 		features_set(
 			kernel, FEATURE_NOISE_NMI, FEATURE_UNSUPPORTED,
 			"this kernel offers no hook on NMIs, which only x86 has; their time is in "
 			"what they stopped, or in the row of their interrupt");
-	noise_programs_close(&programs);
 }
 
 static bool wanted(const struct settings *settings)
@@ -55,32 +41,15 @@ static bool open_noise(void *self, struct collection *collection, struct error *
 {
 	struct noise_programs *programs = &((struct noise_gathering *)self)->programs;
 	struct kernel *kernel = &collection->kernel;
-	struct error why;
-
-	if (!kernel_has(kernel, FEATURE_NOISE))
-		return fail(error, "noise cannot be measured here: %.600s",
-			    kernel->features[FEATURE_NOISE].why);
-
-	int code = noise_programs_load(programs, kernel);
+	int code =
+		kernel_has(kernel, FEATURE_NOISE) ? noise_programs_load(programs, kernel) : ENOTSUP;
 
 	if (!code) {
 		noise_programs_follow(programs, collection->watched);
 		code = noise_programs_start(programs);
 	}
-	if (code)
-		access_explain_bpf(code, &why);
-	return !code || fail(error, "noise cannot be measured here: %.600s", why.text);
-}
-
-static bool take_request(void *self, struct collection *collection, const struct request *request,
-			 struct message *reply, struct error *error)
-{
-	struct settings settings = collection->plan.settings;
-
-	if (settings.noise == request->settings.noise)
-		return true;
-	settings.noise = request->settings.noise;
-	return collection_switch(collection, &settings, error);
+	return features_explain(kernel, FEATURE_NOISE, code, "noise cannot be measured here",
+				error);
 }
 
 static void arm(void *self, struct collection *collection)
@@ -235,7 +204,6 @@ static void read_bank(void *self, struct reading *reading)
 	struct frame_sum sum = {
 		.frame.noise = { .known = true, .narrowed = reading->kernel->constants.filtering }
 	};
-	uint64_t recursion = loader_recursion_misses(&programs->loader);
 
 	for (int table = 0; table < ROW_TABLES; table++)
 		take_rows(programs, reading, table, &sum);
@@ -246,31 +214,22 @@ static void read_bank(void *self, struct reading *reading)
 	take_steal(reading->frame, &sum);
 	sum.frame.noise.unseen = since_last(&gathering->unseen, sum.frame.noise.unseen);
 	sum.frame.noise.unfollowed = since_last(&gathering->unfollowed, sum.frame.noise.unfollowed);
-	reading->frame->loss.recursion += since_last(&gathering->recursion, recursion);
 	noise_fit(&sum, programs->limits.disturbances / WORST_KEPT);
 	reading->frame->noise = noise_copy(&sum.frame.noise, reading->arena);
 	frame_sum_clear(&sum);
 }
 
-static void detach(void *self)
-{
-	loader_detach(&((struct noise_gathering *)self)->programs.loader);
-}
-
 static void close_noise(void *self)
 {
-	noise_programs_close(&((struct noise_gathering *)self)->programs);
+	object_close(((struct noise_gathering *)self)->programs.object);
 }
 
 const struct instrument noise_instrument = {
 	.size = sizeof(struct noise_gathering),
-	.requests = OP_BIT(OP_NOISE),
 	.check = check,
 	.wanted = wanted,
 	.open = open_noise,
 	.arm = arm,
 	.read = read_bank,
-	.request = take_request,
-	.detach = detach,
 	.close = close_noise,
 };

@@ -6,20 +6,13 @@
 
 #define DISTURBANCES_MAX 16384
 
-/* Where a program is attached. One with a `fallback` is needed only if the hook before is absent.
- */
-struct noise_hook {
-	const char *name, *program;
-	bool optional, fallback;
-};
-
 #define VECTOR(name, program, is_optional)                 \
 	{ name "_exit", "noise_vector_end", is_optional }, \
 	{                                                  \
 		name "_entry", program, is_optional        \
 	}
 
-static const struct noise_hook hooks[] = {
+const struct object_hook noise_hooks[] = {
 	{ "sched_switch", "noise_switch" },
 	{ "sched_migrate_task", "noise_migration" },
 	{ "irq_handler_exit", "noise_irq_end" },
@@ -49,21 +42,8 @@ static const struct noise_hook hooks[] = {
 #else
 	{ "ipi_entry", "noise_reason", .optional = true },
 #endif
+	{ 0 },
 };
-
-const char *noise_programs_missing(const struct kernel *kernel)
-{
-	for (const struct noise_hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++)
-		if (!hook->optional && !loader_has_tracepoint(&kernel->loader, hook->name))
-			return hook->name;
-	return NULL;
-}
-
-static struct bpf_program *program_of(const struct noise_programs *programs,
-				      const struct noise_hook *hook)
-{
-	return bpf_object__find_program_by_name(programs->skeleton->obj, hook->program);
-}
 
 static struct noise_limits limits_for(uint32_t cpus)
 {
@@ -76,93 +56,40 @@ static struct noise_limits limits_for(uint32_t cpus)
 								      DISTURBANCES_MAX) };
 }
 
-static void size_maps(const struct noise_programs *programs, uint32_t cpus)
+int noise_programs_load(struct noise_programs *p, struct kernel *kernel)
 {
-	const __typeof__(programs->skeleton->maps) *maps = &programs->skeleton->maps;
-	const struct noise_limits *limits = &programs->limits;
+	uint32_t cpus = kernel->constants.cpu_limit;
 
-	bpf_map__set_max_entries(maps->noise_cpus, cpus);
-	bpf_map__set_max_entries(maps->noise_banks, cpus * 2);
-	bpf_map__set_max_entries(maps->victims, cpus * VICTIMS);
-	bpf_map__set_max_entries(maps->source_tags, 2 * ROW_TABLES * limits->row_sets);
-	bpf_map__set_max_entries(maps->source_rows, 2 * ROW_TABLES * limits->row_sets * SLOT_WAYS);
-	bpf_map__set_max_entries(maps->worst_disturbances, cpus * 2 * 2 * limits->disturbances);
-	bpf_map__set_max_entries(maps->parking_tags, limits->parking_sets);
-	bpf_map__set_max_entries(maps->parking, limits->parking_sets * SLOT_WAYS);
-}
-
-static bool map_memory(struct noise_programs *p)
-{
-	const __typeof__(p->skeleton->maps) *maps = &p->skeleton->maps;
-
-	return (p->cpus = loader_map_memory(&p->loader, maps->noise_cpus)) &&
-	       (p->victims = loader_map_memory(&p->loader, maps->victims)) &&
-	       (p->banks = loader_map_memory(&p->loader, maps->noise_banks)) &&
-	       (p->tags = loader_map_memory(&p->loader, maps->source_tags)) &&
-	       (p->rows = loader_map_memory(&p->loader, maps->source_rows)) &&
-	       (p->disturbances = loader_map_memory(&p->loader, maps->worst_disturbances));
-}
-
-int noise_programs_load(struct noise_programs *programs, const struct kernel *kernel)
-{
-	struct noise_bpf *skeleton = noise_bpf__open();
-
-	if (!skeleton)
+	if (!(p->skeleton = OBJECT_OPEN(p->object, kernel, noise)))
 		return errno;
-	*programs = (struct noise_programs){ .skeleton = skeleton,
-					     .avoids_irq_work = kernel->loader.irq_work_loops,
-					     .limits = limits_for(kernel->constants.cpu_limit) };
-	skeleton->rodata->constants = kernel->constants;
-	skeleton->rodata->noise_limits = programs->limits;
-	kernel_share(kernel, skeleton->obj);
-	size_maps(programs, kernel->constants.cpu_limit);
-	loader_drop_all(skeleton->obj); /* those of the other architecture stay so */
-	for (const struct noise_hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++)
-		bpf_program__set_autoload(program_of(programs, hook), true);
+	p->skeleton->rodata->noise_limits = p->limits = limits_for(cpus);
+	object_keep_only(p->object, noise_hooks); /* which leaves out the other architecture's */
 
-	int code = loader_load(skeleton->skeleton);
+	const __typeof__(p->skeleton->maps) *maps = &p->skeleton->maps;
+	uint32_t row_sets = 2 * ROW_TABLES * p->limits.row_sets;
 
-	return code ? code : map_memory(programs) ? 0 : ENOMEM;
-}
-
-/* One with types is bound to its hook at the load; the others are told theirs. */
-static bool attach(struct noise_programs *programs, const struct noise_hook *hook)
-{
-	struct bpf_program *program = program_of(programs, hook);
-
-	errno = ENOENT;
-	return !loader_hides(hook->name) &&
-	       !(programs->avoids_irq_work && !strncmp(hook->name, "irq_work_", 9)) &&
-	       loader_keep(&programs->loader, program,
-			   bpf_program__type(program) == BPF_PROG_TYPE_TRACING
-				   ? bpf_program__attach(program)
-				   : bpf_program__attach_raw_tracepoint(program, hook->name));
+	return object_load(p->object,
+			   OBJECT_MAPS({ maps->noise_cpus, cpus, &p->cpus },
+				       { maps->noise_banks, cpus * 2, &p->banks },
+				       { maps->victims, cpus * VICTIMS, &p->victims },
+				       { maps->source_tags, row_sets, &p->tags },
+				       { maps->source_rows, slots_in(row_sets), &p->rows },
+				       { maps->worst_disturbances,
+					 cpus * 2 * 2 * p->limits.disturbances, &p->disturbances },
+				       { maps->parking_tags, p->limits.parking_sets },
+				       { maps->parking, slots_in(p->limits.parking_sets) }));
 }
 
 int noise_programs_start(struct noise_programs *programs)
 {
-	bool attached = false;
+	int code = object_attach(programs->object, noise_hooks);
 
-	for (const struct noise_hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++) {
-		if (hook->fallback && attached)
-			continue;
-		attached = attach(programs, hook);
-		if (!attached && !(hook->optional && errno == ENOENT))
-			return errno;
-	}
-	__atomic_store_n(&programs->skeleton->bss->attached, true, __ATOMIC_SEQ_CST);
-	return 0;
+	__atomic_store_n(&programs->skeleton->bss->attached, !code, __ATOMIC_SEQ_CST);
+	return code;
 }
 
 void noise_programs_follow(const struct noise_programs *programs, struct subject subject)
 {
 	programs->skeleton->bss->subject_pid = subject.pid;
 	programs->skeleton->bss->subject_tid = subject.tid;
-}
-
-void noise_programs_close(struct noise_programs *programs)
-{
-	loader_free(&programs->loader);
-	noise_bpf__destroy(programs->skeleton);
-	*programs = (struct noise_programs){ 0 };
 }

@@ -351,17 +351,11 @@ static bool resize(struct stream *stream, const struct collection *collection, u
 static bool take_request(void *self, struct collection *collection, const struct request *request,
 			 struct message *reply, struct error *error)
 {
-	const struct settings *asked = &request->settings;
-	struct settings settings = collection->plan.settings;
+	uint64_t size = request->settings.ring_size;
 
-	if (request->op == OP_STREAM) {
-		settings.stream = asked->stream;
-		settings.kinds = asked->kinds;
-		return collection_switch(collection, &settings, error);
-	}
-	if (settings.stream && !resize(self, collection, asked->ring_size, error))
+	if (collection->plan.settings.stream && !resize(self, collection, size, error))
 		return false;
-	collection->plan.settings.ring_size = asked->ring_size;
+	collection->plan.settings.ring_size = size;
 	return true;
 }
 
@@ -376,7 +370,7 @@ static void close_stream(void *self)
 
 const struct instrument own_ring_instrument = {
 	.size = sizeof(struct stream),
-	.requests = OP_BIT(OP_STREAM) | OP_BIT(OP_RING_SIZE),
+	.requests = OP_BIT(OP_RING_SIZE),
 	.wanted = wanted,
 	.open = open_stream,
 	.read = read_bank,

@@ -32,9 +32,9 @@ static const struct bpf_map *slot_for(const struct kernel *kernel, const struct 
 }
 
 /* Returns an errno. */
-static int load(struct own_buffers *set, const struct kernel *kernel, uint64_t size)
+static int load(struct own_buffers *set, struct kernel *kernel, uint64_t size)
 {
-	struct stream_bpf *skeleton = set->skeleton = stream_bpf__open();
+	struct stream_bpf *skeleton = OBJECT_OPEN(set->object, kernel, stream);
 	uint32_t cpus = kernel->constants.cpu_limit;
 	struct bpf_program *writer;
 
@@ -43,22 +43,13 @@ static int load(struct own_buffers *set, const struct kernel *kernel, uint64_t s
 	set->slot_size = sizeof(struct record) + sizeof(uint64_t) * kernel->constants.mask_words;
 	set->size = MAX(size * howmany(cpus, CPUS_PER_SIZE), SLOTS_MIN * set->slot_size * cpus);
 	set->slots_per_cpu = (uint32_t)(set->size / cpus / set->slot_size);
-	skeleton->rodata->constants = kernel->constants;
 	skeleton->rodata->slots_per_cpu = set->slots_per_cpu;
-	kernel_share(kernel, skeleton->obj);
-	bpf_map__set_max_entries(skeleton->maps.ring_ends, cpus);
-	bpf_map__set_max_entries(skeleton->maps.ring_slots, cpus * set->slots_per_cpu);
 	bpf_map__set_value_size(skeleton->maps.ring_slots, (uint32_t)set->slot_size);
 	bpf_object__for_each_program(writer, skeleton->obj)
 		bpf_program__set_autoload(writer, slot_for(kernel, writer));
-
-	int code = loader_load(skeleton->skeleton);
-
-	if (code)
-		return code;
-	set->ends = loader_map_memory(&set->loader, skeleton->maps.ring_ends);
-	set->slots = loader_map_memory(&set->loader, skeleton->maps.ring_slots);
-	return set->ends && set->slots ? 0 : ENOMEM;
+	return object_load(set->object, OBJECT_MAPS({ skeleton->maps.ring_ends, cpus, &set->ends },
+						    { skeleton->maps.ring_slots,
+						      cpus * set->slots_per_cpu, &set->slots }));
 }
 
 /* Returns an errno. */
@@ -66,7 +57,7 @@ static int hand_events_to(const struct own_buffers *set, const struct kernel *ke
 {
 	struct bpf_program *writer;
 
-	bpf_object__for_each_program(writer, set->skeleton->obj)
+	bpf_object__for_each_program(writer, set->object->bpf)
 		if (bpf_program__autoload(writer) &&
 		    bpf_map_update_elem(bpf_map__fd(slot_for(kernel, writer)), &(int){ 0 },
 					&(int){ bpf_program__fd(writer) }, BPF_ANY))
@@ -98,17 +89,16 @@ void own_buffers_uninstall(const struct own_buffers *set, const struct kernel *k
 {
 	struct bpf_program *writer;
 
-	if (!set->skeleton)
+	if (!set->object)
 		return;
-	bpf_object__for_each_program(writer, set->skeleton->obj)
+	bpf_object__for_each_program(writer, set->object->bpf)
 		if (bpf_program__autoload(writer) && slot_for(kernel, writer))
 			bpf_map_delete_elem(bpf_map__fd(slot_for(kernel, writer)), &(int){ 0 });
 }
 
 void own_buffers_free(struct own_buffers *set)
 {
-	loader_free(&set->loader);
-	stream_bpf__destroy(set->skeleton);
+	object_close(set->object);
 	*set = (struct own_buffers){ 0 };
 }
 

@@ -2,14 +2,13 @@
  */
 #pragma once
 
-#include "collect/bpf/kernel.h"
+#include "collect/bpf/object.h"
 
 #include "bpf/stream/stream.h"
 
 struct own_buffers {
-	struct stream_bpf *skeleton;
-	struct loader loader; /* of their memory */
-	uint64_t size;	      /* of all together */
+	struct object *object;
+	uint64_t size; /* of all together */
 	size_t slot_size;
 	uint32_t slots_per_cpu;
 	struct ring_ends *ends; /* by CPU */

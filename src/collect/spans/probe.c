@@ -40,10 +40,8 @@ struct target {
 
 static void unload(struct probe *probe)
 {
-	loader_free(&probe->hooks);
-	spans_bpf__destroy(probe->skeleton);
-	span_counts_bpf__destroy(probe->plain);
-	probe->hooks = (struct loader){ 0 };
+	object_close(probe->object);
+	probe->object = NULL;
 	probe->skeleton = NULL;
 	probe->plain = NULL;
 }
@@ -88,37 +86,22 @@ static void give_counters(const struct probe *probe, const struct target *target
 					    BPF_ANY);
 }
 
-static bool map_tables(struct probe *probe)
-{
-	const struct spans_bpf *skeleton = probe->skeleton;
-	struct loader *loader = &probe->hooks;
-
-	probe->last_hit_ns = &skeleton->bss->last_hit_ns;
-	return (probe->banks = loader_map_memory(loader, skeleton->maps.span_banks)) &&
-	       (probe->call_tags = loader_map_memory(loader, skeleton->maps.call_tags)) &&
-	       (probe->calls = loader_map_memory(loader, skeleton->maps.calls)) &&
-	       (probe->caller_tags = loader_map_memory(loader, skeleton->maps.caller_tags)) &&
-	       (probe->callers = loader_map_memory(loader, skeleton->maps.callers));
-}
-
 /* These two return false with errno. */
 static bool load_plain_count(struct probe *probe, const struct target *target)
 {
-	struct span_counts_bpf *skeleton = probe->plain = span_counts_bpf__open();
+	struct span_counts_bpf *skeleton = probe->plain =
+		OBJECT_OPEN(probe->object, target->kernel, span_counts);
 
 	if (!skeleton)
 		return false;
 	skeleton->bss->last_hit_ns = clock_now();
-	kernel_share(target->kernel, skeleton->obj);
-	bpf_map__set_max_entries(skeleton->maps.span_banks, probe->constants.shards * 2);
+	probe->last_hit_ns = &skeleton->bss->last_hit_ns;
 	loader_drop_all(skeleton->obj);
 	bpf_program__set_autoload(program_for(probe, target, false), true);
-	errno = loader_load(skeleton->skeleton);
-	if (errno)
-		return false;
-	probe->last_hit_ns = &skeleton->bss->last_hit_ns;
-	probe->banks = loader_map_memory(&probe->hooks, skeleton->maps.span_banks);
-	return probe->banks;
+	errno = object_load(probe->object,
+			    OBJECT_MAPS({ skeleton->maps.span_banks, probe->constants.shards * 2,
+					  &probe->banks }));
+	return !errno;
 }
 
 /*
@@ -135,25 +118,33 @@ static bool give_up(struct spans_bpf *skeleton)
 	return false;
 }
 
+/* Returns an errno. A count pairs nothing, and its tables keep their one entry. */
+static int load_with_tables(struct probe *probe, const struct target *target)
+{
+	const __typeof__(probe->skeleton->maps) *maps = &probe->skeleton->maps;
+	uint32_t calls = target->exit ? CALL_SETS : 0, callers = target->exit ? 2 * CALLER_SETS : 0;
+
+	return object_load(
+		probe->object,
+		OBJECT_MAPS({ maps->span_banks, probe->constants.shards * 2, &probe->banks },
+			    { maps->call_tags, calls, &probe->call_tags },
+			    { maps->calls, slots_in(calls), &probe->calls },
+			    { maps->caller_tags, callers, &probe->caller_tags },
+			    { maps->callers, slots_in(callers), &probe->callers },
+			    { maps->counters, (uint32_t)target->counters->fds.n + 1 }));
+}
+
 /* Loads only the programs of one way. Returns false with errno. */
 static bool load(struct probe *probe, const struct target *target)
 {
-	struct spans_bpf *skeleton = probe->skeleton = spans_bpf__open();
+	struct spans_bpf *skeleton = probe->skeleton =
+		OBJECT_OPEN(probe->object, target->kernel, spans);
 
 	if (!skeleton)
 		return false;
-	skeleton->rodata->constants = target->kernel->constants;
 	skeleton->rodata->span = probe->constants;
 	skeleton->bss->last_hit_ns = clock_now();
-	kernel_share(target->kernel, skeleton->obj);
-	if (target->exit) {
-		bpf_map__set_max_entries(skeleton->maps.call_tags, CALL_SETS);
-		bpf_map__set_max_entries(skeleton->maps.calls, CALL_SETS * SLOT_WAYS);
-		bpf_map__set_max_entries(skeleton->maps.caller_tags, 2 * CALLER_SETS);
-		bpf_map__set_max_entries(skeleton->maps.callers, 2 * CALLER_SETS * SLOT_WAYS);
-	}
-	bpf_map__set_max_entries(skeleton->maps.counters, (uint32_t)target->counters->fds.n + 1);
-	bpf_map__set_max_entries(skeleton->maps.span_banks, probe->constants.shards * 2);
+	probe->last_hit_ns = &skeleton->bss->last_hit_ns;
 	loader_drop_all(skeleton->obj);
 	bpf_program__set_autoload(skeleton->progs.thread_ends,
 				  target->exit && probe->constants.pairing == PAIR_BY_THREAD);
@@ -165,11 +156,11 @@ static bool load(struct probe *probe, const struct target *target)
 		    bpf_program__set_attach_target(program, 0, target->entry))
 			return give_up(skeleton);
 	}
-	errno = loader_load(skeleton->skeleton);
+	errno = load_with_tables(probe, target);
 	if (errno)
 		return errno == EMFILE ? give_up(skeleton) : false;
 	give_counters(probe, target);
-	return map_tables(probe);
+	return true;
 }
 
 /* By hand, since libbpf looks for tracefs only in its usual places. */
@@ -195,17 +186,18 @@ static bool attach(struct probe *probe, const struct target *target, bool exit)
 	switch (target->way) {
 	case WAY_RAW:
 		return loader_keep(
-			&probe->hooks, program,
+			&probe->object->loader, program,
 			bpf_program__attach_raw_tracepoint(program, span_spec_bare(name)));
 	case WAY_FIELDS:
 		return loader_keep(
-			&probe->hooks, program,
+			&probe->object->loader, program,
 			attach_fields(program, catalog_tracepoint_id(&target->catalog, name)));
 	case WAY_KPROBE:
-		return loader_keep(&probe->hooks, program,
+		return loader_keep(&probe->object->loader, program,
 				   bpf_program__attach_kprobe(program, exit, name));
 	default:
-		return loader_keep(&probe->hooks, program, bpf_program__attach_trace(program));
+		return loader_keep(&probe->object->loader, program,
+				   bpf_program__attach_trace(program));
 	}
 }
 
@@ -220,7 +212,7 @@ static int try_way(struct probe *probe, struct target *target, enum way way)
 		struct bpf_program *ends = probe->skeleton->progs.thread_ends;
 
 		if ((!bpf_program__autoload(ends) ||
-		     loader_keep(&probe->hooks, ends, bpf_program__attach(ends))) &&
+		     loader_keep(&probe->object->loader, ends, bpf_program__attach(ends))) &&
 		    (!target->exit || attach(probe, target, true)) && attach(probe, target, false))
 			return 0;
 	}

@@ -1,7 +1,7 @@
 /* One span in the kernel: its own copy of the BPF object, attached by the names in its spec. */
 #pragma once
 
-#include "collect/bpf/kernel.h"
+#include "collect/bpf/object.h"
 #include "collect/spans/counters.h"
 
 #include "bpf/spans/span_counters.h"
@@ -14,14 +14,13 @@ struct probe {
 	struct span_constants constants;
 	struct spans_bpf *skeleton;
 	struct span_counts_bpf *plain; /* in its place, for a count with no filter */
-	struct loader hooks;
+	struct object *object;	       /* of either */
 	struct span_bank *banks;
 	struct slot_set *call_tags, *caller_tags;
 	struct call *calls;
 	struct caller_sums *callers;
 	__u64 *last_hit_ns;
-	uint64_t recursion; /* as last reported */
-	bool fresh;	    /* it has seen only part of the running frame */
+	bool fresh; /* it has seen only part of the running frame */
 };
 
 struct probe *probe_open(struct kernel *kernel, const char *text, const struct counters *counters,

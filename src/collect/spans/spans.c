@@ -150,7 +150,6 @@ static void read_bank(void *self, struct reading *reading)
 	for (size_t i = 0; i < spans->count; i++) {
 		struct probe *probe = spans->probes[i];
 		struct span_bank *first = &probe->banks[reading->bank];
-		uint64_t recursion = loader_recursion_misses(&probe->hooks);
 		struct span span = {
 			.name = arena_strdup(reading->arena, probe->name),
 			.module = arena_strdup(reading->arena,
@@ -168,8 +167,6 @@ static void read_bank(void *self, struct reading *reading)
 			read_pairs(spans, probe, &span, reading);
 		for (uint32_t shard = 0; shard < probe->constants.shards; shard++)
 			memset(&first[(size_t)2 * shard], 0, offsetof(struct span_bank, ns));
-		reading->frame->loss.recursion += recursion - probe->recursion;
-		probe->recursion = recursion;
 		if (!probe->fresh)
 			*list_add(reading->arena, &reading->frame->spans) = span;
 		probe->fresh = false;
@@ -243,17 +240,13 @@ static void sent(void *self, struct collection *collection)
 	spans->deleted = NULL;
 }
 
-static void detach(void *self)
+static void close_spans(void *self)
 {
 	struct spans *spans = self;
 
 	for (size_t i = 0; i < spans->count; i++)
 		probe_close(spans->probes[i]);
-}
-
-static void close_spans(void *self)
-{
-	counters_close(&((struct spans *)self)->counters);
+	counters_close(&spans->counters);
 }
 
 const struct instrument spans_instrument = {
@@ -264,6 +257,5 @@ const struct instrument spans_instrument = {
 	.read = read_bank,
 	.sent = sent,
 	.request = take_request,
-	.detach = detach,
 	.close = close_spans,
 };

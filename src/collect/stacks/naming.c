@@ -104,7 +104,7 @@ static struct kernel_frame name_in_kernel(struct namer *namer, uint64_t address)
 		.file = module ? arena_printf(arena, "%.*s", (int)strcspn(module + 1, " ]"),
 					      module + 1)
 			       : "kernel",
-		.kernel = true,
+		.kind = FUNCTION_KERNEL,
 	};
 	frame->entry = name && matches_any(entries, name);
 	frame->tracing = !name || matches_any(tracing, name);
@@ -123,16 +123,18 @@ static struct function name_in_file(struct namer *namer, uint64_t frame)
 
 	const struct function_extent *extent =
 		symbol_table_find(&file->symbol_table, frame % (UINT64_C(1) << FRAME_OFFSET_BITS));
+	int kind = file->kind == CODE_JIT ? FUNCTION_JIT : FUNCTION_NATIVE;
 
 	if (extent && extent->name)
-		return (struct function){ file->symbol_table.names.v + extent->name, file->name };
+		return (struct function){ file->symbol_table.names.v + extent->name, file->name,
+					  kind };
 	if (extent)
 		snprintf(namer->text, sizeof(namer->text), "%s+0x%" PRIx64, file->name,
 			 extent->address);
 	else
 		snprintf(namer->text, sizeof(namer->text), file->kind == CODE_FILE ? "[%s]" : "%s",
 			 file->name);
-	return (struct function){ namer->text, file->name };
+	return (struct function){ namer->text, file->name, kind };
 }
 
 /* The tick's own frames end with its interrupt's entry, and a hook's with the tracer's last. */
@@ -160,7 +162,8 @@ static uint64_t kernel_address(const struct stack_record *record, int place, boo
 
 static int place_of(struct namer *namer, uint64_t frame, bool kernel, struct frame_sum *sum)
 {
-	int *place = map_get(&namer->places, (uint64_t[2]){ frame, kernel }); /* 1 more, or 0 */
+	int *place = map_get(&namer->places,
+			     (uint64_t[2]){ frame, (uintptr_t)sum | kernel }); /* 1 more, or 0 */
 
 	if (!*place) {
 		struct function function =

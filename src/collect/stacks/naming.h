@@ -10,7 +10,7 @@ struct namer {
 	struct map kernel_frames; /* by address */
 	struct arena kernel_names;
 	uint64_t kernel_names_expire;
-	struct map places; /* of frames' functions in the sum that stacks are being added to */
+	struct map places; /* of frames' functions in the sums that stacks are being added to */
 	char text[EVENT_NAME_MAX + 32];
 };
 

@@ -1,11 +1,13 @@
 #include "collect/stacks/profiler.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "collect/bpf/access.h"
 #include "collect/bpf/banks.h"
 #include "model/stacks/section.h"
 
@@ -41,8 +43,8 @@ static void close_unwinder(struct profiler *profiler)
 	unwinder_close(&profiler->unwinder);
 	files_close(&profiler->files);
 	namer_free(&profiler->namer);
-	wait_stacks_free(&profiler->of_waits);
-	profiler->waiting.n = profiler->recursion = 0;
+	kept_stacks_free(&profiler->kept);
+	profiler->waiting.n = 0;
 }
 
 /* Our own C library, dynamic linker and vDSO are most other processes' too. */
@@ -66,8 +68,13 @@ bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum unwin
 		return true;
 	if (!kernel_has(kernel, FEATURE_STACKS))
 		return fail(error, "%s", kernel->features[FEATURE_STACKS].why);
-	if (!unwinder_open(&profiler->unwinder, kernel, reach, &(int){ 0 }, error))
+
+	int code = unwinder_open(&profiler->unwinder, kernel, reach);
+
+	if (code) {
+		access_explain_bpf(code, error);
 		return false;
+	}
 	files_open(&profiler->files, &profiler->unwinder);
 	profiler->namer = namer_make(kernel, &profiler->files);
 	if (!sight_common_files(&profiler->unwinder))
@@ -158,23 +165,30 @@ static void put_off(struct profiler *profiler, const struct stack_record *record
 {
 	struct waiting_record head = { when, cpu, *record };
 
-	head.record.uses = (uint16_t)uses;
+	head.record.uses = (uint8_t)uses;
 	for (size_t i = 0; i < sizeof(head) / 8; i++)
 		memcpy(list_add(NULL, &profiler->waiting), (const char *)&head + 8 * i, 8);
 	for (size_t i = 0; i < record_words(record) - RECORD_WORDS; i++)
 		*list_add(NULL, &profiler->waiting) = record_frames(record)[i];
 }
 
+static void keep_stack(struct profiler *profiler, const struct stack_record *record, int cpu)
+{
+	struct stack stack = namer_stack(&profiler->namer, record, cpu, &profiler->kept.calls);
+
+	kept_stacks_note(&profiler->kept, record->hash, &stack);
+}
+
 static void take_stack(struct profiler *profiler, const struct stack_record *record, int cpu)
 {
-	bool of_wait = profiler->unwinder.reach == REACH_WAITS;
-	struct stack stack = namer_stack(&profiler->namer, record, cpu,
-					 of_wait ? &profiler->of_waits.calls : &profiler->frame);
+	if (stack_kinds[record->set].is_weighed_later) {
+		keep_stack(profiler, record, cpu);
+		return;
+	}
 
-	if (of_wait)
-		wait_stacks_note(&profiler->of_waits, record->hash, &stack);
-	else
-		stacks_count(&profiler->frame, &stack);
+	struct stack stack = namer_stack(&profiler->namer, record, cpu, &profiler->frame);
+
+	stacks_count(&profiler->frame, record->set, &stack);
 }
 
 static void keep_unsorted(struct frame_sum *unsorted, const struct stack_record *record,
@@ -188,7 +202,7 @@ static void keep_unsorted(struct frame_sum *unsorted, const struct stack_record 
 			     .weight = record_weight(&record->weight) };
 
 	memcpy(row.comm, record->comm, COMM_SIZE - 1);
-	stacks_count(unsorted, &row);
+	stacks_count(unsorted, STACKS_OF_CPU, &row);
 }
 
 static void take_record(const struct pass *pass, const struct stack_record *record, int cpu,
@@ -241,34 +255,36 @@ static void retake_waiting(const struct pass *pass)
 }
 
 /* What found no room in the kernel is in the sums too, with no name. */
-static void count_lost(struct profiler *profiler, const struct weight *lost)
+static void count_lost(struct profiler *profiler, const struct lost_weights *lost)
 {
 	static const struct function no_room = { "(no room in the table)", "" };
 
-	if (lost[USE_STACK].count && profiler->unwinder.reach != REACH_WAITS)
-		stacks_count(&profiler->frame, &(struct stack){ NONE, NONE, NONE, CUT_TABLE_FULL,
-								NONE, .weight = lost[USE_STACK] });
-	if (lost[USE_COMMAND].count)
-		functions_count(&profiler->frame, &no_room, lost[USE_COMMAND]);
-	if (lost[USE_SUBJECT].count)
-		functions_count(&profiler->subject, &no_room, lost[USE_SUBJECT]);
+	for (int of = 0; of < STACKS_KINDS; of++)
+		if (lost->stacks[of].count && !stack_kinds[of].is_weighed_later)
+			stacks_count(&profiler->frame, of,
+				     &(struct stack){ NONE, NONE, NONE, CUT_TABLE_FULL, NONE,
+						      .weight = lost->stacks[of] });
+	if (lost->command.count)
+		functions_count(&profiler->frame, &no_room, lost->command);
+	if (lost->subject.count)
+		functions_count(&profiler->subject, &no_room, lost->subject);
+	profiler->tally.unnamed += lost->command.count + lost->subject.count;
 }
 
 /* Takes in the buffer that the programs have just left. */
 static void drain(struct pass pass)
 {
 	struct profiler *profiler = pass.profiler;
-	struct weight lost[USE_KINDS] = { 0 };
+	struct lost_weights lost = { 0 };
 
 	pass.now = clock_now();
 	profiler->unwinder.control->hurry = false;
 	files_step(&profiler->files);
 	retake_waiting(&pass);
-	unwinder_drain(&profiler->unwinder, profiler->buffer, take_fresh, &pass, lost,
+	unwinder_drain(&profiler->unwinder, profiler->buffer, take_fresh, &pass, &lost,
 		       &profiler->tally);
 	profiler->buffer ^= 1;
-	profiler->tally.unnamed += lost[USE_COMMAND].count + lost[USE_SUBJECT].count;
-	count_lost(profiler, lost);
+	count_lost(profiler, &lost);
 }
 
 /* A frame can be long, so the buffers also change places within one bank. */
@@ -319,30 +335,30 @@ void profiler_end_frame(struct profiler *profiler, bool last)
 		pass.due = clock_now() < deadline ? 0 : ~0U;
 		retake_waiting(&pass);
 	}
-	stacks_fit(&profiler->frame, FRAME_STACK_BOUNDS);
 }
 
-void profiler_weigh_site(struct profiler *profiler, const struct thread *thread, uint64_t number,
-			 const struct site *site, uint64_t ns)
+void profiler_keep_kernel_stack(struct profiler *profiler, uint64_t id, const __u64 *frames,
+				size_t most)
 {
+	if (kept_stacks_have(&profiler->kept, id))
+		return;
+
 	struct {
 		struct stack_record record;
-		struct site site;
-	} both = { { .hash = number, .outcome = UNWIND_NOT_READ, .taken_by = TAKEN_BY_HOOK },
-		   *site };
+		__u64 frames[KERNEL_FRAMES_MAX];
+	} both = { { .hash = id, .outcome = UNWIND_NOT_READ, .taken_by = TAKEN_BY_HOOK } };
 
-	while (both.record.kernel_frames < SITE_FRAMES && site->frames[both.record.kernel_frames])
-		both.record.kernel_frames++;
-	if (!wait_stacks_have(&profiler->of_waits, number))
-		take_stack(profiler, &both.record, NONE);
-	wait_stacks_weigh(&profiler->of_waits, thread, number, ns);
+	assert(most <= KERNEL_FRAMES_MAX);
+	for (size_t i = 0; i < most && frames[i]; i++)
+		both.frames[both.record.kernel_frames++] = frames[i];
+	keep_stack(profiler, &both.record, NONE);
 }
 
 void profiler_sort_out(struct profiler *profiler, const struct members *members)
 {
-	const struct stacks *stacks = &profiler->unsorted.frame.stacks;
+	const struct stack_sets *stacks = &profiler->unsorted.frame.stacks;
 
-	list_each(row, &stacks->rows)
+	list_each(row, &stacks->of[STACKS_OF_CPU].rows)
 		if (members_have(members, row->pid, row->comm))
 			functions_count(&profiler->subject,
 					&stacks->functions.v[stacks->calls.v[row->call].function],

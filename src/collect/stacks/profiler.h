@@ -4,11 +4,9 @@
  */
 #pragma once
 
+#include "collect/stacks/kept_stacks.h"
 #include "collect/stacks/naming.h"
-#include "collect/stacks/wait_stacks.h"
 #include "model/groups.h"
-
-#include "bpf/waits/waits.h"
 
 struct profiler {
 	struct unwinder unwinder; /* its reach is REACH_NONE while all this is closed */
@@ -17,7 +15,6 @@ struct profiler {
 	unsigned buffer;    /* that the programs are writing to */
 	count_list waiting; /* records whose files are still being read */
 	uint64_t next_drain;
-	uint64_t recursion; /* of the unwinder's hooks, so far */
 
 	struct frame_sum frame;	  /* the running frame's `stacks` and `functions` */
 	struct frame_sum subject; /* its `functions`, since the subject was chosen */
@@ -25,7 +22,7 @@ struct profiler {
 	 * who belongs. */
 	struct frame_sum unsorted;
 	bool of_group;
-	struct wait_stacks of_waits; /* in place of the frame's stacks, with REACH_WAITS */
+	struct kept_stacks kept;
 	struct unwinder_tally tally; /* of the running frame */
 };
 
@@ -43,9 +40,9 @@ uint64_t profiler_step(struct profiler *profiler);
 unsigned profiler_next_buffer(const struct profiler *profiler);
 /* After it: every stack of the quiet bank goes into `frame`. At the last, names are waited for. */
 void profiler_end_frame(struct profiler *profiler, bool last);
-/* For a wait that began before we looked, of which there are only the kernel's frames. */
-void profiler_weigh_site(struct profiler *profiler, const struct thread *thread, uint64_t number,
-			 const struct site *site, uint64_t ns);
+/* Keeps a stack that no taker has seen, of which there are only the kernel's frames, up to a 0. */
+void profiler_keep_kernel_stack(struct profiler *profiler, uint64_t id, const __u64 *frames,
+				size_t most);
 /* Moves what belongs to the group from `unsorted` to `subject`, and forgets the rest. */
 void profiler_sort_out(struct profiler *profiler, const struct members *members);
 /* Once the kernel has been told to gather for nobody. */

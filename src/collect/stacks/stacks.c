@@ -1,12 +1,13 @@
-/* The stacks instrument: says how much the profiler is to do, and puts its sums into the frames. */
+/* The two instruments around the profiler: one drains it, and one puts its stacks into the frames.
+ */
 #include <sys/utsname.h>
 
 #include "base/clock.h"
-#include "collect/bpf/access.h"
 #include "collect/bpf/features.h"
 #include "collect/instrument.h"
 #include "collect/stacks/profiler.h"
 #include "collect/stacks/user_memory.h"
+#include "model/stacks/section.h"
 
 struct stack_gathering {
 	struct profiler *profiler; /* the details use it too, through the collection */
@@ -27,46 +28,20 @@ static void check_user_memory(struct kernel *kernel)
 		features_set(kernel, FEATURE_USER_STACKS, FEATURE_UNSUPPORTED, why.text);
 }
 
-static void turn_off(struct kernel *kernel, int state, const char *why)
-{
-	features_set(kernel, FEATURE_STACKS, state, why);
-	features_set(kernel, FEATURE_USER_STACKS, state, why);
-}
-
 /* Only --check pays for loading the programs just to see. */
 static void check(void *self, struct collection *collection)
 {
 	struct kernel *kernel = &collection->kernel;
-	struct unwinder unwinder = { 0 };
-	struct error why;
-	int state;
+	struct unwinder trial = { 0 };
 
 	check_user_memory(kernel);
-	if (access_locked_down())
-		turn_off(kernel, FEATURE_DENIED,
-			 "kernel lockdown (confidentiality) forbids reading stacks and mappings; "
-			 "boot "
-			 "with lockdown=integrity");
-	else if (collection->setup.check &&
-		 !unwinder_open(&unwinder, kernel, REACH_STACKS, &state, &why))
-		turn_off(kernel, state, why.text);
-	unwinder_close(&unwinder);
-}
-
-static bool start_stacks(struct stack_gathering *stacks, struct kernel *kernel, int of,
-			 struct error *error)
-{
-	static const enum unwinder_reach reaches[STACKS_KINDS] = { [STACKS_OF_CPU] = REACH_STACKS,
-								   [STACKS_OF_IPI] = REACH_RAISES,
-								   [STACKS_OF_WAIT] = REACH_WAITS };
-	struct error why;
-
-	if (of == STACKS_OF_IPI && !kernel_has(kernel, FEATURE_IPI_RAISE))
-		return fail(error, "there are no stacks of IPIs here: %.600s",
-			    kernel->features[FEATURE_IPI_RAISE].why);
-	if (!profiler_reach(stacks->profiler, kernel, reaches[of], &why))
-		return fail(error, "there are no stacks here: %.600s", why.text);
-	return true;
+	if (features_require_hooks(kernel, FEATURE_STACKS, NULL, "stacks and mappings") &&
+	    collection->setup.check)
+		features_note_load(kernel, FEATURE_STACKS,
+				   unwinder_open(&trial, kernel, REACH_STACKS));
+	unwinder_close(&trial);
+	if (!kernel_has(kernel, FEATURE_STACKS))
+		kernel->features[FEATURE_USER_STACKS] = kernel->features[FEATURE_STACKS];
 }
 
 /* A COMMAND is still worth measuring without its functions. */
@@ -79,30 +54,11 @@ static bool open_stacks(void *self, struct collection *collection, struct error 
 
 	collection->profiler = stacks->profiler = xcalloc(1, sizeof(*stacks->profiler));
 	stacks->command = collection->setup.command_pid;
-	if (settings->stacks && !start_stacks(stacks, kernel, settings->stacks_of, error))
-		return false;
 	if (stacks->command && !settings->stacks &&
 	    !profiler_reach(stacks->profiler, kernel, REACH_FUNCTIONS, &why))
 		fail(&collection->notice, "the command's functions are not listed: %.600s",
 		     why.text);
-	/* A screen shows its first picture sooner without this. */
-	if (stacks->profiler->unwinder.reach > REACH_FUNCTIONS &&
-	    !(collection->setup.first_delay > 0))
-		profiler_warm_up(stacks->profiler, collection->setup.command);
 	return true;
-}
-
-static bool take_request(void *self, struct collection *collection, const struct request *request,
-			 struct message *reply, struct error *error)
-{
-	struct settings settings = collection->plan.settings;
-
-	if (settings.stacks == request->settings.stacks)
-		return true;
-	settings.stacks = request->settings.stacks;
-	return (!settings.stacks ||
-		start_stacks(self, &collection->kernel, settings.stacks_of, error)) &&
-	       collection_switch(collection, &settings, error);
 }
 
 static bool is_loaded(const struct stack_gathering *stacks)
@@ -122,35 +78,32 @@ static void arm(void *self, struct collection *collection)
 	bank->stack_unit_ns = next->budget > 0 && plan->source.hz > 0
 				      ? NS_PER_SEC / (uint64_t)plan->source.hz
 				      : 0;
-	bank->raise_stacks = next->stacks && next->stacks_of == STACKS_OF_IPI;
-	bank->sample_uses =
-		(next->stacks && next->stacks_of == STACKS_OF_CPU ? 1U << USE_STACK : 0) |
-		(stacks->command ? 1U << USE_COMMAND : 0);
+	bank->stack_sets = next->stacks ? next->stack_kinds : 0;
+	bank->sample_uses = (settings_gather_stacks(next, STACKS_OF_CPU) ? 1U << USE_STACK : 0) |
+			    (stacks->command ? 1U << USE_COMMAND : 0);
 }
 
 /* The unwinds are part of what sampling costs, and the symbolizer of what we do. */
 static void add_costs(struct profiler *profiler, struct frame *frame)
 {
-	uint64_t recursion = loader_recursion_misses(&profiler->unwinder.loader);
 	uint64_t unnamed = profiler->tally.unnamed;
 	int sampled = 0;
 
 	list_each(cpu, &frame->cpus)
 		sampled += cpu->pct.known;
 
-	double unwinds_pct =
-		(double)profiler->tally.spent_ns / 1e7 / frame->seconds / MAX(sampled, 1);
+	double pct_per_ns = 1e-7 / frame->seconds / MAX(sampled, 1);
 
-	frame->cost.sampling_pct += unwinds_pct;
+	frame->cost.sampling_pct += (double)profiler->tally.spent_ns * pct_per_ns;
 	/* A hook's unwinds are in the hooks' time too, which keeps what is beyond the CPUs' mean.
 	 */
-	if (frame->settings.stacks && frame->settings.stacks_of != STACKS_OF_CPU)
-		frame->cost.hooks_pct = fmax(0, frame->cost.hooks_pct - unwinds_pct);
+	if (profiler->tally.spent_by_hooks_ns)
+		frame->cost.hooks_pct =
+			fmax(0, frame->cost.hooks_pct -
+					(double)profiler->tally.spent_by_hooks_ns * pct_per_ns);
 	frame->cost.monitor_pct += (double)profiler->files.spent_ns / 1e7 / frame->seconds;
-	frame->loss.recursion += recursion - profiler->recursion;
 	frame->loss.full[TABLE_ADDRESSES] += unnamed;
 	frame->loss.table_full += unnamed;
-	profiler->recursion = recursion;
 }
 
 /* It is said once for each time that stacks are turned on. */
@@ -179,10 +132,6 @@ static void read_bank(void *self, struct reading *reading)
 		return;
 	}
 	profiler_end_frame(profiler, reading->last);
-	if (frame->settings.stacks) {
-		frame->stacks = stacks_copy(&sums->stacks, reading->arena);
-		frame->stacks.seconds = frame->seconds;
-	}
 	frame->functions = sums->functions;
 	list_detach(reading->arena, &frame->functions);
 	list_each(function, &frame->functions) {
@@ -194,9 +143,34 @@ static void read_bank(void *self, struct reading *reading)
 		tell_limit(stacks, reading);
 	profiler->tally = (struct unwinder_tally){ 0 };
 	profiler->files.spent_ns = 0;
-	frame_sum_clear(&profiler->frame);
-	sums->stacks.counts =
-		(struct stack_counts){ .known = true, .of = reading->next->settings.stacks_of };
+}
+
+/* A set that is gathered is known, also if it is empty. */
+static void read_sets(void *self, struct reading *reading)
+{
+	struct frame_sum *sum = &(*(struct collection **)self)->profiler->frame;
+	struct frame *frame = reading->frame;
+
+	if (frame->settings.stacks) {
+		stacks_fit(sum, FRAME_STACK_BOUNDS);
+		frame->stacks = stack_sets_copy(&sum->frame.stacks, reading->arena);
+		frame->stacks.first = frame->settings.stacks_of;
+	}
+	for (int of = 0; of < STACKS_KINDS; of++) {
+		struct stack_set *set = &frame->stacks.of[of];
+
+		if (settings_gather_stacks(&frame->settings, of))
+			stack_set_begin(set, of)->seconds = frame->seconds;
+		else
+			*set = (struct stack_set){ 0 };
+	}
+	frame_sum_clear(sum);
+}
+
+static bool open_sets(void *self, struct collection *collection, struct error *error)
+{
+	*(struct collection **)self = collection;
+	return true;
 }
 
 /* The tables are most of the memory, so they go as soon as stacks are turned off. */
@@ -221,14 +195,6 @@ static uint64_t step(void *self, struct collection *collection)
 	return gathering && is_loaded(stacks) ? profiler_step(stacks->profiler) : NEVER;
 }
 
-static void detach(void *self)
-{
-	struct stack_gathering *stacks = self;
-
-	if (stacks->profiler)
-		loader_detach(&stacks->profiler->unwinder.loader);
-}
-
 static void close_stacks(void *self)
 {
 	struct stack_gathering *stacks = self;
@@ -240,14 +206,17 @@ static void close_stacks(void *self)
 
 const struct instrument stacks_instrument = {
 	.size = sizeof(struct stack_gathering),
-	.requests = OP_BIT(OP_STACKS),
 	.check = check,
 	.open = open_stacks,
 	.arm = arm,
 	.read = read_bank,
 	.sent = sent,
 	.step = step,
-	.request = take_request,
-	.detach = detach,
 	.close = close_stacks,
+};
+
+const struct instrument stack_sets_instrument = {
+	.size = sizeof(struct collection *),
+	.open = open_sets,
+	.read = read_sets,
 };

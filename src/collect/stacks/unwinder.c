@@ -1,15 +1,13 @@
 #include "collect/stacks/unwinder.h"
 
+#include <assert.h>
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "collect/bpf/access.h"
 #include "collect/stacks/memory_layout.h"
-
-#include "bpf/waits/waits.h"
 
 #include "samples.skel.h"
 #include "stacks.skel.h"
@@ -19,10 +17,15 @@
 #define BUFFER_BYTES_MIN (32 << 10)
 #define BUFFER_BYTES_MAX (512 << 10)
 
+static_assert(STACKS_KINDS <= STACK_SETS_MAX, "each kind is a set");
+
+/* What follows a taker's name in that of its program for each stage. */
+static const char *const stage_suffixes[STAGES] = { [STAGE_NATIVE] = "_native" };
+
 static size_t buffer_size(const struct unwinder *unwinder)
 {
-	return sizeof(struct stack_buffer) +
-	       8 * (unwinder->buffer_words + RECORD_WORDS + KERNEL_FRAMES_MAX + USER_FRAMES_MAX);
+	return sizeof(struct stack_buffer) + 8 * (unwinder->limits.buffer_words + RECORD_WORDS +
+						  KERNEL_FRAMES_MAX + USER_FRAMES_MAX);
 }
 
 /* Small tables let a test fill them. */
@@ -36,7 +39,7 @@ static void choose_sizes(struct unwinder *unwinder)
 
 	if (unwinder->reach == REACH_FUNCTIONS) /* whose records are short */
 		buffer /= 4;
-	unwinder->buffer_words = (uint32_t)MIN(buffer, room) / 8;
+	unwinder->limits.buffer_words = (uint32_t)MIN(buffer, room) / 8;
 	unwinder->pages = unwinder->reach == REACH_FUNCTIONS
 				  ? 1
 				  : (uint32_t)howmany((size_t)room, sizeof(union unwind_page));
@@ -52,55 +55,46 @@ static uint64_t address_mask(void)
 #endif
 }
 
-static void configure(struct unwinder *unwinder)
+static void choose_limits(struct unwinder *unwinder)
 {
-	const struct kernel *kernel = unwinder->kernel;
-	struct stacks_bpf *skeleton = unwinder->skeleton;
 	long kernel_frames = file_number("/proc/sys/kernel/perf_event_max_stack", 127);
-	struct bpf_program *program;
 
-	skeleton->rodata->constants = kernel->constants;
-	skeleton->rodata->limits = (struct stack_limits){
-		.buffer_words = unwinder->buffer_words,
+	unwinder->limits = (struct stack_limits){
+		.set = STACKS_OF_CPU,
 		.kernel_frames = (uint32_t)CLAMP(kernel_frames, 1, KERNEL_FRAMES_MAX),
 		.page_shift = (uint32_t)__builtin_ctz((unsigned)getpagesize()),
-		.reads_user_memory = kernel_has(kernel, FEATURE_USER_STACKS),
+		.reads_user_memory = kernel_has(unwinder->kernel, FEATURE_USER_STACKS),
 		.address_mask = address_mask(),
 		.memory = memory_layout_read(),
 	};
-	kernel_share(kernel, skeleton->obj);
-	bpf_map__set_max_entries(skeleton->maps.file_tags, FILE_SETS);
-	bpf_map__set_max_entries(skeleton->maps.mapped_files, FILE_SLOTS);
-	bpf_map__set_max_entries(skeleton->maps.unwind_pages, unwinder->pages);
-	bpf_map__set_max_entries(skeleton->maps.stack_buffers, 2 * kernel->constants.cpu_limit);
-	bpf_map__set_value_size(skeleton->maps.stack_buffers, (uint32_t)buffer_size(unwinder));
-	/* All others with a hook are for raises, and must see them as the IPIs' programs do. */
-	bpf_object__for_each_program(program, skeleton->obj) {
-		const char *section = bpf_program__section_name(program);
-
-		if (strchr(section, '/'))
-			bpf_program__set_autoload(program,
-						  unwinder->reach == REACH_RAISES &&
-							  !strncmp(section, "fentry/", 7) ==
-								  kernel->raises_by_fentry);
-	}
-	bpf_program__set_autoload(skeleton->progs.take_wait, unwinder->reach == REACH_WAITS);
-	if (unwinder->reach != REACH_WAITS)
-		return;
-	loader_share_maps(skeleton->obj, kernel->thread_states);
-	skeleton->rodata->wait_limits.thread_sets =
-		bpf_map__max_entries(skeleton->maps.thread_tags);
+	choose_sizes(unwinder);
 }
 
-static bool map_memory(struct unwinder *unwinder)
+int unwinder_link_stages(const struct object *object)
 {
-	const struct stacks_bpf *skeleton = unwinder->skeleton;
+	struct bpf_program *taker;
+	char name[64];
 
-	unwinder->control = loader_map_memory(&unwinder->loader, skeleton->maps.stack_control);
-	unwinder->file_tags = loader_map_memory(&unwinder->loader, skeleton->maps.file_tags);
-	unwinder->files = loader_map_memory(&unwinder->loader, skeleton->maps.mapped_files);
-	unwinder->buffers = loader_map_memory(&unwinder->loader, skeleton->maps.stack_buffers);
-	return unwinder->control && unwinder->file_tags && unwinder->files && unwinder->buffers;
+	bpf_object__for_each_program(taker, object->bpf) {
+		snprintf(name, sizeof(name), "%s_stages", bpf_program__name(taker));
+
+		const struct bpf_map *stages = bpf_object__find_map_by_name(object->bpf, name);
+
+		for (int stage = 0; stages && bpf_program__autoload(taker) && stage < STAGES;
+		     stage++) {
+			snprintf(name, sizeof(name), "%s%s", bpf_program__name(taker),
+				 stage_suffixes[stage]);
+
+			struct bpf_program *program =
+				bpf_object__find_program_by_name(object->bpf, name);
+
+			bpf_program__set_autoattach(program, false);
+			if (bpf_map_update_elem(bpf_map__fd(stages), &stage,
+						&(int){ bpf_program__fd(program) }, BPF_ANY))
+				return errno;
+		}
+	}
+	return 0;
 }
 
 static bool hand_samples_to(const struct bpf_map *unwinder, const struct bpf_program *program)
@@ -113,24 +107,25 @@ static bool hand_samples_to(const struct bpf_map *unwinder, const struct bpf_pro
 static int load(struct unwinder *unwinder)
 {
 	const struct samples_bpf *samples = unwinder->kernel->samples;
-	struct stacks_bpf *skeleton = unwinder->skeleton = stacks_bpf__open();
-	struct bpf_program *program;
+	struct stacks_bpf *skeleton = OBJECT_OPEN(unwinder->object, unwinder->kernel, stacks);
 
 	if (!skeleton)
 		return errno;
-	configure(unwinder);
+	unwinder->skeleton = skeleton;
+	skeleton->rodata->limits = unwinder->limits;
+	bpf_map__set_value_size(skeleton->maps.stack_buffers, (uint32_t)buffer_size(unwinder));
 
-	int code = loader_load(skeleton->skeleton);
+	int code = object_load(
+		unwinder->object,
+		OBJECT_MAPS({ skeleton->maps.stack_control, 1, &unwinder->control },
+			    { skeleton->maps.file_tags, FILE_SETS, &unwinder->file_tags },
+			    { skeleton->maps.mapped_files, FILE_SLOTS, &unwinder->files },
+			    { skeleton->maps.unwind_pages, unwinder->pages },
+			    { skeleton->maps.stack_buffers,
+			      2 * unwinder->kernel->constants.cpu_limit, &unwinder->buffers }));
 
-	if (code)
+	if (code || (code = unwinder_link_stages(unwinder->object)))
 		return code;
-	if (!map_memory(unwinder))
-		return ENOMEM;
-	bpf_object__for_each_program(program, skeleton->obj)
-		if (strchr(bpf_program__section_name(program), '/') &&
-		    bpf_program__autoload(program) &&
-		    !loader_keep(&unwinder->loader, program, bpf_program__attach(program)))
-			return errno;
 	return hand_samples_to(samples->maps.perf_unwinder, skeleton->progs.take_perf_sample) &&
 			       hand_samples_to(samples->maps.tick_unwinder,
 					       skeleton->progs.take_tick_sample)
@@ -138,19 +133,16 @@ static int load(struct unwinder *unwinder)
 		       : errno;
 }
 
-bool unwinder_open(struct unwinder *unwinder, struct kernel *kernel, enum unwinder_reach reach,
-		   int *state, struct error *error)
+int unwinder_open(struct unwinder *unwinder, struct kernel *kernel, enum unwinder_reach reach)
 {
 	*unwinder = (struct unwinder){ .kernel = kernel, .reach = reach };
-	choose_sizes(unwinder);
+	choose_limits(unwinder);
 
 	int code = load(unwinder);
 
-	if (code) {
-		*state = access_explain_bpf(code, error);
+	if (code)
 		unwinder_close(unwinder);
-	}
-	return !code;
+	return code;
 }
 
 void unwinder_close(struct unwinder *unwinder)
@@ -162,8 +154,7 @@ void unwinder_close(struct unwinder *unwinder)
 
 	bpf_map_delete_elem(bpf_map__fd(samples->maps.perf_unwinder), &(int){ 0 });
 	bpf_map_delete_elem(bpf_map__fd(samples->maps.tick_unwinder), &(int){ 0 });
-	loader_free(&unwinder->loader);
-	stacks_bpf__destroy(unwinder->skeleton);
+	object_close(unwinder->object);
 	*unwinder = (struct unwinder){ 0 };
 }
 
@@ -189,12 +180,13 @@ bool unwinder_write_page(struct unwinder *unwinder, uint32_t place, const union 
 static void drain_buffer(const struct unwinder *unwinder, struct stack_buffer *buffer, int cpu,
 			 stack_visitor *visit, void *context)
 {
-	for (size_t at = 0; at < MIN(buffer->used, unwinder->buffer_words);) {
+	for (size_t at = 0; at < MIN(buffer->used, unwinder->limits.buffer_words);) {
 		const struct stack_record *record = (const void *)&buffer->words[at];
 
 		/* Only a program that outlasted the flip could have left such a one. */
 		if (record->kernel_frames > KERNEL_FRAMES_MAX ||
-		    record->user_frames > USER_FRAMES_MAX || record->outcome > UNWIND_WHOLE)
+		    record->user_frames > USER_FRAMES_MAX || record->outcome > UNWIND_WHOLE ||
+		    record->set >= STACKS_KINDS)
 			return;
 		at += record_words(record);
 		visit(context, record, cpu);
@@ -202,7 +194,7 @@ static void drain_buffer(const struct unwinder *unwinder, struct stack_buffer *b
 }
 
 void unwinder_drain(struct unwinder *unwinder, unsigned which, stack_visitor *visit, void *context,
-		    struct weight lost[USE_KINDS], struct unwinder_tally *tally)
+		    struct lost_weights *lost, struct unwinder_tally *tally)
 {
 	for (int cpu = 0; cpu < unwinder->kernel->machine.cpu_limit; cpu++) {
 		struct stack_buffer *buffer =
@@ -210,8 +202,11 @@ void unwinder_drain(struct unwinder *unwinder, unsigned which, stack_visitor *vi
 				 ((size_t)cpu * 2 + which) * buffer_size(unwinder));
 
 		drain_buffer(unwinder, buffer, cpu, visit, context);
-		for (int use = 0; use < USE_KINDS; use++)
-			weight_add(&lost[use], record_weight(&buffer->lost[use]));
+		for (int of = 0; of < STACKS_KINDS; of++)
+			weight_add(&lost->stacks[of], record_weight(&buffer->lost.stacks[of]));
+		weight_add(&lost->command, record_weight(&buffer->lost.command));
+		weight_add(&lost->subject, record_weight(&buffer->lost.subject));
+		tally->spent_by_hooks_ns += buffer->spent_by_hooks_ns;
 		tally->spent_ns += buffer->spent_ns;
 		memset(buffer, 0,
 		       buffer->used ? sizeof(*buffer) : offsetof(struct stack_buffer, recent));

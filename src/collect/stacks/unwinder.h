@@ -1,19 +1,20 @@
-/* The BPF object that takes stacks, and the buffers in which each CPU sums them. */
+/* The BPF object that takes samples' stacks, with the tables and buffers that all takers share. */
 #pragma once
 
-#include "collect/bpf/kernel.h"
+#include "collect/bpf/object.h"
 
 #include "bpf/unwind/stacks.h"
 
-/* How much it is loaded to do. The last two each add hooks of their own to REACH_STACKS. */
-enum unwinder_reach { REACH_NONE, REACH_FUNCTIONS, REACH_STACKS, REACH_RAISES, REACH_WAITS };
+/* How much it is loaded to do: for the innermost function alone, it needs no unwind tables. */
+enum unwinder_reach { REACH_NONE, REACH_FUNCTIONS, REACH_STACKS };
 
 struct unwinder {
 	struct kernel *kernel;
 	struct stacks_bpf *skeleton;
-	struct loader loader; /* of its own hooks and memory, which go when it does */
+	struct object *object;
 	enum unwinder_reach reach;
-	uint32_t buffer_words, pages;
+	struct stack_limits limits;
+	uint32_t pages;
 	uint64_t our_root; /* as a new-file event would have it */
 
 	/* The programs' own memory. */
@@ -25,15 +26,21 @@ struct unwinder {
 
 /* What a drained buffer has counted beside its records. */
 struct unwinder_tally {
-	uint64_t spent_ns;
+	uint64_t spent_ns, spent_by_hooks_ns;
 	uint64_t unnamed; /* samples for the lists of functions that found no room */
 };
 
 typedef void stack_visitor(void *context, const struct stack_record *record, int cpu);
 
-/* After a failure it is closed again, and `state` says whether the feature is denied. */
-bool unwinder_open(struct unwinder *unwinder, struct kernel *kernel, enum unwinder_reach reach,
-		   int *state, struct error *error);
+/* What found no room in the buffers, by its use. */
+struct lost_weights {
+	struct weight stacks[STACKS_KINDS], command, subject;
+};
+
+/* Returns an errno. After a failure it is closed again. */
+int unwinder_open(struct unwinder *unwinder, struct kernel *kernel, enum unwinder_reach reach);
+/* Joins each taker of a loaded object to its stages, and keeps those from being attached. */
+int unwinder_link_stages(const struct object *object);
 void unwinder_close(struct unwinder *unwinder);
 
 /* Has the file at an address of ours reported. False if the kernel's mappings cannot be read. */
@@ -45,7 +52,7 @@ bool unwinder_write_page(struct unwinder *unwinder, uint32_t place, const union 
  * what found no room there to `lost`.
  */
 void unwinder_drain(struct unwinder *unwinder, unsigned which, stack_visitor *visit, void *context,
-		    struct weight lost[USE_KINDS], struct unwinder_tally *tally);
+		    struct lost_weights *lost, struct unwinder_tally *tally);
 
 static inline const __u64 *record_frames(const struct stack_record *record)
 {

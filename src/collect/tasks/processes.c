@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "collect/bpf/access.h"
+#include "collect/bpf/object.h"
 #include "collect/instrument.h"
 
 #include "bpf/processes/processes.h"
@@ -21,8 +22,8 @@ struct living_process {
 };
 
 struct process_watch {
-	struct processes_bpf *skeleton; /* NULL without a COMMAND */
-	struct loader loader;
+	struct object *object; /* NULL without a COMMAND */
+	struct processes_bpf *skeleton;
 	struct ring_buffer *ring;
 	struct map living;	      /* by pid */
 	struct ended_processes ended; /* in the running frame */
@@ -98,27 +99,22 @@ static void drain(struct process_watch *watch)
 }
 
 /* Returns an errno. */
-static int load(struct process_watch *watch, const struct kernel *kernel)
+static int load(struct process_watch *watch, struct kernel *kernel)
 {
-	struct processes_bpf *skeleton = watch->skeleton = processes_bpf__open();
+	struct processes_bpf *skeleton = watch->skeleton =
+		OBJECT_OPEN(watch->object, kernel, processes);
 	uint32_t bytes = RING_BYTES_PER_CPU;
 
 	if (!skeleton)
 		return errno;
 	while (bytes < RING_BYTES_MAX && bytes / RING_BYTES_PER_CPU < kernel->constants.cpu_limit)
 		bytes *= 2;
-	skeleton->rodata->constants = kernel->constants;
 	skeleton->rodata->reads_user_memory = kernel_has(kernel, FEATURE_USER_STACKS);
-	kernel_share(kernel, skeleton->obj);
-	bpf_map__set_max_entries(skeleton->maps.process_ring, bytes);
 
-	int code = loader_load(skeleton->skeleton);
+	int code = object_load(watch->object, OBJECT_MAPS({ skeleton->maps.process_ring, bytes }));
 
-	if (code)
+	if (code || (code = object_attach(watch->object, NULL)))
 		return code;
-	loader_attach(&watch->loader, skeleton->obj);
-	if (loader_missing(PROGRAMS(skeleton->progs.tell_exec, skeleton->progs.tell_exit)))
-		return ENOENT;
 	watch->ring =
 		ring_buffer__new(bpf_map__fd(skeleton->maps.process_ring), take_news, watch, NULL);
 	return watch->ring ? 0 : errno;
@@ -154,7 +150,8 @@ static void read_bank(void *self, struct reading *reading)
 	ended->known = true;
 	ended->lost = since_last(
 		&watch->lost, __atomic_load_n(&watch->skeleton->bss->news_lost, __ATOMIC_SEQ_CST));
-	ended->lost += since_last(&watch->recursion, loader_recursion_misses(&watch->loader));
+	ended->lost +=
+		since_last(&watch->recursion, loader_recursion_misses(&watch->object->loader));
 	list_each(process, &watch->ended.longest)
 		ended_processes_add(ended, process, reading->arena);
 	arena_free(&watch->arena);
@@ -170,18 +167,12 @@ static uint64_t step(void *self, struct collection *collection)
 	return watch->ring ? watch->next_drain : NEVER;
 }
 
-static void detach(void *self)
-{
-	loader_detach(&((struct process_watch *)self)->loader);
-}
-
 static void close_watch(void *self)
 {
 	struct process_watch *watch = self;
 
 	ring_buffer__free(watch->ring);
-	loader_free(&watch->loader);
-	processes_bpf__destroy(watch->skeleton);
+	object_close(watch->object);
 	map_keep(&watch->living, forget, NULL);
 	map_clear(&watch->living);
 	arena_free(&watch->arena);
@@ -192,6 +183,5 @@ const struct instrument processes_instrument = {
 	.open = open_watch,
 	.read = read_bank,
 	.step = step,
-	.detach = detach,
 	.close = close_watch,
 };

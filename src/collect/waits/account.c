@@ -106,9 +106,9 @@ static void weigh_stack(struct tally *tally, const struct thread_state *thread_s
 		stack && stack <= SITE_SLOTS ? &tally->programs->sites[stack - 1] : NULL;
 
 	if (tally->profiler && site)
-		profiler_weigh_site(tally->profiler, &thread, stack, site, ns);
-	else if (tally->profiler)
-		wait_stacks_weigh(&tally->profiler->of_waits, &thread, stack, ns);
+		profiler_keep_kernel_stack(tally->profiler, stack, site->frames, SITE_FRAMES);
+	if (tally->profiler)
+		kept_stacks_weigh(&tally->profiler->kept, STACKS_OF_WAIT, &thread, stack, ns);
 }
 
 /* A row that counts no wait is of one that has not ended. */

@@ -9,19 +9,20 @@
 #define THREAD_STATES_MIN 32768
 #define THREAD_STATES_MAX (1 << 22)
 
-const char *wait_programs_missing(const struct kernel *kernel)
-{
-	static const char *const hooks[] = { "sched_switch",	    "sched_waking",
-					     "sched_wakeup",	    "sched_wakeup_new",
-					     "sched_migrate_task",  "irq_handler_entry",
-					     "irq_handler_exit",    "hrtimer_expire_entry",
-					     "hrtimer_expire_exit", "softirq_entry" };
-
-	for (size_t i = 0; i < COUNT_OF(hooks); i++)
-		if (!loader_has_tracepoint(&kernel->loader, hooks[i]))
-			return hooks[i];
-	return NULL;
-}
+const struct object_hook wait_hooks[] = {
+	{ "sched_waking", "wait_waking" },
+	{ "sched_migrate_task", "wait_migration" },
+	{ "sched_wakeup", "wait_wakeup" },
+	{ "sched_wakeup_new", "wait_birth" },
+	{ "sched_switch", "wait_switch" },
+	{ "hrtimer_expire_entry", "wait_timer" },
+	/* The hooks that are always on tell from these which interrupt has woken a task. */
+	{ "irq_handler_entry" },
+	{ "irq_handler_exit" },
+	{ "hrtimer_expire_exit" },
+	{ "softirq_entry" },
+	{ 0 },
+};
 
 /* Sets do not fill evenly, so there is room for three times the threads. */
 static struct wait_limits limits_for(const struct kernel *kernel, int max_tasks)
@@ -37,89 +38,50 @@ static struct wait_limits limits_for(const struct kernel *kernel, int max_tasks)
 				     .shards = (uint32_t)MIN(cpus, HIST_SHARDS) };
 }
 
-static void size_maps(const struct wait_programs *programs)
+int wait_programs_load(struct wait_programs *p, struct kernel *kernel, int max_tasks)
 {
-	const __typeof__(programs->skeleton->maps) *maps = &programs->skeleton->maps;
-	const struct wait_limits *limits = &programs->limits;
-
-	bpf_map__set_max_entries(maps->thread_tags, limits->thread_sets);
-	bpf_map__set_max_entries(maps->thread_states, slots_in(limits->thread_sets));
-	bpf_map__set_max_entries(maps->touched, slots_in(limits->thread_sets) / 64 * 2);
-	bpf_map__set_max_entries(maps->row_tags, 2 * limits->row_sets);
-	bpf_map__set_max_entries(maps->wait_rows, 2 * slots_in(limits->row_sets));
-	bpf_map__set_max_entries(maps->delay_hists, limits->shards * 2 * DELAYS_KINDS);
-	bpf_map__set_max_entries(maps->wait_cpus, programs->kernel->constants.cpu_limit);
-	bpf_map__set_max_entries(maps->site_tags, SITE_SETS);
-	bpf_map__set_max_entries(maps->sites, SITE_SLOTS);
-	bpf_map__set_max_entries(maps->quota_tags, limits->quota_sets);
-	bpf_map__set_max_entries(maps->quotas, slots_in(limits->quota_sets));
-	bpf_map__set_max_entries(maps->quota_name_tags, QUOTA_NAME_SETS);
-	bpf_map__set_max_entries(maps->quota_names, slots_in(QUOTA_NAME_SETS));
-}
-
-static bool map_memory(struct wait_programs *p)
-{
-	const __typeof__(p->skeleton->maps) *maps = &p->skeleton->maps;
-	struct loader *loader = &p->loader;
-
-	return (p->control = loader_map_memory(loader, maps->wait_control)) &&
-	       (p->thread_tags = loader_map_memory(loader, maps->thread_tags)) &&
-	       (p->thread_states = loader_map_memory(loader, maps->thread_states)) &&
-	       (p->touched = loader_map_memory(loader, maps->touched)) &&
-	       (p->row_tags = loader_map_memory(loader, maps->row_tags)) &&
-	       (p->rows = loader_map_memory(loader, maps->wait_rows)) &&
-	       (p->delays = loader_map_memory(loader, maps->delay_hists)) &&
-	       (p->cpus = loader_map_memory(loader, maps->wait_cpus)) &&
-	       (p->sites = loader_map_memory(loader, maps->sites)) &&
-	       (p->quota_tags = loader_map_memory(loader, maps->quota_tags)) &&
-	       (p->quotas = loader_map_memory(loader, maps->quotas)) &&
-	       (p->name_tags = loader_map_memory(loader, maps->quota_name_tags)) &&
-	       (p->names = loader_map_memory(loader, maps->quota_names));
-}
-
-int wait_programs_load(struct wait_programs *programs, struct kernel *kernel, int max_tasks)
-{
-	struct waits_bpf *skeleton = waits_bpf__open();
-
-	if (!skeleton)
+	*p = (struct wait_programs){ .kernel = kernel, .limits = limits_for(kernel, max_tasks) };
+	if (!(p->skeleton = OBJECT_OPEN(p->object, kernel, waits)))
 		return errno;
-	*programs = (struct wait_programs){ .kernel = kernel,
-					    .skeleton = skeleton,
-					    .limits = limits_for(kernel, max_tasks) };
-	skeleton->rodata->constants = kernel->constants;
-	skeleton->rodata->wait_limits = programs->limits;
-	kernel_share(kernel, skeleton->obj);
-	size_maps(programs);
+	p->skeleton->rodata->wait_limits = p->limits;
 
-	int code = loader_load(skeleton->skeleton);
+	const __typeof__(p->skeleton->maps) *maps = &p->skeleton->maps;
+	uint32_t threads = slots_in(p->limits.thread_sets);
 
-	return code ? code : map_memory(programs) ? 0 : ENOMEM;
+	return object_load(
+		p->object,
+		OBJECT_MAPS({ maps->wait_control, 1, &p->control },
+			    { maps->thread_tags, p->limits.thread_sets, &p->thread_tags },
+			    { maps->thread_states, threads, &p->thread_states },
+			    { maps->touched, threads / 64 * 2, &p->touched },
+			    { maps->row_tags, 2 * p->limits.row_sets, &p->row_tags },
+			    { maps->wait_rows, 2 * slots_in(p->limits.row_sets), &p->rows },
+			    { maps->delay_hists, p->limits.shards * 2 * DELAYS_KINDS, &p->delays },
+			    { maps->wait_cpus, kernel->constants.cpu_limit, &p->cpus },
+			    { maps->site_tags, SITE_SETS }, { maps->sites, SITE_SLOTS, &p->sites },
+			    { maps->quota_tags, p->limits.quota_sets, &p->quota_tags },
+			    { maps->quotas, slots_in(p->limits.quota_sets), &p->quotas },
+			    { maps->quota_name_tags, QUOTA_NAME_SETS, &p->name_tags },
+			    { maps->quota_names, slots_in(QUOTA_NAME_SETS), &p->names }));
 }
 
 static void take_nothing(void *context, const void *record)
 {
 }
 
-/* The end of an interrupt is hooked before its start, so that none seems to last. */
 int wait_programs_start(struct wait_programs *programs, int command_pid)
 {
-	const __typeof__(programs->skeleton->progs) *progs = &programs->skeleton->progs;
-	struct bpf_program *const hooked[] = {
-		progs->wait_irq_end, progs->wait_timer_end, progs->wait_irq,	progs->wait_softirq,
-		progs->wait_waking,  progs->wait_migration, progs->wait_wakeup, progs->wait_birth,
-		progs->wait_switch,  progs->wait_timer,
-	};
+	int code = object_attach(programs->object, wait_hooks);
 
-	for (size_t i = 0; i < COUNT_OF(hooked); i++)
-		if (!loader_keep(&programs->loader, hooked[i], bpf_program__attach(hooked[i])))
-			return errno;
+	if (code)
+		return code;
 	programs->skeleton->bss->command_pid = command_pid ? command_pid : NONE;
 	__atomic_store_n(&programs->skeleton->bss->attached, true, __ATOMIC_SEQ_CST);
 	errno = EIO;
-	loader_iterate(progs->first_look, 0, 1, take_nothing, NULL);
+	loader_iterate(programs->skeleton->progs.first_look, 0, 1, take_nothing, NULL);
 	if (!programs->skeleton->bss->looked_at) /* not even ourselves */
 		return errno;
-	programs->kernel->thread_states = programs->skeleton->obj;
+	programs->kernel->thread_states = programs->object;
 	return 0;
 }
 
@@ -132,8 +94,7 @@ void wait_programs_close(struct wait_programs *programs)
 {
 	if (programs->kernel)
 		programs->kernel->thread_states = NULL;
-	loader_free(&programs->loader);
-	waits_bpf__destroy(programs->skeleton);
+	object_close(programs->object);
 	*programs = (struct wait_programs){ 0 };
 }
 

@@ -1,14 +1,14 @@
 /* The BPF object that follows threads through their waits, and its tables as we see them. */
 #pragma once
 
-#include "collect/bpf/kernel.h"
+#include "collect/bpf/object.h"
 
 #include "bpf/waits/waits.h"
 
 struct wait_programs {
 	struct kernel *kernel;
 	struct waits_bpf *skeleton;
-	struct loader loader; /* of its own hooks and memory, which go when it does */
+	struct object *object;
 	struct wait_limits limits;
 
 	/* The programs' own memory. Tags are by slot, as a table's sets lie side by side. */
@@ -23,8 +23,8 @@ struct wait_programs {
 	struct quota_name *names;
 };
 
-/* The first hook that they need and this kernel lacks, or NULL. It takes the kernel's BTF. */
-const char *wait_programs_missing(const struct kernel *kernel);
+extern const struct object_hook wait_hooks[];
+
 /* Returns an errno. It must be closed also after a failure. */
 int wait_programs_load(struct wait_programs *programs, struct kernel *kernel, int max_tasks);
 /* Attaches them, and has them look at every task but the COMMAND. Returns an errno. */
@@ -43,8 +43,3 @@ bool wait_programs_lost_track(const struct wait_programs *programs,
 /* How a quota's clock stood at the last flip, which was at `flip_ns`. */
 uint64_t wait_programs_quota_clock(const struct wait_programs *programs, uint32_t slot,
 				   uint64_t flip_ns);
-
-static inline uint32_t slots_in(uint32_t sets)
-{
-	return sets * SLOT_WAYS;
-}

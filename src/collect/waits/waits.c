@@ -1,7 +1,8 @@
 /* The waits instrument: when its programs are there, and whom they are to follow. */
-#include "collect/bpf/access.h"
+#include <errno.h>
+
+#include "base/clock.h"
 #include "collect/bpf/features.h"
-#include "collect/bpf/hazards.h"
 #include "collect/instrument.h"
 #include "collect/stacks/profiler.h"
 #include "collect/waits/account.h"
@@ -9,7 +10,6 @@
 struct wait_gathering {
 	struct account account;
 	struct collection *collection;
-	uint64_t recursion; /* of its hooks, so far */
 	uint64_t user_hash; /* of the last name that was found, and then its uid */
 	int64_t user_id;
 };
@@ -18,26 +18,12 @@ struct wait_gathering {
 static void check(void *self, struct collection *collection)
 {
 	struct kernel *kernel = &collection->kernel;
-	const char *hook = wait_programs_missing(kernel);
-	struct wait_programs programs = { 0 };
-	struct error why;
-	int code;
+	struct wait_programs trial = { 0 };
 
-	if (access_locked_down()) {
-		features_set(kernel, FEATURE_WAITS, FEATURE_DENIED,
-			     "kernel lockdown (confidentiality) forbids reading what a task waits "
-			     "for; boot with lockdown=integrity");
-	} else if (hook) {
-		fail(&why, "this kernel offers no hook on %s; %s", hook,
-		     loader_avoids(&kernel->loader, hook) ? IRQ_WORK_LOOP_REMEDY
-							  : "boot one with tracing");
-		features_set(kernel, FEATURE_WAITS, FEATURE_UNSUPPORTED, why.text);
-	} else if (collection->setup.check && (code = wait_programs_load(&programs, kernel, 1))) {
-		int state = access_explain_bpf(code, &why);
-
-		features_set(kernel, FEATURE_WAITS, state, why.text);
-	}
-	wait_programs_close(&programs);
+	if (features_require_hooks(kernel, FEATURE_WAITS, wait_hooks, "what a task waits for") &&
+	    collection->setup.check)
+		features_note_load(kernel, FEATURE_WAITS, wait_programs_load(&trial, kernel, 1));
+	wait_programs_close(&trial);
 }
 
 static bool wanted(const struct settings *settings)
@@ -58,40 +44,19 @@ static bool open_waits(void *self, struct collection *collection, struct error *
 	struct wait_gathering *waits = self;
 	struct wait_programs *programs = &waits->account.programs;
 	struct kernel *kernel = &collection->kernel;
-	struct error why;
+	int code = kernel_has(kernel, FEATURE_WAITS)
+			   ? wait_programs_load(programs, kernel, collection->setup.max_tasks)
+			   : ENOTSUP;
 
-	if (!kernel_has(kernel, FEATURE_WAITS))
-		return fail(error, "there are no waits here: %.600s",
-			    kernel->features[FEATURE_WAITS].why);
 	waits->collection = collection;
-
-	int code = wait_programs_load(programs, kernel, collection->setup.max_tasks);
-
 	if (!code) {
 		tell_subject(waits, 0);
 		tell_subject(waits, 1);
 		code = wait_programs_start(programs, collection->setup.command_pid);
 	}
-	if (code) {
-		access_explain_bpf(code, &why);
-		return fail(error, "there are no waits here: %.600s", why.text);
-	}
-	account_open(&waits->account);
-	return true;
-}
-
-static bool take_request(void *self, struct collection *collection, const struct request *request,
-			 struct message *reply, struct error *error)
-{
-	struct settings settings = collection->plan.settings;
-
-	if (settings.waits == request->settings.waits)
-		return true;
-	if (settings.stacks_of == STACKS_OF_WAIT)
-		return fail(error, "the stacks are those of waits, and need them; start without "
-				   "--stacks-of wait");
-	settings.waits = request->settings.waits;
-	return collection_switch(collection, &settings, error);
+	if (!code)
+		account_open(&waits->account);
+	return features_explain(kernel, FEATURE_WAITS, code, "there are no waits here", error);
 }
 
 static void arm(void *self, struct collection *collection)
@@ -135,10 +100,10 @@ static void keep_stacks(const struct wait_programs *programs, struct profiler *p
 	for (uint32_t slot = 0; slot < slots_in(programs->limits.thread_sets); slot++) {
 		if (!programs->thread_tags[slot])
 			continue;
-		wait_stacks_keep(&profiler->of_waits, programs->thread_states[slot].now.stack);
-		wait_stacks_keep(&profiler->of_waits, programs->thread_states[slot].before.stack);
+		kept_stacks_hold(&profiler->kept, programs->thread_states[slot].now.stack);
+		kept_stacks_hold(&profiler->kept, programs->thread_states[slot].before.stack);
 	}
-	wait_stacks_sweep(&profiler->of_waits);
+	kept_stacks_sweep(&profiler->kept);
 }
 
 static void read_bank(void *self, struct reading *reading)
@@ -146,27 +111,17 @@ static void read_bank(void *self, struct reading *reading)
 	struct wait_gathering *waits = self;
 	struct frame *frame = reading->frame;
 	struct following following = following_of(waits, frame);
-	struct profiler *profiler =
-		frame->stacks.counts.known && frame->stacks.counts.of == STACKS_OF_WAIT
-			? waits->collection->profiler
-			: NULL;
-	uint64_t recursion = loader_recursion_misses(&waits->account.programs.loader);
+	struct profiler *profiler = settings_gather_stacks(&frame->settings, STACKS_OF_WAIT)
+					    ? waits->collection->profiler
+					    : NULL;
 
-	frame->loss.recursion += recursion - waits->recursion;
-	waits->recursion = recursion;
 	account_follow(&waits->account, &following);
 	account_read(&waits->account, reading, profiler);
 	if (!profiler)
 		return;
-	frame->stacks = wait_stacks_take(&profiler->of_waits, reading->arena);
-	frame->stacks.seconds = frame->seconds;
-	if (wait_stacks_are_many(&profiler->of_waits))
+	kept_stacks_move(&profiler->kept, &profiler->frame, NS_PER_US);
+	if (kept_stacks_are_many(&profiler->kept))
 		keep_stacks(&waits->account.programs, profiler);
-}
-
-static void detach(void *self)
-{
-	loader_detach(&((struct wait_gathering *)self)->account.programs.loader);
 }
 
 static void close_waits(void *self)
@@ -176,13 +131,10 @@ static void close_waits(void *self)
 
 const struct instrument waits_instrument = {
 	.size = sizeof(struct wait_gathering),
-	.requests = OP_BIT(OP_WAITS),
 	.check = check,
 	.wanted = wanted,
 	.open = open_waits,
 	.arm = arm,
 	.read = read_bank,
-	.request = take_request,
-	.detach = detach,
 	.close = close_waits,
 };

@@ -4,6 +4,7 @@
 
 #include "base/cpuset.h"
 #include "base/parse.h"
+#include "feed/settings.h"
 #include "feed/message.h"
 #include "model/names.h"
 #include "stats/shares.h"
@@ -186,17 +187,11 @@ bool condition_names_span(const struct condition *condition, const char *span)
 		!strcasecmp(span_spec_bare(wanted.exit), span_spec_bare(found.exit)));
 }
 
-int condition_switch_on(const struct condition *condition, struct settings *settings)
+size_t condition_instrument(const struct condition *condition)
 {
-	if (condition->kind == WATCH_WAIT && !settings->waits) {
-		settings->waits = true;
-		return OP_WAITS;
-	}
-	if (condition->kind == WATCH_NOISE && !settings->noise) {
-		settings->noise = true;
-		return OP_NOISE;
-	}
-	return NONE;
+	return condition->kind == WATCH_WAIT	? SETTING(waits)
+	       : condition->kind == WATCH_NOISE ? SETTING(noise)
+						: 0;
 }
 
 const char *condition_span(const struct condition *condition, const name_list *spans,

@@ -40,11 +40,8 @@ struct brief condition_value(const struct condition *condition, double value); /
 bool condition_needs_only_cpus(const struct condition *condition); /* of a frame's lists */
 bool condition_names_span(const struct condition *condition, const char *span);
 
-/*
- * Turns on, in `settings`, the instrument that it needs. Returns the op that asks a feed for that,
- * or NONE if it needs none or that one was on already.
- */
-int condition_switch_on(const struct condition *condition, struct settings *settings);
+/* The switch of the instrument that it needs, as SETTING() gives it; 0 for none. */
+size_t condition_instrument(const struct condition *condition);
 /* The span to add for it, as --span takes it; NULL if it needs none, or one of `spans` will do. */
 const char *condition_span(const struct condition *condition, const name_list *spans,
 			   struct arena *arena);

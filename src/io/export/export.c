@@ -28,11 +28,15 @@ static bool any_open(const struct exports *exports)
 static void take_frame(struct exports *exports, const struct frame *frame)
 {
 	struct arena arena = { 0 };
-	struct frame part = { .stacks = filter_stacks(exports->filter, frame, &arena) };
+	struct stack_sets sets = filter_stacks(exports->filter, frame, &arena);
+	struct stacks stacks = stacks_of_kind(&sets, exports->of);
 
-	list_detach(&arena, &part.stacks.rows);
-	list_each(row, &part.stacks.rows)
+	list_detach(&arena, &stacks.rows);
+	list_each(row, &stacks.rows)
 		row->pid = row->tid = row->cpu = NONE;
+
+	struct frame part = { .stacks = stack_sets_of(&stacks) };
+
 	if (!exports->sum.has_parts)
 		exports->began = frame->time - (frame->end_ns - frame->start_ns);
 	frame_merge(&exports->sum, &part);
@@ -46,25 +50,28 @@ void exports_take(struct exports *exports, const struct message *message)
 		return;
 	if (message->type == MSG_SKIPPED)
 		exports->skipped += message->skipped.frames;
-	if (message->type != MSG_FRAME || !message->frame.stacks.counts.known)
+
+	int first = message->type == MSG_FRAME ? stack_sets_first(&message->frame.stacks) : NONE;
+
+	if (first == NONE)
 		return;
 	if (exports->of == NONE)
-		exports->of = message->frame.stacks.counts.of;
-	if (message->frame.stacks.counts.of == exports->of)
+		exports->of = first;
+	if (message->frame.stacks.of[exports->of].counts.known)
 		take_frame(exports, &message->frame);
 	else
-		exports->other_kind = stack_kind_names[message->frame.stacks.counts.of];
+		exports->other_kind = stack_kind_names[first];
 }
 
 static bool write_format(struct exports *exports, int format, struct error *error)
 {
 	struct output *file = &exports->files[format];
-	const struct stacks *stacks = &exports->sum.frame.stacks;
+	struct stacks stacks = stacks_of_kind(&exports->sum.frame.stacks, exports->of);
 
 	if (!output_begin(file, error))
 		return false;
-	return (format == EXPORT_FOLDED ? folded_write(file->fd, stacks)
-					: pprof_write(file->fd, stacks, exports->began)) ||
+	return (format == EXPORT_FOLDED ? folded_write(file->fd, &stacks)
+					: pprof_write(file->fd, &stacks, exports->began)) ||
 	       errno == EPIPE || output_fail(file, error);
 }
 

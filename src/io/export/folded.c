@@ -145,8 +145,8 @@ bool folded_write(int fd, const struct stacks *stacks)
 	const char **frames = arena_alloc(&arena, stacks->functions.n * sizeof(*frames) + 1);
 
 	for (size_t i = 0; i < stacks->functions.n; i++)
-		frames[i] = as_frame(stacks->functions.v[i].name, stacks->functions.v[i].kernel,
-				     &arena);
+		frames[i] = as_frame(stacks->functions.v[i].name,
+				     function_in_kernel(&stacks->functions.v[i]), &arena);
 
 	folded_lines lines = sum_lines(stacks, frames, &arena);
 
@@ -159,7 +159,7 @@ bool folded_write(int fd, const struct stacks *stacks)
 		fputs(line->comm, out);
 		if (line->row->cut != NONE)
 			fprintf(out, ";[cut:%s]", cut_names[line->row->cut]);
-		for (int depth = stacks_path(stacks, line->row->call, path); depth--;)
+		for (int depth = stacks_path(&stacks->calls, line->row->call, path); depth--;)
 			fprintf(out, ";%s", frames[path[depth]]);
 		fprintf(out, " %" PRIu64 "\n", count);
 	}

@@ -131,7 +131,7 @@ static void add_functions(struct pprof_profile *profile, const struct stacks *st
 static void add_sample(struct pprof_profile *profile, const struct stacks *stacks,
 		       const struct stack *row, uint64_t comm_key)
 {
-	int path[STACK_DEPTH_MAX], depth = stacks_path(stacks, row->call, path);
+	int path[STACK_DEPTH_MAX], depth = stacks_path(&stacks->calls, row->call, path);
 	proto sample = { 0 };
 
 	for (int i = 0; i < depth; i++)
@@ -149,6 +149,7 @@ static void add_sample(struct pprof_profile *profile, const struct stacks *stack
 bool pprof_write(int fd, const struct stacks *stacks, int64_t began)
 {
 	uint64_t period_ns = stacks->counts.all.ns / MAX(stacks->counts.all.count, 1);
+	const struct stack_kind *kind = &stack_kinds[stacks->counts.of];
 	struct pprof_profile profile = { 0 };
 
 	add_string(&profile, "");
@@ -157,10 +158,14 @@ bool pprof_write(int fd, const struct stacks *stacks, int64_t began)
 		add_type(&profile, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
 		add_type(&profile, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
 		put_number(&profile.bytes, PROFILE_PERIOD, period_ns);
-	} else if (stacks->counts.of == STACKS_OF_WAIT) {
-		add_type(&profile, PROFILE_SAMPLE_TYPE, "wait", "microseconds");
+	} else if (kind->in_microseconds) {
+		add_type(&profile, PROFILE_SAMPLE_TYPE, stack_kind_names[stacks->counts.of],
+			 "microseconds");
 	} else {
-		add_type(&profile, PROFILE_SAMPLE_TYPE, "raises", "count");
+		char plural[32];
+
+		snprintf(plural, sizeof(plural), "%ss", kind->unit);
+		add_type(&profile, PROFILE_SAMPLE_TYPE, plural, "count");
 	}
 	put_number(&profile.bytes, PROFILE_TIME, (uint64_t)began);
 	put_number(&profile.bytes, PROFILE_DURATION, (uint64_t)fmin(stacks->seconds * 1e9, 0x1p62));

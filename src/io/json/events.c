@@ -91,11 +91,7 @@ static void arguments(struct codec o, struct request *request)
 {
 	struct settings *settings = &request->settings;
 
-	if (request->op == OP_STREAM) {
-		FIELD(bool, settings, stream);
-		FIELD(mask, settings, kinds, event_names);
-	} else if (request->op == OP_RING_SIZE) {
-		FIELD(count, settings, ring_size);
+	if (request->op == OP_RING_SIZE) {
 		codec_require(&o, "ring_size",
 			      settings->ring_size >= 4096 && settings->ring_size <= RING_SIZE_MAX &&
 				      powerof2(settings->ring_size),

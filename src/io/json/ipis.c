@@ -95,19 +95,6 @@ static void fields(struct codec o, struct frame *frame)
 	FIELD(ipi, frame, ipi);
 }
 
-static void arguments(struct codec o, struct request *request)
-{
-	struct settings *settings = &request->settings;
-
-	if (request->op == OP_IPI_FILTER) {
-		FIELD(text, settings, from);
-		FIELD(text, settings, to);
-		FIELD(mask, settings, reasons, reason_names);
-	} else if (request->op == OP_AUDIT) {
-		FIELD(bool, settings, audit);
-	}
-}
-
 static const struct metric raises = { .name = "ipi_raises_total",
 				      .help = "IPIs raised by the CPU, one for each target." };
 static const struct metric entries = { .name = "ipi_entries_total",
@@ -146,4 +133,4 @@ static void metrics(struct series_set *set, const struct frame *frame)
 			    NO_LABELS);
 }
 
-const struct io_section ipis_io = { .fields = fields, .arguments = arguments, .metrics = metrics };
+const struct io_section ipis_io = { .fields = fields, .metrics = metrics };

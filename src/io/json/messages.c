@@ -1,6 +1,7 @@
 #include "io/json/messages.h"
 
 #include "base/parse.h"
+#include "feed/settings.h"
 #include "io/json/sections.h"
 #include "model/names.h"
 
@@ -46,34 +47,47 @@ static void codec_header(struct codec o, struct header *header)
 		codec_feature(&features, feature_names[i], &header->features[i]);
 }
 
+static void codec_setting(struct codec o, const struct setting *setting, struct settings *settings)
+{
+	void *value = setting_in(settings, setting->place);
+	const char *key = setting->name;
+
+	if (setting->optional &&
+	    (o.in ? !json_object_object_get(o.node, key) : setting_is_zero(setting, settings)))
+		return;
+	switch (setting->type) {
+	case SETTING_SWITCH:
+		codec_bool(&o, key, value);
+		break;
+	case SETTING_REAL:
+		codec_real(&o, key, value, 3);
+		break;
+	case SETTING_NUMBER:
+		codec_id(&o, key, value);
+		break;
+	case SETTING_SIZE:
+		codec_count(&o, key, value);
+		break;
+	case SETTING_CPUS:
+		codec_text(&o, key, value);
+		break;
+	case SETTING_NAME:
+		codec_name(&o, key, value, setting->names);
+		break;
+	case SETTING_MASK:
+		codec_mask(&o, key, value, setting->names);
+		break;
+	}
+}
+
 static void codec_settings(struct codec *c, const char *key, struct settings *settings)
 {
 	OBJECT;
 
-	FIELD(real, settings, delay, 3);
-	FIELD(id, settings, hz);
-	if (WRITTEN_IF(settings->budget > 0))
-		FIELD(real, settings, budget, 3);
-	if (o.in && !(settings->budget > 0))
-		settings->budget = 0;
-	FIELD(text, settings, cpus);
-	FIELD(text, settings, from);
-	FIELD(text, settings, to);
-	FIELD(mask, settings, reasons, reason_names);
-	FIELD(bool, settings, stream);
-	FIELD(mask, settings, kinds, event_names);
-	FIELD(count, settings, ring_size);
-	FIELD(bool, settings, audit);
-	FIELD(bool, settings, cmdlines);
-	FIELD(name, settings, sleepers, sleeper_names);
-	if (o.in && settings->sleepers == NONE)
-		settings->sleepers = SLEEPERS_NONE;
-	FIELD(bool, settings, stacks);
-	FIELD(name, settings, stacks_of, stack_kind_names);
-	if (o.in && settings->stacks_of == NONE)
-		settings->stacks_of = STACKS_OF_CPU;
-	FIELD(bool, settings, waits);
-	FIELD(bool, settings, noise);
+	settings_each(setting)
+		codec_setting(o, setting, settings);
+	if (o.in)
+		settings_mend(settings);
 }
 
 /*
@@ -236,8 +250,10 @@ static void codec_arguments(struct codec o, struct request *request)
 {
 	struct settings *settings = &request->settings;
 
+	settings_each(setting)
+		if (request_changes(request, setting))
+			codec_setting(o, setting, settings);
 	if (request->op == OP_DELAY) {
-		FIELD(real, settings, delay, 3);
 		codec_require(&o, "delay",
 			      settings->delay >= DELAY_MIN && settings->delay <= DELAY_MAX,
 			      "seconds from 0.1 to 86400");
@@ -249,15 +265,35 @@ static void codec_arguments(struct codec o, struct request *request)
 			(*section)->arguments(o, request);
 }
 
+/* After the names of the other requests come those of the instruments' switches. */
+static void codec_op(struct codec o, struct request *request)
+{
+	const char *names[OP_GATHER + SETTINGS_MAX + 1] = { 0 };
+	size_t places[COUNT_OF(names)] = { 0 };
+	int count = OP_GATHER, op = (int)request->op;
+
+	memcpy(names, op_names, OP_GATHER * sizeof(*names));
+	settings_each(setting) {
+		if (!setting->is)
+			continue;
+		if (request->op == OP_GATHER && request->setting == setting->place)
+			op = count;
+		places[count] = setting->place;
+		names[count++] = setting->name;
+	}
+	op = request->op > OP_GATHER ? NONE : op;
+	codec_name(&o, "op", &op, names);
+	codec_require(&o, "op", op != NONE, "given");
+	if (o.in) {
+		request->op = op == NONE ? OP_CATALOG : (enum op)MIN(op, OP_GATHER);
+		request->setting = op == NONE ? 0 : places[op];
+	}
+}
+
 void codec_request(struct codec o, struct request *request)
 {
-	int op = (int)request->op;
-
 	FIELD(count, request, id);
-	codec_name(&o, "op", &op, op_names);
-	codec_require(&o, "op", op != NONE, "given");
-	if (o.in)
-		request->op = op == NONE ? OP_CATALOG : (enum op)op;
+	codec_op(o, request);
 	codec_arguments(codec_object(&o, "args", NULL), request);
 }
 

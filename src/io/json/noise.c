@@ -126,12 +126,6 @@ static void fields(struct codec o, struct frame *frame)
 	codec_noise(o, &frame->noise);
 }
 
-static void arguments(struct codec o, struct request *request)
-{
-	if (request->op == OP_NOISE)
-		FIELD(bool, &request->settings, noise);
-}
-
 static const struct metric seconds = { .name = "noise_seconds_total",
 				       .help = "Time that a CPU spent on interrupts, softirqs, "
 					       "work items and rival tasks, or was stolen." };
@@ -163,4 +157,4 @@ static void metrics(struct series_set *set, const struct frame *frame)
 			note(set, row->cpu, row->cause.kind, row->ns, row->count);
 }
 
-const struct io_section noise_io = { .fields = fields, .arguments = arguments, .metrics = metrics };
+const struct io_section noise_io = { .fields = fields, .metrics = metrics };

@@ -89,8 +89,6 @@ static void arguments(struct codec o, struct request *request)
 		FIELD(bool, request, force);
 		codec_require(&o, "hz", request->source.hz == NONE || request->source.hz >= HZ_MIN,
 			      "at least 11");
-	} else if (request->op == OP_CPUS) {
-		FIELD(text, &request->settings, cpus);
 	}
 }
 

@@ -57,7 +57,17 @@ static void codec_function(struct codec *c, const char *key, struct function *fu
 
 	FIELD(long_text, function, name);
 	FIELD(some_text, function, file);
-	FIELD(bool, function, kernel);
+
+	bool kernel = function_in_kernel(function);
+	int runtime = function->kind >= FUNCTION_JIT ? function->kind - FUNCTION_JIT : NONE;
+
+	codec_bool(&o, "kernel", &kernel);
+	if (WRITTEN_IF(runtime != NONE))
+		codec_name(&o, "runtime", &runtime, runtime_names);
+	if (o.in)
+		function->kind = kernel		   ? FUNCTION_KERNEL
+				 : runtime == NONE ? FUNCTION_NATIVE
+						   : FUNCTION_JIT + runtime;
 }
 
 /* A pair, since there are tens of thousands. */
@@ -89,7 +99,7 @@ static void codec_stack(struct codec *c, const char *key, struct stack *stack)
 		stack->cut = CUT_NO_TABLE;
 }
 
-static bool is_a_tree(const struct stacks *stacks)
+static bool is_a_tree(const struct stack_sets *stacks)
 {
 	int *depths = xcalloc(stacks->calls.n, sizeof(int));
 	bool ok = true;
@@ -108,8 +118,6 @@ static bool is_a_tree(const struct stacks *stacks)
 
 static void check_stacks(struct codec o, struct stacks *stacks)
 {
-	codec_require(&o, "calls", is_a_tree(stacks),
-		      "pairs of an earlier call and a function, at most 1,024 deep");
 	list_each(row, &stacks->rows)
 		codec_require(&o, "rows",
 			      row->call < (int)stacks->calls.n && row->weight.count &&
@@ -136,27 +144,63 @@ static void weigh_counts(struct stacks *stacks, int hz)
 						     (double)row->weight.count * 1e9 / hz);
 }
 
-static void fields(struct codec frame_object, struct frame *frame)
+/* The rest of a set whose counts `o` has. */
+static void codec_rows(struct codec o, struct frame *frame, struct stacks *stacks)
 {
-	struct stacks *stacks = &frame->stacks;
-	struct codec o = codec_stack_counts(&frame_object, "stacks", &stacks->counts);
-
-	if (!stacks->counts.known)
-		return;
-	FIELD_LIST(stacks, functions, codec_function);
-	FIELD_LIST(stacks, calls, codec_call);
 	FIELD_LIST(stacks, rows, codec_stack);
-	if (o.in) {
-		stacks->seconds = frame->seconds;
-		weigh_counts(stacks, frame->source.hz);
-		check_stacks(o, stacks);
+	if (!o.in)
+		return;
+	stacks->seconds = frame->seconds;
+	stacks->calls = frame->stacks.calls;
+	weigh_counts(stacks, frame->source.hz);
+	check_stacks(o, stacks);
+	codec_require(&o, "of", !frame->stacks.of[stacks->counts.of].counts.known,
+		      "a kind that no other set has");
+	stack_sets_put(&frame->stacks, stacks);
+}
+
+/* The sets after the first, which have no functions and calls of their own. */
+static void codec_others(struct codec o, struct frame *frame, int of)
+{
+	size_t count = 0;
+
+	for (int next = of; !o.in && (next = stack_sets_next(&frame->stacks, next)) != NONE;)
+		count++;
+	if (!WRITTEN_IF(count))
+		return;
+
+	struct codec others = codec_array(&o, "others", &count, &(bool){ false });
+
+	while (count--) {
+		of = o.in ? NONE : stack_sets_next(&frame->stacks, of);
+
+		struct stacks stacks = stacks_of_kind(&frame->stacks, of);
+		struct codec set = codec_stack_counts(&others, NULL, &stacks.counts);
+
+		if (stacks.counts.known)
+			codec_rows(set, frame, &stacks);
 	}
 }
 
-static void arguments(struct codec o, struct request *request)
+/* A first set of a kind that a later release has added still has the names of the others. */
+static void fields(struct codec frame_object, struct frame *frame)
 {
-	if (request->op == OP_STACKS)
-		FIELD(bool, &request->settings, stacks);
+	struct stack_sets *sets = &frame->stacks;
+	struct stacks first = stacks_of_kind(sets, stack_sets_first(sets));
+	struct codec o = codec_stack_counts(&frame_object, "stacks", &first.counts);
+
+	if (!o.node)
+		return;
+	FIELD_LIST(sets, functions, codec_function);
+	FIELD_LIST(sets, calls, codec_call);
+	if (o.in) {
+		sets->first = first.counts.of;
+		codec_require(&o, "calls", is_a_tree(sets),
+			      "pairs of an earlier call and a function, at most 1,024 deep");
+	}
+	if (first.counts.known)
+		codec_rows(o, frame, &first);
+	codec_others(o, frame, first.counts.of);
 }
 
-const struct io_section stacks_io = { .fields = fields, .arguments = arguments };
+const struct io_section stacks_io = { .fields = fields };

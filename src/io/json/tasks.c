@@ -101,10 +101,7 @@ static void fields(struct codec o, struct frame *frame)
 
 static void arguments(struct codec o, struct request *request)
 {
-	if (request->op == OP_CMDLINES) {
-		FIELD(bool, &request->settings, cmdlines);
-	} else if (request->op == OP_SLEEPERS) {
-		FIELD(name, &request->settings, sleepers, sleeper_names);
+	if (request->op == OP_SLEEPERS) {
 		codec_require(&o, "sleepers", request->settings.sleepers != NONE, "given");
 	} else if (request->op == OP_PREFER) {
 		FIELD(integer, &request->preference, uid, UINT32_MAX);

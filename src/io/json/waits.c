@@ -121,10 +121,4 @@ static void fields(struct codec o, struct frame *frame)
 	codec_waits(o, &frame->waits);
 }
 
-static void arguments(struct codec o, struct request *request)
-{
-	if (request->op == OP_WAITS)
-		FIELD(bool, &request->settings, waits);
-}
-
-const struct io_section waits_io = { .fields = fields, .arguments = arguments };
+const struct io_section waits_io = { .fields = fields };

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "feed/settings.h"
 #include "model/names.h"
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -49,31 +50,15 @@ static void write_option(FILE *out, const char *name, const char *value)
 
 static void write_settings(FILE *out, const struct settings *settings)
 {
-	char names[64];
+	struct arena arena = { 0 };
 
-	fprintf(out, " --delay=%.3f --ring-size=%s", settings->delay,
-		brief_size(settings->ring_size).s);
-	write_option(out, "cpu", settings->cpus);
-	write_option(out, "from", settings->from);
-	write_option(out, "to", settings->to);
-	write_option(out, "reason",
-		     names_of_mask(reason_names, settings->reasons, names, sizeof(names)));
-	write_option(out, "kind",
-		     names_of_mask(event_names, settings->kinds, names, sizeof(names)));
-	write_option(out, "view", settings->audit ? "drops" : NULL);
-	/* Only where it is needed, as an earlier release there does not know these. */
-	write_option(out, "stacks-of",
-		     settings->stacks_of ? stack_kind_names[settings->stacks_of] : NULL);
-	fputs(settings->stacks ? " --stacks" : settings->stacks_of ? " --stacks=no" : "", out);
-	if (settings->budget > 0)
-		fprintf(out, " --budget=%.3f", settings->budget);
-	fputs(settings->waits ? " --waits" : "", out);
-	fputs(settings->noise ? " --noise" : "", out);
-	fputs(settings->sleepers == SLEEPERS_THREADS ? " --all" : "", out);
-	fputs(settings->sleepers == SLEEPERS_PROCESSES ? " --group=tree" : "",
-	      out); /* which needs those */
-	fputs(settings->stream ? " --stream" : "", out);
-	fputs(settings->cmdlines ? " --command-line" : "", out);
+	settings_each(setting) {
+		const char *option = setting_as_option(setting, settings, &arena);
+
+		if (option)
+			write_word(out, " --", option);
+	}
+	arena_free(&arena);
 }
 
 static void write_number(FILE *out, const char *name, bool given, long number)

@@ -5,12 +5,14 @@
 #define FUNCTIONS_KEPT 100000	    /* in a sum */
 #define HOTTEST_BYTES_MAX (1 << 20) /* of names in one list, which must fit in a line of JSON */
 
+const char *const runtime_names[FUNCTION_KINDS - FUNCTION_JIT + 1] = { "jit" };
+
 static const struct function others = { "(other functions)", "" };
 
 void functions_count(struct frame_sum *sum, const struct function *function, struct weight weight)
 {
 	struct row_key key = ROW_KEY("functions", text_hash(function->name),
-				     text_hash(function->file), function->kernel);
+				     text_hash(function->file), function_in_kernel(function));
 	bool is_new;
 
 	/* Past the limit, new functions share one row, so the samples still add up. */
@@ -25,7 +27,7 @@ void functions_count(struct frame_sum *sum, const struct function *function, str
 	if (is_new)
 		*row = (struct hot_function){ arena_strdup(&sum->arena, function->name),
 					      arena_strdup(&sum->arena, function->file),
-					      function->kernel };
+					      function_in_kernel(function) };
 	weight_add(&row->weight, weight);
 }
 
@@ -75,8 +77,11 @@ static void merge(struct frame_sum *sum, const struct frame *part)
 {
 	sum->frame.functions.unknown |= part->functions.unknown;
 	list_each(row, &part->functions)
-		functions_count(sum, &(struct function){ row->name, row->file, row->kernel },
-				row->weight);
+		functions_count(
+			sum,
+			&(struct function){ row->name, row->file,
+					    row->kernel ? FUNCTION_KERNEL : FUNCTION_NATIVE },
+			row->weight);
 }
 
 const struct section functions_section = { .merge = merge };

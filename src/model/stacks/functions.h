@@ -5,10 +5,15 @@
 
 #define FUNCTION_NAME_MAX 65535 /* bytes */
 
+/* Whose code a function is. From FUNCTION_JIT on they are runtimes', and have names. */
+enum { FUNCTION_NATIVE, FUNCTION_KERNEL, FUNCTION_JIT, FUNCTION_KINDS };
+
+extern const char *const runtime_names[]; /* the first is that of FUNCTION_JIT */
+
 struct function {
 	const char *name;
 	const char *file; /* the last part of its path, "kernel", or a module */
-	bool kernel;
+	int kind;
 };
 
 struct hot_function {
@@ -20,6 +25,11 @@ struct hot_function {
 typedef LIST(struct hot_function) hot_list;
 
 struct frame_sum;
+
+static inline bool function_in_kernel(const struct function *function)
+{
+	return function->kind == FUNCTION_KERNEL;
+}
 
 /* Adds to the sum's `functions`. */
 void functions_count(struct frame_sum *sum, const struct function *function, struct weight weight);

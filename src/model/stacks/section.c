@@ -7,7 +7,7 @@
 /* What a row can give up, from the least loss to the greatest. */
 enum { SHED_THREAD, SHED_PROCESS, SHED_CALLERS, SHED_FUNCTION, SHED_ALL };
 
-static bool can_shed(const struct stacks *stacks, const struct stack *row, int what)
+static bool can_shed(const struct stack_sets *stacks, const struct stack *row, int what)
 {
 	switch (what) {
 	case SHED_THREAD:
@@ -42,7 +42,7 @@ static void shed(struct frame_sum *sum, struct stack *row, int what)
 	}
 }
 
-static bool has_too_many_frames(const struct stacks *stacks, struct stack_bounds bounds)
+static bool has_too_many_frames(const struct stack_sets *stacks, struct stack_bounds bounds)
 {
 	size_t bytes = 0;
 
@@ -59,30 +59,49 @@ static int lightest_first(const void *a, const void *b)
 }
 
 /* The lighter half of the rows that can do so give up one thing. */
-bool stacks_shed(struct frame_sum *sum, struct stack_bounds bounds)
+static void shed_lighter_half(struct frame_sum *sum, stack_list *rows, bool frames)
 {
-	struct stacks *stacks = &sum->frame.stacks;
-	bool frames = has_too_many_frames(stacks, bounds);
+	const struct stack_sets *stacks = &sum->frame.stacks;
 	/* To make rows fewer, a step is worth its loss only if many can take it. */
-	size_t able = 0, least = frames ? 1 : stacks->rows.n / 8 + 1;
+	size_t able = 0, least = frames ? 1 : rows->n / 8 + 1;
 	int what = frames ? SHED_CALLERS : SHED_THREAD;
 
-	if (!frames && stacks->rows.n <= bounds.rows)
-		return false;
 	for (;; what++, able = 0) {
-		list_each(row, &stacks->rows)
+		list_each(row, rows)
 			able += can_shed(stacks, row, what);
 		if (able >= least || what == SHED_ALL)
 			break;
 	}
-	list_sort(&stacks->rows, lightest_first);
+	list_sort(rows, lightest_first);
 	able = able / 2 + 1;
-	list_each(row, &stacks->rows) {
+	list_each(row, rows) {
 		if (able && can_shed(stacks, row, what)) {
 			shed(sum, row, what);
 			able--;
 		}
 	}
+}
+
+/* The weights of two sets cannot be compared, so the one with the most to give up goes first. */
+bool stacks_shed(struct frame_sum *sum, struct stack_bounds bounds)
+{
+	struct stack_sets *stacks = &sum->frame.stacks;
+	bool frames = has_too_many_frames(stacks, bounds);
+	stack_list *longest = &stacks->of[stacks->first].rows;
+	size_t rows = 0, most = 0;
+
+	stack_sets_each(of, stacks) {
+		size_t count = 0;
+
+		list_each(row, &stacks->of[of].rows)
+			count += !frames || row->call != NONE;
+		rows += stacks->of[of].rows.n;
+		longest = count > most ? &stacks->of[of].rows : longest;
+		most = MAX(most, count);
+	}
+	if (!frames && rows <= bounds.rows)
+		return false;
+	shed_lighter_half(sum, longest, frames);
 	return true;
 }
 

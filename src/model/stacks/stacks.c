@@ -2,11 +2,11 @@
 
 #include "model/section.h"
 
-const char *const stack_kind_names[STACKS_KINDS + 1] = {
-	[STACKS_OF_CPU] = "cpu",
-	[STACKS_OF_IPI] = "ipi",
-	[STACKS_OF_WAIT] = "wait",
-};
+#define STACK_KIND_NAME(id, name, ...) name,
+#define STACK_KIND_ROW(id, name, ...) { __VA_ARGS__ },
+
+const char *const stack_kind_names[STACKS_KINDS + 1] = { STACK_KINDS(STACK_KIND_NAME) };
+const struct stack_kind stack_kinds[STACKS_KINDS] = { STACK_KINDS(STACK_KIND_ROW) };
 
 const char *const cut_words[CUT_CAUSES] = {
 	[CUT_NOT_READ] = "file still loading", [CUT_NO_TABLE] = "no unwind info",
@@ -25,7 +25,8 @@ const char *const cut_names[CUT_CAUSES + 1] = {
 	[CUT_SHED] = "shed",
 };
 
-enum { AMONG_FUNCTIONS, AMONG_CALLS, AMONG_ROWS, AMONG_BITS = 2 };
+enum { AMONG_FUNCTIONS, AMONG_CALLS, AMONG_ROWS, AMONG_BITS = 4 };
+static_assert(AMONG_ROWS + STACKS_KINDS <= 1 << AMONG_BITS, "each set has its rows");
 
 /* As sum_place(), with a key a third of the size, since these lists are the longest by far. */
 static size_t place_among(struct frame_sum *sum, unsigned list, uint64_t first, uint64_t second,
@@ -44,22 +45,22 @@ static size_t place_among(struct frame_sum *sum, unsigned list, uint64_t first, 
 
 int stacks_function(struct frame_sum *sum, const struct function *function)
 {
-	struct stacks *stacks = &sum->frame.stacks;
-	size_t place =
-		place_among(sum, AMONG_FUNCTIONS, text_hash(function->name),
-			    text_hash(function->file) * 2 + function->kernel, stacks->functions.n);
+	struct stack_sets *stacks = &sum->frame.stacks;
+	size_t place = place_among(sum, AMONG_FUNCTIONS, text_hash(function->name),
+				   text_hash(function->file) * 2 + function_in_kernel(function),
+				   stacks->functions.n);
 
 	if (place == stacks->functions.n)
 		*list_add(&sum->arena, &stacks->functions) =
 			(struct function){ arena_strdup(&sum->arena, function->name),
 					   arena_strdup(&sum->arena, function->file),
-					   function->kernel };
+					   function->kind };
 	return (int)place;
 }
 
 int stacks_call(struct frame_sum *sum, int caller, int function)
 {
-	struct stacks *stacks = &sum->frame.stacks;
+	struct stack_sets *stacks = &sum->frame.stacks;
 	size_t place =
 		place_among(sum, AMONG_CALLS, key_pair(caller, function), 0, stacks->calls.n);
 
@@ -74,14 +75,23 @@ static void add_to_counts(struct stack_counts *counts, const struct stack *stack
 	*(stack->cut == NONE ? &counts->whole : &counts->cut[stack->cut]) += stack->weight.count;
 }
 
-void stacks_count(struct frame_sum *sum, const struct stack *stack)
+struct stack_set *stack_set_begin(struct stack_set *set, int of)
 {
-	struct stacks *stacks = &sum->frame.stacks;
+	assert(of >= 0 && of < STACKS_KINDS);
+	set->counts.known = true;
+	set->counts.of = of;
+	return set;
+}
+
+void stacks_count(struct frame_sum *sum, int of, const struct stack *stack)
+{
+	struct stack_set *stacks = stack_set_begin(&sum->frame.stacks.of[of], of);
 	uint64_t who =
 		text_hash(stack->comm) + key_pair(stack->pid, stack->tid) * 0x9e3779b97f4a7c15;
 	uint64_t what = key_pair((stack->cpu + 1) * 8 + stack->cut + 1, stack->call);
-	size_t place = place_among(sum, AMONG_ROWS, who, what, stacks->rows.n);
+	size_t place = place_among(sum, AMONG_ROWS + (unsigned)of, who, what, stacks->rows.n);
 
+	assert(stack->call < (int)sum->frame.stacks.calls.n);
 	if (place == stacks->rows.n)
 		*list_add(&sum->arena, &stacks->rows) = *stack;
 	else
@@ -90,15 +100,16 @@ void stacks_count(struct frame_sum *sum, const struct stack *stack)
 }
 
 /* For each call of the part that a row needs, its place in the sum. The caller frees it. */
-static int *merge_calls(struct frame_sum *sum, const struct stacks *part)
+static int *merge_calls(struct frame_sum *sum, const struct stack_sets *part)
 {
 	int *calls = xcalloc(part->calls.n, sizeof(int));
 	int *functions = xcalloc(part->functions.n, sizeof(int)); /* each 1 more, or 0 */
 
-	list_each(row, &part->rows)
-		for (int call = row->call; call != NONE && !calls[call];
-		     call = part->calls.v[call].caller)
-			calls[call] = true;
+	stack_sets_each(of, part)
+		list_each(row, &part->of[of].rows)
+			for (int call = row->call; call != NONE && !calls[call];
+			     call = part->calls.v[call].caller)
+				calls[call] = true;
 	for (size_t i = 0; i < part->calls.n; i++) {
 		const struct stack_call *call = &part->calls.v[i];
 
@@ -114,28 +125,64 @@ static int *merge_calls(struct frame_sum *sum, const struct stacks *part)
 	return calls;
 }
 
-void stacks_merge(struct frame_sum *sum, const struct stacks *part)
+void stacks_merge(struct frame_sum *sum, const struct stack_sets *part)
 {
-	struct stacks *total = &sum->frame.stacks;
-
-	if (!part->counts.known)
+	if (stack_sets_first(part) == NONE)
 		return;
-	/* Two kinds have no sum. */
-	if (!total->counts.known || total->counts.of != part->counts.of) {
-		*total = (struct stacks){ .counts = { .known = true, .of = part->counts.of } };
-		map_clear(&sum->stack_places);
-	}
 
 	int *calls = merge_calls(sum, part);
 
-	list_each(row, &part->rows) {
-		struct stack moved = *row;
+	stack_sets_each(of, part) {
+		stack_set_begin(&sum->frame.stacks.of[of], of)->seconds += part->of[of].seconds;
+		list_each(row, &part->of[of].rows) {
+			struct stack moved = *row;
 
-		moved.call = row->call == NONE ? NONE : calls[row->call];
-		stacks_count(sum, &moved);
+			moved.call = row->call == NONE ? NONE : calls[row->call];
+			stacks_count(sum, of, &moved);
+		}
 	}
-	total->seconds += part->seconds;
+	sum->frame.stacks.first = part->first;
 	free(calls);
+}
+
+int stack_sets_first(const struct stack_sets *sets)
+{
+	return sets->of[sets->first].counts.known ? sets->first
+						  : stack_sets_next(sets, sets->first);
+}
+
+int stack_sets_next(const struct stack_sets *sets, int after)
+{
+	for (int of = after == sets->first ? 0 : after + 1; of < STACKS_KINDS; of++)
+		if (of != sets->first && sets->of[of].counts.known)
+			return of;
+	return NONE;
+}
+
+struct stacks stacks_of_kind(const struct stack_sets *sets, int of)
+{
+	if (of == NONE || !sets->of[of].counts.known)
+		return (struct stacks){ .counts.of = of == NONE ? STACKS_OF_CPU : of };
+
+	const struct stack_set *set = &sets->of[of];
+
+	return (struct stacks){ set->counts, set->seconds, sets->functions, sets->calls,
+				set->rows };
+}
+
+void stack_sets_put(struct stack_sets *sets, const struct stacks *stacks)
+{
+	assert(!stacks->counts.known || stacks->calls.v == sets->calls.v);
+	sets->of[stacks->counts.of] =
+		(struct stack_set){ stacks->counts, stacks->seconds, stacks->rows };
+}
+
+struct stack_sets stack_sets_of(const struct stacks *stacks)
+{
+	struct stack_sets sets = { stacks->functions, stacks->calls, .first = stacks->counts.of };
+
+	stack_sets_put(&sets, stacks);
+	return sets;
 }
 
 void stack_counts_add(struct stack_counts *sum, const struct stack_counts *part)
@@ -157,22 +204,23 @@ void stacks_recount(struct stacks *stacks)
 		add_to_counts(&stacks->counts, row);
 }
 
-int stacks_path(const struct stacks *stacks, int call, int functions[STACK_DEPTH_MAX])
+int stacks_path(const stack_call_list *calls, int call, int functions[STACK_DEPTH_MAX])
 {
 	int depth = 0;
 
-	for (; call != NONE && depth < STACK_DEPTH_MAX; call = stacks->calls.v[call].caller)
-		functions[depth++] = stacks->calls.v[call].function;
+	for (; call != NONE && depth < STACK_DEPTH_MAX; call = calls->v[call].caller)
+		functions[depth++] = calls->v[call].function;
 	return depth;
 }
 
-struct stacks stacks_copy(const struct stacks *stacks, struct arena *arena)
+struct stack_sets stack_sets_copy(const struct stack_sets *sets, struct arena *arena)
 {
-	struct stacks copy = *stacks;
+	struct stack_sets copy = *sets;
 
 	list_detach(arena, &copy.functions);
 	list_detach(arena, &copy.calls);
-	list_detach(arena, &copy.rows);
+	for (int of = 0; of < STACKS_KINDS; of++)
+		list_detach(arena, &copy.of[of].rows);
 	list_each(function, &copy.functions) {
 		function->name = arena_strdup(arena, function->name);
 		function->file = arena_strdup(arena, function->file);

@@ -1,6 +1,7 @@
 /*
  * The stacks' section of a frame. Stacks share their outer calls, so they are kept as a tree: each
  * call names its function and the call that it was made from. A frame has all that it refers to.
+ * It can have a set of stacks of each kind, and they share that tree.
  */
 #pragma once
 
@@ -8,8 +9,21 @@
 
 #define STACK_DEPTH_MAX 1024 /* twice what the kernel gives us */
 
-/* What is counted: samples, raises of IPIs, or microseconds of waiting. */
-enum { STACKS_OF_CPU, STACKS_OF_IPI, STACKS_OF_WAIT, STACKS_KINDS };
+/* The kinds of stacks: the name of each, and then its struct stack_kind. */
+#define STACK_KINDS(KIND)                                                     \
+	KIND(CPU, "cpu", "sample", "where the CPUs' time goes", false, false) \
+	KIND(IPI, "ipi", "raise", "who sends the IPIs", false, false)         \
+	KIND(WAIT, "wait", "waiting", "where tasks wait", true, true)
+
+#define STACK_KIND_ID(id, ...) STACKS_OF_##id,
+enum { STACK_KINDS(STACK_KIND_ID) STACKS_KINDS };
+
+extern const struct stack_kind {
+	const char *unit; /* what is counted */
+	const char *purpose;
+	bool in_microseconds;
+	bool is_weighed_later; /* and not as the stack is taken */
+} stack_kinds[STACKS_KINDS];
 
 /* Why a stack does not reach its thread's entry. */
 enum {
@@ -47,24 +61,55 @@ struct stack_counts {
 	uint64_t whole, cut[CUT_CAUSES];
 };
 
-struct stacks {
+typedef LIST(struct function) function_list;
+typedef LIST(struct stack_call) stack_call_list;
+typedef LIST(struct stack) stack_list;
+
+struct stack_set {
 	struct stack_counts counts;
 	double seconds; /* for which they were gathered */
-	LIST(struct function) functions;
-	LIST(struct stack_call) calls;
-	LIST(struct stack) rows;
+	stack_list rows;
+};
+
+/* The section. */
+struct stack_sets {
+	function_list functions;
+	stack_call_list calls;
+	struct stack_set of[STACKS_KINDS];
+	int first; /* the kind that was asked for first */
+};
+
+/* One set with its section's lists, which may have more than its rows refer to. */
+struct stacks {
+	struct stack_counts counts;
+	double seconds;
+	function_list functions;
+	stack_call_list calls;
+	stack_list rows;
 };
 
 /* These three add to a sum's section. The first two return a place in its lists. */
 int stacks_function(struct frame_sum *sum, const struct function *function);
 int stacks_call(struct frame_sum *sum, int caller, int function);
-void stacks_count(struct frame_sum *sum, const struct stack *stack);
+void stacks_count(struct frame_sum *sum, int of, const struct stack *stack);
 /* frame_merge() for this section alone. It leaves out what no row refers to. */
-void stacks_merge(struct frame_sum *sum, const struct stacks *part);
+void stacks_merge(struct frame_sum *sum, const struct stack_sets *part);
+
+struct stack_set *stack_set_begin(struct stack_set *set, int of); /* makes it known */
+/* The kind of the first set that is known, or NONE; with `after`, of the next. */
+int stack_sets_first(const struct stack_sets *sets);
+int stack_sets_next(const struct stack_sets *sets, int after);
+#define stack_sets_each(of, sets) \
+	for (int of = stack_sets_first(sets); of != NONE; of = stack_sets_next(sets, of))
+
+/* These three are shallow. With NONE, or a set that is not known, the stacks are not known. */
+struct stacks stacks_of_kind(const struct stack_sets *sets, int of);
+struct stack_sets stack_sets_of(const struct stacks *stacks);		   /* as the only set */
+void stack_sets_put(struct stack_sets *sets, const struct stacks *stacks); /* of its own lists */
+struct stack_sets stack_sets_copy(const struct stack_sets *sets, struct arena *arena);
 
 void stack_counts_add(struct stack_counts *sum, const struct stack_counts *part);
 /* Sets the counts from the rows, as after some have been taken out. */
 void stacks_recount(struct stacks *stacks);
 /* Writes the places of a stack's functions, the innermost first, and returns how many. */
-int stacks_path(const struct stacks *stacks, int call, int functions[STACK_DEPTH_MAX]);
-struct stacks stacks_copy(const struct stacks *stacks, struct arena *arena);
+int stacks_path(const stack_call_list *calls, int call, int functions[STACK_DEPTH_MAX]);

@@ -85,7 +85,7 @@ void command_totals_add(struct command_totals *totals, const struct frame *frame
 			totals->longest_period = fmax(totals->longest_period, 1 / cpu->hz);
 	totals->doubts.irq_accounting = frame->system.irq_accounting;
 	program_sums_add(&totals->programs, frame);
-	stack_counts_add(&totals->stacks, &frame->stacks.counts);
+	stack_counts_add(&totals->stacks, &frame->stacks.of[frame->stacks.first].counts);
 	list_each(task, &frame->tasks) {
 		if (!task->command)
 			continue;
@@ -214,7 +214,7 @@ struct summary command_totals_finish(const struct command_totals *totals,
 		.noise = whole.noise,
 		.processes = whole.ended,
 		.stacks = totals->stacks,
-		.tree = sum->stacks,
+		.trees = sum->stacks,
 	};
 
 	summary.processes.longest.unknown = !whole.ended.known;

@@ -7,13 +7,18 @@
 
 #define RENAMED "(either name)"
 
+static struct stacks sampled_in(const struct frame_sum *sum)
+{
+	return stacks_of_kind(&sum->frame.stacks, STACKS_OF_CPU);
+}
+
 /* The names of the tasks that a side has stacks of. */
 static struct map names_of(const profile_list *runs)
 {
 	struct map names = MAP_OF(uint64_t, bool);
 
 	list_each(run, runs)
-		list_each(row, &run->stacks.frame.stacks.rows)
+		list_each(row, &run->stacks.frame.stacks.of[STACKS_OF_CPU].rows)
 			map_get(&names, &(uint64_t){ text_hash(row->comm) });
 	return names;
 }
@@ -21,7 +26,7 @@ static struct map names_of(const profile_list *runs)
 static bool has_lone_name(const profile_list *runs, const struct map *others)
 {
 	list_each(run, runs)
-		list_each(row, &run->stacks.frame.stacks.rows)
+		list_each(row, &run->stacks.frame.stacks.of[STACKS_OF_CPU].rows)
 			if (!map_find(others, &(uint64_t){ text_hash(row->comm) }))
 				return true;
 	return false;
@@ -32,15 +37,18 @@ static void add_run(struct diff_flame *flame, int side, const struct profile *pr
 		    const struct map *shared)
 {
 	struct arena arena = { 0 };
-	struct frame part = { .stacks = profile->stacks.frame.stacks };
+	struct stacks stacks = sampled_in(&profile->stacks);
 
-	list_detach(&arena, &part.stacks.rows);
-	list_each(row, &part.stacks.rows) {
+	list_detach(&arena, &stacks.rows);
+	list_each(row, &stacks.rows) {
 		row->weight.count = (uint64_t)fmin(round((double)row->weight.count * scale), 1e15);
 		if (shared && !map_find(shared, &(uint64_t){ text_hash(row->comm) }))
 			text_copy(row->comm, COMM_SIZE, RENAMED);
 	}
-	stacks_recount(&part.stacks);
+	stacks_recount(&stacks);
+
+	struct frame part = { .stacks = stack_sets_of(&stacks) };
+
 	frame_merge(&flame->sides[side], &part);
 	frame_merge(&flame->both, &part);
 	frame_sum_thin(&flame->sides[side], &(struct thinning){ .latest = &part });
@@ -70,7 +78,8 @@ static void measure_side(struct diff_flame *flame, int side, const struct map *p
 			 bool reversed)
 {
 	struct arena arena = { 0 };
-	struct flame own = flame_build(&flame->sides[side].frame.stacks, reversed, &arena);
+	struct stacks stacks = sampled_in(&flame->sides[side]);
+	struct flame own = flame_build(&stacks, reversed, &arena);
 
 	list_each(node, &own.nodes) {
 		const size_t *place = map_find(places, &node->path);
@@ -118,10 +127,13 @@ bool diff_flame_make(struct diff_flame *flame, const struct diff *diff, bool rev
 	*flame = (struct diff_flame){ 0 };
 	for (int side = 0; side < SIDES; side++)
 		list_each(profile, &diff->sides[side])
-			if (!profile->stacks.frame.stacks.counts.all.count)
+			if (!sampled_in(&profile->stacks).counts.all.count)
 				return false;
 	add_runs(flame, diff);
-	flame->flame = flame_build(&flame->both.frame.stacks, reversed, &flame->arena);
+
+	struct stacks both = sampled_in(&flame->both);
+
+	flame->flame = flame_build(&both, reversed, &flame->arena);
 	flame->changes = arena_alloc(&flame->arena, flame->flame.nodes.n * sizeof(*flame->changes));
 	for (size_t i = 0; i < flame->flame.nodes.n; i++)
 		*(size_t *)map_get(&places, &flame->flame.nodes.v[i].path) = i;

@@ -111,7 +111,7 @@ static bool is_in_brackets(const char *name)
 static struct profile_row *add_function(struct map *rows, struct function function,
 					struct weight weight, struct arena *arena)
 {
-	struct profile_row *row = row_in(rows, function.name, function.kernel, arena);
+	struct profile_row *row = row_in(rows, function.name, function_in_kernel(&function), arena);
 
 	row->seconds += (double)weight.ns / 1e9;
 	row->variance += (double)weight.variance_us2 / 1e12;
@@ -126,8 +126,7 @@ static struct profile_row *add_function(struct map *rows, struct function functi
 static void add_stacks(struct profile *profile, const struct frame *frame)
 {
 	struct arena arena = { 0 };
-	struct frame part = { .seconds = frame->seconds, .stacks = frame->stacks };
-	struct stacks *stacks = &part.stacks;
+	struct stacks sampled = stacks_of_kind(&frame->stacks, STACKS_OF_CPU), *stacks = &sampled;
 
 	list_detach(&arena, &stacks->functions);
 	list_detach(&arena, &stacks->rows);
@@ -149,6 +148,9 @@ static void add_stacks(struct profile *profile, const struct frame *frame)
 	list_each(function, &stacks->functions)
 		function->file = "";
 	stacks_recount(stacks);
+
+	struct frame part = { .seconds = frame->seconds, .stacks = stack_sets_of(stacks) };
+
 	frame_merge(&profile->stacks, &part);
 	frame_sum_thin(&profile->stacks, &(struct thinning){ .latest = &part });
 	profile->covered[DIFF_FUNCTION] += frame->seconds;
@@ -191,7 +193,7 @@ void profile_add_frame(struct profile *profile, const struct frame *frame)
 {
 	profile->seconds += frame->seconds;
 	profile->fingerprint = profile->fingerprint * 0x9e3779b97f4a7c15 + (uint64_t)frame->time +
-			       frame->stacks.counts.all.count;
+			       frame->stacks.of[STACKS_OF_CPU].counts.all.count;
 	if (frame->source.hz > 0 && frame->source.name != SOURCE_NONE) {
 		profile->source = frame->source;
 		profile->sampled_seconds += frame->seconds;
@@ -201,7 +203,7 @@ void profile_add_frame(struct profile *profile, const struct frame *frame)
 			if (task_seconds(task, frame->seconds) > 0)
 				profile_row(profile, DIFF_PROGRAM, task->process, false)->seconds +=
 					task_seconds(task, frame->seconds);
-		if (frame->stacks.counts.known && frame->stacks.counts.of == STACKS_OF_CPU)
+		if (frame->stacks.of[STACKS_OF_CPU].counts.known)
 			add_stacks(profile, frame);
 	}
 	if (frame->waits.known)
@@ -238,7 +240,8 @@ void profile_add_summary(struct profile *profile, const struct summary *summary)
 		add_function(&profile->command_rows[DIFF_FUNCTION],
 			     (struct function){
 				     profile_lasting_name(function->name, function->file, &scratch),
-				     function->file, function->kernel },
+				     function->file,
+				     function->kernel ? FUNCTION_KERNEL : FUNCTION_NATIVE },
 			     weight, arena);
 	}
 	arena_free(&scratch);

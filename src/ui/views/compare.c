@@ -61,7 +61,7 @@ static void draw_task(struct ui *ui, struct box box)
 {
 	struct task task;
 
-	if (!ui->follow || !subject_sum(ui->selected, &ui->frame, &task)) {
+	if (!subject_is_tasks(ui->subject) || !subject_sum(ui->subject, &ui->frame, &task)) {
 		entry_list rows = rows_build(&ui->show.listing, &ui->frame, &ui->scratch);
 
 		if (!rows.n)
@@ -121,7 +121,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	if (action != DO_ENTER)
 		return scroll_act(self, action);
 	if (cpu)
-		ui->opened = (struct subject){ NONE, NONE, cpu->cpu };
+		ui_open_details(ui, (struct subject){ NONE, NONE, cpu->cpu });
 	else
 		ui_note(ui, ROLE_NOTICE, "Choose a CPU with the arrows first");
 	return true;
@@ -132,11 +132,15 @@ static enum action_id click(void *self, struct ui *ui, int y, int x)
 	return scroll_click(self, y, x);
 }
 
-static struct subject subject(const void *self, const struct ui *ui)
+/* Until then the selected task keeps its line below the CPUs. */
+static void leave(void *self, struct ui *ui)
 {
 	const struct cpu *cpu = ui->shown ? selected_cpu(self, &ui->shown->frame) : NULL;
 
-	return (struct subject){ NONE, NONE, cpu ? cpu->cpu : NONE };
+	if (cpu)
+		ui->subject = (struct subject){ NONE, NONE, cpu->cpu };
+	else if (ui->subject.cpu != NONE)
+		ui->subject = NO_SUBJECT;
 }
 
 static const struct binding keys[] = {
@@ -156,5 +160,5 @@ const struct view compare_view = {
 	.draw = draw,
 	.act = act,
 	.click = click,
-	.subject = subject,
+	.leave = leave,
 };

@@ -67,22 +67,22 @@ static void draw_task(struct ui *ui, struct box *box, const struct detail *detai
 	struct task task;
 	char list[200];
 
-	if (!subject_sum(ui->opened, &ui->frame, &task)) {
+	if (!subject_sum(ui->subject, &ui->frame, &task)) {
 		field(box, "task",
 		      arena_printf(arena,
 				   ui_is_replay(ui) ? "%d is not in this frame" : "%d has exited",
-				   ui->opened.pid));
+				   ui->subject.pid));
 		field(box, "command", detail ? detail->cmdline : NULL);
 		return;
 	}
 	list_each(thread, &ui->frame.tasks)
-		if (subject_has_task(ui->opened, thread))
+		if (subject_has_task(ui->subject, thread))
 			list_each(cpu, &thread->cpus)
 				cpuset_add(&cpus, *cpu);
 	field(box, "task",
 	      arena_printf(arena, "%s  pid %d%s%s  user %s  threads %s  CPUs %s", task.comm,
-			   ui->opened.pid, ui->opened.tid == NONE ? "" : "  tid ",
-			   ui->opened.tid == NONE ? "" : brief_id(ui->opened.tid).s,
+			   ui->subject.pid, ui->subject.tid == NONE ? "" : "  tid ",
+			   ui->subject.tid == NONE ? "" : brief_id(ui->subject.tid).s,
 			   task.user ? task.user : brief_id(task.uid).s,
 			   detail && detail->threads != NONE ? brief_id(detail->threads).s : "-",
 			   cpuset_count(&cpus) ? cpuset_format(&cpus, list, sizeof(list)) : "-"));
@@ -100,7 +100,7 @@ static void draw_group(struct ui *ui, struct box *box)
 {
 	struct listing listing = ui->show.listing;
 
-	listing.within = ui->opened.group;
+	listing.within = ui->subject.group;
 
 	struct task_entry total = rows_total(&listing, &ui->frame, &ui->scratch);
 	struct line left_out = ui_members_left_out(ui, &listing.within);
@@ -125,7 +125,7 @@ static void draw_group(struct ui *ui, struct box *box)
 /* The tasks are those of the last frame, since totals do not say where a task ran. */
 static void draw_cpu(struct ui *ui, struct box *box)
 {
-	const struct cpu *cpu = frame_cpu(&ui->frame, ui->opened.cpu);
+	const struct cpu *cpu = frame_cpu(&ui->frame, ui->subject.cpu);
 	char tasks[CELL_SIZE] = "";
 
 	if (!cpu)
@@ -172,22 +172,22 @@ static void draw(void *self, struct ui *ui, struct box box)
 						 { "FILE", -16, 3 },  { "FUNCTION", -20, 0 } };
 	struct details_state *state = self;
 	const struct detail *detail =
-		state->detail && subject_equal(state->detail->detail.subject, ui->opened)
+		state->detail && subject_equal(state->detail->detail.subject, ui->subject)
 			? &state->detail->detail
 			: NULL;
 	struct table functions = TABLE("Functions", columns, detail ? detail->functions.n : 0,
 				       function_row, NULL, detail);
 
-	if (ui->opened.group.kind)
+	if (ui->subject.group.kind)
 		draw_group(ui, &box);
-	else if (ui->opened.cpu == NONE)
+	else if (ui->subject.cpu == NONE)
 		draw_task(ui, &box, detail);
 	else
 		draw_cpu(ui, &box);
 	draw_history(box_take(&box, box.height > 24   ? 9
 				    : box.height > 12 ? 5
 						      : 3),
-		     &ui->history, ui->opened);
+		     &ui->history, ui->subject);
 	draw_table(&box, &functions, &state->scroll);
 	if (!functions.rows)
 		box_paragraph(&box, ROLE_FAINT, 2, " ",
@@ -215,7 +215,8 @@ static void take(void *self, const struct ui *ui, struct message *message)
 	if (message->type == MSG_FRAME && ui_is_replay(ui) && ++state->age > DETAIL_FRAMES)
 		forget(state);
 	if (message->type != MSG_DETAIL ||
-	    (!ui_is_replay(ui) && !subject_equal(message->detail.subject, ui->opened)))
+	    (!ui_is_replay(ui) &&
+	     !(ui->details && subject_equal(message->detail.subject, ui->subject))))
 		return;
 	if (!ui->paused || !state->detail)
 		message_keep(&state->detail, message);
@@ -238,14 +239,9 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 
 	if (action != DO_BACK && action != DO_ENTER)
 		return scroll_act(&state->scroll, action);
-	ui->opened = NO_SUBJECT;
+	ui->details = false;
 	show(state, ui, false);
 	return true;
-}
-
-static struct subject subject(const void *self, const struct ui *ui)
-{
-	return ui->opened;
 }
 
 static const struct binding keys[] = {
@@ -266,5 +262,4 @@ const struct view details_view = {
 	.show = show,
 	.draw = draw,
 	.act = act,
-	.subject = subject,
 };

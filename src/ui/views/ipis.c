@@ -286,6 +286,9 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	case DO_CLEAR:
 	case DO_BACK:
 		return requests_clear_ipi_filter(ui);
+	case DO_STACKS: /* those of all the senders that are listed here */
+		ui->subject = NO_SUBJECT;
+		return false;
 	case DO_CLEAR_HITS:
 		forget(state);
 		break;
@@ -340,8 +343,10 @@ const struct view ipis_view = {
 	.title = "IPI",
 	.key = '3',
 	.question = "Who sends the IPIs?",
+	.stacks_of = STACKS_OF_IPI,
 	.keys = keys,
-	.bar = ACTIONS(DO_ENTER, DO_ZOOM_IN, DO_ZOOM_OUT, DO_NEXT_PANE, DO_IPI_FILTER, DO_CLEAR),
+	.bar = ACTIONS(DO_ENTER, DO_ZOOM_IN, DO_ZOOM_OUT, DO_NEXT_PANE, DO_STACKS, DO_IPI_FILTER,
+		       DO_CLEAR),
 	.terms = terms,
 	.size = sizeof(struct ipi_state),
 	.open = open_view,

@@ -47,18 +47,15 @@ static const struct term terms[] = {
 	{ 0 },
 };
 
-static struct subject subject(const void *self, const struct ui *ui)
+static struct subject last_stop(const struct waits_state *state)
 {
-	const struct waits_state *state = self;
-
 	return state->stops ? state->trail[state->stops - 1].subject : NO_SUBJECT;
 }
 
 /* A replay has all that it will ever have, so its totals hold for any subject. */
 static void arrive(struct waits_state *state, struct ui *ui)
 {
-	ui->selected = subject(state, ui);
-	ui->follow = state->stops;
+	ui->subject = last_stop(state);
 	state->scroll = (struct scroll){ 0 };
 	state->row = 0;
 	state->wait.thread.tid = state->wait.by.tid = NONE;
@@ -149,7 +146,7 @@ static const char *why_no_wall(const struct waits_state *state, const struct ui 
 	if (ui_is_replay(ui))
 		return "Its sleeps were not recorded; that takes a selection, a filter or a "
 		       "COMMAND";
-	if (state->stops && told->known && subject_equal(told->subject, subject(state, ui)))
+	if (state->stops && told->known && subject_equal(told->subject, last_stop(state)))
 		return "It has exited; Esc goes back";
 	return state->stops ? "Its wall time comes with the next frame"
 			    : "No task passes the filters so far; = clears them";
@@ -236,7 +233,7 @@ static void draw(void *self, struct ui *ui, struct box box)
 {
 	struct waits_state *state = self;
 	struct frame frame = shown_frame(state, ui);
-	struct wait_picture picture = picture_of(&frame, subject(state, ui), ui);
+	struct wait_picture picture = picture_of(&frame, last_stop(state), ui);
 
 	if (!frame.waits.known) {
 		box_paragraph(&box, ROLE_PLAIN, 3, " ", why_empty(ui));
@@ -269,7 +266,7 @@ static void go_to_waiting_task(struct waits_state *state, struct ui *ui)
 static void go_to_culprit(struct waits_state *state, struct ui *ui)
 {
 	struct culprit by = state->wait.by;
-	int here = subject(state, ui).tid;
+	int here = last_stop(state).tid;
 
 	if (by.kind == CULPRIT_TASK && by.pid != NONE && by.tid != NONE)
 		go_to(state, ui, (struct subject){ by.pid, by.tid, NONE }, by.name);
@@ -320,6 +317,12 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	case DO_OWN_WAITS:
 		go_to_waiting_task(state, ui);
 		break;
+	case DO_STACKS:
+		if (state->wait.thread.tid != NONE && state->wait.thread.pid != NONE)
+			go_to_waiting_task(state, ui);
+		else
+			ui->subject = last_stop(state);
+		return false;
 	case DO_BACK:
 		if (!state->histogram && !state->stops && !ui->show.listing.name[0])
 			return false;
@@ -385,16 +388,16 @@ static void open_view(void *self)
 static void show(void *self, struct ui *ui, bool in_sight)
 {
 	struct waits_state *state = self;
-	struct subject picked = ui->follow ? ui->selected : NO_SUBJECT;
+	struct subject picked = subject_is_tasks(ui->subject) ? ui->subject : NO_SUBJECT;
 	struct task task = { .comm = "task" };
 
 	if (!in_sight)
 		return;
-	if (!subject_equal(subject(state, ui), picked)) {
+	if (!subject_equal(last_stop(state), picked)) {
 		state->stops = 0;
 		if (ui->shown)
 			subject_sum(picked, &ui->shown->frame, &task);
-		if (picked.pid == NONE && !picked.group.kind)
+		if (!subject_is_tasks(picked))
 			arrive(state, ui);
 		else
 			go_to(state, ui, picked, task.comm);
@@ -427,10 +430,11 @@ const struct view waits_view = {
 	.title = "Waits",
 	.key = '8',
 	.question = "Why is it not running?",
-	.gathers = OP_WAITS,
+	.gathers = SETTING(waits),
+	.stacks_of = STACKS_OF_WAIT,
 	.keys = keys,
-	.bar = ACTIONS(DO_ENTER, DO_OWN_WAITS, DO_BACK, DO_FILTER, DO_TOTALS, DO_NEXT_PANE,
-		       DO_CLEAR, DO_ZERO, DO_GATHER),
+	.bar = ACTIONS(DO_ENTER, DO_OWN_WAITS, DO_STACKS, DO_BACK, DO_FILTER, DO_TOTALS,
+		       DO_NEXT_PANE, DO_CLEAR, DO_ZERO, DO_GATHER),
 	.terms = terms,
 	.size = sizeof(struct waits_state),
 	.open = open_view,
@@ -442,6 +446,5 @@ const struct view waits_view = {
 	.act = act,
 	.label = label,
 	.click = click,
-	.subject = subject,
 	.totals_seconds = totals_seconds,
 };

@@ -27,18 +27,8 @@ static const struct term terms[] = {
 	{ 0 },
 };
 
-static struct subject subject(const void *self, const struct ui *ui)
+static void choose(struct noise_state *state, struct subject chosen, const char *comm)
 {
-	return ((const struct noise_state *)self)->subject;
-}
-
-static void choose(struct noise_state *state, struct ui *ui, struct subject chosen,
-		   const char *comm)
-{
-	if (chosen.pid != NONE || state->subject.pid != NONE) {
-		ui->follow = chosen.pid != NONE;
-		ui->selected = ui->follow ? chosen : NO_SUBJECT;
-	}
 	state->subject = chosen;
 	text_copy(state->comm, sizeof(state->comm), comm);
 	state->row = 0;
@@ -49,7 +39,8 @@ static void choose(struct noise_state *state, struct ui *ui, struct subject chos
 
 static void choose_cpu(struct noise_state *state, struct ui *ui, int cpu)
 {
-	choose(state, ui, (struct subject){ NONE, NONE, cpu }, "");
+	ui->subject = (struct subject){ NONE, NONE, cpu };
+	choose(state, ui->subject, "");
 }
 
 /* From an IPI to its senders, from a disturbance or a victim to that task, and else to the row's
@@ -62,7 +53,8 @@ static void go_on(struct noise_state *state, struct ui *ui)
 	if (state->pane >= PANE_WORST && (victim.pid == NONE || victim.tid == NONE)) {
 		ui_note(ui, ROLE_NOTICE, "That row is no single task's, so there is none to go to");
 	} else if (state->pane >= PANE_WORST) {
-		choose(state, ui, (struct subject){ victim.pid, victim.tid, NONE }, victim.comm);
+		ui->subject = (struct subject){ victim.pid, victim.tid, NONE };
+		choose(state, ui->subject, victim.comm);
 		state->pane = PANE_CAUSES;
 	} else if (row && row->cause.kind == NOISE_IPI) {
 		ui->sought = (struct sought_ipi){ .set = true,
@@ -201,19 +193,15 @@ static void open_view(void *self)
 static void show(void *self, struct ui *ui, bool in_sight)
 {
 	struct noise_state *state = self;
-	struct subject picked = ui->follow && !ui->selected.group.kind ? ui->selected : NO_SUBJECT;
+	struct subject picked = ui->subject.group.kind ? NO_SUBJECT : ui->subject;
 	struct task task = { .comm = "task" };
 
 	if (!in_sight)
 		return;
-	if (ui->brings_subject && ui->brought.cpu != NONE)
-		picked = ui->brought;
-	else if (picked.pid == NONE)
-		picked.cpu = state->subject.cpu;
 	if (!subject_equal(state->subject, picked)) {
 		if (ui->shown && picked.pid != NONE)
 			subject_sum(picked, &ui->shown->frame, &task);
-		choose(state, ui, picked, task.comm);
+		choose(state, picked, task.comm);
 	}
 }
 
@@ -251,7 +239,7 @@ const struct view noise_view = {
 	.title = "Noise",
 	.key = '9',
 	.question = "Who disturbs it?",
-	.gathers = OP_NOISE,
+	.gathers = SETTING(noise),
 	.keys = keys,
 	.bar = ACTIONS(DO_ENTER, DO_BACK, DO_NEXT_PANE, DO_FILTER, DO_TOTALS, DO_CLEAR, DO_ZERO,
 		       DO_GATHER),
@@ -266,6 +254,5 @@ const struct view noise_view = {
 	.act = act,
 	.label = label,
 	.click = click,
-	.subject = subject,
 	.totals_seconds = totals_seconds,
 };

@@ -47,23 +47,30 @@ static void draw_status(struct stacks_state *state, const struct ui *ui, struct 
 		pen_printf(&pen, ROLE_PLAIN, "  %s", stack_report_cuts(counts, room).s);
 }
 
-static const char *why_empty(const struct stacks_state *state, const struct ui *ui)
+static const char *why_empty(const struct stacks_state *state, struct ui *ui)
 {
 	const struct feature *feature = &ui->header->header.features[FEATURE_STACKS];
+	bool is_known = state->shown.counts.known;
 
-	if (ui_is_replay(ui) && !ui->shown->frame.stacks.counts.known)
+	if (ui_is_replay(ui) && stack_sets_first(&ui->shown->frame.stacks) == NONE)
 		return "This part of the recording has no stacks. They are recorded with -g, or "
 		       "once this view has been opened";
+	if (ui_is_replay(ui) && !is_known)
+		return arena_printf(&ui->scratch,
+				    "These were not recorded; that takes --stacks-of %s. v shows "
+				    "those that were",
+				    stack_kind_names[state->of]);
 	if (feature->why && !ui_is_replay(ui))
 		return feature->why;
-	if (!ui->requests.settings.stacks)
+	if (!ui_is_replay(ui) && !settings_gather_stacks(&ui->requests.settings, state->of))
 		return "Stacks are not being gathered; X starts that";
-	if (ui->shown->frame.source.name == SOURCE_NONE &&
-	    ui->requests.settings.stacks_of == STACKS_OF_CPU)
+	if (ui->shown->frame.source.name == SOURCE_NONE && state->of == STACKS_OF_CPU)
 		return "The source none takes no samples; s chooses another";
-	if (!subject_equal(state->subject, NO_SUBJECT) && state->all.counts.known)
-		return "It has no stacks so far, as it has not been seen running; = shows all "
-		       "tasks";
+	if (!subject_equal(state->subject, NO_SUBJECT) && is_known)
+		return state->of == STACKS_OF_CPU
+			       ? "It has no stacks so far, as it has not been seen running; = "
+				 "shows all tasks"
+			       : "It has no stacks of this kind so far; = shows all tasks";
 	return "The first stacks come with the next frame in which something runs";
 }
 

@@ -1,10 +1,13 @@
 /* The Stacks view: the totals' stacks as a flame graph, as a table of functions, or around one
  * function. */
+#include "ui/requests.h"
 #include "ui/views/stacks/draw.h"
 
 static const struct term terms[] = {
 	{ "whole", "stacks that reach their thread's entry, or have no user side. The others hang "
 		   "beneath [cut: CAUSE], with the frames that they have; none is guessed" },
+	{ "kind", "cpu has the samples, ipi a count for each IPI that a task sent, and wait the "
+		  "time for which a task did not run" },
 	{ "box",
 	  "a function, beneath its caller and as wide as its share. A gap below it is its own "
 	  "time, and dots are callees too narrow to draw" },
@@ -66,7 +69,7 @@ static void show_relatives(struct stacks_state *state, struct ui *ui)
 }
 
 /* Each Esc takes back one thing. False if there is none. */
-static bool go_back(struct stacks_state *state)
+static bool go_back(struct stacks_state *state, struct ui *ui)
 {
 	if (state->pane == PANE_RELATIVES)
 		choose_pane(state, state->pane_before);
@@ -76,11 +79,31 @@ static bool go_back(struct stacks_state *state)
 		choose_pane(state, PANE_FLAME);
 	else if (state->graph.zoomed)
 		state->graph.zoomed = 0;
-	else if (!subject_equal(state->subject, NO_SUBJECT))
-		state->subject = NO_SUBJECT;
+	else if (!subject_equal(ui->subject, NO_SUBJECT))
+		ui->subject = NO_SUBJECT;
 	else
 		return false;
 	return true;
+}
+
+/* A replay has only the kinds that were recorded. */
+static void next_kind(struct stacks_state *state, struct ui *ui)
+{
+	int of = state->of;
+
+	do
+		of = (of + 1) % STACKS_KINDS;
+	while (ui_is_replay(ui) && of != state->of && !state->all.of[of].counts.known);
+	if (of == state->of) {
+		ui_note(ui, ROLE_NOTICE,
+			"No other kind was recorded; that takes --stacks-of cpu,wait,ipi");
+		return;
+	}
+	ui->show.stacks_of = of;
+	ui_note(ui, ROLE_NOTICE, "These stacks show %s; v goes on to the next kind",
+		stack_kinds[of].purpose);
+	if (!ui_is_replay(ui))
+		requests_stacks(ui, of, NULL);
 }
 
 /* The keys that change what is laid out. */
@@ -99,16 +122,24 @@ static bool choose(struct stacks_state *state, struct ui *ui, enum action_id act
 	case DO_ENTER:
 		show_relatives(state, ui);
 		break;
+	case DO_NEXT_PANE:
+		next_kind(state, ui);
+		break;
+	case DO_GATHER:
+		if (settings_gather_stacks(&ui->requests.settings, state->of))
+			return false;
+		requests_stacks(ui, state->of, "X changes that back");
+		break;
 	case DO_FUNCTION_ORDER:
 		state->by_total = !state->by_total;
 		choose_pane(state, PANE_FUNCTIONS);
 		break;
 	case DO_BACK:
-		if (!go_back(state))
+		if (!go_back(state, ui))
 			return false;
 		break;
 	case DO_CLEAR:
-		state->subject = NO_SUBJECT;
+		ui->subject = NO_SUBJECT;
 		state->search[0] = 0;
 		state->graph = (struct flame_graph){ 0 };
 		break;
@@ -170,7 +201,7 @@ static void forget(void *self)
 
 	arena_free(&state->arena);
 	arena_free(&state->all_arena);
-	state->all = (struct stacks){ 0 };
+	state->all = (struct stack_sets){ 0 };
 	state->all_is_fresh = state->is_made = false;
 }
 
@@ -178,15 +209,10 @@ static void show(void *self, struct ui *ui, bool in_sight)
 {
 	struct stacks_state *state = self;
 
-	if (!in_sight) {
+	if (!in_sight)
 		forget(state);
-		return;
-	}
-	if (ui->brings_subject && !subject_equal(state->subject, ui->brought)) {
-		state->subject = ui->brought;
-		state->graph = (struct flame_graph){ 0 };
-		state->is_made = false;
-	}
+	else if (!ui_is_replay(ui) && ui->requests.settled)
+		requests_stacks(ui, stacks_view_kind(state, ui), "X in this view stops that");
 }
 
 static double totals_seconds(const void *self, const struct ui *ui)
@@ -210,6 +236,7 @@ static const struct binding keys[] = {
 	{ DO_NEXT_MATCH, { 'n' }, "next match" },
 	{ DO_FUNCTIONS, { 'f', KEY_F(2) }, "table of functions, or graph", "Functions" },
 	{ DO_FUNCTION_ORDER, { '<', '>' }, "order by own or total share" },
+	{ DO_NEXT_PANE, { 'v' }, "next kind: cpu, ipi or wait", "Kind" },
 	{ DO_CALLERS, { 'c' }, "callers and callees", "Callers" },
 	{ DO_REVERSE, { 'R' }, "reverse the graph", "Reverse" },
 	{ DO_CLEAR, { '=' }, "show all stacks again", "All" },
@@ -221,10 +248,10 @@ const struct view stacks_view = {
 	.title = "Stacks",
 	.key = '7',
 	.question = "Why is it busy?",
-	.gathers = OP_STACKS,
+	.gathers = SETTING(stacks),
 	.keys = keys,
-	.bar = ACTIONS(DO_ENTER, DO_BACK, DO_SEARCH, DO_FUNCTIONS, DO_REVERSE, DO_CALLERS, DO_CLEAR,
-		       DO_ZERO, DO_TICK, DO_GATHER),
+	.bar = ACTIONS(DO_ENTER, DO_BACK, DO_SEARCH, DO_FUNCTIONS, DO_NEXT_PANE, DO_REVERSE,
+		       DO_CALLERS, DO_CLEAR, DO_ZERO, DO_TICK, DO_GATHER),
 	.terms = terms,
 	.size = sizeof(struct stacks_state),
 	.open = open_view,

@@ -6,11 +6,11 @@ static void take_totals(struct stacks_state *state, struct ui *ui)
 	const struct frame *sum = ui->firings.visited
 					  ? &ui->shown->frame
 					  : history_sum(&ui->history, ui->shown->frame.source);
-	struct stacks kept = sum ? filter_stacks(&ui->show.listing.filter, sum, &ui->scratch)
-				 : (struct stacks){ 0 };
+	struct stack_sets kept = sum ? filter_stacks(&ui->show.listing.filter, sum, &ui->scratch)
+				     : (struct stack_sets){ 0 };
 
 	arena_free(&state->all_arena);
-	state->all = stacks_copy(&kept, &state->all_arena);
+	state->all = stack_sets_copy(&kept, &state->all_arena);
 	state->all_is_fresh = true;
 	state->firing = ui->firings.visited;
 	state->is_made = false;
@@ -18,16 +18,25 @@ static void take_totals(struct stacks_state *state, struct ui *ui)
 
 static void take_subject(struct stacks_state *state, const struct ui *ui)
 {
+	struct stacks all = stacks_of_kind(&state->all, state->of);
+
 	if (!state->subject.group.kind) {
-		state->shown = stacks_of_subject(&state->all, state->subject, &state->untold,
-						 &state->arena);
+		state->shown =
+			stacks_of_subject(&all, state->subject, &state->untold, &state->arena);
 		return;
 	}
 
 	struct members members = ui_members(ui, &state->subject.group);
 
-	state->shown = stacks_of_members(&state->all, &members, &state->untold, &state->arena);
+	state->shown = stacks_of_members(&all, &members, &state->untold, &state->arena);
 	members_free(&members);
+}
+
+int stacks_view_kind(const struct stacks_state *state, const struct ui *ui)
+{
+	if (ui->show.stacks_of != NONE)
+		return ui->show.stacks_of;
+	return ui_is_replay(ui) ? MAX(stack_sets_first(&state->all), 0) : ui->requests.first_stacks;
 }
 
 /*
@@ -37,8 +46,15 @@ static void take_subject(struct stacks_state *state, const struct ui *ui)
 void stacks_view_make(struct stacks_state *state, struct ui *ui)
 {
 	if (state->firing != ui->firings.visited ||
-	    (!state->all_is_fresh && !(ui->paused && state->all.counts.known)))
+	    (!state->all_is_fresh && !(ui->paused && stack_sets_first(&state->all) != NONE)))
 		take_totals(state, ui);
+	if (!subject_equal(state->subject, ui->subject) ||
+	    state->of != stacks_view_kind(state, ui)) {
+		state->subject = ui->subject;
+		state->of = stacks_view_kind(state, ui);
+		state->graph = (struct flame_graph){ 0 };
+		state->is_made = false;
+	}
 	if (state->is_made)
 		return;
 	arena_free(&state->arena);

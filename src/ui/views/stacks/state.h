@@ -11,13 +11,14 @@ enum stack_pane { PANE_FLAME, PANE_FUNCTIONS, PANE_RELATIVES };
 
 struct stacks_state {
 	/* A copy of the totals, which stays as it is while the screen is paused. */
-	struct stacks all;
+	struct stack_sets all;
 	struct arena all_arena;
 	bool all_is_fresh;
 	size_t firing; /* whose stacks they are in place of the totals, or 0 */
 
 	/* What the user has chosen. */
-	struct subject subject;
+	struct subject subject; /* these two as they were last seen in `ui` */
+	int of;
 	enum stack_pane pane, pane_before;
 	bool reversed, by_total;
 	char search[64];
@@ -39,6 +40,7 @@ struct stacks_state {
 	bool cuts_in_foot; /* as the top line has no room for them */
 };
 
+int stacks_view_kind(const struct stacks_state *state, const struct ui *ui); /* that is in sight */
 /* Brings what is laid out up to date. Call it before anything of that is used. */
 void stacks_view_make(struct stacks_state *state, struct ui *ui);
 const struct flame_node *stacks_view_box(const struct stacks_state *state); /* that is selected */

@@ -18,10 +18,10 @@ static const char *obstacle(const struct ui *ui, const struct marked_task *task,
 	if (ui->show.readonly)
 		return "With --readonly no task is signalled or reniced";
 	if (task->target.tid == NONE)
-		return ui->selected.group.kind ? "That row is a group; Enter lists its processes, "
-						 "to choose one from"
-					       : "That row is no living task of ours, so there is "
-						 "nothing to change";
+		return task->subject.group.kind ? "That row is a group; Enter lists its processes, "
+						  "to choose one from"
+						: "That row is no living task of ours, so there is "
+						  "nothing to change";
 	if (signals && task->kthread)
 		return "That is a kernel thread, which takes no signals";
 	if (!signals && task->prio < REAL_TIME_BELOW)
@@ -138,7 +138,7 @@ bool tasks_view_control(struct tasks_state *state, struct ui *ui, enum action_id
 	}
 	*control =
 		(struct task_control){ .task = state->marked, .op = step ? OP_RENICE : OP_SIGNAL };
-	ui->follow = true;
+	tasks_view_pick(state, ui);
 	if (step) {
 		begin_nice(control, ui, step);
 		return true;

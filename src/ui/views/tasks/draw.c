@@ -117,7 +117,7 @@ static void seek(struct tasks_state *state, struct ui *ui, const entry_list *row
 	for (size_t i = 0; i < rows->n; i++) {
 		if (matches(&rows->v[(start + i) % rows->n], state->search)) {
 			state->scroll.selected = (int)((start + i) % rows->n);
-			ui->follow = true;
+			state->picks = true;
 			return;
 		}
 	}
@@ -133,9 +133,9 @@ static void find_selection(struct tasks_state *state, struct ui *ui, const entry
 	scroll->selected = MAX(0, scroll->selected + has_total - state->had_total);
 	state->had_total = has_total;
 	if (listing->grouping != BY_THREAD) /* another view may have gone to one of its threads */
-		ui->selected.tid = NONE;
-	for (size_t i = 0; ui->follow && i < rows->n; i++)
-		if (is_row_of(&rows->v[i], ui->selected, listing->grouping))
+		ui->subject.tid = NONE;
+	for (size_t i = 0; subject_is_tasks(ui->subject) && i < rows->n; i++)
+		if (is_row_of(&rows->v[i], ui->subject, listing->grouping))
 			scroll->selected = (int)i;
 	if (state->seeking)
 		seek(state, ui, rows);
@@ -148,11 +148,14 @@ static void find_selection(struct tasks_state *state, struct ui *ui, const entry
 
 static void mark(struct tasks_state *state, struct ui *ui, const struct task_entry *row)
 {
-	ui->selected = row ? row->subject : NO_SUBJECT;
-	state->marked = (struct marked_task){ .target.tid = NONE };
+	state->marked = (struct marked_task){ row ? row->subject : NO_SUBJECT, .target.tid = NONE };
+	if (tasks_view_follows(state, ui))
+		tasks_view_pick(state, ui);
+	state->picks &= !subject_is_tasks(ui->subject);
 	if (!row)
 		return;
 	state->marked = (struct marked_task){
+		.subject = row->subject,
 		.target = { row->task.pid, row->living_tid, row->living_start_ns,
 			    row->task.tid == NONE },
 		.prio = row->task.prio,

@@ -22,16 +22,17 @@ static void group_by(struct tasks_state *state, struct ui *ui, int grouping)
 		[BY_CGROUP_TREE] =
 			"Each row has the sum of its branch; Left closes one, and F5 goes back",
 	};
-	int pid = ui->selected.group.kind == GROUP_BRANCH ? (int)ui->selected.group.id
-							  : ui->selected.pid;
+	int pid = ui->subject.group.kind == GROUP_BRANCH ? (int)ui->subject.group.id
+							 : ui->subject.pid;
 	bool has_pids = grouping <= BY_THREAD || grouping == BY_TREE;
 
 	ui->show.listing.grouping = grouping;
-	ui->follow &= has_pids && pid != NONE;
-	ui->selected = ui->follow
-			       ? (struct subject){ pid, grouping == BY_THREAD ? pid : NONE, NONE }
-			       : NO_SUBJECT;
-	if (!ui->follow)
+	state->picks = false;
+	ui->subject = state->marked.subject =
+		has_pids && pid != NONE
+			? (struct subject){ pid, grouping == BY_THREAD ? pid : NONE, NONE }
+			: NO_SUBJECT;
+	if (!subject_is_tasks(ui->subject))
 		state->scroll.selected = state->scroll.top = 0;
 	ui_note(ui, ROLE_NOTICE, "%s", words[grouping]);
 }
@@ -48,11 +49,11 @@ static void open_group(struct tasks_state *state, struct ui *ui)
 {
 	struct listing *listing = &ui->show.listing;
 
-	listing->within = ui->selected.group;
+	listing->within = state->marked.subject.group;
 	listing->outer_grouping = listing->grouping;
 	listing->grouping = BY_PROCESS;
 	state->scroll.selected = state->scroll.top = 0;
-	ui->follow = true;
+	tasks_view_pick(state, ui);
 	ui_note(ui, ROLE_NOTICE,
 		"On the total, Enter gives the group's details, S its stacks and 8 its waits");
 }
@@ -64,7 +65,7 @@ static bool is_other(void *id, void *value)
 
 static bool close_branch(struct tasks_state *state, struct ui *ui, bool close)
 {
-	struct task_group *branch = &ui->selected.group;
+	struct task_group *branch = &state->marked.subject.group;
 
 	if (!state->marked.has_branch || close == (map_find(&state->closed, &branch->id) != NULL))
 		return false;
@@ -76,7 +77,7 @@ static bool close_branch(struct tasks_state *state, struct ui *ui, bool close)
 		*(uint64_t *)map_get(&state->closed, &branch->id) = branch->id;
 	else
 		map_keep(&state->closed, is_other, &branch->id);
-	ui->follow = true;
+	tasks_view_pick(state, ui);
 	return true;
 }
 
@@ -102,15 +103,15 @@ bool tasks_view_group(struct tasks_state *state, struct ui *ui, enum action_id a
 	case DO_RIGHT:
 		return close_branch(state, ui, action == DO_LEFT);
 	case DO_ENTER:
-		if (!ui->selected.group.kind || listing->within.kind)
+		if (!state->marked.subject.group.kind || listing->within.kind)
 			return false;
 		open_group(state, ui);
 		return true;
 	case DO_BACK:
 		if (!listing->within.kind)
 			return false;
-		ui->selected = (struct subject){ NONE, NONE, NONE, listing->within };
-		ui->follow = true;
+		ui->subject = state->marked.subject =
+			(struct subject){ NONE, NONE, NONE, listing->within };
 		leave_group(listing);
 		return true;
 	case DO_CLEAR:

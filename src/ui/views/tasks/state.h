@@ -6,6 +6,7 @@
 
 /* The task of the marked row, as it was last drawn. */
 struct marked_task {
+	struct subject subject;	   /* NO_SUBJECT for a row that is no living task or group */
 	struct task_target target; /* its tid is NONE unless the row is one task that lives */
 	char comm[COMM_SIZE];
 	int prio, threads;
@@ -25,6 +26,7 @@ enum seeking { SEEK_NOTHING, SEEK_FROM_TOP, SEEK_NEXT };
 
 struct tasks_state {
 	struct scroll scroll;
+	bool picks;	   /* the next drawing makes the marked row the subject */
 	bool had_total;	   /* as the first row */
 	struct map closed; /* the ids of the branches that show as one row */
 	struct marked_task marked;
@@ -33,3 +35,16 @@ struct tasks_state {
 	char search[64];
 	enum seeking seeking; /* at the next drawing */
 };
+
+/* The top row is marked from the start, but nobody has picked it, and the mark stays on top. */
+static inline bool tasks_view_follows(const struct tasks_state *state, const struct ui *ui)
+{
+	return state->picks || subject_is_tasks(ui->subject);
+}
+
+/* Makes the marked row the subject, with which the mark then stays. */
+static inline void tasks_view_pick(struct tasks_state *state, struct ui *ui)
+{
+	ui->subject = state->marked.subject;
+	state->picks = true;
+}

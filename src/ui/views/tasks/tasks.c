@@ -101,7 +101,7 @@ static void sort_by(struct tasks_state *state, struct ui *ui, int column, bool r
 {
 	ui->show.listing.sort = column;
 	ui->show.listing.reverse = reverse;
-	if (!ui->follow)
+	if (!tasks_view_follows(state, ui))
 		state->scroll.selected = state->scroll.top = 0;
 	ui_note(ui, ROLE_NOTICE, "Sorted by %s%s", task_columns[column].name,
 		reverse ? ", reversed" : "");
@@ -163,26 +163,27 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		return true;
 	}
 	if (scroll_act(&state->scroll, action)) {
-		ui->selected = NO_SUBJECT; /* until the next drawing finds who is there */
-		ui->follow = action != DO_HOME;
+		/* The next drawing finds who is there. */
+		ui->subject = state->marked.subject = NO_SUBJECT;
+		state->picks = action != DO_HOME;
 		return true;
 	}
 	if (tasks_view_group(state, ui, action) || tasks_view_control(state, ui, action))
 		return true;
 	switch (action) {
 	case DO_ENTER:
-		if (subject_equal(ui->selected, NO_SUBJECT))
+		if (subject_equal(state->marked.subject, NO_SUBJECT))
 			ui_note(ui, ROLE_NOTICE,
 				"That row is no living task of ours, so it has no details");
-		ui->opened = ui->selected;
-		ui->follow = true;
+		tasks_view_pick(state, ui);
+		ui_open_details(ui, ui->subject);
 		break;
 	case DO_STACKS:
-		if (subject_equal(ui->selected, NO_SUBJECT))
+		if (subject_equal(state->marked.subject, NO_SUBJECT))
 			ui_note(ui, ROLE_NOTICE,
 				"No single task is marked, so these are the stacks of all; / finds "
 				"a name");
-		ui->follow = true;
+		tasks_view_pick(state, ui);
 		return false;
 	case DO_SEARCH:
 		search(state, ui);
@@ -191,9 +192,10 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		toggle_sleepers(ui);
 		break;
 	case DO_BACK:
-		if (!ui->follow && !listing->name[0])
+		if (!tasks_view_follows(state, ui) && !listing->name[0])
 			return false;
-		ui->follow = false;
+		state->picks = false;
+		ui->subject = NO_SUBJECT;
 		listing->name[0] = 0;
 		break;
 	case DO_FILTER:
@@ -234,23 +236,25 @@ static enum action_id click(void *self, struct ui *ui, int y, int x)
 	struct tasks_state *state = self;
 	int column = scroll_title_at(&state->scroll, task_column_count, y, x);
 	enum action_id action = scroll_click(&state->scroll, y, x);
-	bool was_following = ui->follow;
+	bool was_following = tasks_view_follows(state, ui);
 
 	if (column != NONE)
 		sort_by(state, ui, column, column == listing->sort && !listing->reverse);
-	ui->follow |= action != DO_NOTHING;
+	if (action != DO_NOTHING)
+		tasks_view_pick(state, ui);
 	return action == DO_ENTER && !was_following ? DO_NOTHING : action;
 }
 
-/* The top row is marked from the start, but nobody has picked it. */
-static struct subject subject(const void *self, const struct ui *ui)
+/* Another view may have changed the subject. */
+static void show(void *self, struct ui *ui, bool in_sight)
 {
-	return ui->follow ? ui->selected : NO_SUBJECT;
+	((struct tasks_state *)self)->picks = false;
 }
 
 static void open_view(void *self)
 {
-	((struct tasks_state *)self)->marked.target.tid = NONE;
+	((struct tasks_state *)self)->marked =
+		(struct marked_task){ NO_SUBJECT, .target.tid = NONE };
 }
 
 static void forget(void *self)
@@ -308,9 +312,9 @@ const struct view tasks_view = {
 	.size = sizeof(struct tasks_state),
 	.open = open_view,
 	.forget = forget,
+	.show = show,
 	.draw = tasks_view_draw,
 	.act = act,
 	.label = label,
 	.click = click,
-	.subject = subject,
 };

@@ -1,9 +1,8 @@
 /*
- * Unwinds the current task's user stack, by the tables of unwind.h.
+ * The stage for native code: it goes by the tables of unwind.h, and else by frame pointers.
  *
  * All that changes during an unwind is in a map's memory, and each step is a global function. So
- * the verifier checks one step once, however deep the stack. It allows calls eight deep, which the
- * report of a new file during a step by frame pointer takes up.
+ * the verifier checks one step once, however deep the stack.
  */
 #pragma once
 
@@ -65,35 +64,13 @@ __noinline int unwind_step(struct unwind *unwind, __u32 further)
 	return going(unwind);
 }
 
-/* A kernel thread has none, and nor has a task between two programs, or past its last. */
-static __always_inline bool has_user_side(struct task_struct *task)
+/* Until the stack ends, or comes to code of another kind. */
+static __always_inline void unwind_native(struct unwind *unwind)
 {
-	return !(task->flags & (PF_KTHREAD | PF_EXITING | PF_IO_WORKER)) &&
-	       BPF_CORE_READ(task, mm) && !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
-}
+	const volatile __u16 *frames = &unwind->record.user_frames;
 
-/* Adds the user frames: all of them with `deep`, and else the innermost alone. */
-__noinline int unwind_user(struct unwind *unwind, __u32 deep)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-
-	if (!unwind)
-		return 0;
-	if (!has_user_side(task))
-		return stop(unwind, UNWIND_WHOLE);
-	if (bpf_probe_read_kernel(&unwind->saved, sizeof(unwind->saved),
-				  (void *)bpf_task_pt_regs(task)))
-		return stop(unwind, UNWIND_NOT_PRESENT);
-	/* The kernel's workers inside a process, as those of vhost, have no user registers. */
-	if (!unwind->saved.pc && !unwind->saved.sp)
-		return stop(unwind, UNWIND_WHOLE);
-	unwind->pc = unwind->saved.pc;
-	unwind->native = regs_are_native(&unwind->saved);
-	registers_of_entry(unwind->registers, &unwind->saved);
-	know_all_registers(unwind);
-	for (int i = 0; i < KNOWN_MAPPINGS; i++)
-		unwind->mappings[i].end = 0;
-	for (int i = 0; i < USER_FRAMES_MAX && unwind_step(unwind, deep); i++)
-		continue;
-	return stop(unwind, UNWIND_TOO_DEEP);
+	for (int i = 0; i < USER_FRAMES_MAX && *frames < USER_FRAMES_MAX; i++)
+		if (!unwind_step(unwind, unwind->deep))
+			return;
+	stop(unwind, UNWIND_TOO_DEEP);
 }
