@@ -88,6 +88,7 @@ libsampletop_a_SOURCES = \
 	src/collect/samples/sources.c src/collect/samples/sources.h \
 	src/collect/spans/catalog.c src/collect/spans/catalog.h \
 	src/collect/spans/counters.c src/collect/spans/counters.h \
+	src/collect/spans/libpfm.c src/collect/spans/libpfm.h \
 	src/collect/spans/probe.c src/collect/spans/probe.h \
 	src/collect/spans/spans.c \
 	src/collect/stacks/files.c src/collect/stacks/files.h \
@@ -208,6 +209,7 @@ libsampletop_a_SOURCES = \
 	src/model/sum.c src/model/sum.h \
 	src/model/summary.h \
 	src/model/tasks.c src/model/tasks.h \
+	src/model/views.h \
 	src/model/values.h \
 	src/model/waits.c src/model/waits.h \
 	src/model/stacks/functions.c src/model/stacks/functions.h \
@@ -215,12 +217,13 @@ libsampletop_a_SOURCES = \
 	src/model/stacks/stacks.c src/model/stacks/stacks.h \
 	src/model/stacks/weight.h \
 	src/report/events.c src/report/events.h \
+	src/report/findings/noise.c src/report/findings/noise.h \
+	src/report/findings/waits.c src/report/findings/waits.h \
 	src/report/diff/diff.c src/report/diff/diff.h \
 	src/report/histogram.c src/report/histogram.h \
 	src/report/instruments.c \
 	src/report/ipis.c src/report/ipis.h \
 	src/report/noise.c src/report/noise.h \
-	src/report/noise_words.c src/report/noise_words.h \
 	src/report/presentation.h \
 	src/report/rings.c src/report/rings.h \
 	src/report/samples.c src/report/samples.h \
@@ -241,6 +244,11 @@ libsampletop_a_SOURCES = \
 	src/stats/command/totals.c src/stats/command/totals.h \
 	src/stats/command/verdict.c src/stats/command/verdict.h \
 	src/stats/event_log.c src/stats/event_log.h \
+	src/stats/findings/finding.h src/stats/findings/instruments.c \
+	src/stats/findings/noise.c src/stats/findings/noise.h \
+	src/stats/findings/rings.c src/stats/findings/rings.h \
+	src/stats/findings/samples.c \
+	src/stats/findings/waits.c src/stats/findings/waits.h \
 	src/stats/flame.c src/stats/flame.h \
 	src/stats/function_counts.c src/stats/function_counts.h \
 	src/stats/history.c src/stats/history.h \
@@ -252,7 +260,6 @@ libsampletop_a_SOURCES = \
 	src/stats/shares.c src/stats/shares.h \
 	src/stats/timeline.c src/stats/timeline.h \
 	src/stats/verdict.c src/stats/verdict.h \
-	src/stats/wait_cause.c src/stats/wait_cause.h \
 	src/stats/wait_picture.c src/stats/wait_picture.h \
 	src/stats/witnesses.c src/stats/witnesses.h \
 	src/stats/diff/diff.c src/stats/diff/diff.h \
@@ -309,6 +316,7 @@ libsampletop_a_SOURCES = \
 	src/ui/widgets/mouse.c src/ui/widgets/mouse.h \
 	src/ui/widgets/noise_map.c src/ui/widgets/noise_map.h \
 	src/ui/widgets/prompt.c src/ui/widgets/prompt.h \
+	src/ui/widgets/ranked.c src/ui/widgets/ranked.h \
 	src/ui/widgets/scroll.c src/ui/widgets/scroll.h \
 	src/ui/widgets/tab_bar.c src/ui/widgets/tab_bar.h \
 	src/ui/widgets/timeline.c src/ui/widgets/timeline.h
@@ -318,7 +326,7 @@ EXTRA_PROGRAMS = sampletop-static
 sampletop_static_SOURCES = src/main.c src/static.c
 nodist_sampletop_static_SOURCES = builtin_terminals.c
 sampletop_static_LDFLAGS = -static -s
-sampletop_static_LDADD = libsampletop.a $(STATIC_LIBS) -liberty -lm
+sampletop_static_LDADD = libsampletop.a $(STATIC_LIBS) -lpfm -liberty -lm
 
 static: sampletop-static
 
@@ -457,6 +465,7 @@ tests_unit_unit_SOURCES = tests/unit/unit.c tests/unit/unit.h tests/unit/generat
 	tests/unit/test_command.c tests/unit/test_triggers.c tests/unit/test_compression.c \
 	tests/unit/test_diff.c tests/unit/test_replay.c tests/unit/test_calibration.c \
 	tests/unit/test_bounds.c tests/unit/test_keys.c tests/unit/test_settings.c \
+	tests/unit/test_findings.c \
 	tests/fuzz/targets.c tests/fuzz/targets.h tests/fuzz/screen.c tests/fuzz/screen.h
 tests_unit_unit_CFLAGS = -std=gnu11 -pthread -Wall $(CMOCKA_CFLAGS) -DTOP_SRCDIR='"$(srcdir)"'
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)

@@ -37,10 +37,10 @@ static void run_ui(void *ui, struct port *port)
 }
 
 static bool save(void *options, const struct presentation *presentation, int source,
-		 const struct settings *settings, struct error *said)
+		 const struct settings *settings, char place[PATH_MAX], struct error *error)
 {
 	return config_save(((struct options *)options)->config, presentation, source, settings,
-			   said);
+			   place, error);
 }
 
 /* Any output can block, a file too. Only a replay, which has no time to keep, waits for it. */

@@ -6,10 +6,11 @@
 #include <stdbool.h>
 
 #define PRINTF_LIKE(n) __attribute__((format(printf, n, (n) + 1)))
+#define SENTENCE_SIZE 768
 
 /* One sentence for the user: the cause, then the remedy. */
 struct error {
-	char text[768];
+	char text[SENTENCE_SIZE];
 	bool usage; /* the fault is in what was asked for: exit status 2 */
 };
 

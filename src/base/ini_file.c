@@ -87,7 +87,11 @@ static void plain_spaces_before_value(char *line)
 		memset(at, ' ', 2);
 }
 
-/* To inih an indented line would continue the one before, and a long one would be two. */
+/*
+ * Gives inih each line without what it would misread: it joins an indented line to the one before,
+ * splits a long one, keeps a # comment as a part of the value, and knows no lone CR. Only Debian's
+ * inih can be told otherwise at run time.
+ */
 static char *next_line(char *out, int size, void *stream)
 {
 	struct parsing *p = stream;

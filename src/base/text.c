@@ -79,6 +79,17 @@ const char *text_skip_space(const char *text)
 }
 
 /* Not mbrtowc(): task names are read as UTF-8 whatever the locale. */
+struct sentence text_sentence(const char *format, ...)
+{
+	struct sentence sentence;
+	va_list args;
+
+	va_start(args, format);
+	text_format(sentence.text, sizeof(sentence.text), format, args);
+	va_end(args);
+	return sentence;
+}
+
 uint32_t text_next(const char **text)
 {
 	static const uint32_t smallest[] = { 0, 0x80, 0x800, 0x10000 };

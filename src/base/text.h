@@ -19,6 +19,13 @@ uint64_t text_hash(const char *text);			   /* NULL has one too */
 uint64_t text_hash_start(const char *text, size_t length); /* of so many bytes of it */
 const char *text_skip_space(const char *text);
 
+/* A note for the user that is no error. It is empty if there is none. */
+struct sentence {
+	char text[SENTENCE_SIZE];
+};
+
+struct sentence text_sentence(const char *format, ...) PRINTF_LIKE(1);
+
 /* Decodes one UTF-8 character and moves past it. A bad byte gives U+FFFD. */
 uint32_t text_next(const char **text);
 /* Valid UTF-8, for JSON. `out` needs three bytes for each of `text`, and one. */

@@ -12,6 +12,7 @@
 #include "cli/files.h"
 #include "io/printer.h"
 #include "io/text.h"
+#include "report/waits.h"
 #include "monitor.h"
 #include "stats/command/totals.h"
 
@@ -143,6 +144,7 @@ static bool write_summary(struct child *child, struct options *options, int stat
 	summary->command = line;
 	summary->exit_status = status;
 	summary->seconds = (double)MAX(0, child->ended_ns - child->started_ns) / 1e9;
+	summary->wait_cause = wait_report_cause(summary, &message->arena);
 	child->loop.sink.send(&child->loop.sink, message_hold(message));
 	printer_take(&printer, message);
 	message_drop(message);

@@ -171,19 +171,19 @@ static bool write_file(char *path, const char *text, size_t size, struct error *
 }
 
 bool config_save(const char *path, const struct presentation *presentation, int source,
-		 const struct settings *settings, struct error *said)
+		 const struct settings *settings, char place[PATH_MAX], struct error *error)
 {
-	char place[PATH_MAX], old[INI_FILE_MAX] = "", *text;
+	char old[INI_FILE_MAX] = "", *text;
 	struct saving saving = { 0 };
 	struct error why;
 	size_t size;
 
 	if (path)
-		text_copy(place, sizeof(place), path);
+		text_copy(place, PATH_MAX, path);
 	else if (!ini_file_place("config", place))
-		return fail(said,
+		return fail(error,
 			    "There is no home to save in; set HOME, or start with --config FILE");
-	if (!ini_file_read(place, old, said) && errno != ENOENT)
+	if (!ini_file_read(place, old, error) && errno != ENOENT)
 		return false;
 
 	FILE *out = xmemstream(&text, &size);
@@ -195,10 +195,8 @@ bool config_save(const char *path, const struct presentation *presentation, int 
 
 	bool ok = write_file(place, text, size, &why);
 
-	if (ok)
-		fail(said, "Saved in %s", place);
-	else
-		fail(said, "Cannot save: %.600s. --config FILE names another place", why.text);
+	if (!ok)
+		fail(error, "Cannot save: %.600s. --config FILE names another place", why.text);
 	owner_act(false);
 	arena_free(&saving.arena);
 	free(text);

@@ -12,6 +12,6 @@ typedef bool config_handler(void *context, const struct flag *flag, const char *
 /* `path` is NULL for the XDG place, where there need be no file. `place` gets either. */
 bool config_load(const char *path, char place[PATH_MAX], config_handler *handler, void *context,
 		 struct error *error);
-/* Sets what keys can change, and keeps every other line. `said` gets a sentence either way. */
+/* Sets what keys can change, and keeps every other line. The paths are as above. */
 bool config_save(const char *path, const struct presentation *presentation, int source,
-		 const struct settings *settings, struct error *said);
+		 const struct settings *settings, char place[PATH_MAX], struct error *error);

@@ -198,7 +198,7 @@ static bool apply(struct options *options, int key, const char *value, struct er
 	case OPT_COUNT:
 		return take_span(options, arena_printf(&options->arena, "count:%s", value), error);
 	case OPT_COUNTER:
-		for (char name[64]; parse_item(&value, name, sizeof(name));)
+		for (char name[256]; parse_item(&value, name, sizeof(name));)
 			*list_add(&options->arena, &live->counters) =
 				arena_strdup(&options->arena, name);
 		return true;

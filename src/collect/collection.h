@@ -15,7 +15,7 @@ struct collection {
 	struct setup setup; /* as it was at the start */
 	struct sink *sink;
 	struct kernel kernel;
-	struct error notice; /* for the header: a default that could not be had */
+	struct sentence notice; /* for the header: a default that could not be had */
 	struct profiler
 		*profiler; /* the stacks instrument's, which names functions for others too */
 

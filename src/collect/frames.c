@@ -60,11 +60,11 @@ static void take_shed(struct frames *frames, const struct reading *reading)
 	if (reading->discarded)
 		return;
 	if (reading->frame->loss.shed && !frames->shedding)
-		fail(&kernel->trouble,
-		     "sampletop's hooks would take over a quarter of a CPU, so some events are "
-		     "only "
-		     "counted, without their record, stack, sender, rival, victim or counters; "
-		     "lower the rate, or narrow it with -p or the IPI filters");
+		kernel->notice = text_sentence(
+			"sampletop's hooks would take over a quarter of a CPU, so some events are "
+			"only "
+			"counted, without their record, stack, sender, rival, victim or counters; "
+			"lower the rate, or narrow it with -p or the IPI filters");
 	frames->shedding = reading->frame->loss.shed;
 }
 
@@ -97,10 +97,10 @@ static void take_losses(struct frames *frames, const struct reading *reading)
 
 	frame->loss.recursion += since_last(&frames->recursion, skipped_for_nesting(kernel));
 	frame->loss.unread = kernel->unread;
-	if (kernel->trouble.text[0])
-		frame->notice = arena_strdup(reading->arena, kernel->trouble.text);
+	if (kernel->notice.text[0])
+		frame->notice = arena_strdup(reading->arena, kernel->notice.text);
 	kernel->unread = 0;
-	kernel->trouble.text[0] = 0;
+	kernel->notice.text[0] = 0;
 }
 
 /* Makes a frame of the bank that went quiet at `end`. */

@@ -99,6 +99,7 @@ static uint64_t step(struct feed *feed)
 	struct live *live = (struct live *)feed;
 	struct collection *collection = &live->frames.collection;
 	uint64_t next = NEVER;
+	struct error why;
 
 	if (!collection->origin)
 		begin(&live->frames);
@@ -113,8 +114,8 @@ static uint64_t step(struct feed *feed)
 
 		next = MIN(next, due);
 		/* Nobody asked for this one, so a failure goes into the frame's notice. */
-		if (collection->switching)
-			end_frame_early(&live->frames, &collection->kernel.trouble);
+		if (collection->switching && !end_frame_early(&live->frames, &why))
+			collection->kernel.notice = text_sentence("%s", why.text);
 	}
 	return MIN(next, collection->frame_end);
 }

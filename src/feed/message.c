@@ -47,7 +47,7 @@ struct message *message_skipped(struct traffic *skipped)
 struct message *message_note(bool warning, const char *format, ...)
 {
 	struct message *message = message_new(MSG_NOTE);
-	struct error note;
+	struct sentence note;
 	va_list args;
 
 	va_start(args, format);

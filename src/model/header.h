@@ -5,29 +5,31 @@
 
 #define FORMAT 1 /* of JSON Lines */
 
-/* What a kernel may or may not give. The first are the sources, under their own numbers. */
-enum {
-	FEATURE_EXITS = SOURCE_NONE,
-	FEATURE_IPI_RAISE,
-	FEATURE_IPI_ENTRY,
-	FEATURE_IPI_FUNCTION,
-	FEATURE_IPI_AVOIDED,
-	FEATURE_STREAM,
-	FEATURE_PROC_STAT,
-	FEATURE_PERF_RINGS,
-	FEATURE_FTRACE_RINGS,
-	FEATURE_BPF_RINGS,
-	FEATURE_BPF_DROPS,
-	FEATURE_FUNC_SPANS,
-	FEATURE_STACKS,
-	FEATURE_USER_STACKS,
-	FEATURE_RUN_DELAY,
-	FEATURE_WAITS,
-	FEATURE_NOISE,
-	FEATURE_NOISE_NMI,
-	FEATURE_DISK_IO,
-	FEATURE_COUNT
-};
+/* What a kernel may or may not give, with its name in JSON and --check. */
+#define FEATURES(FEATURE)                     \
+	FEATURE(EXITS, "exits")               \
+	FEATURE(IPI_RAISE, "ipi_raise")       \
+	FEATURE(IPI_ENTRY, "ipi_entry")       \
+	FEATURE(IPI_FUNCTION, "ipi_function") \
+	FEATURE(IPI_AVOIDED, "ipi_avoided")   \
+	FEATURE(STREAM, "stream")             \
+	FEATURE(PROC_STAT, "proc_stat")       \
+	FEATURE(PERF_RINGS, "perf_rings")     \
+	FEATURE(FTRACE_RINGS, "ftrace_rings") \
+	FEATURE(BPF_RINGS, "bpf_rings")       \
+	FEATURE(BPF_DROPS, "bpf_drops")       \
+	FEATURE(FUNC_SPANS, "func_spans")     \
+	FEATURE(STACKS, "stacks")             \
+	FEATURE(USER_STACKS, "user_stacks")   \
+	FEATURE(RUN_DELAY, "run_delay")       \
+	FEATURE(WAITS, "waits")               \
+	FEATURE(NOISE, "noise")               \
+	FEATURE(NOISE_NMI, "noise_nmi")       \
+	FEATURE(DISK_IO, "disk_io")
+
+/* The sources are features too, and come first, under their own numbers. */
+#define FEATURE_ID(id, name) FEATURE_##id,
+enum { FEATURE_LAST_SOURCE = SOURCE_NONE - 1, FEATURES(FEATURE_ID) FEATURE_COUNT };
 
 enum { FEATURE_ON, FEATURE_OFF, FEATURE_UNSUPPORTED, FEATURE_DENIED, FEATURE_STATES };
 

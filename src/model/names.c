@@ -10,31 +10,12 @@ const char *const event_names[EVENT_KINDS + 1] = {
 	[EVENT_EXIT] = "exit",
 };
 
-const char *const feature_names[FEATURE_COUNT + 1] = {
-	[SOURCE_JITTER] = "jitter",
-	[SOURCE_CLOCK] = "clock",
-	[SOURCE_TICK] = "tick",
-	[SOURCE_CYCLES] = "cycles",
-	[FEATURE_EXITS] = "exits",
-	[FEATURE_IPI_RAISE] = "ipi_raise",
-	[FEATURE_IPI_ENTRY] = "ipi_entry",
-	[FEATURE_IPI_FUNCTION] = "ipi_function",
-	[FEATURE_IPI_AVOIDED] = "ipi_avoided",
-	[FEATURE_STREAM] = "stream",
-	[FEATURE_PROC_STAT] = "proc_stat",
-	[FEATURE_PERF_RINGS] = "perf_rings",
-	[FEATURE_FTRACE_RINGS] = "ftrace_rings",
-	[FEATURE_BPF_RINGS] = "bpf_rings",
-	[FEATURE_BPF_DROPS] = "bpf_drops",
-	[FEATURE_FUNC_SPANS] = "func_spans",
-	[FEATURE_STACKS] = "stacks",
-	[FEATURE_USER_STACKS] = "user_stacks",
-	[FEATURE_RUN_DELAY] = "run_delay",
-	[FEATURE_WAITS] = "waits",
-	[FEATURE_NOISE] = "noise",
-	[FEATURE_NOISE_NMI] = "noise_nmi",
-	[FEATURE_DISK_IO] = "disk_io",
-};
+#define FEATURE_NAME(id, name) [FEATURE_##id] = (name),
+const char *const feature_names[FEATURE_COUNT + 1] = { [SOURCE_JITTER] = "jitter",
+						       [SOURCE_CLOCK] = "clock",
+						       [SOURCE_TICK] = "tick",
+						       [SOURCE_CYCLES] = "cycles",
+						       FEATURES(FEATURE_NAME) };
 
 const char *const feature_state_names[FEATURE_STATES + 1] = {
 	[FEATURE_ON] = "on",

@@ -1,4 +1,6 @@
 /* The reports' table of instruments: each view as plain text. */
+#include <assert.h>
+
 #include "base/parse.h"
 #include "report/sheet.h"
 
@@ -24,4 +26,10 @@ bool report_parse_view(const char *text, int *view, struct error *error)
 	for (int i = 0; i < VIEW_COUNT; i++)
 		names[i] = reports[i]->name;
 	return parse_choice(text, names, "view", view, error);
+}
+
+const char *report_finding(const struct finding *finding, struct audience audience)
+{
+	assert(reports[finding->view]->tell);
+	return reports[finding->view]->tell(finding, audience);
 }

@@ -110,6 +110,13 @@ static void cause_row(const struct table *table, size_t index, struct cells *out
 	cell_cause(out, picture->frame, row, index);
 }
 
+static uint64_t cause_identity(const struct table *table, size_t index)
+{
+	const struct noise_row *row = &((const struct noise_picture *)table->data)->rows.v[index];
+
+	return (noise_cause_key(&row->cause) * 31 + (uint64_t)row->cpu) * 2 + 1;
+}
+
 struct table noise_report_causes(const struct noise_picture *picture)
 {
 	static const struct column columns[] = {
@@ -120,6 +127,7 @@ struct table noise_report_causes(const struct noise_picture *picture)
 	};
 	struct table table = TABLE("Causes", columns, picture->rows.n, cause_row, NULL, picture);
 
+	table.identity = cause_identity;
 	if (picture->of_tasks || picture->subject.cpu != NONE)
 		table.hidden = COLUMN_BIT(CAUSE_CPU_COLUMN);
 	return table;
@@ -139,6 +147,14 @@ static void victim_row(const struct table *table, size_t index, struct cells *ou
 		 noise_cause_in_words(cause).s);
 }
 
+static uint64_t victim_identity(const struct table *table, size_t index)
+{
+	const struct noise_picture *picture = table->data;
+	const struct thread *victim = &picture->victims.v[index].victim;
+
+	return (text_hash(victim->comm) * 31 + (uint64_t)victim->tid) * 2 + 1;
+}
+
 struct table noise_report_victims(const struct noise_picture *picture)
 {
 	static const struct column columns[] = {
@@ -148,8 +164,11 @@ struct table noise_report_victims(const struct noise_picture *picture)
 		{ "VICTIM", -22, 0, .is_answer = true },
 		{ "MOST OF IT TO", -18, 0, .is_answer = true },
 	};
+	struct table table = TABLE("Victims, on any CPU", columns, picture->victims.n, victim_row,
+				   NULL, picture);
 
-	return TABLE("Victims, on any CPU", columns, picture->victims.n, victim_row, NULL, picture);
+	table.identity = victim_identity;
+	return table;
 }
 
 struct worst_sheet {
@@ -242,8 +261,10 @@ void noise_report_summary(struct sheet *sheet, const struct summary *summary)
 
 	const struct noise_picture *picture =
 		noise_picture_of(&whole, NO_SUBJECT, NULL, &sheet->arena);
+	struct finding finding = noise_finding(picture);
 
-	sheet_line(sheet, "  noise: ", noise_headline(picture, "its threads").s);
+	sheet_line(sheet,
+		   "  noise: ", noise_finding_in_words(&finding, "its threads", &sheet->arena));
 	if (picture->rows.n)
 		sheet_table(sheet, first_rows(noise_report_causes(picture), SUMMARY_ROWS));
 	if (picture->worst.n)
@@ -286,4 +307,11 @@ static void needs(struct settings *settings)
 	settings->noise = true;
 }
 
-const struct report noise_report = { .name = "noise", .needs = needs, .write = write_frame };
+static const char *tell(const struct finding *finding, struct audience audience)
+{
+	return noise_finding_in_words(finding, "The listed tasks", audience.arena);
+}
+
+const struct report noise_report = {
+	.tell = tell, .name = "noise", .needs = needs, .write = write_frame
+};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/summary.h"
-#include "report/noise_words.h"
+#include "report/findings/noise.h"
 #include "report/sheet.h"
 
 /* CPUs by kinds. A kind that the header says is not measured has a dash. */

@@ -1,21 +1,8 @@
 /* What the user wants to see, for any front end. */
 #pragma once
 
+#include "model/views.h"
 #include "report/tasks/listing.h"
-
-/* In the order of their tabs and keys. */
-enum {
-	VIEW_TASKS,
-	VIEW_COMPARE,
-	VIEW_IPI,
-	VIEW_EVENTS,
-	VIEW_DROPS,
-	VIEW_SPANS,
-	VIEW_STACKS,
-	VIEW_WAITS,
-	VIEW_NOISE,
-	VIEW_COUNT
-};
 
 /* Where the frames come from. */
 enum frame_origin { ORIGIN_LIVE, ORIGIN_SSH, ORIGIN_REPLAY };

@@ -4,6 +4,7 @@
 
 #include "model/names.h"
 #include "report/status.h"
+#include "stats/findings/rings.h"
 
 #define STRIP_LENGTH 40
 
@@ -115,6 +116,11 @@ static void ring_row(const struct table *table, size_t index, struct cells *out)
 	cell_text(out, strip_of(table->data, ring, NULL));
 }
 
+static uint64_t ring_identity(const struct table *table, size_t index)
+{
+	return text_hash(table->frame->rings.v[index].id) * 2 + 1;
+}
+
 struct table ring_report_rings(const struct frame *frame, const struct strips *strips)
 {
 	static const struct column columns[] = {
@@ -122,8 +128,10 @@ struct table ring_report_rings(const struct frame *frame, const struct strips *s
 		{ "FILL%", 5, 1 },  { "BYTE/s", 6, 5 }, { "EVENT/s", 7, 0 }, { "DROP/s", 6, 0 },
 		{ "OVER/s", 6, 4 }, { "LOST%", 5, 1 },	{ "DROPPED", 8, 0 }, { "NOW<", -4, 0 },
 	};
+	struct table table = TABLE("Rings", columns, frame->rings.n, ring_row, frame, strips);
 
-	return TABLE("Rings", columns, frame->rings.n, ring_row, frame, strips);
+	table.identity = ring_identity;
+	return table;
 }
 
 static void cpu_row(const struct table *table, size_t index, struct cells *out)
@@ -205,15 +213,21 @@ struct line ring_report_note(const struct ring *ring)
 }
 
 /* A flight recorder that nobody reads is meant to overwrite. */
-static double harm(const struct ring *ring)
+static const char *tell(const struct finding *finding, struct audience audience)
 {
-	return fmax(0, real(ring->dropped)) +
-	       (ring->delivered ? fmax(0, real(ring->overwritten)) : 0);
+	const struct ring *ring = finding->evidence;
+
+	return arena_printf(audience.arena, "%s (%s) drops %s/s", ring->name,
+			    ring->pid == NONE ? name_in(ring_kind_names, ring->kind)
+					      : brief_id(ring->pid).s,
+			    brief_count(ring_events_lost(ring) / audience.frame->seconds).s);
 }
 
 struct line ring_report_brief(const struct frame *frame, bool *losing)
 {
-	const struct ring *own = NULL, *worst = NULL;
+	const struct ring *own = NULL;
+	struct arena arena = { 0 };
+	finding_list losers = { 0 };
 	struct line line = { "rings" };
 	size_t watched = 0;
 
@@ -221,30 +235,28 @@ struct line ring_report_brief(const struct frame *frame, bool *losing)
 		watched += ring->dropped != UNKNOWN || ring->overwritten != UNKNOWN;
 		if (ring->kind == RING_OWN)
 			own = ring;
-		else if (harm(ring) > (worst ? harm(worst) : 0))
-			worst = ring;
 	}
+	rings_find((struct finding_scope){ frame, .arena = &arena }, &losers);
 	if (own)
 		say(line, "  own: %s, %s events/s, drops %s/s", brief_size(own->size).s,
 		    brief_count(frame_rate(frame, own->produced)).s,
 		    brief_count(frame_rate(frame, own->dropped)).s);
-	else if (!worst && watched)
+	else if (!losers.n && watched)
 		say(line, "  no trace buffer is dropping events");
-	else if (!worst)
+	else if (!losers.n)
 		say(line, "  no trace buffer is in use");
 	if (own && own->dropped)
 		say(line, " (%s%%)", brief_percent(lost_pct(own)).s);
-	if (worst)
-		say(line, "%s  %s (%s) drops %s/s", own ? " " : "", worst->name,
-		    worst->pid == NONE ? name_in(ring_kind_names, worst->kind)
-				       : brief_id(worst->pid).s,
-		    brief_count(harm(worst) / frame->seconds).s);
+	list_each(finding, &losers)
+		say(line, "%s  %s", own ? " " : "",
+		    tell(finding, (struct audience){ frame, .arena = &arena }));
+	arena_free(&arena);
 
 	struct line full = report_full_tables(frame->loss.table_full, frame->loss.full);
 
 	if (full.s[0])
 		say(line, "   %s", full.s);
-	*losing = worst || (own && own->dropped) || full.s[0];
+	*losing = losers.n || (own && own->dropped) || full.s[0];
 	return line;
 }
 
@@ -333,4 +345,6 @@ static void needs(struct settings *settings)
 	settings->audit = true;
 }
 
-const struct report rings_report = { .name = "drops", .needs = needs, .write = write_frame };
+const struct report rings_report = {
+	.tell = tell, .name = "drops", .needs = needs, .write = write_frame
+};

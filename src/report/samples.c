@@ -35,15 +35,13 @@ struct line report_why(const struct cpu *cpu, bool with_keys)
 	return line;
 }
 
-struct line report_alarm(const struct frame *frame, bool with_keys)
+struct line report_alarm(const struct cpu *cpu, bool with_keys)
 {
-	const struct cpu *worst = verdict_worst(frame);
 	struct line line = { "" };
 
-	if (worst)
-		say(line, "cpu%d: %s", worst->cpu,
-		    worst->why ? report_why(worst, with_keys).s
-			       : name_in(cause_names, worst->cause));
+	if (cpu)
+		say(line, "cpu%d: %s", cpu->cpu,
+		    cpu->why ? report_why(cpu, with_keys).s : name_in(cause_names, cpu->cause));
 	return line;
 }
 
@@ -242,4 +240,9 @@ static void write_frame(struct sheet *sheet, const struct frame *frame)
 					report_task_witnesses(&rows.v[i].task, frame).s));
 }
 
-const struct report compare_report = { .name = "compare", .write = write_frame };
+static const char *tell(const struct finding *finding, struct audience audience)
+{
+	return arena_strdup(audience.arena, report_alarm(finding->evidence, audience.has_keys).s);
+}
+
+const struct report compare_report = { .tell = tell, .name = "compare", .write = write_frame };

@@ -6,8 +6,7 @@
 
 /* These three advise keys only `with_keys`, as plain text and a replay have none that measure. */
 struct line report_why(const struct cpu *cpu, bool with_keys);
-struct line report_alarm(const struct frame *frame,
-			 bool with_keys); /* the worst verdict; empty if none */
+struct line report_alarm(const struct cpu *cpu, bool with_keys); /* empty for NULL */
 struct line report_verdicts(const struct frame *frame,
 			    bool with_keys); /* how many CPUs have which */
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "report/presentation.h"
+#include "stats/findings/finding.h"
 
 struct sheet {
 	FILE *out;
@@ -12,17 +13,27 @@ struct sheet {
 	struct arena arena; /* for one frame */
 };
 
+/* Who is told of a finding. */
+struct audience {
+	const struct frame *frame; /* that it was found in */
+	bool has_keys; /* that change the measuring; plain text and a replay have none */
+	struct arena *arena;
+};
+
 struct report {
 	const char *name; /* of its view, for --view */
 	/* Turns on what only this view needs measured, for a run that starts in it. May be NULL. */
 	void (*needs)(struct settings *settings);
 	/* Writes what the view shows of one frame, below the status line that all have. */
 	void (*write)(struct sheet *sheet, const struct frame *frame);
+	/* One or two sentences on a finding that has this view. NULL for a view that has none. */
+	const char *(*tell)(const struct finding *finding, struct audience audience);
 };
 
 extern const struct report *const reports[VIEW_COUNT]; /* in instruments.c */
 
 bool report_parse_view(const char *text, int *view, struct error *error);
+const char *report_finding(const struct finding *finding, struct audience audience);
 
 /* `lead` is our own text, and is written as it is. All else is made safe for a terminal. */
 void sheet_text(struct sheet *sheet, const char *text);

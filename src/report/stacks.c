@@ -107,6 +107,19 @@ static void function_row(const struct table *table, size_t index, struct cells *
 	cell_text(out, count->function->name);
 }
 
+uint64_t stack_report_identity(uint64_t function, int relation)
+{
+	return (function * 31 + (uint64_t)relation) * 2 + 1;
+}
+
+static uint64_t row_identity(const struct table *table, size_t index)
+{
+	const struct function_count *row =
+		&((const struct function_listing *)table->data)->functions.v[index];
+
+	return stack_report_identity(function_identity(row->function), row->relation);
+}
+
 struct table stack_report_functions(const struct function_listing *listing, bool relatives)
 {
 	static const struct column columns[] = { { "IS", -6, 0 },    { "TOTAL%", 6, 0 },
@@ -116,6 +129,7 @@ struct table stack_report_functions(const struct function_listing *listing, bool
 	struct table table =
 		TABLE("Functions", columns, listing->functions.n, function_row, NULL, listing);
 
+	table.identity = row_identity;
 	table.hidden = relatives ? 0 : COLUMN_BIT(0);
 	return table;
 }

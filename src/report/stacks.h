@@ -23,6 +23,8 @@ struct function_listing {
 	function_count_list functions;
 };
 
+/* Of a row of the next table, from its function_identity(). */
+uint64_t stack_report_identity(uint64_t function, int relation);
 struct table stack_report_functions(const struct function_listing *listing, bool relatives);
 /* So many of a COMMAND's hottest functions, and how many of its stacks are whole. */
 void stack_report_summary(struct sheet *sheet, const struct summary *summary, size_t functions);

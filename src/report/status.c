@@ -139,15 +139,12 @@ struct line report_settings(const struct settings *settings)
 	return line;
 }
 
-struct error report_firing(const struct firing *firing)
+struct sentence report_firing(const struct firing *firing)
 {
-	struct error words;
-
-	fail(&words, "%s fired at %s: %s%s%s", firing->condition,
-	     date_local(firing->time, "%Y-%m-%d %H:%M:%S").s, firing->seen,
-	     firing->snapshot ? "; its snapshot is " : "",
-	     firing->snapshot ? firing->snapshot : "");
-	return words;
+	return text_sentence("%s fired at %s: %s%s%s", firing->condition,
+			     date_local(firing->time, "%Y-%m-%d %H:%M:%S").s, firing->seen,
+			     firing->snapshot ? "; its snapshot is " : "",
+			     firing->snapshot ? firing->snapshot : "");
 }
 
 struct line report_skipped(struct traffic skipped)

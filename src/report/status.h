@@ -25,7 +25,7 @@ struct line report_overhead(const struct frame *frame,
 struct line report_unseen_switches(uint64_t unseen, uint64_t switches);
 struct line report_settings(const struct settings *settings); /* those that restrict or add */
 /* "kern>50 fired at 14:02:11: 72.4% (margin 3.9) on cpu3; its snapshot is FILE" */
-struct error report_firing(const struct firing *firing);
+struct sentence report_firing(const struct firing *firing);
 struct line report_skipped(struct traffic skipped);
 /* "task table full: 12 counts have no row (raise --max-tasks)", for each table; or nothing. */
 struct line report_full_tables(uint64_t total, const uint64_t *by_table);

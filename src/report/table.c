@@ -15,6 +15,21 @@ void cell_add(struct cells *cells, const char *format, ...)
 	cells->cell[cells->count++].tone = TONE_PLAIN;
 }
 
+struct line task_in_words(const char *name, int id)
+{
+	struct line line = { "" };
+
+	say(line, "%s", name);
+	if (id != NONE)
+		say(line, " (%d)", id);
+	return line;
+}
+
+const char *joint_before(int item, int count)
+{
+	return !item ? "" : item == count - 1 ? " and " : ", ";
+}
+
 void cell_skip(struct cells *cells)
 {
 	assert(cells->count < COLUMNS_MAX);

@@ -13,6 +13,11 @@ struct line {
 
 #define say(line, ...) text_append((line).s, sizeof((line).s), __VA_ARGS__)
 
+/* "cc1 (5120)", or the name alone where `id` is NONE. */
+struct line task_in_words(const char *name, int id);
+/* What stands before an item of a list in a sentence: nothing, ", " or " and ". */
+const char *joint_before(int item, int count);
+
 /* Some columns of a table, by their places. */
 typedef uint64_t column_set;
 
@@ -49,6 +54,8 @@ struct table {
 	void (*row)(const struct table *table, size_t index, struct cells *out);
 	const struct frame *frame;
 	const void *data;
+	/* Where rows change places: what the selection stays with. Never 0. May be NULL. */
+	uint64_t (*identity)(const struct table *table, size_t index);
 	column_set hidden; /* `row` may leave their cells empty */
 };
 

@@ -19,22 +19,19 @@ static const char *state_in_words(const struct wait *wait)
 }
 
 /* An id outside our namespace is left out. */
-static struct line task_in_words(const char *name, int tid, bool several)
+static struct line tasks_in_words(const char *name, int tid, bool several)
 {
-	struct line line = { "" };
+	struct line line = task_in_words(*name ? name : "(others)", several ? NONE : tid);
 
-	say(line, "%s", *name ? name : "(others)");
 	if (several)
 		say(line, " (several)");
-	else if (tid != NONE)
-		say(line, " (%d)", tid);
 	return line;
 }
 
 static struct line culprit_in_words(const struct wait_group *group)
 {
 	const struct wait *wait = &group->sum;
-	struct line task = task_in_words(wait->by.name, wait->by.tid, group->several_culprits);
+	struct line task = tasks_in_words(wait->by.name, wait->by.tid, group->several_culprits);
 	struct line line = { "" };
 
 	if (wait->state == STATE_THROTTLED)
@@ -65,11 +62,18 @@ static void wait_row(const struct table *table, size_t index, struct cells *out)
 	cell_text(out, brief_count((double)wait->count).s);
 	cell_text(out, brief_duration((double)wait->max_ns).s);
 	cell_text(out,
-		  task_in_words(wait->thread.comm, wait->thread.tid, group->several_threads).s);
+		  tasks_in_words(wait->thread.comm, wait->thread.tid, group->several_threads).s);
 	cell_text(out, state_in_words(wait));
 	cell_text(out, wait->state == STATE_BLOCKED ? wait->on : "");
 	cell_text(out, culprit_in_words(group).s);
 	cell_tone(out, wait->ongoing && !wait_is_ordinary(wait) ? TONE_WARNING : TONE_PLAIN);
+}
+
+static uint64_t wait_identity(const struct table *table, size_t index)
+{
+	const struct wait_picture *picture = table->data;
+
+	return wait_group_identity(&picture->groups.v[index].sum) | 1;
 }
 
 struct table wait_report_table(const struct wait_picture *picture)
@@ -86,6 +90,7 @@ struct table wait_report_table(const struct wait_picture *picture)
 	};
 	struct table table = TABLE("Waits", columns, picture->groups.n, wait_row, NULL, picture);
 
+	table.identity = wait_identity;
 	table.hidden = picture->walls.n == 1 ? COLUMN_BIT(TASK_COLUMN) : 0;
 	return table;
 }
@@ -138,7 +143,7 @@ struct line wait_report_delays(const struct wait_picture *picture, const struct 
 	else if (delays->worst_end_ns != NO_TIME)
 		say(line, " after %s", brief_duration((double)delays->worst_end_ns).s);
 	if (delays->worst.comm[0] && (picture->walls.n != 1 || picture->delays_of_others))
-		say(line, ", %s", task_in_words(delays->worst.comm, delays->worst.tid, false).s);
+		say(line, ", %s", tasks_in_words(delays->worst.comm, delays->worst.tid, false).s);
 	return line;
 }
 
@@ -150,7 +155,7 @@ struct line wait_report_longest(const struct wait_picture *picture)
 	if (longest->ns)
 		say(line, "Longest unbroken wait for a CPU: %s, %s",
 		    brief_duration((double)longest->ns).s,
-		    task_in_words(longest->thread.comm, longest->thread.tid, false).s);
+		    tasks_in_words(longest->thread.comm, longest->thread.tid, false).s);
 	return line;
 }
 
@@ -203,11 +208,23 @@ static void write_light_rows(struct sheet *sheet, const struct wait_picture *pic
 			brief_percent(wait_picture_share(picture, ns)).s);
 }
 
-void wait_report_summary(struct sheet *sheet, const struct summary *summary)
+static struct wait_picture picture_of_summary(const struct summary *summary, struct arena *arena)
 {
 	struct frame whole = { .seconds = summary->seconds, .waits = summary->waits };
-	struct wait_picture picture =
-		wait_picture_of(&whole, (struct wait_scope){ NO_SUBJECT }, &sheet->arena);
+
+	return wait_picture_of(&whole, (struct wait_scope){ NO_SUBJECT }, arena);
+}
+
+const char *wait_report_cause(const struct summary *summary, struct arena *arena)
+{
+	struct wait_picture picture = picture_of_summary(summary, arena);
+
+	return summary->waits.known ? wait_cause_in_words(&picture, arena) : NULL;
+}
+
+void wait_report_summary(struct sheet *sheet, const struct summary *summary)
+{
+	struct wait_picture picture = picture_of_summary(summary, &sheet->arena);
 	struct table table = wait_report_table(&picture);
 
 	if (!summary->waits.known) {
@@ -240,7 +257,7 @@ static void write_frame(struct sheet *sheet, const struct frame *frame)
 			   "This frame has no waits; they are recorded only with --waits");
 		return;
 	}
-	sheet_line(sheet, "", wait_cause(&picture, &sheet->arena));
+	sheet_line(sheet, "", wait_cause_in_words(&picture, &sheet->arena));
 	if (picture.walls.n)
 		sheet_line(sheet, "", wait_report_wall(&picture, CELL_SIZE).s);
 	write_table(sheet, wait_report_table(&picture));
@@ -260,4 +277,11 @@ static void needs(struct settings *settings)
 	settings->waits = true;
 }
 
-const struct report waits_report = { .name = "waits", .needs = needs, .write = write_frame };
+static const char *tell(const struct finding *finding, struct audience audience)
+{
+	return wait_finding_in_words(finding, audience.arena);
+}
+
+const struct report waits_report = {
+	.tell = tell, .name = "waits", .needs = needs, .write = write_frame
+};

@@ -3,7 +3,7 @@
 
 #include "model/summary.h"
 #include "report/sheet.h"
-#include "stats/wait_cause.h"
+#include "report/findings/waits.h"
 
 struct table wait_report_table(const struct wait_picture *picture);
 /* "wall 4.00s = running 800ms + ...", or its shares if that is too wide; empty with no wall time.
@@ -17,3 +17,5 @@ struct line wait_report_losses(const struct wait_picture *picture, const struct 
 			       uint64_t switches);
 /* A COMMAND's wall time, and with --waits its table. */
 void wait_report_summary(struct sheet *sheet, const struct summary *summary);
+/* A summary's `wait_cause`; NULL if it has no waits. */
+const char *wait_report_cause(const struct summary *summary, struct arena *arena);

@@ -30,12 +30,15 @@ static void next_theme(struct ui *ui)
 /* A theme that does not load is not saved, as the next start would fail on it. */
 static void save_settings(struct ui *ui)
 {
-	struct error said;
-	bool ok = theme_load(&(struct theme){ 0 }, ui->show.theme, &said) &&
-		  ui->save(ui->save_context, &ui->show, ui->requests.actual.name,
-			   &ui->requests.settings, &said);
+	char place[PATH_MAX];
+	struct error error;
 
-	ui_note(ui, ok ? ROLE_NOTICE : ROLE_WARNING, "%s", said.text);
+	if (theme_load(&(struct theme){ 0 }, ui->show.theme, &error) &&
+	    ui->save(ui->save_context, &ui->show, ui->requests.actual.name, &ui->requests.settings,
+		     place, &error))
+		ui_note(ui, ROLE_NOTICE, "Saved in %s", place);
+	else
+		ui_note(ui, ROLE_WARNING, "%s", error.text);
 }
 
 /* The one other tab whose own keys have that one, or NONE. */

@@ -70,7 +70,7 @@ struct ui {
 	struct presentation show;
 	struct requests requests;
 	struct prompt prompt;
-	struct error note; /* shown until the next key, or until note_ends */
+	struct sentence note; /* shown until the next key, or until note_ends */
 	enum role note_role;
 	uint64_t note_ends;
 	bool quit, paused, totals;

@@ -84,7 +84,7 @@ static bool open_as(const char *type)
 }
 
 /* ssh passes on a TERM that this machine may not know, so common ones are tried after it. */
-static bool open_screen(const char *type, struct error *notice)
+static bool open_screen(const char *type, struct sentence *notice)
 {
 	const char *common[] = { strncmp(type, "screen", 6) != 0 && strncmp(type, "tmux", 4) != 0
 					 ? "xterm-256color"
@@ -93,10 +93,13 @@ static bool open_screen(const char *type, struct error *notice)
 
 	if (open_as(type))
 		return true;
-	for (size_t i = 0; i < COUNT_OF(common); i++)
-		if (open_as(common[i]))
-			return !fail(notice, "The terminal type %.40s is unknown here; using %s",
-				     type, common[i]);
+	for (size_t i = 0; i < COUNT_OF(common); i++) {
+		if (open_as(common[i])) {
+			*notice = text_sentence("The terminal type %.40s is unknown here; using %s",
+						type, common[i]);
+			return true;
+		}
+	}
 	return false;
 }
 
@@ -114,7 +117,7 @@ static void define_keys(void)
 			define_key(keys[i].sequence, keys[i].key);
 }
 
-bool terminal_open(bool mouse, struct error *notice, struct error *error)
+bool terminal_open(bool mouse, struct sentence *notice, struct error *error)
 {
 	const char *type = getenv("TERM");
 

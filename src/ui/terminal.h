@@ -1,10 +1,10 @@
 /* Takes the terminal, and gives it back as it was. */
 #pragma once
 
-#include "base/error.h"
+#include "base/text.h"
 
 /* `notice` gets a sentence if TERM had to be replaced. */
-bool terminal_open(bool mouse, struct error *notice, struct error *error);
+bool terminal_open(bool mouse, struct sentence *notice, struct error *error);
 void terminal_close(void);
 bool terminal_is_gone(short events); /* that poll() gave for its input */
 void terminal_resize(void);

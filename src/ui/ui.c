@@ -68,7 +68,7 @@ struct ui *ui_open(const struct presentation *presentation, ui_saver *save, void
 		   struct error *error)
 {
 	struct ui *ui = ui_new(presentation, error);
-	struct error notice = { "", false };
+	struct sentence notice = { "" };
 
 	if (!ui || !terminal_open(!presentation->no_mouse, &notice, error)) {
 		ui_close(ui);

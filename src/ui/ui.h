@@ -1,12 +1,14 @@
 /* The front end for people. */
 #pragma once
 
+#include <limits.h>
+
 #include "feed/queue.h"
 #include "report/presentation.h"
 
-/* Writes the config. `said` gets a sentence either way. */
+/* Writes the config, and gives its path in `place`. */
 typedef bool ui_saver(void *context, const struct presentation *presentation, int source,
-		      const struct settings *settings, struct error *said);
+		      const struct settings *settings, char place[PATH_MAX], struct error *error);
 
 bool ui_possible(bool input_is_data); /* there is a terminal that can show it */
 bool ui_check_theme(const char *name, struct error *error);

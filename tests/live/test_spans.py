@@ -140,6 +140,13 @@ def test_page_faults_are_counted_across_each_call(machine):
     assert counter["hist"]["max"] == counter["hist"]["p50"] == 16
 
 
+def test_a_counter_can_have_a_name_that_only_libpfm4_knows(host):
+    name = "perf::PERF_COUNT_SW_PAGE_FAULTS_MIN"
+    result = host.run(f"sampletop -J -S none --span syscall:pread64 --counter {name} "
+                      "-- load faults 1 60 500 2>&1")
+    assert summed(result, "pread64")["counters"][name]["hist"]["p50"] == 16
+
+
 def check_past_32_bits(result, name, per_ns):
     """No change can be more than the counter makes in the call's own time, and a little more."""
     rows = [row for row in spans(result, "getsid") if row["counters"][name]["hist"]["count"]]
@@ -165,6 +172,7 @@ def test_wrong_names_get_the_nearest_real_ones(host):
                            ("--span sched_waking,sched_wakeup,key=tid", " pid "),
                            ("--span ../x,y", "is no span"),
                            ("--span syscall:read --counter cycle", "cycles, instructions"),
+                           ("--span syscall:read --counter sched:sched_switch", "libpfm4"),
                            ("--count sched_switch " * 17, "16 spans")]:
         result = host.run(f"sampletop -n 1 {options}")
         assert (result.status, result.out) == (2, ""), options

@@ -209,7 +209,7 @@ TEST(a_thinned_map_holds_what_a_list_would_in_the_same_order)
 		size_t place = 0, cursor = 0;
 		char key[11];
 
-		snprintf(key, sizeof(key), "%10ld", number);
+		snprintf(key, sizeof(key), "%10u", (unsigned)number);
 		while (place < count && list[place] != number)
 			place++;
 		assert_int_equal(map_find(&map, key) != NULL, place < count);

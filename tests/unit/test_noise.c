@@ -1,6 +1,6 @@
 /* Sums of noise on seeded frames, and the words that tell of it. */
 #include "generate.h"
-#include "report/noise_words.h"
+#include "report/findings/noise.h"
 #include "unit.h"
 
 struct noise_totals {

@@ -1,7 +1,7 @@
 /* Sums of waits on seeded frames, and the sentence that names their cause. */
 #include "generate.h"
 #include "io/json/json.h"
-#include "stats/wait_cause.h"
+#include "report/findings/waits.h"
 #include "unit.h"
 
 #define MS UINT64_C(1000000)
@@ -167,7 +167,7 @@ static void assert_cause(struct frame_sum *sum, bool narrowed, const char *wante
 	struct wait_picture picture =
 		wait_picture_of(&read->frame, (struct wait_scope){ NO_SUBJECT }, &read->arena);
 
-	assert_string_equal(wait_cause(&picture, &read->arena), wanted);
+	assert_string_equal(wait_cause_in_words(&picture, &read->arena), wanted);
 	free(line);
 	message_drop(read);
 	message_drop(message);

@@ -55,7 +55,7 @@ KERNELS = {
 
 SYSROOT = ["libbpf-dev", "libelf-dev", "libncurses-dev", "libjson-c-dev", "libinih-dev",
            "libdw-dev", "libiberty-dev", "libbz2-dev", "libc6-dev", "libgcc-12-dev",
-           "libzstd-dev", "busybox-static"]
+           "libzstd-dev", "libpfm4-dev", "busybox-static"]
 
 
 @contextlib.contextmanager

@@ -39,9 +39,9 @@ void banks_await(struct kernel *kernel, unsigned bank)
 		stuck += await_programs(&kernel->states[cpu].in_flight[bank], deadline);
 	kernel->unread += stuck;
 	if (stuck)
-		fail(&kernel->trouble,
-		     "a task was kept from its CPU for over a second in the middle of being "
-		     "counted, so that count may be lost or come in a later frame");
+		kernel->notice = text_sentence(
+			"a task was kept from its CPU for over a second in the middle of being "
+			"counted, so that count may be lost or come in a later frame");
 }
 
 /*
@@ -120,10 +120,10 @@ void banks_drain(struct kernel *kernel, struct banked_map map, unsigned bank, en
 	}
 	if (result != -ENOENT) {
 		kernel->unread++;
-		fail(&kernel->trouble,
-		     "the table of %s could not be read (%s), so this frame lacks rows, and a "
-		     "later one may have them",
-		     map.name, strerror(-result));
+		kernel->notice = text_sentence(
+			"the table of %s could not be read (%s), so this frame lacks rows, and a "
+			"later one may have them",
+			map.name, strerror(-result));
 	}
 	free(keys);
 	free(values);

@@ -42,8 +42,8 @@ struct kernel {
 	double way_to_hook_ns;	  /* see hook_cost.h */
 
 	/* Of the frame that is being read. */
-	uint64_t unread;      /* programs that outlasted the flip, and tables that failed to read */
-	struct error trouble; /* for its notice */
+	uint64_t unread; /* programs that outlasted the flip, and tables that failed to read */
+	struct sentence notice; /* for the frame that is being measured */
 
 	/* The programs' own memory, mapped into ours. */
 	struct control *control;

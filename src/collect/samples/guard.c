@@ -75,7 +75,7 @@ static bool proves_too_costly(struct guard *guard, const struct sampler *sampler
 	return true;
 }
 
-bool guard_objects(struct guard *guard, struct sampler *sampler, struct error *cause)
+bool guard_objects(struct guard *guard, struct sampler *sampler, struct sentence *cause)
 {
 	int hz = sampler->source.hz;
 
@@ -99,9 +99,9 @@ bool guard_objects(struct guard *guard, struct sampler *sampler, struct error *c
 	if (!doubtful || !proves_too_costly(guard, sampler))
 		return false;
 	if (isnan(guard->sample_ns))
-		fail(cause, "the cost of %d Hz cannot be measured", hz);
+		*cause = text_sentence("the cost of %d Hz cannot be measured", hz);
 	else
-		fail(cause, "%d Hz took about %.0f%% of each sampled CPU", hz,
-		     cost_pct(guard->sample_ns, hz));
+		*cause = text_sentence("%d Hz took about %.0f%% of each sampled CPU", hz,
+				       cost_pct(guard->sample_ns, hz));
 	return true;
 }

@@ -13,4 +13,4 @@ struct guard {
 /* Whether the sampler, which is open, may start. If not, `force` is the remedy. */
 bool guard_admits(struct guard *guard, struct sampler *sampler, bool force, struct error *error);
 /* Measures the running sampler if that is due. True, with the cause, if its rate must come down. */
-bool guard_objects(struct guard *guard, struct sampler *sampler, struct error *cause);
+bool guard_objects(struct guard *guard, struct sampler *sampler, struct sentence *cause);

@@ -115,16 +115,18 @@ static void lower_rate(struct samples *samples, struct collection *collection, c
 {
 	int hz = cost_safe_hz(samples->guard.sample_ns);
 	struct request request = { .op = OP_SOURCE, .source = { .name = NONE, .hz = hz } };
-	struct error *notice = &collection->kernel.trouble, why;
+	struct sentence *notice = &collection->kernel.notice;
+	struct error why;
 	bool needs_force;
 
-	fail(notice, "%.200s, so the rate is lowered to %d Hz; --force keeps such a rate", cause,
-	     hz);
+	*notice = text_sentence(
+		"%.200s, so the rate is lowered to %d Hz; --force keeps such a rate", cause, hz);
 	samples->guard.agreed_hz = hz;
 	if (switch_sampler(samples, collection, request, &needs_force, &why))
 		return;
-	fail(notice, "%.200s, so sampling has stopped, as no lower rate would start: %.400s", cause,
-	     why.text);
+	*notice = text_sentence(
+		"%.200s, so sampling has stopped, as no lower rate would start: %.400s", cause,
+		why.text);
 	request.source = (struct source){ .name = SOURCE_NONE, .hz = NONE };
 	switch_sampler(samples, collection, request, &needs_force, &why);
 }
@@ -147,7 +149,7 @@ static uint64_t peek_step(struct samples *samples, const struct collection *coll
 static uint64_t step(void *self, struct collection *collection)
 {
 	struct samples *samples = self;
-	struct error cause;
+	struct sentence cause;
 
 	if (guard_objects(&samples->guard, samples->sampler, &cause)) {
 		lower_rate(samples, collection, cause.text);

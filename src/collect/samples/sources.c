@@ -70,17 +70,18 @@ struct source sources_first(struct collection *collection)
 
 	if (!setup->source_named && !kernel_has(kernel, source.name)) {
 		source.name = kernel_has(kernel, SOURCE_TICK) ? SOURCE_TICK : SOURCE_NONE;
-		fail(&collection->notice, "using the source %s, not jitter: %s",
-		     source_names[source.name], kernel->features[SOURCE_JITTER].why);
+		collection->notice = text_sentence("using the source %s, not jitter: %s",
+						   source_names[source.name],
+						   kernel->features[SOURCE_JITTER].why);
 	} else if (!setup->rate_named && source_interrupts(source.name) && source.hz > limit &&
 		   limit >= HZ_MIN) {
-		fail(&collection->notice,
-		     "sampling at %d Hz, not %d: raise kernel.perf_event_max_sample_rate for more",
-		     limit, source.hz);
+		collection->notice = text_sentence("sampling at %d Hz, not %d: raise "
+						   "kernel.perf_event_max_sample_rate for more",
+						   limit, source.hz);
 		source.hz = limit;
 	} else if (setup->rate_named && source.name == SOURCE_TICK) {
-		fail(&collection->notice,
-		     "the tick's rate is the kernel's; -F applies to the other sources");
+		collection->notice = text_sentence(
+			"the tick's rate is the kernel's; -F applies to the other sources");
 	}
 	return source;
 }

@@ -130,7 +130,7 @@ static unsigned attribute(const char *line, const char *label)
 
 /* field:unsigned int nr_sector;	offset:24;	size:4;	signed:0; */
 bool catalog_field(const struct catalog *catalog, const char *tracepoint, const char *field,
-		   unsigned *offset, unsigned *size, bool *is_signed, struct error *choices)
+		   unsigned *offset, unsigned *size, bool *is_signed, struct sentence *choices)
 {
 	FILE *format = open_event(catalog, tracepoint, "format");
 	char line[512], *end, *name;

@@ -1,6 +1,7 @@
 /* What this kernel offers to time: tracepoints and their fields, system calls and functions. */
 #pragma once
 
+#include "base/text.h"
 #include "feed/span_spec.h"
 
 struct catalog {
@@ -26,7 +27,7 @@ const char *catalog_tracepoint(struct catalog *catalog, const char *name, struct
 long catalog_tracepoint_id(const struct catalog *catalog, const char *tracepoint);
 /* A numeric field. If there is none, `choices` gets the names of those that there are. */
 bool catalog_field(const struct catalog *catalog, const char *tracepoint, const char *field,
-		   unsigned *offset, unsigned *size, bool *is_signed, struct error *choices);
+		   unsigned *offset, unsigned *size, bool *is_signed, struct sentence *choices);
 long catalog_syscall(struct catalog *catalog, const char *name, struct error *error);  /* or -1 */
 bool catalog_function(struct catalog *catalog, const char *name, struct error *error); /* exists */
 /* Every pair and system call, as it would be typed. */

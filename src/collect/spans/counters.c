@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <linux/bpf.h>
-#include <linux/perf_event.h>
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,8 +9,9 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "collect/bpf/access.h"
+#include "collect/spans/libpfm.h"
 
-/* In the order of their configs: the hardware events, then the software ones. */
+/* The kernel's generic events, in the order of their configs: hardware, then software. */
 #define HARDWARE 6
 #define COUNTABLE (HARDWARE + 9)
 
@@ -32,15 +32,47 @@ const char *counters_name(uint32_t type, uint64_t config)
 		       : NULL;
 }
 
-static int open_counter(int which, int cpu, bool pinned)
+static struct perf_event_attr generic_event(int which)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.pinned = pinned,
+	return (struct perf_event_attr){
 		.type = which < HARDWARE ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
 		.config = (unsigned)(which < HARDWARE ? which : which - HARDWARE),
 	};
+}
 
+/* A generic event gets its usual spelling in `name`. Any other is libpfm4's to know. */
+static bool find_event(const char **name, struct perf_event_attr *attr, struct error *error)
+{
+	const char *choices[COUNTABLE + 1] = { 0 };
+	pfm_perf_encode_arg_t result = { .attr = attr, .size = sizeof(result) };
+	struct libpfm libpfm;
+	struct error why;
+	int which;
+
+	memcpy(choices, event_names, COUNTABLE * sizeof(choices[0]));
+	if (parse_choice(*name, choices, "counter", &which, &why)) {
+		*name = event_names[which];
+		*attr = generic_event(which);
+		return true;
+	}
+	if (!libpfm_load(&libpfm, error)) {
+		struct error absence = *error;
+
+		return fail_usage(error, "%s; %s", why.text, absence.text);
+	}
+	*attr = (struct perf_event_attr){ .size = sizeof(*attr) };
+	/* It knows tracepoints too, but those are for --count, which has their hazards in mind. */
+	return (libpfm.initialize() == PFM_SUCCESS &&
+		libpfm.encode(*name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &result) ==
+			PFM_SUCCESS &&
+		attr->type != PERF_TYPE_TRACEPOINT) ||
+	       fail_usage(error, "%s, or give an event of this CPU by libpfm4's name", why.text);
+}
+
+static int open_counter(struct perf_event_attr attr, int cpu, bool pinned)
+{
+	attr.size = sizeof(attr);
+	attr.pinned = pinned;
 	/* The time of whichever task has the CPU is the CPU's time. */
 	if (attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_TASK_CLOCK)
 		attr.config = PERF_COUNT_SW_CPU_CLOCK;
@@ -48,16 +80,15 @@ static int open_counter(int which, int cpu, bool pinned)
 }
 
 /* Lists the counters that do work here, by opening each. */
-static bool explain(int which, int code, struct error *error)
+static bool explain(const char *name, int code, struct error *error)
 {
-	if (code != ENOENT && code != EOPNOTSUPP && code != ENODEV) {
+	if (code != ENOENT && code != EOPNOTSUPP && code != ENODEV && code != EINVAL) {
 		access_explain_perf(code, error);
 		return false;
 	}
-	fail(error, "no counter %s: this machine has no PMU that counts it; these work:",
-	     event_names[which]);
+	fail(error, "no counter %s: this machine has no PMU that counts it; these work:", name);
 	for (int i = 0; i < COUNTABLE; i++) {
-		int fd = open_counter(i, sched_getcpu(), false);
+		int fd = open_counter(generic_event(i), sched_getcpu(), false);
 
 		if (fd >= 0) {
 			text_append(error->text, sizeof(error->text), " %s", event_names[i]);
@@ -70,20 +101,18 @@ static bool explain(int which, int code, struct error *error)
 bool counters_open(struct counters *counters, const name_list *names, const struct machine *machine,
 		   struct error *error)
 {
-	const char *choices[COUNTABLE + 1] = { 0 };
-	int which;
-
 	counters->pinned = names->n && !access_has_helper(BPF_FUNC_perf_event_read_value);
-	memcpy(choices, event_names, COUNTABLE * sizeof(choices[0]));
 	while (names->n && counters->fds.n < (size_t)machine->cpu_limit * COUNTERS_MAX)
 		*list_add(NULL, &counters->fds) = -1;
-	list_each(name, names) {
+	list_each(asked, names) {
+		const char *name = *asked;
+		struct perf_event_attr attr;
 		bool repeated = false;
 
-		if (!parse_choice(*name, choices, "counter", &which, error))
+		if (!find_event(&name, &attr, error))
 			return false;
 		for (size_t i = 0; i < counters->count; i++)
-			repeated |= counters->names[i] == event_names[which];
+			repeated |= !strcasecmp(counters->names[i], name);
 		if (repeated)
 			continue;
 		if (counters->count == COUNTERS_MAX)
@@ -92,13 +121,13 @@ bool counters_open(struct counters *counters, const name_list *names, const stru
 		if (!access_has_descriptors((size_t)cpuset_count(&machine->online)))
 			return access_explain_descriptors(error);
 		cpuset_each(cpu, &machine->online) {
-			int fd = open_counter(which, cpu, counters->pinned);
+			int fd = open_counter(attr, cpu, counters->pinned);
 
 			if (fd < 0)
-				return explain(which, errno, error);
+				return explain(name, errno, error);
 			counters->fds.v[(size_t)cpu * COUNTERS_MAX + counters->count] = fd;
 		}
-		counters->names[counters->count++] = event_names[which];
+		counters->names[counters->count++] = name;
 	}
 	return true;
 }

@@ -7,8 +7,8 @@
 struct counters {
 	size_t count;
 	bool pinned; /* so never multiplexed, as BPF cannot read their times on this kernel */
-	const char *names[COUNTERS_MAX];
-	int_list fds; /* COUNTERS_MAX for each CPU; -1 where there is none */
+	const char *names[COUNTERS_MAX]; /* as they were asked for, so those must last */
+	int_list fds;			 /* COUNTERS_MAX for each CPU; -1 where there is none */
 };
 
 bool counters_open(struct counters *counters, const name_list *names, const struct machine *machine,

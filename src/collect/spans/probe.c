@@ -242,7 +242,7 @@ static bool explain(const struct target *target, int code, struct error *error)
 static bool find_key(const struct target *target, const char *tracepoint, const char *key,
 		     struct field *field, struct error *error)
 {
-	struct error choices = { "", false };
+	struct sentence choices = { "" };
 	bool is_signed;
 
 	return catalog_field(&target->catalog, tracepoint, key, &field->offset, &field->size,
@@ -255,7 +255,7 @@ static bool find_key(const struct target *target, const char *tracepoint, const 
 /* An exit's `error` or signed `ret` field, if it has one, tells a call that failed. */
 static void find_result(const struct target *target, struct span_constants *constants)
 {
-	struct error ignored = { "", false };
+	struct sentence ignored = { "" };
 	struct field *result = &constants->result;
 	bool is_signed = false;
 

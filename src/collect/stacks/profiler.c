@@ -78,9 +78,9 @@ bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum unwin
 	files_open(&profiler->files, &profiler->unwinder);
 	profiler->namer = namer_make(kernel, &profiler->files);
 	if (!sight_common_files(&profiler->unwinder))
-		fail(&kernel->trouble,
-		     "this kernel keeps a process's mappings in a way that sampletop "
-		     "does not know, so stacks have no user frames; try a later release");
+		kernel->notice = text_sentence(
+			"this kernel keeps a process's mappings in a way that sampletop "
+			"does not know, so stacks have no user frames; try a later release");
 	return true;
 }
 

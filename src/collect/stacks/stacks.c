@@ -56,8 +56,8 @@ static bool open_stacks(void *self, struct collection *collection, struct error 
 	stacks->command = collection->setup.command_pid;
 	if (stacks->command && !settings->stacks &&
 	    !profiler_reach(stacks->profiler, kernel, REACH_FUNCTIONS, &why))
-		fail(&collection->notice, "the command's functions are not listed: %.600s",
-		     why.text);
+		collection->notice =
+			text_sentence("the command's functions are not listed: %.600s", why.text);
 	return true;
 }
 
@@ -112,8 +112,8 @@ static void tell_limit(struct stack_gathering *stacks, struct reading *reading)
 	struct kernel *kernel = reading->kernel;
 
 	if (!stacks->told_memory && reading->frame->settings.stacks &&
-	    !kernel_has(kernel, FEATURE_USER_STACKS) && !kernel->trouble.text[0]) {
-		fail(&kernel->trouble, "%s", kernel->features[FEATURE_USER_STACKS].why);
+	    !kernel_has(kernel, FEATURE_USER_STACKS) && !kernel->notice.text[0]) {
+		kernel->notice = text_sentence("%s", kernel->features[FEATURE_USER_STACKS].why);
 		stacks->told_memory = true;
 	}
 	if (!reading->next->settings.stacks)
@@ -178,12 +178,13 @@ static void sent(void *self, struct collection *collection)
 {
 	struct stack_gathering *stacks = self;
 	struct kernel *kernel = &collection->kernel;
+	struct error why;
 
 	if (!collection->ending && !collection->plan.settings.stacks &&
-	    stacks->profiler->unwinder.reach > REACH_FUNCTIONS)
-		profiler_reach(stacks->profiler, kernel,
-			       kernel->control->has_subject ? REACH_FUNCTIONS : REACH_NONE,
-			       &kernel->trouble);
+	    stacks->profiler->unwinder.reach > REACH_FUNCTIONS &&
+	    !profiler_reach(stacks->profiler, kernel,
+			    kernel->control->has_subject ? REACH_FUNCTIONS : REACH_NONE, &why))
+		kernel->notice = text_sentence("%s", why.text);
 }
 
 static uint64_t step(void *self, struct collection *collection)

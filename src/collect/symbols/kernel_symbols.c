@@ -14,9 +14,9 @@ const char *kernel_symbol_in_full(struct kernel *kernel, uint64_t address)
 
 	/* Without this, the answer would be the name of the address before. */
 	if (!loader_run(kernel->samples->progs.ask_symbol, address, 0)) {
-		fail(&kernel->trouble,
-		     "some kernel functions have no name, as the look-up failed: %s",
-		     strerror(errno));
+		kernel->notice = text_sentence(
+			"some kernel functions have no name, as the look-up failed: %s",
+			strerror(errno));
 		return NULL;
 	}
 	return !full[0] || full[0] == '0' ? NULL : full;

@@ -132,8 +132,8 @@ static bool open_watch(void *self, struct collection *collection, struct error *
 
 	if (code && !collection->notice.text[0]) {
 		access_explain_bpf(code, &why);
-		fail(&collection->notice, "the command's longest processes are not listed: %.600s",
-		     why.text);
+		collection->notice = text_sentence(
+			"the command's longest processes are not listed: %.600s", why.text);
 	}
 	return true;
 }

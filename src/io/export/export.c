@@ -102,7 +102,6 @@ static bool write_files(struct exports *exports, struct error *error)
 bool exports_finish(struct exports *exports, struct error *error)
 {
 	bool has_stacks = exports->sum.has_parts, ok = has_stacks || !any_open(exports);
-	struct error note;
 
 	if (!ok && !error->text[0] && exports->other_kind)
 		fail(error, "its stacks are those of %s; leave out --stacks-of",
@@ -111,12 +110,11 @@ bool exports_finish(struct exports *exports, struct error *error)
 		fail(error, "there are no stacks to write; make the recording with -g, and with "
 			    "any --to or --reason");
 	ok = write_files(exports, error) && ok;
-	if (has_stacks && exports->skipped) {
-		fail(&note,
-		     "the stacks lack %" PRIu64 " frames, which a slow link or disk had skipped",
-		     exports->skipped);
-		text_write_note(note.text);
-	}
+	if (has_stacks && exports->skipped)
+		text_write_note(text_sentence("the stacks lack %" PRIu64
+					      " frames, which a slow link or disk had skipped",
+					      exports->skipped)
+					.text);
 	frame_sum_clear(&exports->sum);
 	return ok;
 }

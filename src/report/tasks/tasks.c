@@ -4,6 +4,7 @@
 
 #include "report/rings.h"
 #include "report/samples.h"
+#include "stats/verdict.h"
 
 #define COMMAND_LINE_WIDTH 32
 #define PATH_WIDTH 26 /* of a cgroup, or of a name in a tree */
@@ -178,7 +179,7 @@ static void write_frame(struct sheet *sheet, const struct frame *frame)
 	const struct listing *listing = sheet->listing;
 	entry_list rows = rows_build(listing, frame, &sheet->arena);
 	struct table table = task_table(&rows, frame, listing, false, &sheet->arena);
-	struct line alarm = report_alarm(frame, false),
+	struct line alarm = report_alarm(verdict_worst(frame), false),
 		    sleepers = task_report_sleepers(listing, frame);
 	bool losing, shows_memory = false;
 

@@ -8,7 +8,7 @@
 
 #include "stats/interrupts.h"
 #include "stats/shares.h"
-#include "stats/wait_cause.h"
+#include "stats/wait_picture.h"
 
 #define FUNCTIONS_LISTED 1000
 
@@ -184,10 +184,8 @@ static void take_wall(const struct command_totals *totals, struct summary *summa
 	for (int state = 0; state < STATE_COUNT; state++)
 		summary->wall[state] =
 			whole->waits.known ? (double)picture.total.ns[state] / 1e9 : NAN;
-	if (whole->waits.known) {
-		summary->wait_cause = wait_cause(&picture, arena);
+	if (whole->waits.known)
 		return;
-	}
 	list_each(row, &whole->tasks)
 		runnable = count_sum(runnable, row->runnable_ns);
 	summary->wall[STATE_RUNNABLE] = real(runnable) / 1e9;

@@ -59,7 +59,7 @@ bool diff_screen_run(const struct diff *diff, const struct presentation *present
 		     struct error *error)
 {
 	struct diff_screen *screen = xcalloc(1, sizeof(*screen));
-	struct error notice = { "", false };
+	struct sentence notice = { "" };
 	int signals = take_over_signals();
 	bool ok = theme_load(&screen->theme, presentation->theme, error) &&
 		  terminal_open(!presentation->no_mouse, &notice, error);

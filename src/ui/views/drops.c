@@ -6,7 +6,6 @@
 struct drops_state {
 	struct strips strips;
 	struct scroll scroll; /* of the rings */
-	char id[288];	      /* of the selected one, which the selection stays with */
 	bool open;
 	struct scroll parts; /* of the open ring's CPUs and events, which move together */
 };
@@ -30,14 +29,6 @@ static const struct term terms[] = {
 	  "that kind of ring does not count this; the line below the table says more" },
 	{ 0 },
 };
-
-static const struct ring *selected_ring(const struct drops_state *state, const struct frame *frame)
-{
-	list_each(ring, &frame->rings)
-		if (!strcmp(ring->id, state->id))
-			return ring;
-	return NULL;
-}
 
 static void draw_note(struct box *box, const struct ring *ring)
 {
@@ -74,24 +65,24 @@ static void draw(void *self, struct ui *ui, struct box box)
 {
 	const struct frame *frame = &ui->frame;
 	struct drops_state *state = self;
-	const struct ring *selected = selected_ring(state, frame);
 	struct table rings = ring_report_rings(frame, &state->strips);
+	uint64_t before = state->scroll.kept;
 	bool losing;
 
-	state->open &= selected != NULL;
+	scroll_follow(&state->scroll, &rings);
+
+	const struct ring *selected = rings.rows ? &frame->rings.v[state->scroll.selected] : NULL;
+
+	state->open &= selected && state->scroll.kept == before; /* or that ring has gone */
 	if (selected && state->open) {
 		draw_ring(state, ui, box, selected);
 		return;
 	}
-	if (selected)
-		state->scroll.selected = (int)(selected - frame->rings.v);
 
 	struct box top = box_take(&box, MIN((int)rings.rows + 2, MAX(3, box.height - 9)));
 	struct line loss = ring_report_loss(frame, &losing);
 
 	draw_table(&top, &rings, &state->scroll);
-	selected = rings.rows ? &frame->rings.v[state->scroll.selected] : NULL;
-	text_copy(state->id, sizeof(state->id), selected ? selected->id : "");
 	if (selected)
 		draw_note(&box, selected);
 	list_each(ring, &frame->rings)
@@ -111,12 +102,7 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		state->parts.top = 0;
 		return true;
 	}
-	if (state->open)
-		return scroll_act(&state->parts, action);
-	if (!scroll_act(&state->scroll, action))
-		return false;
-	state->id[0] = 0; /* until the next drawing finds which ring is there */
-	return true;
+	return scroll_act(state->open ? &state->parts : &state->scroll, action);
 }
 
 static enum action_id click(void *self, struct ui *ui, int y, int x)
@@ -128,7 +114,10 @@ static enum action_id click(void *self, struct ui *ui, int y, int x)
 
 static void open_view(void *self)
 {
-	((struct drops_state *)self)->parts.selected = NONE;
+	struct drops_state *state = self;
+
+	state->scroll.keeps_first = true;
+	state->parts.selected = NONE;
 }
 
 static void take(void *self, const struct ui *ui, struct message *message)

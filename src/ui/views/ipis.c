@@ -1,7 +1,7 @@
 /* The IPI view: a heat map of senders by targets that can be zoomed, and the tables below it. */
 #include "model/sum.h"
 #include "report/ipis.h"
-#include "report/noise_words.h"
+#include "report/findings/noise.h"
 #include "ui/requests.h"
 #include "ui/view.h"
 #include "ui/widgets/graph.h"

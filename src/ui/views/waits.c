@@ -3,11 +3,9 @@
 #include "report/histogram.h"
 #include "report/tasks/tasks.h"
 #include "report/waits.h"
-#include "ui/view.h"
+#include "ui/widgets/ranked.h"
 
 #define TRAIL_MAX 32
-#define HIST_WIDTH 38
-#define TABLE_WIDTH 100 /* with as much beside the histogram, both show */
 
 /* A task that the user has gone to. */
 struct stop {
@@ -21,8 +19,7 @@ struct waits_state {
 	struct frame_sum totals; /* of the waits alone, since they were last of other tasks */
 	struct scroll scroll, buckets;
 	bool histogram;	  /* in place of the table */
-	uint64_t row;	  /* the identity of the selected one, or 0 for the one that is there */
-	struct wait wait; /* that row's ids, as it was last drawn; it has no texts */
+	struct wait wait; /* the selected row's ids, as it was last drawn; it has no texts */
 };
 
 static const struct term terms[] = {
@@ -57,7 +54,6 @@ static void arrive(struct waits_state *state, struct ui *ui)
 {
 	ui->subject = last_stop(state);
 	state->scroll = (struct scroll){ 0 };
-	state->row = 0;
 	state->wait.thread.tid = state->wait.by.tid = NONE;
 	if (!ui_is_replay(ui))
 		frame_sum_clear(&state->totals);
@@ -103,8 +99,10 @@ static struct line scope_in_words(const struct waits_state *state, struct ui *ui
 		if (task.group.kind)
 			say(line, "%s%s", i ? " > " : "", group_in_words(&task.group).s);
 		else
-			say(line, "%s%s (%d)", i ? " > " : "", state->trail[i].comm,
-			    task.tid == NONE ? task.pid : task.tid);
+			say(line, "%s%s", i ? " > " : "",
+			    task_in_words(state->trail[i].comm,
+					  task.tid == NONE ? task.pid : task.tid)
+				    .s);
 	}
 	if (picture->of_machine)
 		say(line, "All tasks, without their ordinary sleeps; i shows all of one");
@@ -112,8 +110,7 @@ static struct line scope_in_words(const struct waits_state *state, struct ui *ui
 		say(line, "Tasks named %s", ui->show.listing.name);
 	else if (!state->stops && picture->walls.n == 1)
 		say(line, "%s",
-		    wait_task_in_words(picture->walls.v->thread.comm, picture->walls.v->thread.tid,
-				       &ui->scratch));
+		    task_in_words(picture->walls.v->thread.comm, picture->walls.v->thread.tid).s);
 	else if (!state->stops)
 		say(line, "Listed tasks");
 	if (picture->walls.n > 1)
@@ -122,20 +119,6 @@ static struct line scope_in_words(const struct waits_state *state, struct ui *ui
 		say(line, "%s",
 		    ui_members_left_out(ui, &state->trail[state->stops - 1].subject.group).s);
 	return line;
-}
-
-static const char *why_empty(const struct ui *ui)
-{
-	const char *missing = ui->header->header.features[FEATURE_WAITS].why;
-
-	if (ui_is_replay(ui))
-		return "This part of the recording has no waits. They are recorded with --waits, "
-		       "or "
-		       "once this view has been opened";
-	if (missing)
-		return missing;
-	return ui->requests.settings.waits ? "The first waits come with the next frame"
-					   : "Waits are not being gathered; X starts that";
 }
 
 /* Some tasks were asked for, and the frame has not followed them. */
@@ -163,7 +146,7 @@ static void draw_head(const struct waits_state *state, struct ui *ui, struct box
 
 	if (!lacks_wall || picture->groups.n)
 		box_paragraph(&head, ROLE_TITLE, MAX(head.height - 2, 1), " ",
-			      wait_cause(picture, &ui->scratch));
+			      wait_cause_in_words(picture, &ui->scratch));
 	if (head.height > 1 || picture->of_machine)
 		box_paragraph(&head, ROLE_PLAIN, 1, " ", scope.s);
 	box_paragraph(&head, lacks_wall ? ROLE_NOTICE : ROLE_PLAIN, 1, " ",
@@ -179,31 +162,21 @@ static void draw_foot(struct ui *ui, struct box *box, const struct wait_picture 
 		picture->delays ? wait_report_delays(picture, frame) : (struct line){ "" };
 	struct line longest = wait_report_longest(picture);
 	int longest_lines = longest.s[0] && box->height > 6;
-	int loss_lines = !losses.s[0] ? 0 : text_width(losses.s) + 3 <= box->width ? 1 : 2;
-	struct box foot = *box;
+	struct box foot = ranked_take_foot(box, 6, losses.s, 1 + longest_lines);
 
-	if (box->height < 6)
-		return;
-	*box = box_take(&foot, foot.height - 1 - longest_lines - loss_lines);
-	box_paragraph(&foot, ROLE_WARNING, loss_lines, " ! ", losses.s);
 	box_paragraph(&foot, ROLE_PLAIN, longest_lines, " ", longest.s);
 	box_paragraph(&foot, ROLE_PLAIN, 1, " ", delays.s);
 }
 
-/* Rows change places, so the selection is found again by its reason each time. */
 static void draw_rows(struct waits_state *state, struct box box, const struct wait_picture *picture)
 {
 	struct table table = wait_report_table(picture);
 
-	list_each(group, &picture->groups)
-		if (wait_group_identity(&group->sum) == state->row)
-			state->scroll.selected = (int)(group - picture->groups.v);
 	draw_table_in_full(box, &table, &state->scroll);
 	state->wait.thread.tid = state->wait.by.tid = NONE;
 	if (!picture->groups.n)
 		return;
 	state->wait = picture->groups.v[state->scroll.selected].sum;
-	state->row = state->scroll.selected ? wait_group_identity(&state->wait) : 0;
 	state->wait.on = state->wait.cgroup = NULL;
 }
 
@@ -236,29 +209,21 @@ static void draw(void *self, struct ui *ui, struct box box)
 	struct wait_picture picture = picture_of(&frame, last_stop(state), ui);
 
 	if (!frame.waits.known) {
-		box_paragraph(&box, ROLE_PLAIN, 3, " ", why_empty(ui));
+		ranked_draw_absence(ui, box, "waits", FEATURE_WAITS);
 		return;
 	}
 	draw_head(state, ui, &box, &picture);
 	draw_foot(ui, &box, &picture, &frame);
-	if (state->histogram) {
-		draw_histogram(state, ui, box, picture.delays);
-	} else if (box.width > TABLE_WIDTH + HIST_WIDTH) {
-		draw_rows(state, box_take_left(&box, box.width - HIST_WIDTH - 1), &picture);
-		box_take_left(&box, 1);
-		draw_histogram(state, ui, box, picture.delays);
-	} else {
+	draw_histogram(state, ui, state->histogram ? box : ranked_take_side(&box), picture.delays);
+	if (!state->histogram)
 		draw_rows(state, box, &picture);
-	}
 }
 
 static void go_to_waiting_task(struct waits_state *state, struct ui *ui)
 {
 	struct thread thread = state->wait.thread;
 
-	if (thread.tid == NONE || thread.pid == NONE)
-		ui_note(ui, ROLE_NOTICE, "That row is no single task's, so there is none to go to");
-	else
+	if (ranked_is_one_task(ui, thread))
 		go_to(state, ui, (struct subject){ thread.pid, thread.tid, NONE }, thread.comm);
 }
 
@@ -306,10 +271,8 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 {
 	struct waits_state *state = self;
 
-	if (scroll_act(state->histogram ? &state->buckets : &state->scroll, action)) {
-		state->row = 0;
+	if (scroll_act(state->histogram ? &state->buckets : &state->scroll, action))
 		return true;
-	}
 	switch (action) {
 	case DO_ENTER:
 		go_to_culprit(state, ui);

@@ -2,7 +2,7 @@
 
 #include "base/cpuset.h"
 #include "model/names.h"
-#include "report/noise_words.h"
+#include "report/findings/noise.h"
 #include "ui/widgets/graph.h"
 
 #define PEAK_WIDTH 15 /* " cpu1023 12.3%" */

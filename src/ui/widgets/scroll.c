@@ -23,6 +23,19 @@ static void draw_cells(struct pen pen, const struct table *table, column_set sho
 		pen_fill(&pen, whole, pen.end);
 }
 
+void scroll_follow(struct scroll *scroll, const struct table *table)
+{
+	if (!table->identity || !table->rows || scroll->selected == NONE)
+		return;
+	for (size_t row = 0; scroll->kept && row < table->rows; row++)
+		if (table->identity(table, row) == scroll->kept)
+			scroll->selected = (int)row;
+	scroll->selected = CLAMP(scroll->selected, 0, (int)table->rows - 1);
+	scroll->kept = scroll->selected || scroll->keeps_first
+			       ? table->identity(table, (size_t)scroll->selected)
+			       : 0;
+}
+
 /* Keeps the selection in sight, and sizes the columns by the rows that show. */
 int draw_table(struct box *box, const struct table *table, struct scroll *scroll)
 {
@@ -33,6 +46,7 @@ int draw_table(struct box *box, const struct table *table, struct scroll *scroll
 	struct cells cells;
 
 	scroll = scroll ? scroll : &fixed;
+	scroll_follow(scroll, table);
 	scroll->drawn = *box;
 	scroll->rows = rows;
 	scroll->page = MAX(box->height - 1, 1);
@@ -164,6 +178,8 @@ bool scroll_act(struct scroll *scroll, enum action_id action)
 	int rows = scroll_movement(scroll, action);
 
 	*place = CLAMP(*place + rows, 0, INT32_MAX / 4);
+	if (rows)
+		scroll->kept = 0;
 	return rows;
 }
 

@@ -6,13 +6,17 @@
 
 struct scroll {
 	int top, page;
-	int selected; /* NONE where rows cannot be selected; then keys move `top` */
-	int pointed;  /* how far DO_POINT moves: to the row that was clicked */
+	int selected;	  /* NONE where rows cannot be selected; then keys move `top` */
+	uint64_t kept;	  /* the identity of the selected row; 0 for whichever row is there */
+	bool keeps_first; /* else the first row stays selected, whatever comes to stand there */
+	int pointed;	  /* how far DO_POINT moves: to the row that was clicked */
 	/* Where it was last drawn, titles included. */
 	struct box drawn;
 	int rows, column_ends[COLUMNS_MAX];
 };
 
+/* Moves the selection to where its row is now, as drawing does too. */
+void scroll_follow(struct scroll *scroll, const struct table *table);
 /* `scroll` is NULL for a table that stays at its top. Returns how many rows did not fit. */
 int draw_table(struct box *box, const struct table *table, struct scroll *scroll);
 /* The same, and where an answer is cut all the same, with the selected row in full below. */

@@ -2,9 +2,6 @@
 
 #include "base/cpuset.h"
 
-#define HIST_WIDTH 38
-#define TABLE_WIDTH 100 /* with as much beside the histogram, both show */
-
 const struct noise_picture *noise_view_picture(const struct noise_state *state, struct ui *ui)
 {
 	struct frame *frame = arena_copy(&ui->scratch, &ui->shown->frame, sizeof(*frame));
@@ -20,19 +17,6 @@ const struct noise_picture *noise_view_picture(const struct noise_state *state, 
 		frame->noise.worst = totals->noise.worst;
 	}
 	return noise_picture_of(frame, state->subject, &ui->show.listing.filter, &ui->scratch);
-}
-
-static const char *why_empty(const struct ui *ui)
-{
-	const char *missing = ui->header->header.features[FEATURE_NOISE].why;
-
-	if (ui_is_replay(ui))
-		return "This part of the recording has no noise. That is recorded with --noise, or "
-		       "once this view has been opened";
-	if (missing)
-		return missing;
-	return ui->requests.settings.noise ? "The first noise comes with the next frame"
-					   : "Noise is not being gathered; X starts that";
 }
 
 /* The sentence is of the chosen CPU, or else of the isolated one that has lost the most. */
@@ -70,20 +54,6 @@ static void draw_head(const struct noise_state *state, struct ui *ui, struct box
 		box_paragraph(box, ROLE_NOTICE, box->height > 14 ? 4 : 2, " ", advice);
 }
 
-/* Takes its lines off the bottom of the box. */
-static void draw_foot(struct box *box, const struct noise_picture *picture)
-{
-	struct line losses = noise_losses(picture);
-	int loss_lines = !losses.s[0] ? 0 : text_width(losses.s) + 3 <= box->width ? 1 : 2;
-	struct box foot = *box;
-
-	if (box->height < 8)
-		return;
-	*box = box_take(&foot, foot.height - 1 - loss_lines);
-	box_paragraph(&foot, ROLE_WARNING, loss_lines, " ! ", losses.s);
-	box_paragraph(&foot, ROLE_FAINT, 1, " ", NOISE_BLIND_SPOTS);
-}
-
 /* A row for each CPU while they fit in a third of the room, and else the map. */
 static void draw_cpus(struct noise_state *state, struct ui *ui, struct box *box,
 		      const struct noise_picture *picture)
@@ -107,28 +77,15 @@ static void draw_cpus(struct noise_state *state, struct ui *ui, struct box *box,
 	draw_table(&part, &table, &state->cpus);
 }
 
-static uint64_t identity_of(const struct noise_row *row)
-{
-	return (noise_cause_key(&row->cause) * 31 + (uint64_t)row->cpu) | 1;
-}
-
-/* Rows change places, so the selection is found again by its cause each time. */
 const struct noise_row *noise_view_selected_row(struct noise_state *state,
 						const struct noise_picture *picture)
 {
 	struct scroll *scroll = &state->scrolls[PANE_CAUSES];
+	struct table causes = noise_report_causes(picture);
 
-	if (!picture->rows.n)
-		return NULL;
-	list_each(row, &picture->rows)
-		if (identity_of(row) == state->row)
-			scroll->selected = (int)(row - picture->rows.v);
-	scroll->selected = CLAMP(scroll->selected, 0, (int)picture->rows.n - 1);
-
-	const struct noise_row *row = &picture->rows.v[scroll->selected];
-
-	state->row = scroll->selected || state->pane == PANE_HISTOGRAM ? identity_of(row) : 0;
-	return row;
+	scroll->keeps_first = state->pane == PANE_HISTOGRAM;
+	scroll_follow(scroll, &causes);
+	return causes.rows ? &picture->rows.v[scroll->selected] : NULL;
 }
 
 static void draw_histogram(struct noise_state *state, struct ui *ui, struct box box,
@@ -159,13 +116,7 @@ static void draw_causes(struct noise_state *state, struct ui *ui, struct box box
 	struct box top =
 		box_take(&box, box.height < 10 ? box.height : box.height - 2 - box.height / 5);
 
-	if (top.width > TABLE_WIDTH + HIST_WIDTH) {
-		struct box left = box_take_left(&top, top.width - HIST_WIDTH - 1);
-
-		box_take_left(&top, 1);
-		draw_histogram(state, ui, top, row);
-		top = left;
-	}
+	draw_histogram(state, ui, ranked_take_side(&top), row);
 	draw_table_in_full(top, &causes, &state->scrolls[PANE_CAUSES]);
 	draw_worst_title(state, &box, "  (press v twice for all of them)");
 	draw_table(&box, &worst, NULL);
@@ -206,9 +157,7 @@ static void draw_victims(struct noise_state *state, struct box box,
 	box_paragraph(&box, ROLE_TITLE, 1, " ", table.title);
 	draw_table_in_full(box, &table, scroll);
 	if (picture->victims.n)
-		state->victim =
-			picture->victims.v[CLAMP(scroll->selected, 0, (int)picture->victims.n - 1)]
-				.victim;
+		state->victim = picture->victims.v[scroll->selected].victim;
 }
 
 void noise_view_draw(void *self, struct ui *ui, struct box box)
@@ -218,11 +167,14 @@ void noise_view_draw(void *self, struct ui *ui, struct box box)
 
 	state->victim = (struct thread){ NONE, NONE };
 	if (!picture->frame->noise.known) {
-		box_paragraph(&box, ROLE_PLAIN, 3, " ", why_empty(ui));
+		ranked_draw_absence(ui, box, "noise", FEATURE_NOISE);
 		return;
 	}
 	draw_head(state, ui, &box, picture);
-	draw_foot(&box, picture);
+
+	struct box foot = ranked_take_foot(&box, 8, noise_losses(picture).s, 1);
+
+	box_paragraph(&foot, ROLE_FAINT, 1, " ", NOISE_BLIND_SPOTS);
 	draw_cpus(state, ui, &box, picture);
 	if (state->pane == PANE_CAUSES)
 		draw_causes(state, ui, box, picture);

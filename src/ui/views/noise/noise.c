@@ -31,7 +31,6 @@ static void choose(struct noise_state *state, struct subject chosen, const char 
 {
 	state->subject = chosen;
 	text_copy(state->comm, sizeof(state->comm), comm);
-	state->row = 0;
 	for (int pane = 0; pane < PANE_COUNT; pane++)
 		state->scrolls[pane] =
 			(struct scroll){ .selected = pane == PANE_HISTOGRAM ? NONE : 0 };
@@ -50,9 +49,9 @@ static void go_on(struct noise_state *state, struct ui *ui)
 	const struct noise_row *row = noise_view_selected_row(state, noise_view_picture(state, ui));
 	struct thread victim = state->victim;
 
-	if (state->pane >= PANE_WORST && (victim.pid == NONE || victim.tid == NONE)) {
-		ui_note(ui, ROLE_NOTICE, "That row is no single task's, so there is none to go to");
-	} else if (state->pane >= PANE_WORST) {
+	if (state->pane >= PANE_WORST) {
+		if (!ranked_is_one_task(ui, victim))
+			return;
 		ui->subject = (struct subject){ victim.pid, victim.tid, NONE };
 		choose(state, ui->subject, victim.comm);
 		state->pane = PANE_CAUSES;
@@ -104,10 +103,8 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		choose_cpu(state, ui, state->pointed_cpu);
 		return true;
 	}
-	if (scroll_act(&state->scrolls[state->pane], action)) {
-		state->row = state->pane == PANE_CAUSES ? 0 : state->row;
+	if (scroll_act(&state->scrolls[state->pane], action))
 		return true;
-	}
 	switch (action) {
 	case DO_LEFT:
 	case DO_RIGHT:

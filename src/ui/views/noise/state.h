@@ -3,8 +3,8 @@
 
 #include "model/sum.h"
 #include "report/noise.h"
-#include "ui/view.h"
 #include "ui/widgets/noise_map.h"
+#include "ui/widgets/ranked.h"
 
 /* What has the keys, below the CPUs. */
 enum { PANE_CAUSES, PANE_HISTOGRAM, PANE_WORST, PANE_VICTIMS, PANE_COUNT };
@@ -17,7 +17,6 @@ struct noise_state {
 	int pane;
 	struct scroll scrolls[PANE_COUNT], cpus;
 	struct noise_map map; /* in place of the table of CPUs, if it has cells */
-	uint64_t row;	 /* the identity of the selected cause, or 0 for the one that is there */
-	int pointed_cpu; /* by a click */
+	int pointed_cpu;      /* by a click */
 	struct thread victim; /* of the selected disturbance or victim, as it was last drawn */
 };

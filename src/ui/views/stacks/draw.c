@@ -162,15 +162,11 @@ static void draw_flame(struct stacks_state *state, struct box box)
 		  figures_of(&state->shown.counts, node->file, node->weight, node->own).s);
 }
 
-/* Rows change places, so the selection is found again by its function each time. */
 static void draw_functions(struct stacks_state *state, struct box box)
 {
 	struct table table = stack_report_functions(&state->listing, state->pane == PANE_RELATIVES);
 
-	list_each(row, &state->listing.functions)
-		if (row->relation == state->relation &&
-		    function_identity(row->function) == state->function)
-			state->scroll.selected = (int)(row - state->listing.functions.v);
+	scroll_follow(&state->scroll, &table);
 
 	const struct function_count *row = stacks_view_row(state);
 	struct box foot = take_foot(&box, row ? row->function->name : "");
@@ -181,10 +177,6 @@ static void draw_functions(struct stacks_state *state, struct box box)
 	if (!row) {
 		draw_foot(state, foot, "No such function is in these stacks", " ");
 		return;
-	}
-	if (state->scroll.selected || state->pane == PANE_RELATIVES) {
-		state->function = function_identity(row->function);
-		state->relation = row->relation;
 	}
 	draw_foot(state, foot, row->function->name,
 		  figures_of(&state->shown.counts, row->function->file, row->total,

@@ -46,11 +46,10 @@ static void choose_pane(struct stacks_state *state, enum stack_pane pane)
 {
 	if (state->pane != PANE_RELATIVES)
 		state->pane_before = state->pane;
-	state->function =
-		pane == PANE_RELATIVES || state->pane == PANE_RELATIVES ? state->centre : 0;
-	state->relation = RELATION_ITSELF;
+	state->scroll = (struct scroll){ .keeps_first = pane == PANE_RELATIVES };
+	if (pane == PANE_RELATIVES || state->pane == PANE_RELATIVES)
+		state->scroll.kept = stack_report_identity(state->centre, RELATION_ITSELF);
 	state->pane = pane;
-	state->scroll = (struct scroll){ 0 };
 }
 
 static void show_relatives(struct stacks_state *state, struct ui *ui)
@@ -159,8 +158,8 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 	if (in_flame && flame_graph_act(&state->graph, &state->flame, action))
 		return true;
 	if (!in_flame && scroll_act(&state->scroll, action))
-		state->function = 0;
-	else if (action == DO_SEARCH)
+		return true;
+	if (action == DO_SEARCH)
 		prompt_open(&ui->prompt,
 			    (struct question){ .label = "Search",
 					       .accept = accept_search,

@@ -22,10 +22,7 @@ struct stacks_state {
 	enum stack_pane pane, pane_before;
 	bool reversed, by_total;
 	char search[64];
-	uint64_t centre;   /* the function whose relatives are listed */
-	uint64_t function; /* that is selected in a table, with the next; 0 for the row that is
-			      there */
-	int relation;
+	uint64_t centre; /* the function whose relatives are listed */
 	struct flame_graph graph;
 	struct scroll scroll;
 

@@ -30,7 +30,7 @@ static const char *obstacle(const struct ui *ui, const struct marked_task *task,
 }
 
 /* A signal is for the whole process, whichever of its threads is marked. */
-static struct line task_in_words(const struct task_control *control)
+static struct line target_in_words(const struct task_control *control)
 {
 	const struct marked_task *task = &control->task;
 	struct line line = { "" };
@@ -57,7 +57,7 @@ static bool accept_answer(void *self, struct ui *ui, const char *answer, struct 
 			      control->done.s);
 	else
 		ui_note(ui, ROLE_NOTICE, "Nothing was done to %s; only y goes ahead",
-			task_in_words(control).s);
+			target_in_words(control).s);
 	return true;
 }
 
@@ -84,8 +84,8 @@ static bool accept_signal(void *self, struct ui *ui, const char *text, struct er
 		say(name, "SIG%s", sigabbrev_np(control->amount));
 	else
 		say(name, "signal %d", control->amount);
-	say(control->confirming, "Send %s to %s", name.s, task_in_words(control).s);
-	say(control->done, "%s was sent to %s", name.s, task_in_words(control).s);
+	say(control->confirming, "Send %s to %s", name.s, target_in_words(control).s);
+	say(control->done, "%s was sent to %s", name.s, target_in_words(control).s);
 	confirm(control, ui);
 	return true;
 }
@@ -98,9 +98,9 @@ static void ask_nice(struct task_control *control, struct ui *ui, int step)
 
 	control->amount = nice - control->nice_before;
 	control->confirming.s[0] = control->done.s[0] = 0;
-	say(control->confirming, "Renice %s from %d to %d%s", task_in_words(control).s,
+	say(control->confirming, "Renice %s from %d to %d%s", target_in_words(control).s,
 	    control->nice_before, nice, has_others ? ", all threads alike" : "");
-	say(control->done, "%s now has nice %d%s", task_in_words(control).s, nice,
+	say(control->done, "%s now has nice %d%s", target_in_words(control).s, nice,
 	    has_others ? "; its other threads moved as much" : "");
 	confirm(control, ui);
 }
@@ -111,7 +111,7 @@ static void begin_nice(struct task_control *control, struct ui *ui, int step)
 	errno = 0;
 	control->nice_before = getpriority(PRIO_PROCESS, (id_t)control->task.target.tid);
 	if (errno)
-		ui_note(ui, ROLE_NOTICE, "%s has exited", task_in_words(control).s);
+		ui_note(ui, ROLE_NOTICE, "%s has exited", target_in_words(control).s);
 	else
 		ask_nice(control, ui, step);
 }
@@ -143,7 +143,7 @@ bool tasks_view_control(struct tasks_state *state, struct ui *ui, enum action_id
 		begin_nice(control, ui, step);
 		return true;
 	}
-	say(control->asking, "Signal for %s (empty for TERM)", task_in_words(control).s);
+	say(control->asking, "Signal for %s (empty for TERM)", target_in_words(control).s);
 	prompt_open(&ui->prompt,
 		    (struct question){
 			    .label = control->asking.s, .accept = accept_signal, .self = control },

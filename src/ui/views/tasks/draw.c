@@ -2,7 +2,6 @@
 
 #include "report/rings.h"
 #include "report/samples.h"
-#include "stats/verdict.h"
 #include "ui/views/tasks/cpu_panel.h"
 
 #define LINES_FOR_MEMORY 9 /* below the CPUs; a shorter screen needs them for its tasks */
@@ -48,20 +47,34 @@ static struct line listing_in_words(const struct ui *ui)
 	return line;
 }
 
-static void draw_verdict(struct ui *ui, struct box box)
+/* The gravest finding, but for that of the rings, which have a line of their own. */
+static void draw_finding(struct ui *ui, struct box box)
 {
-	const struct cpu *worst = verdict_worst(&ui->frame);
-	bool with_keys = !ui_is_replay(ui);
+	struct audience audience = { &ui->frame, !ui_is_replay(ui), &ui->scratch };
+	finding_list findings = findings_of(
+		(struct finding_scope){ &ui->frame, &ui->show.listing.filter, &ui->scratch });
 
-	if (worst)
-		box_paragraph(&box, worst->verdict == VERDICT_DISAGREE ? ROLE_WARNING : ROLE_NOTICE,
-			      box.height, " ! ", report_alarm(&ui->frame, with_keys).s);
-	else
+	list_keep(finding, &findings,
+		  finding->severity != SEVERITY_DETAIL && finding->view != VIEW_DROPS);
+	if (!findings.n) {
 		box_paragraph(&box, ROLE_FAINT, box.height, " ",
-			      report_verdicts(&ui->frame, with_keys).s);
+			      report_verdicts(&ui->frame, audience.has_keys).s);
+		return;
+	}
+
+	const struct finding *first = findings.v;
+	const struct view *view = ui->tabs[first->view];
+	const char *words = report_finding(first, audience);
+
+	/* A verdict has its own advice, and needs the room for it. */
+	if (first->view != VIEW_COMPARE)
+		words = arena_printf(&ui->scratch, "%s. %c opens %s", words, view->key,
+				     view->title);
+	box_paragraph(&box, first->severity == SEVERITY_WARNING ? ROLE_WARNING : ROLE_NOTICE,
+		      box.height, " ! ", words);
 }
 
-/* The verdict has its lines whatever it says, so that the tasks do not move as it changes. */
+/* The finding has its lines whatever it says, so that the tasks do not move as it changes. */
 static void draw_remarks(struct ui *ui, struct box *box)
 {
 	struct line listed = listing_in_words(ui);
@@ -70,7 +83,7 @@ static void draw_remarks(struct ui *ui, struct box *box)
 			  ? 1 + (text_width(listed.s) >= box->width && box->height > 11)
 			  : 0;
 
-	draw_verdict(ui, box_take(box, box->height > 10 ? lines : lines - own));
+	draw_finding(ui, box_take(box, box->height > 10 ? lines : lines - own));
 	box_paragraph(box, ROLE_NOTICE, own, " ", listed.s);
 }
 

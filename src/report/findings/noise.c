@@ -1,4 +1,4 @@
-#include "report/noise_words.h"
+#include "report/findings/noise.h"
 
 #include "base/date.h"
 #include "model/names.h"
@@ -17,19 +17,9 @@ struct brief noise_percent(double value)
 	return brief;
 }
 
-static struct line named_task(const char *name, int id)
-{
-	struct line line = { "" };
-
-	say(line, "%s", name);
-	if (id != NONE)
-		say(line, " (%d)", id);
-	return line;
-}
-
 struct line noise_thread_in_words(const struct thread *thread)
 {
-	return named_task(thread->comm, thread->tid);
+	return task_in_words(thread->comm, thread->tid);
 }
 
 struct line noise_cause_in_words(const struct noise_cause *cause)
@@ -38,7 +28,7 @@ struct line noise_cause_in_words(const struct noise_cause *cause)
 	struct line line = { "" };
 
 	if (cause->kind == NOISE_TASK)
-		return named_task(cause->name, cause->tid != NONE ? cause->tid : cause->pid);
+		return task_in_words(cause->name, cause->tid != NONE ? cause->tid : cause->pid);
 	if (cause->own)
 		say(line, "sampletop's own sampling");
 	else if (noise_is_tick(cause))
@@ -174,6 +164,16 @@ struct line noise_headline(const struct noise_picture *picture, const char *who)
 	return line;
 }
 
+const char *noise_finding_in_words(const struct finding *finding, const char *who,
+				   struct arena *arena)
+{
+	const struct noise_row *main = noise_main_row(finding->evidence);
+
+	return arena_printf(arena, "%s%s%s", noise_headline(finding->evidence, who).s,
+			    main ? "; the main cause is " : "",
+			    main ? noise_cause_in_words(&main->cause).s : "");
+}
+
 /* Causes with one remedy are told once. */
 enum {
 	REMEDY_OWN,
@@ -305,13 +305,10 @@ const char *noise_advice(const struct noise_picture *picture, const struct heade
 				    cpu, name_in(noise_kind_names, heaviest->kind),
 				    noise_cause_in_words(heaviest).s);
 
-	const char *text = arena_printf(arena, "Isolated cpu%d still gets", cpu);
+	const char *text = arena_printf(arena, "Isolated cpu%d still gets ", cpu);
 
 	for (int i = 0; i < count; i++)
-		text = arena_printf(arena, "%s%s %s", text,
-				    !i		     ? ""
-				    : i == count - 1 ? " and"
-						     : ",",
+		text = arena_printf(arena, "%s%s%s", text, joint_before(i, count),
 				    remedy_in_words(causes[i], info).s);
 	return text;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/table.h"
-#include "stats/noise_picture.h"
+#include "stats/findings/noise.h"
 
 #define NOISE_BLIND_SPOTS "Not seen: the cost of entering an interrupt; firmware"
 
@@ -17,6 +17,9 @@ struct brief noise_time_of(const struct disturbance *disturbance, const struct f
 
 /* How much was lost, and the worst disturbance. `who` is the subject, where that is tasks. */
 struct line noise_headline(const struct noise_picture *picture, const char *who);
+/* The same, with the culprit. */
+const char *noise_finding_in_words(const struct finding *finding, const char *who,
+				   struct arena *arena);
 /* What still reaches that CPU, and what usually stops it; NULL unless it is isolated. */
 const char *noise_advice(const struct noise_picture *picture, const struct header *header, int cpu,
 			 struct arena *arena);
