@@ -14,6 +14,10 @@ OUTER = ["collect", "io", "ui"]
 MODULES_IN_A_FOLDER = 15
 # What the other folders of bpf may use: what all share, and the stack service.
 BPF_SHARED = ("common", "unwind")
+# All that the model may call. The sanitizers and the compiler add names with two underscores.
+PURE_MODULES = {f"base/{name}" for name in "cpuset error hist map memory parse text".split()}
+PURE_FUNCTIONS = re.compile(r"__\w+|_GLOBAL_OFFSET_TABLE_|(mem|str)\w+|snprintf|qsort|bsearch|free|"
+                            r"tolower|sqrt|hypot|pow|round|ceil|fmax|fmin")
 
 
 def name_of(path):

@@ -1,5 +1,6 @@
 #include "base/map.h"
 
+#include <assert.h>
 #include <sys/random.h>
 
 #include "base/memory.h"
@@ -78,6 +79,7 @@ void *map_get(struct map *map, const void *key)
 	map->entries = list_grow(NULL, map->entries, map->count, &map->room, entry_size(map));
 	if (map->room != room)
 		build_index(map);
+	assert(map->count < map->room && map->count < UINT32_MAX);
 	value = entry(map, map->count++);
 	memcpy(value + map->value_size, key, map->key_size);
 	*probe(map, key) = (uint32_t)map->count;

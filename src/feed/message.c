@@ -1,5 +1,7 @@
 #include "feed/message.h"
 
+#include <assert.h>
+
 #include "base/text.h"
 
 const struct message_form message_forms[MSG_TYPES] = {
@@ -103,6 +105,7 @@ size_t message_size(const struct message *message)
 
 struct message *message_hold(struct message *message)
 {
+	assert(atomic_load(&message->holders) > 0);
 	atomic_fetch_add(&message->holders, 1);
 	return message;
 }

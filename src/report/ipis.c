@@ -91,7 +91,7 @@ struct table ipi_report_cpus(const struct frame *frame)
 		{ "merged", 6, 1 },    { "avoided", 7, 1 },    { "time%", 5, 1 },
 	};
 
-	return TABLE("CPUs: raise/entry/exit a second, and time in handlers", columns,
+	return TABLE("CPUs: IPIs sent/taken/done a second, and time in handlers", columns,
 		     frame->cpus.n + 1, cpu_row, frame, NULL);
 }
 
@@ -136,11 +136,11 @@ static void cells_of_sender(struct cells *out, const struct sender *sender)
 }
 
 /* For cells_of_sender(). */
-#define SENDER_COLUMNS                                                         \
-	{ "from", 4, 0 }, { "to", 4, 0 }, { "TID", 7, 2 }, { "task", -13, 0 }, \
-		{ "reason", -8, 1 }, { "function", -14, 0 }, { "", -22, 4 },   \
-	{                                                                      \
-		"call site", -14, 3                                            \
+#define SENDER_COLUMNS                                                                          \
+	{ "from", 4, 0 }, { "to", 4, 0 }, { "TID", 7, 2 }, { "task", -13, 0 },                  \
+		{ "reason", -8, 1 }, { "function", -14, 0, .is_answer = true }, { "", -22, 4 }, \
+	{                                                                                       \
+		"call site", -14, 3, .is_answer = true                                          \
 	}
 
 static void sender_row(const struct table *table, size_t index, struct cells *out)

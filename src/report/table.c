@@ -39,6 +39,7 @@ void cell_skip(struct cells *cells)
 
 void cell_tone(struct cells *cells, enum tone tone)
 {
+	assert(cells->count > 0);
 	cells->cell[cells->count - 1].tone = tone;
 }
 
@@ -112,6 +113,8 @@ static int width_of(const struct table *table, column_set shown)
 
 column_set table_fit(const struct table *table, int width)
 {
+	assert(table->column_count > 0 && table->column_count <= COLUMNS_MAX);
+
 	column_set shown = FIRST_COLUMNS(table->column_count) & ~table->hidden;
 
 	while (width_of(table, shown) > width && least_needed(table, shown) != NONE)

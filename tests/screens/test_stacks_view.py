@@ -118,3 +118,27 @@ def test_live_stacks_need_no_flag_and_add_up_for_each_source(tmp_path, load):
         terminal.expect_gone("stacks on", "X")
         terminal.expect("not being gathered", "z")
         terminal.quit()
+
+
+def test_v_goes_round_the_kinds_of_a_recording(tmp_path):
+    stacks = stack_section(("server", None, ["main", "work"], 30),
+                           ("server", None, ["main", "nap"], 5000))
+    waiting = stacks["rows"].pop()
+    stacks |= {"samples": 30, "whole": 30,
+               "others": [{"of": "wait", "samples": 5000, "whole": 5000, "rows": [waiting]}]}
+    write(tmp_path / "file", header(), frame(0, stacks=stacks))
+    with Terminal(tmp_path, "sampletop --replay file --view stacks") as terminal:
+        terminal.expect(r"30 samples[\s\S]*^ work  server")
+        terminal.expect(r"5.00ms of waiting[\s\S]*^ nap  server", "v")
+        terminal.expect(r"30 samples[\s\S]*^ work  server", "v")
+
+
+def test_the_key_for_stacks_opens_the_kind_of_its_view(tmp_path, load):
+    naps, sender = load("two-naps", "0", "120"), load("membarrier", "0,1", "120")
+    with Terminal(tmp_path, f"sampletop -d 0.3 -p {naps.pid},{sender.pid} --view ipi",
+                  160, 50) as terminal:
+        terminal.expect(rf"{sender.pid} membarrier +call")
+        terminal.expect(r"raises in[\s\S]*membarrier_private_expedited", "S")
+        terminal.expect(r"two-naps \(\d+\) +blocked", "8")
+        terminal.expect(r"of waiting in[\s\S]*nap_thrice", "S")
+        terminal.quit()

@@ -10,8 +10,9 @@ from machines import TESTS
 from recordings import frame, header, task, write
 from terminal import Terminal
 
-SCRIPT = ["1", "Enter", "Escape 2", "3", "4", "5", "Enter", "6", "7", "f", "Escape", "8",
-          "=", "9", "Right v v", "v v =", "1 G G", "Enter", "Escape G G F5", "G F5", "F5 Home"]
+SCRIPT = ["1", "Enter", "Escape 2", "3", "4", "5", "Enter", "6", "7", "=", "f", "Escape",
+          "8", "=", "9", "Right v v", "v v =", "1 G G", "Enter", "Escape G G F5", "G F5",
+          "F5 Home"]
 
 
 class Paused(Terminal):

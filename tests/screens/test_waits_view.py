@@ -62,6 +62,11 @@ def test_the_machine_is_ranked_without_its_sleeps_and_with_its_losses(terminal):
     terminal.expect(r"FROM +WAKES\n +2.05us +2 #+$", "v")
 
 
+def test_the_first_screen_has_the_weightiest_finding_and_its_key(terminal):
+    terminal.expect(r"^ ! The most waiting: server \(101\) was blocked for 620ms in fdatasync"
+                    r"[\s\S]*8\s+opens\s+Waits")
+
+
 def test_enter_follows_the_chain_of_wakers_to_its_end_and_esc_goes_back(terminal):
     terminal.expect("COMMAND", "Down", "Up")
     terminal.expect(r"^ Blocked 70% of the time in read, waiting for server \(101\)\n"
@@ -126,7 +131,7 @@ def test_missed_switches_get_a_warning_only_if_they_are_many(tmp_path, unseen, w
 def test_a_recording_with_no_waits_says_so(tmp_path):
     write(tmp_path / "file", header(), frame(0))
     with Terminal(tmp_path, "sampletop --replay file --view waits") as terminal:
-        terminal.expect("has no waits. They are recorded with --waits")
+        terminal.expect("has no waits. That takes --waits")
 
 
 def test_live_waits_need_no_flag_and_follow_a_waker_beyond_the_filter(tmp_path, load):

@@ -1,5 +1,7 @@
 #include "model/stacks/stacks.h"
 
+#include <assert.h>
+
 #include "model/section.h"
 
 #define STACK_KIND_NAME(id, name, ...) name,
@@ -161,6 +163,7 @@ int stack_sets_next(const struct stack_sets *sets, int after)
 
 struct stacks stacks_of_kind(const struct stack_sets *sets, int of)
 {
+	assert(of >= NONE && of < STACKS_KINDS);
 	if (of == NONE || !sets->of[of].counts.known)
 		return (struct stacks){ .counts.of = of == NONE ? STACKS_OF_CPU : of };
 
@@ -172,6 +175,7 @@ struct stacks stacks_of_kind(const struct stack_sets *sets, int of)
 
 void stack_sets_put(struct stack_sets *sets, const struct stacks *stacks)
 {
+	assert(stacks->counts.of >= 0 && stacks->counts.of < STACKS_KINDS);
 	assert(!stacks->counts.known || stacks->calls.v == sets->calls.v);
 	sets->of[stacks->counts.of] =
 		(struct stack_set){ stacks->counts, stacks->seconds, stacks->rows };

@@ -1,5 +1,7 @@
 #include "stats/findings/waits.h"
 
+#include <assert.h>
+
 #include "base/map.h"
 #include "base/text.h"
 
@@ -225,6 +227,7 @@ struct finding wait_finding(const struct wait_picture *picture, struct arena *ar
 
 	const struct wait *main = &cause->victim.first->sum;
 
+	assert(cause->victim.call_count > 0);
 	finding.kind = main->state == STATE_RUNNABLE	? FINDING_CONTENTION
 		       : main->state == STATE_THROTTLED ? FINDING_QUOTA
 		       : main->kind == BLOCK_DISK	? FINDING_DISK

@@ -26,8 +26,8 @@ static const struct term terms[] = {
 		     "tracepoints; shades go by the logarithm" },
 	{ "IPI/s", "a raise counts at its sender, once for each target" },
 	{ "reason",
-	  "resched, call, irq_work, broadcast or other; under CPU, each has raises, entries "
-	  "and exits" },
+	  "resched, call, irq_work, broadcast or other; under CPU, each has those sent (raises), "
+	  "taken (entries) and done (exits)" },
 	{ "broadcast",
 	  "another CPU's wake-up for one whose own timer has stopped; --reason and JSON call "
 	  "it timer. A CPU's own timer interrupts are in the Noise view" },

@@ -209,7 +209,7 @@ static void draw(void *self, struct ui *ui, struct box box)
 	struct wait_picture picture = picture_of(&frame, last_stop(state), ui);
 
 	if (!frame.waits.known) {
-		ranked_draw_absence(ui, box, "waits", FEATURE_WAITS);
+		ranked_draw_absence(ui, box, FEATURE_WAITS);
 		return;
 	}
 	draw_head(state, ui, &box, &picture);

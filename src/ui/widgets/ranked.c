@@ -3,25 +3,27 @@
 #define HISTOGRAM_WIDTH 38
 #define TABLE_WIDTH 100 /* with as much beside the histogram, both show */
 
-static const char *absence_in_words(struct ui *ui, const char *name, int feature)
+static const char *absence_in_words(struct ui *ui, int feature)
 {
+	const struct setting *setting = setting_at(ui->tabs[ui->show.view]->gathers);
 	const char *missing = ui->header->header.features[feature].why;
 
 	if (ui_is_replay(ui))
 		return arena_printf(&ui->scratch,
 				    "This part of the recording has no %s. That takes --%s, or "
 				    "opening this view while recording",
-				    name, name);
+				    setting->name, setting->option);
 	if (missing)
 		return missing;
-	return *setting_switch(&ui->requests.settings, ui->tabs[ui->show.view]->gathers)
+	return *setting_switch(&ui->requests.settings, setting->place)
 		       ? "The first rows come with the next frame"
-		       : "This is not being gathered; X starts that";
+		       : arena_printf(&ui->scratch, "%s not being gathered; X starts that",
+				      setting->is);
 }
 
-void ranked_draw_absence(struct ui *ui, struct box box, const char *name, int feature)
+void ranked_draw_absence(struct ui *ui, struct box box, int feature)
 {
-	box_paragraph(&box, ROLE_PLAIN, 3, " ", absence_in_words(ui, name, feature));
+	box_paragraph(&box, ROLE_PLAIN, 3, " ", absence_in_words(ui, feature));
 }
 
 struct box ranked_take_foot(struct box *box, int least, const char *losses, int lines)

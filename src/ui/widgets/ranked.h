@@ -3,8 +3,8 @@
 
 #include "ui/view.h"
 
-/* What the view in front says of a frame without its section. `name` is that of its option. */
-void ranked_draw_absence(struct ui *ui, struct box box, const char *name, int feature);
+/* What the view in front says of a frame without its section. */
+void ranked_draw_absence(struct ui *ui, struct box box, int feature);
 /*
  * Takes the losses and `lines` more off the bottom of the box, if `least` lines are there. It
  * draws the losses, and returns the other lines.

@@ -1,5 +1,7 @@
 #include "ui/widgets/scroll.h"
 
+#include <assert.h>
+
 /* `whole`, unless it is plain, is the role of the whole line. `ends` may be NULL. */
 static void draw_cells(struct pen pen, const struct table *table, column_set shown,
 		       const struct cells *cells, enum role whole, int *ends)
@@ -70,6 +72,7 @@ int draw_table(struct box *box, const struct table *table, struct scroll *scroll
 	for (; row < rows && box->height; row++) {
 		cells.count = 0;
 		table->row(&fitted, (size_t)row, &cells);
+		assert(cells.count <= table->column_count);
 		draw_cells(box_line(box), &fitted, shown, &cells,
 			   row == scroll->selected ? ROLE_SELECTED : ROLE_PLAIN, NULL);
 	}

@@ -167,7 +167,7 @@ void noise_view_draw(void *self, struct ui *ui, struct box box)
 
 	state->victim = (struct thread){ NONE, NONE };
 	if (!picture->frame->noise.known) {
-		ranked_draw_absence(ui, box, "noise", FEATURE_NOISE);
+		ranked_draw_absence(ui, box, FEATURE_NOISE);
 		return;
 	}
 	draw_head(state, ui, &box, picture);

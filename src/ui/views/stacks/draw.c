@@ -71,7 +71,9 @@ static const char *why_empty(const struct stacks_state *state, struct ui *ui)
 			       ? "It has no stacks so far, as it has not been seen running; = "
 				 "shows all tasks"
 			       : "It has no stacks of this kind so far; = shows all tasks";
-	return "The first stacks come with the next frame in which something runs";
+	return state->of == STACKS_OF_CPU
+		       ? "The first stacks come with the next frame in which something runs"
+		       : "There are no stacks of this kind so far; v goes on to the next kind";
 }
 
 /* What the share is of, and what there is beyond the lines in sight. */
