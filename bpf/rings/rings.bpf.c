@@ -13,7 +13,7 @@
 MAPPED_ARRAY(watched_rings, struct slot_set);
 MAPPED_ARRAY(ring_writes, struct ring_writes);
 
-static __always_inline bool found_at(struct finding *found, struct task_struct *task)
+static __always_inline bool found_at(struct found_ring *found, struct task_struct *task)
 {
 	struct control *shared = element(&control, 0);
 
@@ -44,7 +44,7 @@ static long add_child(__u32 index, struct children *children)
 	return 0;
 }
 
-static __always_inline bool describe_event(struct finding *found, struct perf_event *event)
+static __always_inline bool describe_event(struct found_ring *found, struct perf_event *event)
 {
 	struct perf_buffer *buffer = BPF_CORE_READ(event, rb);
 	char *list = (char *)event + bpf_core_field_offset(struct perf_event, child_list);
@@ -90,7 +90,7 @@ SEC("iter/task_file") int find_files(struct bpf_iter__task_file *ctx)
 	struct task_struct *task = ctx->task;
 	struct file *file = ctx->file;
 	char name[8] __attribute__((aligned(8))) = {};
-	struct finding found = {};
+	struct found_ring found = {};
 
 	if (!task || !file || file->f_path.dentry->d_sb->s_magic != ANON_INODE_FS_MAGIC)
 		return 0;
@@ -119,7 +119,7 @@ SEC("iter/bpf_map") int find_maps(struct bpf_iter__bpf_map *ctx)
 		return 0;
 
 	struct bpf_ringbuf *ring = BPF_CORE_READ((struct bpf_ringbuf_map *)map, rb);
-	struct finding found = { FOUND_BPF_RING, .id = map->id, .size = map->max_entries };
+	struct found_ring found = { FOUND_BPF_RING, .id = map->id, .size = map->max_entries };
 
 	found.tail = BPF_CORE_READ(ring, consumer_pos);
 	found.head = BPF_CORE_READ(ring, producer_pos);

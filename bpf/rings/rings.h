@@ -3,7 +3,7 @@
 
 enum { FOUND_PERF_EVENT, FOUND_RING_FILE, FOUND_BPF_RING };
 
-struct finding {
+struct found_ring {
 	__u32 kind;
 	__s32 pid;
 	__u32 stopped; /* the task that holds it */

@@ -25,11 +25,11 @@ struct other_rings {
 	const struct slot_set *watched; /* with --watch-bpf-rings: maps' ids, and their writes */
 	const struct ring_writes *writes;
 	uint64_t next_scan, next_walk;
-	struct map holders; /* by kind of finding and id */
+	struct map holders; /* by its kind and id */
 	int_list pids;	    /* that held something at the last scan */
 };
 
-typedef LIST(struct finding) finding_list;
+typedef LIST(struct found_ring) found_list;
 
 /* The parts of the BPF object that it can do without. */
 enum { WITH_WRITES = 1, WITH_FTRACE = 2 };
@@ -157,14 +157,14 @@ static void close_rings(void *self)
 	free(rings->pids.v);
 }
 
-static void keep(void *findings, const void *finding)
+static void keep(void *all_found, const void *found)
 {
-	memcpy(list_add(NULL, (finding_list *)findings), finding, sizeof(struct finding));
+	memcpy(list_add(NULL, (found_list *)all_found), found, sizeof(struct found_ring));
 }
 
-static void find(const struct bpf_program *program, int pid, finding_list *findings)
+static void find(const struct bpf_program *program, int pid, found_list *all_found)
 {
-	loader_iterate(program, pid, sizeof(struct finding), keep, findings);
+	loader_iterate(program, pid, sizeof(struct found_ring), keep, all_found);
 }
 
 static void add_pid(int_list *pids, int pid)
@@ -191,20 +191,20 @@ static void take_owners(struct other_rings *rings)
  * Every descriptor is walked as often as is cheap. In between, only those of the processes that
  * hold a ring, or have opened a perf event and run since.
  */
-static void find_descriptors(struct other_rings *rings, bool walk, finding_list *findings)
+static void find_descriptors(struct other_rings *rings, bool walk, found_list *all_found)
 {
 	const struct rings_bpf *skeleton = rings->skeleton;
 	uint64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
 	if (walk) {
-		find(skeleton->progs.find_files, 0, findings);
+		find(skeleton->progs.find_files, 0, all_found);
 		rings->next_walk =
 			clock_now() + WALK_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - before);
 		return;
 	}
 	take_owners(rings);
 	list_each(pid, &rings->pids)
-		find(skeleton->progs.find_files, *pid, findings);
+		find(skeleton->progs.find_files, *pid, all_found);
 }
 
 /* The table is that of slots.bpf.h. A ring that is not in it has had no write. */
@@ -223,7 +223,7 @@ static struct ring_writes writes_to(const struct other_rings *rings, uint32_t id
 	return (struct ring_writes){ UNKNOWN, UNKNOWN }; /* its set is full */
 }
 
-static void note_bpf_ring(struct other_rings *rings, const struct finding *ring,
+static void note_bpf_ring(struct other_rings *rings, const struct found_ring *ring,
 			  const struct holder *holder)
 {
 	uint32_t key = (uint32_t)ring->id;
@@ -247,19 +247,19 @@ static void note_bpf_ring(struct other_rings *rings, const struct finding *ring,
 							   .bytes = ring->head } });
 }
 
-static struct holder *holder_of(struct map *holders, const struct finding *finding)
+static struct holder *holder_of(struct map *holders, const struct found_ring *found)
 {
-	return map_get(holders, (uint64_t[2]){ finding->kind == FOUND_PERF_EVENT, finding->id });
+	return map_get(holders, (uint64_t[2]){ found->kind == FOUND_PERF_EVENT, found->id });
 }
 
 /* Fills `holders` for this scan, from those of the last where a ring has not changed hands. */
-static void note_descriptors(struct other_rings *rings, const finding_list *findings,
+static void note_descriptors(struct other_rings *rings, const found_list *all_found,
 			     struct map *holders)
 {
 	struct map buffers = MAP_OF(uint64_t, bool);
 
 	rings->pids.n = 0;
-	list_each(found, findings) {
+	list_each(found, all_found) {
 		struct holder *holder = holder_of(holders, found);
 
 		add_pid(&rings->pids, found->pid);
@@ -285,7 +285,7 @@ static void note_descriptors(struct other_rings *rings, const finding_list *find
 static void scan_with_bpf(struct other_rings *rings)
 {
 	struct map holders = MAP_OF(uint64_t[2], struct holder);
-	finding_list maps = { 0 }, descriptors = { 0 };
+	found_list maps = { 0 }, descriptors = { 0 };
 	bool walk = clock_now() >= rings->next_walk;
 
 	find(rings->skeleton->progs.find_maps, 0, &maps);

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "collect/spans/counters.h"
 
-static void name_event(const struct finding *event, char *out, size_t size)
+static void name_event(const struct found_ring *event, char *out, size_t size)
 {
 	const char *usual = counters_name(event->type, event->config);
 
@@ -18,13 +18,13 @@ static void name_event(const struct finding *event, char *out, size_t size)
 		snprintf(out, size, "type %u config %#llx", event->type, event->config);
 }
 
-static bool is_software(const struct finding *event, uint64_t config)
+static bool is_software(const struct found_ring *event, uint64_t config)
 {
 	return event->type == PERF_TYPE_SOFTWARE && event->config == config;
 }
 
 /* Sets the mode, and where it is known, how many hits and samples the count stands for. */
-static void interpret(const struct finding *event, struct ring_reading *reading, char *mode,
+static void interpret(const struct found_ring *event, struct ring_reading *reading, char *mode,
 		      size_t size)
 {
 	bool timer = is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
@@ -52,7 +52,7 @@ static void interpret(const struct finding *event, struct ring_reading *reading,
 	reading->hits = counted && in_hits && !timer ? event->count : reading->counters.produced;
 }
 
-void perf_note_event(struct ring_tracker *tracker, const struct finding *event,
+void perf_note_event(struct ring_tracker *tracker, const struct found_ring *event,
 		     const struct holder *holder, bool first_of_buffer)
 {
 	uint64_t size = event->size * (uint64_t)sysconf(_SC_PAGESIZE);

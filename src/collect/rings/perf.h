@@ -14,5 +14,5 @@ struct holder {
 };
 
 /* Several events can write to one buffer. Only the first speaks for its size and its bytes. */
-void perf_note_event(struct ring_tracker *tracker, const struct finding *event,
+void perf_note_event(struct ring_tracker *tracker, const struct found_ring *event,
 		     const struct holder *holder, bool first_of_buffer);

@@ -23,17 +23,17 @@ enum severity { SEVERITY_DETAIL, SEVERITY_NOTICE, SEVERITY_WARNING };
 #define NOTABLE_LOSS 0.1
 
 /* A victim or a culprit. Whatever is not known of it, or does not apply, is NONE or NULL. */
-struct party {
+struct finding_party {
 	int pid, tid, cpu;
 	const char *name; /* of a task, an interrupt, a ring or a cgroup */
 };
 
-#define NO_PARTY ((struct party){ NONE, NONE, NONE })
+#define NO_PARTY ((struct finding_party){ NONE, NONE, NONE })
 
 struct finding {
 	int kind;
 	enum severity severity;
-	struct party victim, culprit;
+	struct finding_party victim, culprit;
 	double seconds;	      /* of the victim's time that are lost, or wrongly accounted */
 	double margin;	      /* of those, at 95%; 0 where they are timed and not sampled */
 	int view;	      /* that shows the evidence, and whose report words it */

@@ -43,8 +43,8 @@ struct finding noise_finding(const struct noise_picture *picture)
 	};
 
 	if (row)
-		finding.culprit =
-			(struct party){ row->cause.pid, row->cause.tid, NONE, row->cause.name };
+		finding.culprit = (struct finding_party){ row->cause.pid, row->cause.tid, NONE,
+							  row->cause.name };
 	if (finding.seconds > NOTABLE_LOSS * picture->frame->seconds)
 		finding.severity = SEVERITY_NOTICE;
 	return finding;

@@ -190,28 +190,29 @@ static struct wait_cause cause_of(const struct wait_picture *picture)
 	return cause;
 }
 
-static struct party victim_of(const struct wait_group *group)
+static struct finding_party victim_of(const struct wait_group *group)
 {
 	const struct thread *thread = &group->sum.thread;
 
 	return group->several_threads
-		       ? (struct party){ NONE, NONE, NONE, thread->comm }
-		       : (struct party){ thread->pid, thread->tid, NONE, thread->comm };
+		       ? (struct finding_party){ NONE, NONE, NONE, thread->comm }
+		       : (struct finding_party){ thread->pid, thread->tid, NONE, thread->comm };
 }
 
-static struct party culprit_of(const struct wait_cause *cause)
+static struct finding_party culprit_of(const struct wait_cause *cause)
 {
 	const struct wait *main = &cause->victim.first->sum;
 
 	if (main->state == STATE_THROTTLED)
-		return (struct party){ NONE, NONE, NONE, main->cgroup };
+		return (struct finding_party){ NONE, NONE, NONE, main->cgroup };
 	if (!cause->is_blamed_for_most || cause->blamed->sum.by.kind == CULPRIT_UNKNOWN)
 		return NO_PARTY;
 
 	const struct culprit *by = &cause->blamed->sum.by;
 
-	return cause->blamed->several_culprits ? (struct party){ NONE, NONE, NONE, by->name }
-					       : (struct party){ by->pid, by->tid, NONE, by->name };
+	return cause->blamed->several_culprits
+		       ? (struct finding_party){ NONE, NONE, NONE, by->name }
+		       : (struct finding_party){ by->pid, by->tid, NONE, by->name };
 }
 
 struct finding wait_finding(const struct wait_picture *picture, struct arena *arena)
