@@ -29,6 +29,7 @@ static __always_inline __u32 state_of(struct task_struct *task)
 		return DOING_DEAD;
 	/* cgroup v2 freezes a task in a plain sleep. A parent in vfork has the same mark. */
 	if (state & (TASK_STOPPED | TASK_TRACED | TASK_FROZEN) ||
+	    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf knows its size */
 	    (BPF_CORE_READ_BITFIELD(task, frozen) &&
 	     !(state & (TASK_UNINTERRUPTIBLE | TASK_WAKING))))
 		return DOING_STOPPED;

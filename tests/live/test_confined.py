@@ -17,13 +17,13 @@ def test_in_a_pid_namespace_pids_are_the_viewers_own(machine):
     result = machine.run(f"""
         load named 0 600 outsider >/dev/null & outsider=$!
         unshare -pfm --mount-proc sh -c '
-            load spin 1 600 & inside=$!
+            load named 1 600 insider & inside=$!
             unshare -pf load named 1 600 nested >/dev/null &
             sampletop -J -F {machine.hz} -n 1; kill $inside; wait $inside'
         kill $outsider""")
     check_sums(result.frames)
     assert result.truth["pid"] < 10
-    assert [(t["kind"], t["pid"], t["ppid"]) for t in tasks(result.frames, comm="spin")] == [
+    assert [(t["kind"], t["pid"], t["ppid"]) for t in tasks(result.frames, comm="insider")] == [
         ("task", result.truth["pid"], 1)]
     assert [1 < task["pid"] < 10 for task in tasks(result.frames, comm="nested")] == [True]
     outside = tasks(result.frames, comm="outsider")

@@ -85,13 +85,16 @@ def test_the_cycle_counter_gives_stacks_too(guest):
 
 @pytest.mark.only("6.12-arm64")
 def test_samples_of_cycles_stand_for_their_time_across_a_change_of_rate(guest):
-    result = guest.run("""mkfifo requests
+    """The kernel lowers its limit on rates when a PMU's samples take as long as in an emulator."""
+    result = guest.run("""mkfifo requests; perf=/proc/sys/kernel/perf
+        echo 100000 >${perf}_event_max_sample_rate; echo 0 >${perf}_cpu_time_max_percent
         sampletop --serve -g -d 0.2 -S cycles -F 49 -p $$ --children <requests >out.jsonl &
         exec 3>requests; more 1
         load phases 1 2 1
         echo '{"id":1,"op":"source","args":{"name":"cycles","hz":499}}' >&3
         until grep -q '"type":"reply"' out.jsonl; do more 1; done; load phases 1 2 1
-        more 2; exec 3>&-; wait; cat out.jsonl""")
+        more 2; exec 3>&-; wait; echo 25 >${perf}_cpu_time_max_percent; cat out.jsonl""")
+    assert [reply["ok"] for reply in result.of_type("reply")] == [True]
     truths = result.having("cpu_seconds")
     slow, fast = found = [stacks(result.frames, pid=truth["pid"]) for truth in truths]
     assert total(fast) > 3 * total(slow)

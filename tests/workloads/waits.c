@@ -292,18 +292,37 @@ void load_contend(struct job *job)
 	report_waits(job);
 }
 
+static long preemptions(void)
+{
+	struct rusage usage;
+
+	must(!getrusage(RUSAGE_THREAD, &usage), "getrusage");
+	return usage.ru_nivcsw;
+}
+
+/* A gap lies between two readings of the clock, and the counts around those take in all of it. */
 void load_starve(struct job *job)
 {
 	uint64_t longest = 0;
+	long switches = 0;
 
 	must(!setpriority(PRIO_PROCESS, 0, 19), "setpriority");
+
+	long before = preemptions(), between = before;
+
 	for (uint64_t last = now(); running(job);) {
 		uint64_t gap = now() - last;
+		long after = preemptions();
 
-		longest = gap > longest ? gap : longest;
+		if (gap > longest) {
+			longest = gap;
+			switches = after - before;
+		}
 		last += gap;
+		before = between;
+		between = after;
 	}
-	report(job, "\"longest_gap_ns\":%lu,", longest);
+	report(job, "\"longest_gap_ns\":%lu,\"switches_in_gap\":%ld,", longest, switches);
 }
 
 /* A load cannot time its own exit. The file of a zombie has it, once its last switch is over. */
