@@ -25,19 +25,13 @@ static __always_inline __u32 flags_of(struct task_struct *task)
 	return flags;
 }
 
+/* The caller fills in what lies behind the task's pointers, by FOLLOW() or by plain loads. */
 static __always_inline void row_describe(const struct control *shared, struct task_row *row,
-					 struct task_struct *task)
+					 struct task_struct *task, int threads)
 {
-	struct signal_struct *process = FOLLOW(task, signal);
-	int threads = FOLLOW(process, nr_threads);
-
 	copy_comm(row->comm, task);
-	copy_other_comm(row->leader_comm, FOLLOW(task, group_leader));
 	row->tid = viewer_tid(shared, task);
 	row->pid = viewer_pid(shared, task);
-	row->ppid = other_pid(shared, FOLLOW(task, real_parent));
-	row->uid = uid_of(task);
-	row->cgroup = cgroup_of(task);
 	row->prio = task->prio > 0 ? task->prio : 0;
 	row->state = state_bits_of(task);
 	row->total_ns = task->se.sum_exec_runtime;
@@ -69,10 +63,17 @@ __noinline int lasting_ancestor(__u64 since_ns)
  */
 __noinline int describe_current(struct task_row *row)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct signal_struct *process = FOLLOW(task, signal);
 	struct control *shared = element(&control, 0);
 
-	if (row && shared)
-		row_describe(shared, row, bpf_get_current_task_btf());
+	if (!row || !shared)
+		return 0;
+	row_describe(shared, row, task, FOLLOW(process, nr_threads));
+	copy_other_comm(row->leader_comm, FOLLOW(task, group_leader));
+	row->ppid = other_pid(shared, FOLLOW(task, real_parent));
+	row->uid = uid_of(task);
+	row->cgroup = cgroup_of(task);
 	return 0;
 }
 

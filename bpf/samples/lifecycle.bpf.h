@@ -130,28 +130,36 @@ static __always_inline bool is_asked_for(const struct control *shared, struct ta
 
 		return task->on_cpu && state && state->tickless;
 	}
-	if (wanted_pid == ASK_EVERY_PROCESS) {
-		struct task_struct *leader = FOLLOW(task, group_leader);
-
-		return task->pid == task->tgid || FOLLOW(leader, flags) & PF_EXITING;
-	}
+	if (wanted_pid == ASK_EVERY_PROCESS)
+		return task->pid == task->tgid || task->group_leader->flags & PF_EXITING;
 	return wanted_pid == ASK_EVERY_THREAD || viewer_pid(shared, task) == wanted_pid ||
 	       viewer_tid(shared, task) == wanted_pid;
 }
 
-/* Rows for one thread, for those of one process or for all, although they sleep. */
+/*
+ * Rows for one thread, for those of one process or for all, although they sleep. A sleeper's memory
+ * is not in the cache, and only plain loads miss side by side, so this does without FOLLOW().
+ */
 SEC("iter/task") int ask_tasks(struct bpf_iter__task *ctx)
 {
 	struct control *shared = element(&control, 0);
 	struct task_struct *task = ctx->task;
 	struct described_task out = {};
+	struct task_row *row = (void *)out.row;
 
 	if (!task || !shared || !is_asked_for(shared, task))
 		return 0;
+
+	const struct cred *cred = task->real_cred;
+
 	out.key = key_of(task);
 	out.address = (__u64)task;
-	row_describe(shared, (struct task_row *)out.row, task);
-	((struct task_row *)out.row)->last_cpu = task->thread_info.cpu;
+	row_describe(shared, row, task, task->signal->nr_threads);
+	copy_comm(row->leader_comm, task->group_leader);
+	row->ppid = viewer_pid(shared, task->real_parent);
+	row->uid = cred ? cred->euid.val : -1;
+	row->cgroup = task->cgroups->dfl_cgrp->kn->id;
+	row->last_cpu = task->thread_info.cpu;
 	if (wanted_pid == ASK_RUNNING_TICKLESS)
 		out.uncharged_ns = uncharged_runtime(task);
 	bpf_seq_write(ctx->meta->seq, &out, sizeof(out));
