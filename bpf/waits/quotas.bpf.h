@@ -101,6 +101,25 @@ static __always_inline int quota_slot(__u64 group, __u32 cpu)
 		       true);
 }
 
+/*
+ * Has that CPU's timers call recheck_quota(). Only in a full list does a queue displace another,
+ * whose clock would run on through a period in which it gets no turn.
+ */
+__noinline int watch_quota(__u32 cpu_number, __u32 slot)
+{
+	struct wait_cpu *cpu = element(&wait_cpus, cpu_number);
+
+	for (__u32 i = 0; cpu && i <= WATCHED_QUOTAS; i++) {
+		__u32 *watched = &cpu->throttled[(slot + i) % WATCHED_QUOTAS];
+
+		if (!*watched || *watched == slot + 1 || i == WATCHED_QUOTAS) {
+			*watched = slot + 1;
+			break;
+		}
+	}
+	return 0;
+}
+
 /* Starts or stops the clock of that entity's queue, and returns its slot plus 1. */
 __noinline __u32 observe_quota(const struct event_time *event_time, __u64 entity, __u32 cpu_number)
 {
@@ -126,7 +145,7 @@ __noinline __u32 observe_quota(const struct event_time *event_time, __u64 entity
 		before_change(quota, event_time);
 		find_throttler(quota, entity);
 		quota->since_ns = event_time->now;
-		cpu->throttled[slot % WATCHED_QUOTAS] = slot + 1;
+		watch_quota(cpu_number, slot);
 	} else if (!throttled && quota->since_ns) {
 		stop_clock(quota, event_time, time_of_release(quota, event_time, cpu));
 	}

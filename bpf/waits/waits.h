@@ -104,7 +104,7 @@ struct cpu_holder {
 };
 
 #define HOLDERS 32
-#define WATCHED_QUOTAS 8
+#define WATCHED_QUOTAS 32
 #define SITE_FRAMES 32
 #define SITE_SETS 256
 #define SITE_SLOTS (SITE_SETS * SLOT_WAYS)
@@ -120,7 +120,7 @@ struct wait_cpu {
 	__u64 address;	     /* for address_of() */
 	__u64 idle_until_ns; /* when it last left the idle task; for ever while it is in it */
 	__u64 newest;	     /* counts the holders, which are a ring */
-	__u32 throttled[WATCHED_QUOTAS]; /* slots plus 1, by their last bits */
+	__u32 throttled[WATCHED_QUOTAS]; /* slots plus 1, or 0 */
 	struct cpu_holder holders[HOLDERS];
 	struct site scratch;
 } CACHE_ALIGNED;

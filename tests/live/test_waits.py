@@ -219,14 +219,20 @@ def test_a_quota_is_told_from_contention_and_names_its_cgroup(machine, spinners)
 
 
 @pytest.mark.only("6.1-amd64", "6.12-arm64", "newest-amd64")
-def test_a_quota_that_a_sibling_cgroup_uses_up_throttles_too(guest):
-    """Each has a quota of its own, which it never reaches."""
+@pytest.mark.parametrize("siblings", [2, 10])
+def test_a_quota_that_a_sibling_cgroup_uses_up_throttles_too(guest, siblings):
+    """Each has a quota of its own, which it never reaches. Among ten, a task goes for whole periods
+    without a turn."""
+    names = [f"$group/inner/{number}" for number in range(siblings)]
     result = run_command(
-        guest, "(echo 0 >$group/inner/cgroup.procs; exec load contend 1 4) & "
-        "(echo 0 >$group/other/cgroup.procs; exec load contend 1 4) & wait",
-        before=QUOTA + """taskset -p 2 $$ >/dev/null; mkdir $group/other
-            for each in inner other; do echo 90000 100000 >$group/$each/cpu.max; done""",
-        after="throttled; rmdir $group/other")
+        guest, "".join(f"(echo 0 >{name}/cgroup.procs; exec load contend 1 4) & " for name in names)
+        + "wait",
+        before=QUOTA + f"""taskset -p 2 $$ >/dev/null
+            echo +cpu >$group/inner/cgroup.subtree_control
+            for each in {" ".join(names)}; do
+                mkdir $each; echo 90000 100000 >$each/cpu.max
+            done""",
+        after="throttled; rmdir $group/inner/*/")
     assert ({row["cgroup"] for row in rows([result.summary], state="throttled")}
             == {result.having("cgroup")[0]["cgroup"]})
     check_throttled_for_as_long_as_the_queue(result)
