@@ -46,6 +46,7 @@ def test_an_idle_cpu_dozes_a_busy_one_wakes_and_each_gets_the_rate_that_is_state
         <= 2 * len(busy)
 
 
+@pytest.mark.alone
 @pytest.mark.only("6.12-amd64")
 def test_a_dozing_cpu_takes_at_most_20_more_timer_interrupts_a_second(guest):
     """A guest, as nothing else runs there. The kernel's own work comes in bursts, which only add

@@ -72,7 +72,8 @@ def test_an_ftrace_instance_equals_its_stats_and_is_left_as_it_was(machine):
             in_tracefs "cd $I; echo 1 >tracing_on; echo 1 >events/sched/sched_switch/enable
                         until grep -Eq '^(overrun|dropped events): [1-9]' per_cpu/cpu0/stats
                         do load wakeups 0,1 0.3 >/dev/null; done; echo 0 >tracing_on"
-            more 2; grep '^{"type":"frame' out.jsonl | tail -n 1 >>settled
+            more 2; head -n $(wc -l <out.jsonl) out.jsonl |  # its last line may not be whole yet
+                grep '^{"type":"frame' | tail -n 1 >>settled
             in_tracefs "cat $I/per_cpu/cpu[01]/stats" | tee stats
         done
         cmp mounts /proc/self/mounts && cmp mounts /proc/$monitor/mounts || exit
