@@ -138,7 +138,8 @@ static __always_inline bool is_asked_for(const struct control *shared, struct ta
 
 /*
  * Rows for one thread, for those of one process or for all, although they sleep. A sleeper's memory
- * is not in the cache, and only plain loads miss side by side, so this does without FOLLOW().
+ * is not in the cache. The CPU overlaps the cache misses of plain loads, but not those of helper
+ * calls, so this repeats uid_of() and cgroup_of() without FOLLOW().
  */
 SEC("iter/task") int ask_tasks(struct bpf_iter__task *ctx)
 {

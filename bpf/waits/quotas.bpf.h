@@ -102,8 +102,9 @@ static __always_inline int quota_slot(__u64 group, __u32 cpu)
 }
 
 /*
- * Has that CPU's timers call recheck_quota(). Only in a full list does a queue displace another,
- * whose clock would run on through a period in which it gets no turn.
+ * Adds a throttled queue to the list for which that CPU's timers call recheck_quota(). If the list
+ * is full, the queue displaces another. That one's clock then runs on through any period in which
+ * none of its tasks gets a turn.
  */
 __noinline int watch_quota(__u32 cpu_number, __u32 slot)
 {

@@ -140,7 +140,8 @@ def test_a_rival_is_named_and_the_terms_agree_with_schedstat(machine, cpus):
     assert ({row["by"]["pid"] for row in blamed}
             == set(map(int, result.having("rivals")[0]["rivals"].split())))
     assert count(blamed, "ns") > life["life_delayed_ns"] / 2
-    # The thread that moves it is no idler on a slow emulator, and its sleep is then the main wait.
+    # With two CPUs, a second thread moves the task between them. On a slow emulator that thread
+    # runs enough for its waits to count, and the sentence may then be about its sleep.
     if cpus == "0":
         assert re.match(r"Runnable \d+% of the time, while rival ", result.summary["wait_cause"])
     # The column that is always there, and the CPUs' sums of it.
