@@ -1,9 +1,12 @@
 """Debian packages of any architecture, unpacked in the cache and never installed."""
+import contextlib
+import fcntl
 import os
 import pathlib
 import re
 import shutil
 import subprocess
+from collections.abc import Iterator
 
 CACHE = pathlib.Path(
     os.environ.get("SAMPLETOP_CACHE")
@@ -22,6 +25,15 @@ def quietly(command: list[str], cwd: pathlib.Path | None = None) -> str:
     if done.returncode:
         raise LabError(f"{' '.join(command)} failed:\n{done.stdout[-2000:]}{done.stderr[-4000:]}")
     return done.stdout
+
+
+@contextlib.contextmanager
+def locked(name: str) -> Iterator[None]:
+    """Tests run side by side, and take turns at what they share. apt fails where it could wait."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(CACHE / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def apt_options(arch: str) -> list[str]:
@@ -54,6 +66,7 @@ def backports_options(options: list[str], release: str) -> list[str]:
             f"-oAPT::Default-Release={release}-backports"]
 
 
+@locked("apt")
 def unpacked(name: str, arch: str, packages: list[str], wanted: str = ".",
              backports_of: str = "") -> pathlib.Path:
     """A tree of the packages and their dependencies, as far as their names match `wanted`."""
@@ -88,7 +101,8 @@ def bootstrapped(release: str, arch: str) -> pathlib.Path:
     """A small system of that release, to be entered with chroot. It takes root."""
     tree = CACHE / f"{release}-{arch}"
     if not (tree / ".finished").exists():
-        address = mirror(apt_options(arch))
+        with locked("apt"):
+            address = mirror(apt_options(arch))
         shutil.rmtree(tree, ignore_errors=True)
         # In a mount namespace, so that nothing stays mounted in the tree if it is cut short.
         quietly(["unshare", "-m", "debootstrap", "--variant=minbase", release, str(tree), address])

@@ -1,15 +1,12 @@
 """The kernels of the lab, and the initramfs that carries this checkout into them."""
-import contextlib
 import dataclasses
-import fcntl
 import lzma
 import os
 import pathlib
 import re
 import shutil
-from collections.abc import Iterator
 
-from debian import CACHE, LabError, quietly, unpacked
+from debian import LabError, locked, quietly, unpacked
 
 TOP = pathlib.Path(__file__).resolve().parents[2]
 
@@ -58,15 +55,6 @@ SYSROOT = ["libbpf-dev", "libelf-dev", "libncurses-dev", "libjson-c-dev", "libin
            "libzstd-dev", "libpfm4-dev", "busybox-static"]
 
 
-@contextlib.contextmanager
-def locked() -> Iterator[None]:
-    """Guests may boot side by side, but the cache and the builds take turns."""
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with open(CACHE / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-
-
 def arch_of(kernel: str) -> str:
     return kernel.rsplit("-", 1)[1]
 
@@ -74,9 +62,8 @@ def arch_of(kernel: str) -> str:
 def emulator(arch: str) -> list[str]:
     """Debian 12's own QEMU, 7.2, can crash a guest that patches its code, as attaching BPF does."""
     host = quietly(["dpkg", "--print-architecture"]).strip()
-    with locked():
-        tree = unpacked("qemu", host, ["qemu-system-x86", "qemu-system-arm"],
-                        r"lib|zlib|qemu|seabios", backports_of="bookworm")
+    tree = unpacked("qemu", host, ["qemu-system-x86", "qemu-system-arm"],
+                    r"lib|zlib|qemu|seabios", backports_of="bookworm")
     libraries = [f"{tree}/{folder}/{ARCHES[host].triplet}" for folder in ("lib", "usr/lib")]
     program, *machine = ARCHES[arch].qemu
     return ["env", f"QEMU_MODULE_DIR={libraries[1]}/qemu",
@@ -155,7 +142,7 @@ def prepare(kernel: str, root: pathlib.Path) -> pathlib.Path:
     arch = arch_of(kernel)
     for folder in ("bin", "modules", "proc", "sys", "dev", "tmp", "etc"):
         (root / folder).mkdir(parents=True)
-    with locked():
+    with locked("builds"):
         tree = unpacked(kernel, arch, [KERNELS[kernel].package],
                         r"linux-(image|binary|modules|source)-(?!.*unsigned)",
                         KERNELS[kernel].backports_of)
@@ -180,9 +167,8 @@ def prepare(kernel: str, root: pathlib.Path) -> pathlib.Path:
 def add_systemd(arch: str, root: pathlib.Path) -> None:
     """Debian's own, which then runs the lab's init as a service. It cannot confine a service while
     the root is the initramfs, so everything first moves to a tmpfs."""
-    with locked():
-        tree = unpacked(f"systemd-{arch}", arch, ["systemd", "prometheus-node-exporter"],
-                        r"lib|zlib|systemd|prometheus|mount")
+    tree = unpacked(f"systemd-{arch}", arch, ["systemd", "prometheus-node-exporter"],
+                    r"lib|zlib|systemd|prometheus|mount")
     for loader in root.glob("lib*/ld-linux*"):  # the tree has its own
         loader.unlink()
     shutil.copytree(tree, root, symlinks=True, dirs_exist_ok=True,
