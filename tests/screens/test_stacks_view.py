@@ -140,5 +140,9 @@ def test_the_key_for_stacks_opens_the_kind_of_its_view(tmp_path, load):
         terminal.expect(rf"{sender.pid} membarrier +call")
         terminal.expect(r"raises in[\s\S]*membarrier_private_expedited", "S")
         terminal.expect(r"two-naps \(\d+\) +blocked", "8")
-        terminal.expect(r"of waiting in[\s\S]*nap_thrice", "S")
+        # On a busy machine the sender's threads wait as long, so the order changes with each frame.
+        above = terminal.expect(
+            r"PAUSED[\s\S]*BECAUSE OF.*\n((?:.*\n)*?).*two-naps \(\d+\) +blocked", "Z")[1]
+        terminal.expect(rf"two-naps \({naps.pid}\) .* of waiting in[\s\S]*nap_thrice",
+                        *["Down"] * above.count("\n"), "S", "Z")
         terminal.quit()
