@@ -167,17 +167,21 @@ def test_a_cpu_that_comes_back_online_dozes_and_wakes_again(guest):
 
 @pytest.mark.only("6.12-amd64")
 @pytest.mark.alone
-def test_the_hooks_cost_has_the_kernels_own_count_of_their_time(guest):
-    """The kernel times every run, without the way to it. That way is measured only at the start,
-    and a host's speed can halve meanwhile, so this load has hooks in which it counts little."""
-    result = guest.run("""
+@pytest.mark.parametrize("options, load, most", [
+    pytest.param("", "chatter 1 2", 2, id="switches"),
+    pytest.param("--span syscall:getuid", "calls 1 600 200000", 3, id="span")])
+def test_the_hooks_cost_has_the_kernels_own_count_of_their_time(guest, options, load, most):
+    """The kernel times every run, without the way to it. That way is under half of a switch's
+    programs, and under the whole of a span's. It is measured at the start, and a host's speed can
+    double after that."""
+    result = guest.run(f"""
         echo 1 >/proc/sys/kernel/bpf_stats_enabled; taskset -p 1 $$ >/dev/null
-        spent() { cat /proc/$monitor/fdinfo/* 2>&- |
-            awk '/^run_time_ns/ { sum += $2 } END { printf "{\\"spent\\":%.0f}\\n", sum }'; }
-        start -S none -d 1000
-        spent; load chatter 1 2; spent; stop
+        spent() {{ cat /proc/$monitor/fdinfo/* 2>&- |
+            awk '/^run_time_ns/ {{ sum += $2 }} END {{ printf "{{\\"spent\\":%.0f}}\\n", sum }}'; }}
+        start -S none -d 1000 {options}
+        spent; load {load}; spent; stop
         echo 0 >/proc/sys/kernel/bpf_stats_enabled""")
     before, after = (mark["spent"] / 1e9 for mark in result.having("spent"))
     (frame,) = result.frames
     said = frame["cost"]["hooks_pct"] / 100 * frame["seconds"]
-    assert 0.75 * (after - before) < said < min(2 * (after - before), result.truth["seconds"])
+    assert 0.75 * (after - before) < said < min(most * (after - before), result.truth["seconds"])

@@ -126,11 +126,14 @@ def test_a_task_that_switches_all_the_time_agrees_with_schedstat_too(host):
 @pytest.mark.parametrize("cpus", ["0", pytest.param("0,1", marks=pytest.mark.alone)],
                          ids=["pinned", "migrating"])
 def test_a_rival_is_named_and_the_terms_agree_with_schedstat(machine, cpus):
+    """What moves the task is outside the COMMAND, so that its own waits are no part of that."""
     rivals = "".join(f"load named {cpu} 300 rival >/dev/null & rivals=\"$rivals $!\"\n"
                      for cpu in cpus.split(","))
-    result = run_command(machine, f"load outlive - 0 load contend {cpus} {seconds(machine)}",
-                         before=rivals,
-                         after="echo \"{\\\"rivals\\\":\\\"$rivals\\\"}\"; kill $rivals; wait")
+    result = run_command(
+        machine, "load outlive - 0 sh victim", before=f"""{rivals}
+        mkfifo pid; echo 'echo $$ >pid; exec load contend 0 {seconds(machine)}' >victim
+        (read victim <pid; exec load move {cpus} 300 $victim) & mover=$!""",
+        after="echo \"{\\\"rivals\\\":\\\"$rivals\\\"}\"; kill $rivals $mover; wait")
     (life,), whole, tid = result.having("life_ran_ns"), [result.summary], result.truth["pid"]
     assert close(wall(whole, "running", tid), life["life_ran_ns"], more=result.stolen)
     assert close(wall(whole, "runnable", tid), life["life_delayed_ns"])
@@ -140,10 +143,7 @@ def test_a_rival_is_named_and_the_terms_agree_with_schedstat(machine, cpus):
     assert ({row["by"]["pid"] for row in blamed}
             == set(map(int, result.having("rivals")[0]["rivals"].split())))
     assert count(blamed, "ns") > life["life_delayed_ns"] / 2
-    # With two CPUs, a second thread moves the task between them. On a slow emulator that thread
-    # runs enough for its waits to count, and the sentence may then be about its sleep.
-    if cpus == "0":
-        assert re.match(r"Runnable \d+% of the time, while rival ", result.summary["wait_cause"])
+    assert re.match(r"Runnable \d+% of the time, while rival ", result.summary["wait_cause"])
     # The column that is always there, and the CPUs' sums of it.
     counted = count(tasks(result.frames, tid=tid), "runnable_ns")
     assert close(counted, life["life_delayed_ns"])
@@ -163,10 +163,10 @@ def test_a_preempted_task_has_its_whole_wait_behind_many_rivals_and_that_fires(m
     longest = max((frame["longest_runnable"] for frame in result.frames
                    if frame["longest_runnable"]), key=lambda wait: wait["ns"])
     assert (longest["tid"], longest["comm"]) == (truth["pid"], "starve")
-    # A guest's task can have a whole turn while the host runs none of it. That ends a wait, but
-    # not the gap, and the longest of those waits is then at least their mean.
-    gap, waits = truth["longest_gap_ns"], truth["switches_in_gap"]
-    assert close(longest["ns"], gap, last["steal_ns"] - first["steal_ns"] + gap - gap / waits)
+    # The two truths are the same, unless the longest gap had more than one wait in it.
+    stolen = last["steal_ns"] - first["steal_ns"]
+    assert (0.98 * truth["longest_mean_ns"] - stolen <= longest["ns"]
+            <= 1.02 * truth["longest_gap_ns"])
     (firing,) = result.of_type("trigger")
     assert "starve" in firing["seen"]
 

@@ -63,6 +63,7 @@ static const struct {
 	{ "hung", load_hung, "waits, and no signal but a fatal one ends that" },
 	{ "starve", load_starve, "spins at nice 19, and reports the longest gap in its running" },
 	{ "contend", load_contend, "spins and reports its delay; it is moved among its CPUs" },
+	{ "move", load_move, "moves the task NUMBER among those CPUs" },
 	{ "outlive", load_outlive, "runs the command in REST, and gives its whole schedstat" },
 	{ "two-naps", load_two_naps, "sleeps in nap_thrice() and in nap_once()" },
 	{ "getppid", load_getppid, "calls getppid as fast as it can" },

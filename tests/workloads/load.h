@@ -61,6 +61,7 @@ void load_slow_faults(struct job *job);
 void load_stopped(struct job *job);
 void load_hung(struct job *job);
 void load_contend(struct job *job);
+void load_move(struct job *job);
 void load_starve(struct job *job);
 void load_outlive(struct job *job);
 void load_two_naps(struct job *job);

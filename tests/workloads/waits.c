@@ -266,19 +266,27 @@ void load_hung(struct job *job)
 	report_waits(job);
 }
 
-static void *move_about(void *argument)
+static void move_about(const struct job *job, pid_t moved)
 {
-	const struct job *job = argument;
-
-	become_partner("mover");
-	for (int turn = 1;; turn++) {
+	for (int turn = 1; running(job); turn++) {
 		cpu_set_t set;
 
 		usleep(23000);
 		CPU_ZERO(&set);
 		CPU_SET(job->cpus[turn % job->cpu_count], &set);
-		sched_setaffinity(getpid(), sizeof(set), &set);
+		sched_setaffinity(moved, sizeof(set), &set);
 	}
+}
+
+void load_move(struct job *job)
+{
+	move_about(job, (pid_t)job->number);
+}
+
+static void *move_main_thread(void *job)
+{
+	become_partner("mover");
+	move_about(job, getpid());
 	return NULL;
 }
 
@@ -286,7 +294,7 @@ static void *move_about(void *argument)
 void load_contend(struct job *job)
 {
 	if (job->cpu_count > 1)
-		start_partner(move_about, job);
+		start_partner(move_main_thread, job);
 	while (running(job))
 		spin_until(now() + 1000000);
 	report_waits(job);
@@ -300,11 +308,14 @@ static long preemptions(void)
 	return usage.ru_nivcsw;
 }
 
-/* A gap lies between two readings of the clock, and the counts around those take in all of it. */
+/*
+ * A gap lies between two readings of the clock, and the counts around those take in all of it.
+ * A guest's task can have a whole turn while the host runs none of it. That ends a wait but not the
+ * gap, and the longest of the waits in a gap is then at least their mean.
+ */
 void load_starve(struct job *job)
 {
-	uint64_t longest = 0;
-	long switches = 0;
+	uint64_t longest = 0, longest_mean = 0;
 
 	must(!setpriority(PRIO_PROCESS, 0, 19), "setpriority");
 
@@ -314,15 +325,15 @@ void load_starve(struct job *job)
 		uint64_t gap = now() - last;
 		long after = preemptions();
 
-		if (gap > longest) {
+		if (gap > longest)
 			longest = gap;
-			switches = after - before;
-		}
+		if (after > before && gap / (after - before) > longest_mean)
+			longest_mean = gap / (after - before);
 		last += gap;
 		before = between;
 		between = after;
 	}
-	report(job, "\"longest_gap_ns\":%lu,\"switches_in_gap\":%ld,", longest, switches);
+	report(job, "\"longest_gap_ns\":%lu,\"longest_mean_ns\":%lu,", longest, longest_mean);
 }
 
 /* A load cannot time its own exit. The file of a zombie has it, once its last switch is over. */
