@@ -131,7 +131,8 @@ def test_the_view_gathers_live_and_x_stops_that(tmp_path, load):
         terminal.quit()
 
 
-def test_a_task_that_is_selected_live_is_followed(tmp_path, load):
+def test_live_noise_follows_the_task_that_is_selected(tmp_path, load):
+    """It finds its task by name, and tests that begin with test_live have no neighbours."""
     spinner = load("disturbed", "1,0", "120", "rival")
     with Terminal(tmp_path, "sampletop -d 0.3 --record file") as terminal:
         terminal.expect(r" disturbed$", "/", "disturbed", "Enter")
