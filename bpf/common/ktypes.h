@@ -100,11 +100,13 @@ struct hrtimer_sleeper {
 
 struct cfs_bandwidth {
 	__s64 period;
+	__u64 runtime;
 	struct hrtimer period_timer;
 };
 
 struct task_group {
 	struct cgroup_subsys_state css;
+	struct cfs_rq **cfs_rq;
 	struct cfs_bandwidth cfs_bandwidth;
 };
 
@@ -115,7 +117,9 @@ struct rq {
 struct cfs_rq {
 	struct rq *rq;
 	struct task_group *tg;
+	struct sched_entity *curr;
 	int runtime_enabled;
+	__s64 runtime_remaining;
 	int throttled; /* one bit from Linux 6.18 */
 	int throttle_count;
 };

@@ -32,6 +32,15 @@ __noinline int name_cgroup(__u64 address, __u64 id)
 	return 0;
 }
 
+static __always_inline int note_throttler(struct quota *quota, struct task_group *group)
+{
+	struct cgroup *cgroup = BPF_CORE_READ(group, css.cgroup);
+
+	quota->group = (__u64)group;
+	quota->cgroup = BPF_CORE_READ(cgroup, kn, id);
+	return name_cgroup((__u64)cgroup, quota->cgroup);
+}
+
 /* The quota that has run out may be that of a cgroup further up. */
 __noinline int find_throttler(struct quota *quota, __u64 entity_address)
 {
@@ -42,14 +51,8 @@ __noinline int find_throttler(struct quota *quota, __u64 entity_address)
 	for (int depth = 0; quota && entity && depth < CGROUP_DEPTH; depth++) {
 		struct cfs_rq *queue = BPF_CORE_READ(entity, cfs_rq);
 
-		if (BPF_CORE_READ_BITFIELD_PROBED(queue, throttled)) {
-			struct task_group *group = BPF_CORE_READ(queue, tg);
-			struct cgroup *cgroup = BPF_CORE_READ(group, css.cgroup);
-
-			quota->group = (__u64)group;
-			quota->cgroup = BPF_CORE_READ(cgroup, kn, id);
-			return name_cgroup((__u64)cgroup, quota->cgroup);
-		}
+		if (BPF_CORE_READ_BITFIELD_PROBED(queue, throttled))
+			return note_throttler(quota, BPF_CORE_READ(queue, tg));
 		entity = BPF_CORE_READ(entity, parent);
 	}
 	return 0;
@@ -218,8 +221,42 @@ __noinline int join_quotas(struct interval *interval, __u64 slots)
 	return 0;
 }
 
-/* The same cgroups' queues on another CPU, in the form of quotas_of(). */
-__noinline __u64 quotas_elsewhere(const struct interval *interval, __u32 cpu)
+/*
+ * The event of a move comes before the task joins its new queue. If nothing runs there, and neither
+ * that queue nor its cgroup has time left, the kernel then throttles it with no further event.
+ */
+__noinline int predict_throttling(const struct event_time *event_time, __u32 slot, __u32 cpu)
+{
+	struct quota *quota = element(&quotas, slot);
+
+	if (!event_time || !quota || quota->since_ns || !HAS_QUOTAS ||
+	    !bpf_core_field_exists(struct task_group, cfs_rq) ||
+	    !bpf_core_field_exists(struct cfs_rq, curr))
+		return 0;
+
+	struct task_group *group = (void *)quota->own_group;
+	struct cfs_rq *queue;
+
+	bpf_probe_read_kernel(&queue, sizeof(void *), BPF_CORE_READ(group, cfs_rq) + cpu);
+	/* A kernel may keep the queues in something other than an array. */
+	if (BPF_CORE_READ(queue, tg) != group)
+		return 0;
+
+	__s64 left = BPF_CORE_READ(queue, runtime_remaining) +
+		     (__s64)BPF_CORE_READ(group, cfs_bandwidth.runtime);
+
+	if (left > 0 || !BPF_CORE_READ(queue, runtime_enabled) || BPF_CORE_READ(queue, curr))
+		return 0;
+	before_change(quota, event_time);
+	note_throttler(quota, group);
+	quota->queue = (__u64)queue;
+	quota->since_ns = event_time->now;
+	return watch_quota(cpu, slot);
+}
+
+/* The same cgroups' queues on the CPU that a task is moved to, in the form of quotas_of(). */
+__noinline __u64 quotas_elsewhere(const struct event_time *event_time,
+				  const struct interval *interval, __u32 cpu)
 {
 	__u64 slots = 0;
 
@@ -232,6 +269,7 @@ __noinline __u64 quotas_elsewhere(const struct interval *interval, __u32 cpu)
 			continue;
 		there->own_group = here->own_group;
 		there->epoch_used = here->epoch_used;
+		predict_throttling(event_time, slot, cpu);
 		slots |= (slot + 1ULL) << 32 * level;
 	}
 	return slots;

@@ -313,7 +313,7 @@ static __always_inline void migrate(const struct event_time *event_time, int slo
 	quotas_of(event_time, task);
 	settle(thread_state, event_time);
 	thread_state->now.cpu = cpu;
-	join_quotas(&thread_state->now, quotas_elsewhere(&thread_state->now, cpu));
+	join_quotas(&thread_state->now, quotas_elsewhere(event_time, &thread_state->now, cpu));
 }
 
 HOOK("tp_btf/sched_migrate_task", wait_migration)

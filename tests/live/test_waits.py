@@ -256,6 +256,26 @@ def test_a_task_that_is_moved_stays_under_its_quota(guest):
     assert idle.pop(moved) < max(idle.values()) + 0.02 * wall(whole, "throttled", moved)
 
 
+@pytest.mark.only("6.1-amd64", "6.12-arm64", "newest-amd64")
+def test_a_throttled_task_that_is_moved_to_an_empty_queue_is_still_throttled(guest):
+    """It is moved early in a period of a second, to a CPU on which its cgroup has never run."""
+    result = run_command(guest, "taskset 1 sh victim", before=QUOTA + """
+        echo 100000 1000000 >$group/cpu.max; mkfifo pid
+        echo "echo \\$\\$ >pid; $enter; exec load contend - 4" >victim
+        ran() { cut -d ' ' -f 1 /proc/$victim/schedstat; }
+        is_held() { ran=$(ran); sleep 0.1; [ $ran = $(ran) ]; }
+        (read victim <pid; until is_held; do :; done; while is_held; do :; done
+         until is_held; do :; done; taskset -p 2 $victim >/dev/null && echo '{"moved":1}') &""",
+                         after="wait")
+    whole, tid = [result.summary], result.truth["pid"]
+    idle = [row for row in rows(whole, tid=tid, state="runnable")
+            if row["by"] and row["by"]["pid"] == 0]
+    assert result.having("moved")
+    assert count(idle, "ns") < 0.02 * wall(whole, "throttled", tid)
+    assert ({row["cgroup"] for row in rows(whole, tid=tid, state="throttled")}
+            == {result.having("cgroup")[0]["cgroup"]})
+
+
 @pytest.mark.only("6.1-amd64", "newest-amd64")
 def test_a_queue_that_is_let_go_and_then_starved_is_no_longer_throttled(guest):
     result = guest.run(QUOTA + """
