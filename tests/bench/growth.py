@@ -30,6 +30,9 @@ def replay(shape):
         screen.read(30, until=b"Quit")
         os.write(screen.master, b"gend\r")
         screen.read(60, until=b"END")
+        # The end is found without the index. A key that redraws all brings the count in one piece.
+        while b"of %d" % frames not in screen.read(0.1):
+            os.write(screen.master, b"\f")
         return 1000 * cpu_seconds(screen.pid), resident_mib(screen.pid, "VmHWM")
 
 
