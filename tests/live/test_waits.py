@@ -258,12 +258,13 @@ def test_a_task_that_is_moved_stays_under_its_quota(guest):
 
 @pytest.mark.only("6.1-amd64", "6.12-arm64", "newest-amd64")
 def test_a_throttled_task_that_is_moved_to_an_empty_queue_is_still_throttled(guest):
-    """It is moved early in a period of a second, to a CPU on which its cgroup has never run."""
+    """It is moved to a CPU on which its cgroup has never run. The mover first sees it throttled,
+    running and throttled again, so that most of a period of a second is still to come."""
     result = run_command(guest, "taskset 1 sh victim", before=QUOTA + """
         echo 100000 1000000 >$group/cpu.max; mkfifo pid
         echo "echo \\$\\$ >pid; $enter; exec load contend - 4" >victim
         ran() { cut -d ' ' -f 1 /proc/$victim/schedstat; }
-        is_held() { ran=$(ran); sleep 0.1; [ $ran = $(ran) ]; }
+        is_held() { so_far=$(ran); sleep 0.1; [ $so_far = $(ran) ]; }
         (read victim <pid; until is_held; do :; done; while is_held; do :; done
          until is_held; do :; done; taskset -p 2 $victim >/dev/null && echo '{"moved":1}') &""",
                          after="wait")
