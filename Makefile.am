@@ -91,29 +91,57 @@ libsampletop_a_SOURCES = \
 	src/collect/spans/libpfm.c src/collect/spans/libpfm.h \
 	src/collect/spans/probe.c src/collect/spans/probe.h \
 	src/collect/spans/spans.c \
+	src/collect/lines/dwarf_lines.c src/collect/lines/dwarf_lines.h \
+	src/collect/lines/file_lines.c src/collect/lines/file_lines.h \
+	src/collect/lines/locations.c src/collect/lines/locations.h \
+	src/collect/lines/locator.c src/collect/lines/locator.h \
+	src/collect/lines/source_frame.h \
+	src/collect/runtimes/go_rules.c src/collect/runtimes/go_rules.h \
+	src/collect/runtimes/go_table.c src/collect/runtimes/go_table.h \
+	src/collect/runtimes/interleave.c src/collect/runtimes/interleave.h \
+	src/collect/runtimes/python_code.c src/collect/runtimes/python_code.h \
+	src/collect/runtimes/python_file.c src/collect/runtimes/python_file.h \
+	src/collect/runtimes/python_layouts.c src/collect/runtimes/python_layouts.h \
+	src/collect/runtimes/python_lines.c src/collect/runtimes/python_lines.h \
+	src/collect/runtimes/python_stage.c src/collect/runtimes/python_stage.h \
 	src/collect/stacks/files.c src/collect/stacks/files.h \
+	src/collect/stacks/kept_stacks.c src/collect/stacks/kept_stacks.h \
+	src/collect/stacks/kernel_frames.c src/collect/stacks/kernel_frames.h \
+	src/collect/stacks/late_names.c src/collect/stacks/late_names.h \
+	src/collect/stacks/line_service.c src/collect/stacks/line_service.h \
 	src/collect/stacks/memory_layout.c src/collect/stacks/memory_layout.h \
 	src/collect/stacks/naming.c src/collect/stacks/naming.h \
 	src/collect/stacks/profiler.c src/collect/stacks/profiler.h \
+	src/collect/stacks/dumps.c src/collect/stacks/dumps.h \
 	src/collect/stacks/stacks.c \
-	src/collect/stacks/user_memory.c src/collect/stacks/user_memory.h \
-	src/collect/stacks/kept_stacks.c src/collect/stacks/kept_stacks.h \
-	src/collect/stacks/unwinder.c src/collect/stacks/unwinder.h \
 	src/collect/stacks/takers.c src/collect/stacks/takers.h \
+	src/collect/stacks/unwinder.c src/collect/stacks/unwinder.h \
+	src/collect/stacks/user_memory.c src/collect/stacks/user_memory.h \
+	src/collect/stacks/warm_up.c src/collect/stacks/warm_up.h \
 	src/collect/symbols/demangle.c src/collect/symbols/demangle.h \
-	src/collect/symbols/symbol_table.c src/collect/symbols/symbol_table.h \
 	src/collect/symbols/elf_file.c src/collect/symbols/elf_file.h \
-	src/collect/symbols/fdes.c src/collect/symbols/fdes.h \
 	src/collect/symbols/finder.c src/collect/symbols/finder.h \
 	src/collect/symbols/helper.c src/collect/symbols/helper.h \
+	src/collect/symbols/jobs.c src/collect/symbols/jobs.h \
 	src/collect/symbols/kernel_symbols.c src/collect/symbols/kernel_symbols.h \
-	src/collect/symbols/symbol_loader.c src/collect/symbols/symbol_loader.h \
 	src/collect/symbols/modules.c src/collect/symbols/modules.h \
 	src/collect/symbols/perf_map.c src/collect/symbols/perf_map.h \
+	src/collect/symbols/plt.c src/collect/symbols/plt.h \
 	src/collect/symbols/sandbox.c src/collect/symbols/sandbox.h \
+	src/collect/symbols/symbol_loader.c src/collect/symbols/symbol_loader.h \
+	src/collect/symbols/symbol_table.c src/collect/symbols/symbol_table.h \
 	src/collect/symbols/symbolizer.c src/collect/symbols/symbolizer.h \
 	src/collect/symbols/symbols.c src/collect/symbols/symbols.h \
-	src/collect/symbols/unwind_table.c src/collect/symbols/unwind_table.h \
+	src/collect/tables/arm64.c \
+	src/collect/tables/bare_code.c src/collect/tables/bare_code.h \
+	src/collect/tables/capstone.c src/collect/tables/capstone.h \
+	src/collect/tables/fdes.c src/collect/tables/fdes.h \
+	src/collect/tables/flow.c src/collect/tables/flow.h \
+	src/collect/tables/instructions.h \
+	src/collect/tables/rule_ranges.h \
+	src/collect/tables/stack_state.c src/collect/tables/stack_state.h \
+	src/collect/tables/unwind_table.c src/collect/tables/unwind_table.h \
+	src/collect/tables/x86.c \
 	src/collect/tasks/control.c \
 	src/collect/tasks/harvest.c src/collect/tasks/harvest.h \
 	src/collect/tasks/known.c src/collect/tasks/known.h \
@@ -212,6 +240,7 @@ libsampletop_a_SOURCES = \
 	src/model/views.h \
 	src/model/values.h \
 	src/model/waits.c src/model/waits.h \
+	src/model/stacks/detail.c src/model/stacks/detail.h \
 	src/model/stacks/functions.c src/model/stacks/functions.h \
 	src/model/stacks/section.c src/model/stacks/section.h \
 	src/model/stacks/stacks.c src/model/stacks/stacks.h \
@@ -228,6 +257,7 @@ libsampletop_a_SOURCES = \
 	src/report/rings.c src/report/rings.h \
 	src/report/samples.c src/report/samples.h \
 	src/report/sheet.c src/report/sheet.h \
+	src/report/source.c src/report/source.h \
 	src/report/spans.c src/report/spans.h \
 	src/report/stacks.c src/report/stacks.h \
 	src/report/status.c src/report/status.h \
@@ -301,6 +331,7 @@ libsampletop_a_SOURCES = \
 	src/ui/views/noise/noise.c \
 	src/ui/views/noise/state.h \
 	src/ui/views/stacks/draw.c src/ui/views/stacks/draw.h \
+	src/ui/views/stacks/source_file.c src/ui/views/stacks/source_file.h \
 	src/ui/views/stacks/stacks.c \
 	src/ui/views/stacks/state.c src/ui/views/stacks/state.h \
 	src/ui/views/tasks/control.c src/ui/views/tasks/control.h \
@@ -326,7 +357,7 @@ EXTRA_PROGRAMS = sampletop-static
 sampletop_static_SOURCES = src/main.c src/static.c
 nodist_sampletop_static_SOURCES = builtin_terminals.c
 sampletop_static_LDFLAGS = -static -s
-sampletop_static_LDADD = libsampletop.a $(STATIC_LIBS) -lpfm -liberty -lm
+sampletop_static_LDADD = libsampletop.a $(STATIC_LIBS) $(STATIC_DECODER) -lpfm -liberty -lm
 
 static: sampletop-static
 
@@ -400,7 +431,10 @@ bpf_sources = \
 	bpf/stream/stream.bpf.c bpf/stream/stream.h \
 	bpf/spans/span_counters.h bpf/spans/span_counts.bpf.c bpf/spans/span_hits.bpf.h \
 	bpf/spans/spans.bpf.c bpf/spans/spans.h \
-	bpf/stacks/stacks.bpf.c \
+	bpf/runtimes/python.bpf.c bpf/runtimes/python_code.bpf.h \
+	bpf/stacks/finish.bpf.c bpf/stacks/stacks.bpf.c \
+	bpf/unwind/attachments.bpf.h bpf/unwind/python.h bpf/unwind/dump_memory.bpf.h \
+	bpf/unwind/dumps.bpf.h \
 	bpf/unwind/frame_pointers.bpf.h bpf/unwind/mappings.bpf.h bpf/unwind/position.bpf.h \
 	bpf/unwind/rules.bpf.h bpf/unwind/stacks.h bpf/unwind/native.bpf.h bpf/unwind/unwind.h \
 	bpf/unwind/stack_sums.bpf.h bpf/unwind/stages.bpf.h \
@@ -465,7 +499,7 @@ tests_unit_unit_SOURCES = tests/unit/unit.c tests/unit/unit.h tests/unit/generat
 	tests/unit/test_command.c tests/unit/test_triggers.c tests/unit/test_compression.c \
 	tests/unit/test_diff.c tests/unit/test_replay.c tests/unit/test_calibration.c \
 	tests/unit/test_bounds.c tests/unit/test_keys.c tests/unit/test_settings.c \
-	tests/unit/test_findings.c \
+	tests/unit/test_findings.c tests/unit/test_flow.c tests/unit/test_detail.c \
 	tests/fuzz/targets.c tests/fuzz/targets.h tests/fuzz/screen.c tests/fuzz/screen.h
 tests_unit_unit_CFLAGS = -std=gnu11 -pthread -Wall $(CMOCKA_CFLAGS) -DTOP_SRCDIR='"$(srcdir)"'
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -475,8 +509,8 @@ dist_doc_DATA = README NEWS docs/benchmarks.md docs/fleet.md docs/hacking.md doc
 	docs/json.md docs/kernels.md docs/method.md
 EXTRA_DIST += docs/picture docs/screen.png
 EXTRA_DIST += .ci/run .clang-format .clang-tidy .flake8 bpf/.clang-tidy scripts tests/run \
-	tests/bench tests/conftest.py tests/fixtures tests/fuzz/inputs tests/fuzz/run \
-	tests/layers.py tests/tidy tests/live tests/machines.py tests/pytest.ini \
+	tests/bench tests/conftest.py tests/fixtures tests/fuzz/go_table.s tests/fuzz/inputs tests/fuzz/run \
+	tests/layers.py tests/workloads/routes.py tests/tidy tests/live tests/machines.py tests/pytest.ini \
 	tests/servers.py tests/terminal.py tests/vm tests/screens/expected \
 	tests/screens/test_faults.py tests/screens/test_live.py tests/screens/test_replay.py \
 	tests/screens/test_settings.py tests/screens/test_views.py \

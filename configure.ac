@@ -46,6 +46,10 @@ PKG_CHECK_MODULES([LIBDW], [libdw liblzma zlib], [],
 	[MISSING([libdw, with liblzma and zlib], [libdw-dev])])
 AC_CHECK_HEADER([libiberty/demangle.h], [], [MISSING([libiberty], [libiberty-dev])])
 AC_CHECK_HEADER([perfmon/pfmlib.h], [], [MISSING([libpfm4], [libpfm4-dev])])
+AS_IF([test $BPF_ARCH = x86], [
+	AC_CHECK_HEADER([capstone/capstone.h], [], [MISSING([Capstone], [libcapstone-dev])])
+	STATIC_DECODER=-lcapstone])
+AC_SUBST([STATIC_DECODER])
 PKG_CHECK_MODULES([NCURSES], [ncursesw], [], [MISSING([ncursesw], [libncurses-dev])])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.15], [], [MISSING([json-c 0.15 or later], [libjson-c-dev])])
 PKG_CHECK_MODULES([INIH], [inih], [], [MISSING([inih], [libinih-dev])])

@@ -75,6 +75,7 @@ bool monitor_prepare_files(struct loop *loop, const struct options *options, str
 	loop->only_files = options->quiet && !options->command;
 	loop->needs_files = options->quiet || options->command;
 	loop->exports = (struct exports){
+		.detail = options->presentation.detail,
 		.paths = { [EXPORT_FOLDED] = options->folded, [EXPORT_PPROF] = options->pprof },
 		.of = options->replay && !options->typed[OPT_STACKS_OF]
 			      ? NONE

@@ -2,6 +2,7 @@
 #include <nss.h>
 
 #include "collect/spans/libpfm.h"
+#include "collect/tables/capstone.h"
 
 static __attribute__((constructor)) void use_local_users(void)
 {
@@ -14,3 +15,12 @@ bool libpfm_load(struct libpfm *libpfm, struct error *error)
 	*libpfm = (struct libpfm){ pfm_initialize, pfm_get_os_event_encoding };
 	return true;
 }
+
+#ifdef __x86_64__
+bool capstone_load(struct capstone *capstone)
+{
+	*capstone =
+		(struct capstone){ cs_open, cs_option, cs_malloc, cs_disasm_iter, cs_regs_access };
+	return true;
+}
+#endif

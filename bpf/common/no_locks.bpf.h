@@ -10,5 +10,5 @@
 
 /* And this can deadlock there, so a program that asks for it must be told whether it is safe. */
 #ifndef READS_USER_MEMORY
-#pragma GCC poison bpf_probe_read_user
+#pragma GCC poison bpf_probe_read_user bpf_probe_read_user_str
 #endif

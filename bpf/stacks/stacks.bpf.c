@@ -74,15 +74,14 @@ SEC("raw_tp") int ask_mapping(__u64 *ctx)
 /* Run by the collector's other threads: whether what they have mapped is that tag's file. */
 SEC("raw_tp") int ask_identity(__u64 *ctx)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
 	struct unwind *unwind = unwind_begin();
 
 	if (!unwind)
 		return IDENTITY_BUSY;
 
-	struct vm_area_struct *area = find_area(&unwind->search, BPF_CORE_READ(task, mm), ctx[0]);
-	bool found = BPF_CORE_READ(area, vm_start) == ctx[0];
-	__u64 tag = identify_file(&unwind->search, BPF_CORE_READ(area, vm_file));
+	struct memory_area *area = &unwind->search.area;
+	bool found = find_area(&unwind->search, ctx[0], area) && area->start == ctx[0];
+	__u64 tag = identify_file(&unwind->search, (void *)area->file);
 
 	unwind_end(unwind);
 	return !found ? IDENTITY_BUSY : tag == ctx[1] ? IDENTITY_SAME : IDENTITY_OTHER;

@@ -23,10 +23,10 @@
 /* In a function's first and last instructions, the frame pointer is still or again the caller's. */
 static __always_inline bool leave_bare_frame(struct unwind *unwind)
 {
-	__u64 sp = unwind->registers[DWARF_SP];
+	__u64 sp = unwind->at.registers[DWARF_SP];
 	__u32 code = 0;
 
-	if (!copy_user(&code, sizeof(code), unwind->pc))
+	if (!copy_user(&code, sizeof(code), unwind->at.pc))
 		return false;
 	if ((code & 0xffffff) == MOVE_SP_TO_FP)
 		sp += 8;
@@ -38,7 +38,7 @@ static __always_inline bool leave_bare_frame(struct unwind *unwind)
 }
 
 /* Of a function that has not touched the stack. */
-#define BARE_RETURN_ADDRESS(unwind) read_word(unwind, (unwind)->registers[DWARF_SP])
+#define BARE_RETURN_ADDRESS(unwind) read_word(unwind, (unwind)->at.registers[DWARF_SP])
 
 /* What the call before a return address has called; 0 if it went through a pointer. */
 static __always_inline __u64 callee_of(__u64 return_address)
@@ -64,7 +64,7 @@ static __always_inline bool follows_indirect_call(__u64 address)
 
 #define SP_FOLLOWS_FROM_FP false /* a frame record can be anywhere in its frame */
 #define BRANCH_WITH_LINK 0x25
-#define BARE_RETURN_ADDRESS(unwind) ((unwind)->registers[DWARF_LR] & limits.address_mask)
+#define BARE_RETURN_ADDRESS(unwind) ((unwind)->at.registers[DWARF_LR] & limits.address_mask)
 
 /*
  * A function that has made no call yet has its caller in the link register. That is certain when it
@@ -72,14 +72,14 @@ static __always_inline bool follows_indirect_call(__u64 address)
  */
 static __always_inline bool leave_bare_frame(struct unwind *unwind)
 {
-	__u64 link = unwind->registers[DWARF_LR] & limits.address_mask, recorded = 0;
+	__u64 link = unwind->at.registers[DWARF_LR] & limits.address_mask, recorded = 0;
 
-	copy_word(&recorded, unwind->registers[DWARF_FP] + 8);
+	copy_word(&recorded, unwind->at.registers[DWARF_FP] + 8);
 	if ((link >= unwind->code.start && link < unwind->code.end) ||
 	    link == (recorded & limits.address_mask))
 		return false;
-	arrive(unwind, link, unwind->registers[DWARF_SP]);
-	unwind->known &= ~BIT(DWARF_SP);
+	arrive(unwind, link, unwind->at.registers[DWARF_SP]);
+	unwind->at.known &= ~BIT(DWARF_SP);
 	return true;
 }
 
@@ -142,7 +142,7 @@ __noinline int is_frameless(struct unwind *unwind, __u64 start, __u64 bare, __u6
 	/* With no symbols, the calls alone must tell, and only Go's code is that regular. */
 	if (!start)
 		return unwind->code.table.ends_at_zero && framed && called >= unwind->code.start &&
-		       called <= unwind->pc && (framed < called || framed > unwind->pc);
+		       called <= unwind->at.pc && (framed < called || framed > unwind->at.pc);
 	if (framed == start || !(called || follows_indirect_call(bare)))
 		return false;
 	return framed && (called == start || start_of_function(unwind, bare - 1) == framed);
@@ -154,9 +154,9 @@ static __always_inline bool leave_frameless(struct unwind *unwind, __u64 start, 
 
 	if (!is_frameless(unwind, start, bare, callee_of(recorded)))
 		return false;
-	arrive(unwind, bare, unwind->registers[DWARF_SP] + (SP_FOLLOWS_FROM_FP ? 8 : 0));
+	arrive(unwind, bare, unwind->at.registers[DWARF_SP] + (SP_FOLLOWS_FROM_FP ? 8 : 0));
 	if (!SP_FOLLOWS_FROM_FP)
-		unwind->known &= ~BIT(DWARF_SP);
+		unwind->at.known &= ~BIT(DWARF_SP);
 	return true;
 }
 
@@ -201,28 +201,26 @@ __noinline int owns_record(struct unwind *unwind, __u64 start, __u64 fp, __u64 r
 
 	__u64 own = start && callee_of(recorded) == start ? start : 0;
 
-	if (!unwind->interrupted && (own || unwind->code.table.ends_at_zero))
+	if (!unwind->at.interrupted && (own || unwind->code.table.ends_at_zero))
 		return true;
 #ifndef __TARGET_ARCH_x86
 	/* The link register must be left from a call that it made, or be in the record already. */
 	__u64 link = BARE_RETURN_ADDRESS(unwind);
 
-	if (unwind->interrupted &&
+	if (unwind->at.interrupted &&
 	    (link == recorded ? !own
 			      : !start || start_of_function(unwind, link - 1) != start ||
 					callee_of(link) == start))
 		return false;
 #endif
-	return !may_hide_callers(unwind->registers[DWARF_SP], fp, own);
+	return !may_hide_callers(unwind->at.registers[DWARF_SP], fp, own);
 }
 
 /* The dynamic linker's entry has no table. Its frame is where the kernel began the stack. */
 static __always_inline bool is_first_frame(const struct unwind *unwind)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-
-	return unwind->known & BIT(DWARF_SP) &&
-	       BPF_CORE_READ(task, mm, start_stack) - unwind->registers[DWARF_SP] <= 8;
+	return unwind->at.known & BIT(DWARF_SP) &&
+	       unwind->at.first_sp - unwind->at.registers[DWARF_SP] <= 8;
 }
 
 __noinline int follow_frame_pointer(struct unwind *unwind)
@@ -231,11 +229,11 @@ __noinline int follow_frame_pointer(struct unwind *unwind)
 		return 0;
 	if (is_first_frame(unwind))
 		return stop(unwind, UNWIND_WHOLE);
-	if (unwind->interrupted && leave_bare_frame(unwind))
+	if (unwind->at.interrupted && leave_bare_frame(unwind))
 		return 0;
 
 	/* While sp is not known, the register holds a bound below it. */
-	__u64 fp = read_register(unwind, DWARF_FP), above = fp - unwind->registers[DWARF_SP];
+	__u64 fp = read_register(unwind, DWARF_FP), above = fp - unwind->at.registers[DWARF_SP];
 	__u64 record[2] = {};
 	bool trusted = unwind->code.table.ends_at_zero; /* Go's lead from one stack to another */
 
@@ -247,19 +245,22 @@ __noinline int follow_frame_pointer(struct unwind *unwind)
 		return stop(unwind, UNWIND_NO_TABLE);
 	record[1] &= limits.address_mask;
 
-	__u64 start = start_of_function(unwind, unwind->pc - !unwind->interrupted);
+	__u64 start = start_of_function(unwind, unwind->at.pc - !unwind->at.interrupted);
 
-	if (unwind->interrupted && leave_frameless(unwind, start, record[1]))
+	if (unwind->at.interrupted && leave_frameless(unwind, start, record[1]))
 		return 0;
-	if (!unwind->unsure)
-		unwind->unsure = !owns_record(unwind, start, fp, record[1]);
+#ifdef FROM_DUMP
+	unwind->at.unsure = true; /* it takes the code to tell, which a dump lacks */
+#endif
+	if (!unwind->at.unsure)
+		unwind->at.unsure = !owns_record(unwind, start, fp, record[1]);
 	if (passes_over_callers(unwind, record[1]))
 		return stop(unwind, UNWIND_NO_TABLE);
-	unwind->registers[DWARF_FP] = record[0];
-	unwind->known = BIT(DWARF_FP);
-	unwind->on_stack = 0;
+	unwind->at.registers[DWARF_FP] = record[0];
+	unwind->at.known = BIT(DWARF_FP);
+	unwind->at.on_stack = 0;
 	arrive(unwind, record[1], fp + sizeof(record));
 	if (!SP_FOLLOWS_FROM_FP)
-		unwind->known &= ~BIT(DWARF_SP);
+		unwind->at.known &= ~BIT(DWARF_SP);
 	return 0;
 }

@@ -34,7 +34,7 @@ typedef struct {
 struct mm_struct {
 	struct maple_tree mm_mt;
 	void *pgd;
-	unsigned long start_stack;
+	unsigned long start_code, end_code, start_stack, exec_vm;
 	mm_context_t context;
 };
 
@@ -111,6 +111,7 @@ struct inode___6_1 {
 #define BCACHEFS_MAGIC 0xca451a4e
 #define VM_EXEC 4
 #define VM_SHARED 8
+#define VM_HUGETLB 0x400000
 #define TREE_DEPTH_MAX 10
 #define PATH_DEPTH_MAX 64
 
@@ -124,20 +125,21 @@ MAPPED_ARRAY(stack_control, struct stack_control);
 MAPPED_ARRAY(file_tags, struct slot_set);
 MAPPED_ARRAY(mapped_files, struct mapped_file);
 
-/* Code that the current task has mapped. */
-struct code_mapping {
-	__u64 start, end;
-	__u64 bias; /* an address less its offset in the file */
-	__u64 tag;
-	__s64 slot; /* of its file, or NO_SLOT if the table of files is full */
-	union file_table table;
+/* One of the current task's mappings, of any kind. */
+struct memory_area {
+	__u64 start, end, flags;
+	__u64 file; /* 0 unless a loader could have mapped it from one */
+	__u64 bias;
 };
 
 /* Room for one search, as a program's stack is small. */
 struct mapping_search {
 	__u64 node[MAPLE_NODE_WORDS];
-	__u64 file, kind;
+	__u64 last; /* address of the mapping, or the gap, that was found */
+	struct memory_area area, before, after;
+	__u64 kind;
 	__u64 inode, size, modified_seconds, modified_ns;
+	__u64 only_lists; /* the file is not needed yet */
 	struct code_mapping found;
 };
 
@@ -156,22 +158,75 @@ __noinline __u64 entry_for(struct mapping_search *search, __u64 node, __u64 addr
 	while (place < 15 && place + 1 < first && search->node[place + 1] < address &&
 	       search->node[place + 1])
 		place++;
+	if (place < 15 && place + 1 < first && search->node[place + 1])
+		search->last = search->node[place + 1];
 	return search->node[(first + place) % MAPLE_NODE_WORDS];
 }
 
-static __always_inline struct vm_area_struct *find_area(struct mapping_search *search,
-							struct mm_struct *mm, __u64 address)
+/* Returns whether the current task has anything mapped at that address. */
+__noinline int find_area(struct mapping_search *search, __u64 address, struct memory_area *area)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct mm_struct *mm = BPF_CORE_READ(task, mm);
 	__u64 entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
+	bool leaf = false;
 
-	for (int depth = 0; depth < TREE_DEPTH_MAX && entry; depth++) {
-		bool leaf = (entry >> 3 & 15) == MAPLE_LEAF;
-
+	if (!search || !area)
+		return false;
+	search->last = ~0ULL;
+	for (int depth = 0; depth < TREE_DEPTH_MAX && entry && !leaf; depth++) {
+		leaf = (entry >> 3 & 15) == MAPLE_LEAF;
 		entry = entry_for(search, entry, address);
-		if (leaf)
-			return (void *)entry;
 	}
-	return NULL;
+
+	struct vm_area_struct *found = (void *)entry;
+
+	area->file = area->flags = 0;
+	if (!found || BPF_CORE_READ(found, vm_mm) != mm)
+		return false;
+	area->start = BPF_CORE_READ(found, vm_start);
+	area->end = BPF_CORE_READ(found, vm_end);
+	if (address < area->start || address >= area->end)
+		return false;
+	area->flags = BPF_CORE_READ(found, vm_flags);
+	area->bias = area->start - (BPF_CORE_READ(found, vm_pgoff) << limits.page_shift);
+	/* No loader maps a program shared. A JIT does, to write its code through a second mapping.
+	 */
+	if (!(area->flags & VM_SHARED))
+		area->file = (__u64)BPF_CORE_READ(found, vm_file);
+	return true;
+}
+
+/*
+ * A program can copy its code to huge pages at the same addresses. What is left of its file on both
+ * sides of them tells whose code it is; in the main program's text, one side is enough.
+ */
+__noinline int find_origin(struct mapping_search *search)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct mm_struct *mm = BPF_CORE_READ(task, mm);
+
+	if (!search)
+		return 0;
+
+	struct memory_area *area = &search->area, *before = &search->before,
+			   *after = &search->after;
+
+	find_area(search, area->start - 1, before);
+	find_area(search, area->end, after);
+
+	const struct memory_area *side = before->file && before->flags & VM_EXEC ? before : after;
+	bool is_within = before->file == after->file && after->bias <= before->start;
+	bool is_main = area->start < BPF_CORE_READ(mm, end_code) &&
+		       area->end > BPF_CORE_READ(mm, start_code);
+
+	if (side->file && !(side->flags & VM_HUGETLB) &&
+	    (side->flags & VM_EXEC ? is_within || is_main
+				   : is_within && before->bias == after->bias)) {
+		area->file = side->file;
+		area->bias = side->bias;
+	}
+	return 0;
 }
 
 /* A file that is rebuilt in place is another file, so its size and time are part of its tag. */
@@ -255,6 +310,26 @@ static __always_inline __u64 root_of(const struct path_climb *climb)
 	return slot_mix(climb->root_mount, climb->root_dentry);
 }
 
+__noinline int note_lineage(struct file_event *file_event)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *process = BPF_CORE_READ(task, group_leader);
+
+	for (int i = 0; file_event && i < EVENT_LINEAGE_MAX; i++) {
+		struct pid *pid = BPF_CORE_READ(process, thread_pid);
+
+		file_event->lineage[i].born_ns = BPF_CORE_READ(process, start_boottime);
+		file_event->lineage[i].inner_pid = number_at(pid, BPF_CORE_READ(pid, level)).nr;
+		/* An orphan's new parent has run another number of programs, or is the first. */
+		process = BPF_CORE_READ(process, flags) & PF_FORKNOEXEC
+				  ? BPF_CORE_READ(process, real_parent, group_leader)
+				  : NULL;
+		if (BPF_CORE_READ(process, self_exec_id) != task->self_exec_id)
+			process = NULL;
+	}
+	return 0;
+}
+
 /* Tells the collector of a file that it has not read, and how to find it. */
 __noinline int report_file(struct mapping_search *search, struct mapped_file *mapped)
 {
@@ -263,13 +338,13 @@ __noinline int report_file(struct mapping_search *search, struct mapped_file *ma
 	struct control *shared = element(&control, 0);
 
 	if (!search || !mapped || !told || !shared ||
-	    __sync_val_compare_and_swap(&mapped->table.word, FILE_UNSEEN, FILE_REPORTING))
+	    __sync_val_compare_and_swap(&mapped->table.word, search->found.table.word,
+					FILE_REPORTING) != search->found.table.word)
 		return 0;
 
 	struct file_event *file_event = &mapped->file_event;
-	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
 	struct path_climb climb = climb_from_root(task);
-	struct file *file = (void *)search->file;
+	struct file *file = (void *)search->area.file;
 
 	file_event->tag = search->found.tag;
 	file_event->start = search->found.start;
@@ -279,11 +354,10 @@ __noinline int report_file(struct mapping_search *search, struct mapped_file *ma
 	file_event->modified_seconds = search->modified_seconds;
 	file_event->modified_ns = search->modified_ns;
 	file_event->root = root_of(&climb);
-	file_event->born_ns = BPF_CORE_READ(task, group_leader, start_boottime);
+	note_lineage(file_event);
 	file_event->pid = viewer_pid(shared, task);
 	file_event->tid = viewer_tid(shared, task);
 	file_event->ppid = other_pid(shared, FOLLOW(task, real_parent));
-	file_event->inner_pid = number_at(pid, BPF_CORE_READ(pid, level)).nr;
 	file_event->uid = uid_of(task);
 	file_event->kind = search->kind;
 	file_event->length = file_event->inner_length = 0;
@@ -293,9 +367,20 @@ __noinline int report_file(struct mapping_search *search, struct mapped_file *ma
 		for (int i = 0; i < PATH_DEPTH_MAX && climb_path(&climb, file_event); i++)
 			continue;
 	}
-	add_ordered(&mapped->table.word, FILE_SEEN - FILE_REPORTING);
+	add_ordered(&mapped->table.word,
+		    (search->only_lists ? FILE_LISTED : FILE_SEEN) - FILE_REPORTING);
 	add_ordered(&told->file_events, 1);
 	return 0;
+}
+
+static __always_inline __u32 stage_of(const struct mapped_file *mapped,
+				      const struct code_mapping *code)
+{
+	__u32 stage = *(const volatile __u32 *)&mapped->interpreter.stage;
+
+	return code->bias + mapped->interpreter.loop_offset - code->start < code->end - code->start
+		       ? stage
+		       : 0;
 }
 
 /* Finds the slot of the search's file, which is taken for it if it is new. */
@@ -309,56 +394,66 @@ static __always_inline void meet_file(struct mapping_search *search, __u64 tag)
 	struct mapped_file *mapped = element(&mapped_files, search->found.slot);
 
 	search->found.table.word = FILE_NO_ROOM;
+	search->found.stage = 0;
 	if (!mapped || !told)
 		return;
 	if (mapped->used != told->clock)
 		mapped->used = told->clock;
 	search->found.table.word = *(volatile __u64 *)&mapped->table.word;
-	if (search->found.table.word == FILE_UNSEEN)
+	search->found.stage = stage_of(mapped, &search->found);
+	if (search->found.table.word == FILE_UNSEEN ||
+	    (search->found.table.word == FILE_LISTED && !search->only_lists))
 		report_file(search, mapped);
 	/* A JIT's code has no table to wait for. */
 	if (search->kind == CODE_JIT)
 		search->found.table.word = FILE_READ;
 }
 
-/* Whether the current task has code at that address. If so, it is in search->found. */
-__noinline int find_mapping(struct mapping_search *search, __u64 address, __u32 native)
+/* It differs for each program that a process runs. */
+static __always_inline __u64 process_tag(struct task_struct *task)
+{
+	return slot_mix(slot_mix(BPF_CORE_READ(task, group_leader, start_boottime), task->tgid),
+			task->self_exec_id);
+}
+
+/* Makes search->found of search->area. */
+__noinline int describe_code(struct mapping_search *search, __u32 native)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct mm_struct *mm = BPF_CORE_READ(task, mm);
 
 	if (!search)
-		return false;
+		return 0;
 
-	struct vm_area_struct *area = find_area(search, mm, address);
 	struct code_mapping *found = &search->found;
-	__u64 flags = BPF_CORE_READ(area, vm_flags), tag;
-	struct file *file = BPF_CORE_READ(area, vm_file);
+	__u64 tag;
 
-	found->start = BPF_CORE_READ(area, vm_start);
-	found->end = BPF_CORE_READ(area, vm_end);
-	if (BPF_CORE_READ(area, vm_mm) != mm || address < found->start || address >= found->end ||
-	    !(flags & VM_EXEC))
-		return false;
-	search->file = (__u64)file;
+	found->start = search->area.start;
+	found->end = search->area.end;
 	search->size = 0;
-	/* No loader maps a program shared. A JIT does, to write its code through a second mapping.
-	 */
-	if (file && !(flags & VM_SHARED)) {
+	if (search->area.file) {
 		search->kind = CODE_FILE;
-		found->bias = found->start - (BPF_CORE_READ(area, vm_pgoff) << limits.page_shift);
-		tag = identify_file(search, file);
-	} else if (native && found->start == (__u64)BPF_CORE_READ(mm, context.vdso)) {
+		found->bias = search->area.bias;
+		tag = identify_file(search, (void *)search->area.file);
+	} else if (native && found->start == (__u64)BPF_CORE_READ(task, mm, context.vdso)) {
 		search->kind = CODE_VDSO;
 		found->bias = found->start;
 		tag = slot_mix(1, CODE_VDSO);
 	} else {
 		search->kind = CODE_JIT;
 		found->bias = 0;
-		tag = slot_mix(
-			slot_mix(BPF_CORE_READ(task, group_leader, start_boottime), task->tgid),
-			task->self_exec_id);
+		tag = process_tag(task);
 	}
 	meet_file(search, tag);
+	return 0;
+}
+
+/* For a search that has found an area. Returns whether that is code, which is then `found`. */
+static __always_inline bool examine_area(struct mapping_search *search, __u32 native)
+{
+	if (!(search->area.flags & VM_EXEC))
+		return false;
+	if (!search->area.file || search->area.flags & VM_HUGETLB)
+		find_origin(search);
+	describe_code(search, native);
 	return true;
 }

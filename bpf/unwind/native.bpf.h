@@ -9,13 +9,16 @@
 #include "bpf/unwind/frame_pointers.bpf.h"
 #include "bpf/unwind/rules.bpf.h"
 
+#define STEPS_AT_ONCE 64 /* the verifier goes through each */
+
 static __always_inline void push_frame(struct unwind *unwind, __u64 offset)
 {
 	struct stack_record *record = &unwind->record;
 	__u64 place = record->kernel_frames + record->user_frames++;
-	__u64 frame = unwind->code.slot << FRAME_OFFSET_BITS | offset % BIT(FRAME_OFFSET_BITS);
+	__u64 frame =
+		(__u64)unwind->code.slot << FRAME_OFFSET_BITS | offset % BIT(FRAME_OFFSET_BITS);
 
-	unwind->frames[place % (KERNEL_FRAMES_MAX + USER_FRAMES_MAX)] = frame;
+	unwind->frames[place % FRAMES_MAX] = frame;
 	record->hash = slot_mix(record->hash, frame);
 }
 
@@ -26,7 +29,7 @@ __noinline int unwind_step(struct unwind *unwind, __u32 further)
 		return false;
 
 	/* A return address may lie past the end of its function, but the call itself cannot. */
-	__u64 address = unwind->pc - !unwind->interrupted;
+	__u64 address = unwind->at.pc - !unwind->at.interrupted;
 
 	if (!locate(unwind, address))
 		return stop(unwind, UNWIND_NO_TABLE);
@@ -36,13 +39,13 @@ __noinline int unwind_step(struct unwind *unwind, __u32 further)
 	__u32 state = unwind->code.table.state;
 
 	unwind->rule.kind = RULE_BEYOND;
-	if (further && state == FILE_READ && unwind->native)
+	if (further && state == FILE_READ && unwind->at.native)
 		find_rule(unwind, address - unwind->code.bias);
 
 	__u32 kind = unwind->rule.kind;
 
 	/* Nothing calls the code that ends a signal: the handler returns to its first byte. */
-	push_frame(unwind, (kind == RULE_SIGNAL ? unwind->pc : address) - unwind->code.bias);
+	push_frame(unwind, (kind == RULE_SIGNAL ? unwind->at.pc : address) - unwind->code.bias);
 	if (!further)
 		return stop(unwind, UNWIND_TOO_DEEP);
 	if (!limits.reads_user_memory)
@@ -53,24 +56,30 @@ __noinline int unwind_step(struct unwind *unwind, __u32 further)
 		return stop(unwind, UNWIND_TABLE_FULL);
 	if (kind == RULE_BEYOND)
 		return stop(unwind, UNWIND_NO_TABLE);
-	if (kind == RULE_END || (kind == RULE_CLONE && is_clone_child(unwind->registers)))
+	if (kind == RULE_END || (kind == RULE_CLONE && is_clone_child(unwind->at.registers)))
 		return stop(unwind, UNWIND_WHOLE);
 	if (kind == RULE_SIGNAL)
 		leave_signal_frame(unwind);
 	else if (kind == RULE_NONE)
 		follow_frame_pointer(unwind);
-	else
+	else if (kind != RULE_GOROUTINE || leave_system_stack(unwind))
 		follow_rule(unwind);
 	return going(unwind);
 }
 
-/* Until the stack ends, or comes to code of another kind. */
+__noinline int has_room_for_frame(struct unwind *unwind)
+{
+	if (!unwind)
+		return false;
+	if (unwind->record.user_frames >=
+	    (unwind->interpreter.stage ? INTERPRETER_FRAMES_MAX : USER_FRAMES_MAX))
+		stop(unwind, UNWIND_TOO_DEEP);
+	return going(unwind);
+}
+
+/* A stack that it leaves going needs another turn. */
 static __always_inline void unwind_native(struct unwind *unwind)
 {
-	const volatile __u16 *frames = &unwind->record.user_frames;
-
-	for (int i = 0; i < USER_FRAMES_MAX && *frames < USER_FRAMES_MAX; i++)
-		if (!unwind_step(unwind, unwind->deep))
-			return;
-	stop(unwind, UNWIND_TOO_DEEP);
+	for (int i = 0; i < STEPS_AT_ONCE && has_room_for_frame(unwind); i++)
+		unwind_step(unwind, unwind->deep);
 }

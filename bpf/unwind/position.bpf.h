@@ -2,7 +2,11 @@
 #pragma once
 
 #include "bpf/common/arch.bpf.h"
+#ifdef FROM_DUMP
+#include "bpf/unwind/dump_memory.bpf.h"
+#else
 #include "bpf/unwind/user_memory.bpf.h"
+#endif
 
 #define UNWIND_GOING 0xff
 #define KNOWN_MAPPINGS 4
@@ -26,21 +30,16 @@ struct known_rule {
 
 struct unwind {
 	struct stack_record record;
-	__u64 frames[KERNEL_FRAMES_MAX + USER_FRAMES_MAX]; /* straight behind it, as in a buffer */
+	__u64 frames[FRAMES_MAX]; /* straight behind it, as in a buffer */
 
 	/* What it is to do, which each stage passes to the next. */
 	__u64 began_ns;
 	__u32 bank, buffer;
-	__u32 deep; /* all frames are wanted, and not only the innermost */
-	__u32 stage;
+	__u32 deep;	     /* all frames are wanted, and not only the innermost */
+	__u32 runtime_stage; /* that is still to read its frames, or 0 */
 
-	/* The frame that the unwind has come to. */
-	__u64 pc, registers[DWARF_REGISTERS];
-	__u64 known;	   /* a bit for each register */
-	__u64 on_stack;	   /* of those, the ones that hold an address: few are ever needed */
-	__u32 interrupted; /* so its pc is no return address, and all registers are known */
-	__u32 native;	   /* it is 64-bit code */
-	__u32 unsure;	   /* a step by frame pointer may have passed over a caller */
+	struct unwind_position at;
+	struct code_mapping interpreter; /* the first that it has met; else its `stage` is 0 */
 	struct code_mapping code;
 	struct unwind_rule rule;
 
@@ -55,6 +54,45 @@ struct unwind {
 	struct known_rule rules[1 << KNOWN_RULE_BITS];
 };
 
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 2); /* one for a program, and one for another that interrupts it */
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct unwind));
+} unwinds SEC(".maps");
+
+static __always_inline struct unwind *unwind_begin(void)
+{
+	for (__u32 level = 0; level < 2; level++) {
+		struct unwind *unwind = element(&unwinds, level);
+
+		if (unwind && !__sync_lock_test_and_set(&unwind->busy, 1))
+			return unwind;
+	}
+	return NULL;
+}
+
+/* Takers run with preemption off, so the innermost is the one that began last. */
+static __always_inline struct unwind *unwind_under_way(void)
+{
+	struct unwind *inner = element(&unwinds, 1);
+
+	return inner && inner->busy ? inner : element(&unwinds, 0);
+}
+
+static __always_inline void unwind_end(struct unwind *unwind)
+{
+	(void)__sync_lock_test_and_set(&unwind->busy, 0);
+}
+
+/* Those of the last unwind were another task's. */
+static __always_inline void forget_mappings(struct unwind *unwind)
+{
+	for (int i = 0; i < KNOWN_MAPPINGS; i++)
+		unwind->mappings[i].end = 0;
+	unwind->interpreter.stage = 0;
+}
+
 static __always_inline bool going(const struct unwind *unwind)
 {
 	return unwind->record.outcome == UNWIND_GOING;
@@ -65,8 +103,14 @@ static __always_inline bool stop(struct unwind *unwind, __u8 outcome)
 {
 	if (going(unwind))
 		unwind->record.outcome =
-			outcome == UNWIND_WHOLE && unwind->unsure ? UNWIND_UNSURE : outcome;
+			outcome == UNWIND_WHOLE && unwind->at.unsure ? UNWIND_UNSURE : outcome;
 	return false;
+}
+
+/* For loops, in which the verifier would go through each way out of copy_user() at each turn. */
+__noinline int copy_word(__u64 *word, __u64 address)
+{
+	return word && copy_user(word, sizeof(*word), address);
 }
 
 /* A page that is not there cannot be brought in from an interrupt. */
@@ -85,11 +129,11 @@ __noinline __u64 read_register(struct unwind *unwind, __u32 number)
 		return 0;
 
 	__u64 bit = BIT(number % DWARF_REGISTERS),
-	      value = unwind->registers[number % DWARF_REGISTERS];
+	      value = unwind->at.registers[number % DWARF_REGISTERS];
 
-	if (!(unwind->known & bit))
+	if (!(unwind->at.known & bit))
 		return stop(unwind, UNWIND_NO_TABLE);
-	return unwind->on_stack & bit ? read_word(unwind, value) : value;
+	return unwind->at.on_stack & bit ? read_word(unwind, value) : value;
 }
 
 /* Makes unwind->code the mapping that has that address. Returns whether there is one. */
@@ -103,9 +147,11 @@ __noinline int locate(struct unwind *unwind, __u64 address)
 			return true;
 		}
 	}
-	if (!find_mapping(&unwind->search, address, unwind->native))
+	if (!find_mapping(&unwind->search, address, unwind->at.native))
 		return false;
 	unwind->code = unwind->search.found;
+	if (unwind->code.stage && !unwind->interpreter.stage)
+		unwind->interpreter = unwind->code;
 	unwind->mappings[unwind->next_mapping++ % KNOWN_MAPPINGS] = unwind->code;
 	return true;
 }
@@ -171,15 +217,15 @@ __noinline int find_rule(struct unwind *unwind, __u64 offset)
 
 static __always_inline void know_all_registers(struct unwind *unwind)
 {
-	unwind->known = ~0ULL;
-	unwind->on_stack = 0;
-	unwind->interrupted = true;
+	unwind->at.known = ~0ULL;
+	unwind->at.on_stack = 0;
+	unwind->at.interrupted = true;
 }
 
 static __always_inline void arrive(struct unwind *unwind, __u64 return_address, __u64 sp)
 {
-	unwind->pc = return_address & limits.address_mask;
-	unwind->registers[DWARF_SP] = sp;
-	unwind->known = (unwind->known & (BIT(DWARF_FP) | BIT(DWARF_SPARE))) | BIT(DWARF_SP);
-	unwind->interrupted = false;
+	unwind->at.pc = return_address & limits.address_mask;
+	unwind->at.registers[DWARF_SP] = sp;
+	unwind->at.known = (unwind->at.known & (BIT(DWARF_FP) | BIT(DWARF_SPARE))) | BIT(DWARF_SP);
+	unwind->at.interrupted = false;
 }

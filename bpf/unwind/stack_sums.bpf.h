@@ -71,7 +71,8 @@ __noinline int sum_stack(struct unwind *unwind, __u32 buffer_index)
 		record->hash = slot_mix(record->hash, header[i]);
 
 	__u32 *recent = &buffer->recent[slot_set_of(record->hash, RECENT_RECORDS)];
-	__u64 place = (__u64)*recent - 1, words = record->kernel_frames + record->user_frames;
+	__u64 place = (__u64)*recent - 1,
+	      words = record->kernel_frames + record->user_frames + record->runtime_frames;
 	/* A buffer has room for one more record of the greatest size behind this. */
 	__u64 end = limits.buffer_words;
 
@@ -85,7 +86,7 @@ __noinline int sum_stack(struct unwind *unwind, __u32 buffer_index)
 		}
 	}
 	barrier_var(words);
-	if (words > KERNEL_FRAMES_MAX + USER_FRAMES_MAX)
+	if (words > FRAMES_MAX)
 		return 0;
 	words += RECORD_WORDS;
 	place = __sync_fetch_and_add(&buffer->used, words);

@@ -5,7 +5,8 @@
  * The taker notes the kernel's frames. The user's are found by a chain of stages, one for each kind
  * of code, which hand over by tail calls. Each stage is a program, so it has the verifier's limits
  * on instructions, stack and call depth to itself. A tail call cannot change a program's type, so
- * each taker has its own copies. Whichever finds that the stack has ended sums it.
+ * each taker has its own copies. The native stage sums the stack. A runtime's is an object of its
+ * own in bpf/runtimes, loaded once a process needs it, which adds its frames and hands back.
  */
 #pragma once
 
@@ -14,6 +15,7 @@
 #include "bpf/common/meter.bpf.h"
 #include "bpf/common/no_locks.bpf.h"
 #include "bpf/unwind/native.bpf.h"
+#include "bpf/unwind/dumps.bpf.h"
 #include "bpf/unwind/stack_sums.bpf.h"
 
 #define UNWIND_NS_MAX 1000000 /* the clock also runs while a vCPU does not */
@@ -29,37 +31,6 @@ struct stack_request {
 	__u8 in_kernel;
 	__u8 in_interrupt; /* the task that happens to be running has no part in it */
 };
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 2); /* one for a program, and one for another that interrupts it */
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct unwind));
-} unwinds SEC(".maps");
-
-static __always_inline struct unwind *unwind_begin(void)
-{
-	for (__u32 level = 0; level < 2; level++) {
-		struct unwind *unwind = element(&unwinds, level);
-
-		if (unwind && !__sync_lock_test_and_set(&unwind->busy, 1))
-			return unwind;
-	}
-	return NULL;
-}
-
-/* Takers run with preemption off, so the innermost is the one that began last. */
-static __always_inline struct unwind *unwind_under_way(void)
-{
-	struct unwind *inner = element(&unwinds, 1);
-
-	return inner && inner->busy ? inner : element(&unwinds, 0);
-}
-
-static __always_inline void unwind_end(struct unwind *unwind)
-{
-	(void)__sync_lock_test_and_set(&unwind->busy, 0);
-}
 
 /* `bytes` is what bpf_get_stack() has returned. */
 __noinline int take_kernel_frames(struct unwind *unwind, __s32 bytes)
@@ -102,13 +73,12 @@ __noinline int begin_user_frames(struct unwind *unwind)
 	/* The kernel's workers inside a process, as those of vhost, have no user registers. */
 	if (!unwind->saved.pc && !unwind->saved.sp)
 		return stop(unwind, UNWIND_WHOLE);
-	unwind->pc = unwind->saved.pc;
-	unwind->native = regs_are_native(&unwind->saved);
-	registers_of_entry(unwind->registers, &unwind->saved);
+	unwind->at.pc = unwind->saved.pc;
+	unwind->at.native = regs_are_native(&unwind->saved);
+	registers_of_entry(unwind->at.registers, &unwind->saved);
 	know_all_registers(unwind);
-	for (int i = 0; i < KNOWN_MAPPINGS; i++)
-		unwind->mappings[i].end = 0;
-	unwind->stage = STAGE_NATIVE;
+	unwind->at.first_sp = BPF_CORE_READ(task, mm, start_stack);
+	forget_mappings(unwind);
 	return 0;
 }
 
@@ -173,11 +143,36 @@ __noinline int charge_unwind(const struct unwind *unwind)
 	return 0;
 }
 
+/* A stack that is cut before it comes to an interpreter may be a script's all the same. */
+__noinline int end_native_frames(struct unwind *unwind)
+{
+	if (!unwind || going(unwind))
+		return 0;
+	take_dump(unwind);
+	if (limits.reads_user_memory && unwind->at.native)
+		unwind->runtime_stage = unwind->interpreter.stage ? unwind->interpreter.stage
+					: unwind->deep && unwind->record.outcome != UNWIND_WHOLE
+						? STAGE_PYTHON
+						: 0;
+	return 0;
+}
+
+/* With a stage that it could foresee, the kernel would patch its code at each change. */
+__noinline int next_stage(struct unwind *unwind)
+{
+	if (!unwind || going(unwind))
+		return STAGE_NATIVE;
+
+	__u32 stage = unwind->runtime_stage;
+
+	unwind->runtime_stage = 0;
+	return stage ? stage : STAGES;
+}
+
 /* Hands over to the next stage, or ends the stack. The kernel allows 33 tail calls in a row. */
 static __always_inline void go_on(void *ctx, void *stages, struct unwind *unwind)
 {
-	if (going(unwind))
-		bpf_tail_call(ctx, stages, unwind->stage);
+	bpf_tail_call(ctx, stages, next_stage(unwind));
 	stop(unwind, UNWIND_TOO_DEEP);
 	sum_stack(unwind, unwind->buffer);
 	charge_unwind(unwind);
@@ -214,7 +209,8 @@ static __always_inline void take_stack(void *ctx, void *stages, const struct con
 	unwind->bank = request->bank;
 	unwind->buffer = buffer;
 	unwind->deep = deep;
-	unwind->unsure = false;
+	unwind->at.unsure = false;
+	unwind->runtime_stage = 0;
 	begin_record(unwind, shared, request);
 	if (unwind_is_shed(request->taken_by, began)) {
 		stop(unwind, UNWIND_SHED);
@@ -238,25 +234,33 @@ static __always_inline bool set_is_gathered(const struct scope *scope)
 	return scope->settings->stack_sets >> limits.set & 1;
 }
 
-/* collect/stacks/takers.c finds a taker's stages, and their table, by these names. */
-#define STAGE(section, taker, kind)                          \
-	SEC(section) int taker##_##kind(void *ctx)           \
-	{                                                    \
-		struct unwind *unwind = unwind_under_way();  \
-		if (unwind) {                                \
-			unwind_##kind(unwind);               \
-			go_on(ctx, &taker##_stages, unwind); \
-		}                                            \
-		return 0;                                    \
-	}
+static __always_inline void native_stage(void *ctx, void *stages)
+{
+	struct unwind *unwind = unwind_under_way();
 
-/* A program whose `action` may use `ctx` and `stages`. */
-#define TAKER(section, name, action)            \
-	TAIL_CALL_SLOTS(name##_stages, STAGES); \
-	STAGE(section, name, native)            \
-	SEC(section) int name(__u64 *ctx)       \
-	{                                       \
-		void *stages = &name##_stages;  \
-		action;                         \
-		return 0;                       \
+	if (!unwind)
+		return;
+	if (going(unwind)) {
+		unwind_native(unwind);
+		end_native_frames(unwind);
+	}
+	go_on(ctx, stages, unwind);
+}
+
+/*
+ * A program whose `action` may use `ctx` and `stages`. collect/stacks/unwinder.c finds its native
+ * stage, and the table of its stages, by these names.
+ */
+#define TAKER(section, name, action)               \
+	TAIL_CALL_SLOTS(name##_stages, STAGES);    \
+	SEC(section) int name##_native(void *ctx)  \
+	{                                          \
+		native_stage(ctx, &name##_stages); \
+		return 0;                          \
+	}                                          \
+	SEC(section) int name(__u64 *ctx)          \
+	{                                          \
+		void *stages = &name##_stages;     \
+		action;                            \
+		return 0;                          \
 	}

@@ -16,7 +16,11 @@ enum {
 	RULE_INDIRECT, /* it is `extra` more than the word at base + offset */
 	RULE_PLT,      /* as RULE_PLAIN, and 8 more from byte `extra` of each stub */
 	RULE_CLONE,    /* as RULE_PLAIN in the parent, and the entry of the child */
+	/* As RULE_PLAIN, from where the goroutine at sp + `extra` has left its own stack. */
+	RULE_GOROUTINE,
 };
+
+#define CURRENT_GOROUTINE (-1) /* for that `extra`: the one that the thread is running */
 
 enum { KEPT_SAME, KEPT_LOST, KEPT_AT_CFA, KEPT_AT_REGISTER, KEPT_IN_REGISTER };
 

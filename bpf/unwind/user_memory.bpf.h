@@ -76,8 +76,9 @@ static __always_inline bool copy_user(void *to, __u32 size, __u64 address)
 	return mapped && !bpf_probe_read_kernel(to, size, (void *)mapped);
 }
 
-/* For loops, in which the verifier would go through each way out of copy_user() at each turn. */
-__noinline int copy_word(__u64 *word, __u64 address)
+/* Whether the current task has code at that address. If so, it is in search->found. */
+static __always_inline bool find_mapping(struct mapping_search *search, __u64 address, __u32 native)
 {
-	return word && copy_user(word, sizeof(*word), address);
+	search->only_lists = false;
+	return find_area(search, address, &search->area) && examine_area(search, native);
 }

@@ -48,6 +48,8 @@ static const struct flag listed[] = {
 	{ OPT_STACKS_OF, "stacks-of", "LIST", H, "those of cpu (default), wait and ipi senders" },
 	{ OPT_FOLDED, "folded", "FILE", O, "write the run's stacks for flamegraph.pl" },
 	{ OPT_PPROF, "pprof", "FILE", O, "write the run's stacks for go tool pprof" },
+	{ OPT_LINES, "lines", NULL, 0, "tell a stack's frames apart by their source lines" },
+	{ OPT_INTERPRETER, "interpreter", NULL, 0, "keep Python's own C functions in its stacks" },
 	{ OPT_SETTINGS },
 	{ OPT_RECORD, "record", "FILE", M | O,
 	  "also write everything to this new file, or FILE.zst" },

@@ -90,6 +90,8 @@ static bool *switch_of(struct options *o, int key)
 		['c'] = &listing->command_line,
 		[OPT_HIDE_KTHREADS] = &listing->hide_kthreads,
 		[OPT_REVERSE] = &listing->reverse,
+		[OPT_LINES] = &o->presentation.detail.lines,
+		[OPT_INTERPRETER] = &o->presentation.detail.plumbing,
 		[OPT_FORCE] = &o->live.force,
 		[OPT_WATCH_RINGS] = &o->live.watch_bpf_rings,
 		[OPT_VERBOSE] = &o->live.verbose,

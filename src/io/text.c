@@ -36,7 +36,10 @@ static void write_frame(struct sheet *sheet, const struct frame *exact, int view
 void text_write(FILE *out, const struct message *message, const struct header *header,
 		const struct presentation *presentation)
 {
-	struct sheet sheet = { .out = out, .header = header, .listing = &presentation->listing };
+	struct sheet sheet = { .out = out,
+			       .header = header,
+			       .listing = &presentation->listing,
+			       .detail = presentation->detail };
 
 	switch (message->type) {
 	case MSG_HEADER:

@@ -10,6 +10,7 @@ struct sheet {
 	FILE *out;
 	const struct header *header;
 	const struct listing *listing;
+	struct stack_detail detail;
 	struct arena arena; /* for one frame */
 };
 

@@ -82,13 +82,21 @@ struct line stack_report_share(const struct stack_counts *counts, struct weight 
 	return line;
 }
 
-static void cells_of_share(struct cells *out, const struct stack_counts *counts, struct weight part)
+void stack_report_cells(struct cells *out, const struct stack_counts *counts, struct weight part)
 {
 	cell_share(out, weight_percent(part, counts->all),
 		   counts->of == STACKS_OF_CPU &&
 			   weight_samples(part.count ? part : counts->all) < FEW_SAMPLES);
 	cell_percent(out, margin_of(counts, part));
 	cell_tone(out, TONE_FAINT);
+}
+
+const char *stack_report_mode(const struct function *function)
+{
+	return function_in_kernel(function)	? "kernel"
+	       : function->inlined		? "inlined"
+	       : function_is_scripted(function) ? runtime_names[function->kind - FUNCTION_JIT]
+						: "user";
 }
 
 static void function_row(const struct table *table, size_t index, struct cells *out)
@@ -98,13 +106,16 @@ static void function_row(const struct table *table, size_t index, struct cells *
 							  [RELATION_CALLEE] = "callee" };
 	const struct function_listing *listing = table->data;
 	const struct function_count *count = &listing->functions.v[index];
+	struct arena arena = { 0 };
 
 	cell_text(out, relations[count->relation]);
-	cells_of_share(out, listing->counts, count->total);
-	cells_of_share(out, listing->counts, count->own);
-	cell_text(out, function_in_kernel(count->function) ? "kernel" : "user");
+	stack_report_cells(out, listing->counts, count->total);
+	stack_report_cells(out, listing->counts, count->own);
+	cell_text(out, stack_report_mode(count->function));
 	cell_text(out, count->function->file);
-	cell_text(out, count->function->name);
+	cell_text(out, count->function->line ? function_label(count->function, &arena)
+					     : count->function->name);
+	arena_free(&arena);
 }
 
 uint64_t stack_report_identity(uint64_t function, int relation)
@@ -117,7 +128,7 @@ static uint64_t row_identity(const struct table *table, size_t index)
 	const struct function_count *row =
 		&((const struct function_listing *)table->data)->functions.v[index];
 
-	return stack_report_identity(function_identity(row->function), row->relation);
+	return stack_report_identity(function_key(row->function), row->relation);
 }
 
 struct table stack_report_functions(const struct function_listing *listing, bool relatives)
@@ -181,6 +192,7 @@ static void write_children(struct sheet *sheet, const struct stack_counts *count
 		write_branch(sheet, counts, child->weight, last->own, indent);
 		sheet_text(sheet, child->name);
 		fputs(child->kind == FLAME_KERNEL ? " [k]" : "", sheet->out);
+		fputs(child->function && child->function->inlined ? " [i]" : "", sheet->out);
 		if (last != child)
 			fprintf(sheet->out, ", %d deep", last->depth - child->depth + 1);
 		fputc('\n', sheet->out);
@@ -193,6 +205,13 @@ static void write_children(struct sheet *sheet, const struct stack_counts *count
 	write_branch(sheet, counts, rest, UNKNOWN, indent);
 	fprintf(sheet->out, "(%d more, each under %g%%)\n", node->children - nth,
 		100 * TREE_LEAST_SHARE);
+}
+
+static struct stacks in_detail(struct sheet *sheet, const struct stack_sets *sets, int of)
+{
+	struct stacks all = stacks_of_kind(sets, of);
+
+	return stacks_in_detail(&all, sheet->detail, &sheet->arena);
 }
 
 static void write_tree(struct sheet *sheet, const struct stacks *stacks)
@@ -234,13 +253,8 @@ void stack_report_summary(struct sheet *sheet, const struct summary *summary, si
 	if (!summary->stacks.known)
 		return;
 	write_counts(sheet, "  stacks: ", &summary->stacks);
-	if (summary->stacks.cut[CUT_NOT_READ] > summary->stacks.all.count / 10)
-		fputs("    Each file is read once, after a sample first meets it, so a longer run "
-		      "has more "
-		      "whole stacks.\n",
-		      sheet->out);
 	stack_sets_each(of, &summary->trees) {
-		struct stacks tree = stacks_of_kind(&summary->trees, of);
+		struct stacks tree = in_detail(sheet, &summary->trees, of);
 
 		if (of != summary->stacks.of)
 			write_counts(sheet, "  stacks: ", &tree.counts);
@@ -255,7 +269,7 @@ static void write_frame(struct sheet *sheet, const struct frame *frame)
 	if (stack_sets_first(&sets) == NONE)
 		sheet_line(sheet, "", "This frame has no stacks; they are recorded only with -g");
 	stack_sets_each(of, &sets) {
-		struct stacks stacks = stacks_of_kind(&sets, of);
+		struct stacks stacks = in_detail(sheet, &sets, of);
 
 		if (frame->source.name == SOURCE_NONE && of == STACKS_OF_CPU) {
 			sheet_line(sheet, "",

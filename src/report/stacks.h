@@ -23,7 +23,12 @@ struct function_listing {
 	function_count_list functions;
 };
 
-/* Of a row of the next table, from its function_identity(). */
+/* "inlined", "python" or "kernel"; and else "user". */
+const char *stack_report_mode(const struct function *function);
+/* The share and its margin. */
+void stack_report_cells(struct cells *out, const struct stack_counts *counts, struct weight part);
+
+/* Of a row of the next table, from its function_key(). */
 uint64_t stack_report_identity(uint64_t function, int relation);
 struct table stack_report_functions(const struct function_listing *listing, bool relatives);
 /* So many of a COMMAND's hottest functions, and how many of its stacks are whole. */

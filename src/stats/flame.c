@@ -41,7 +41,8 @@ struct stacks stacks_of_members(const struct stacks *stacks, const struct member
 
 /* One box of a stack. `id` tells it from its siblings. */
 struct flame_step {
-	const char *name, *file;
+	const char *name;
+	const struct function *function;
 	int kind;
 	uint64_t id;
 };
@@ -52,11 +53,11 @@ struct flame_builder {
 	const char *cuts[CUT_CAUSES];
 };
 
-static struct flame_step step_of(const char *name, const char *file, int kind)
+static struct flame_step step_of(const char *name, const struct function *function, int kind)
 {
-	return (struct flame_step){
-		name, file, kind, (text_hash(name) * 31 + text_hash(file)) * 31 + (uint64_t)kind
-	};
+	return (struct flame_step){ name, function, kind,
+				    (function ? function_key(function) : text_hash(name)) * 31 +
+					    (uint64_t)kind };
 }
 
 static struct flame_node *node_at(const struct map *nodes, int place)
@@ -84,7 +85,7 @@ static int add_below(struct map *nodes, int parent, const struct flame_step *ste
 	struct flame_node *node = map_get(nodes, &path);
 
 	if (!node->name)
-		*node = (struct flame_node){ step->name,      step->file,
+		*node = (struct flame_node){ step->name,      step->function,
 					     step->kind,      parent,
 					     above.depth + 1, .first_child = (int)nodes->count - 1,
 					     .path = path };
@@ -167,7 +168,7 @@ struct flame flame_build(const struct stacks *stacks, bool reversed, struct aren
 		const struct function *function = &stacks->functions.v[i];
 
 		builder.functions[i] =
-			step_of(function->name, function->file,
+			step_of(function_label(function, arena), function,
 				function_in_kernel(function) ? FLAME_KERNEL : FLAME_USER);
 	}
 	for (int cause = 0; cause < CUT_CAUSES; cause++)
@@ -216,7 +217,8 @@ struct weight stacks_matching(const struct stacks *stacks, const char *search)
 		cuts[cause] =
 			flame_matches(arena_printf(&arena, "[cut: %s]", cut_words[cause]), search);
 	for (size_t i = 0; i < stacks->functions.n; i++)
-		functions[i] = flame_matches(stacks->functions.v[i].name, search);
+		functions[i] =
+			flame_matches(function_label(&stacks->functions.v[i], &arena), search);
 	for (size_t i = 0; i < stacks->calls.n; i++) {
 		const struct stack_call *call = &stacks->calls.v[i];
 

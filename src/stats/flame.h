@@ -10,7 +10,8 @@
 enum { FLAME_ALL, FLAME_REST, FLAME_PROGRAM, FLAME_CUT, FLAME_USER, FLAME_KERNEL };
 
 struct flame_node {
-	const char *name, *file; /* only a function has a file */
+	const char *name;
+	const struct function *function; /* NULL for any other kind of box */
 	int kind;
 	int parent, depth;	   /* the first node is the root, whose parent is NONE */
 	int first_child, children; /* among the flame's `order` */

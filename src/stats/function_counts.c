@@ -9,12 +9,6 @@ struct counted_once {
 	const struct stack *last;
 };
 
-uint64_t function_identity(const struct function *function)
-{
-	return (text_hash(function->name) * 31 + text_hash(function->file)) * 2 +
-	       function_in_kernel(function);
-}
-
 static void count_once(struct counted_once *counter, const struct stack *row, bool is_innermost)
 {
 	if (counter->last != row)
@@ -73,19 +67,20 @@ function_count_list function_counts(const struct stacks *stacks, const char *sea
 
 	function_count_list list = gather(stacks, *counters, arena);
 
-	list_keep(count, &list, !*search || flame_matches(count->function->name, search));
+	list_keep(count, &list,
+		  !*search || flame_matches(function_label(count->function, arena), search));
 	list_sort(&list, by_total ? most_total_first : most_own_first);
 	return list;
 }
 
-function_count_list function_relatives(const struct stacks *stacks, uint64_t identity,
+function_count_list function_relatives(const struct stacks *stacks, uint64_t key,
 				       struct arena *arena)
 {
 	struct counted_once(*counters)[RELATIONS] = xcalloc(stacks->functions.n, sizeof(*counters));
 	int path[STACK_DEPTH_MAX], wanted = NONE;
 
 	for (size_t i = 0; i < stacks->functions.n; i++)
-		wanted = function_identity(&stacks->functions.v[i]) == identity ? (int)i : wanted;
+		wanted = function_key(&stacks->functions.v[i]) == key ? (int)i : wanted;
 	list_each(row, &stacks->rows) {
 		int depth = stacks_path(&stacks->calls, row->call, path);
 
@@ -107,5 +102,14 @@ function_count_list function_relatives(const struct stacks *stacks, uint64_t ide
 		if (count->relation == RELATION_CALLER)
 			count->own = (struct weight){ UNKNOWN };
 	list_sort(&list, most_total_first);
+	return list;
+}
+
+function_count_list function_lines(const struct stacks *stacks, uint64_t identity,
+				   struct arena *arena)
+{
+	function_count_list list = function_counts(stacks, "", true, arena);
+
+	list_keep(count, &list, function_identity(count->function) == identity);
 	return list;
 }

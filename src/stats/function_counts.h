@@ -13,10 +13,15 @@ struct function_count {
 
 typedef LIST(struct function_count) function_count_list;
 
-uint64_t function_identity(const struct function *function); /* the same in any sum */
 /* Those whose names match, or all for an empty search. The heaviest comes first. */
 function_count_list function_counts(const struct stacks *stacks, const char *search, bool by_total,
 				    struct arena *arena);
-/* One function's callers, itself, and its callees, each with the stacks in which the two meet. */
-function_count_list function_relatives(const struct stacks *stacks, uint64_t identity,
+/*
+ * The callers of the function with that function_key(), itself, and its callees, each with the
+ * stacks in which the two meet.
+ */
+function_count_list function_relatives(const struct stacks *stacks, uint64_t key,
 				       struct arena *arena);
+/* The lines of the function with that function_identity(). Line 0 has what is on no known one. */
+function_count_list function_lines(const struct stacks *stacks, uint64_t identity,
+				   struct arena *arena);

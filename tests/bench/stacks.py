@@ -94,7 +94,7 @@ def build_stacks():
     results = interleaved(measure, {
         "sampletop": ("sampletop --overwrite --folded folded", whole_of_ours),
         "perf": (PERF, whole_of_perf)}, max(1, ROUNDS // 2))
-    show("Whole stacks in a build of this project; the goal is 95", "%", part(results, "whole"))
+    show("Whole stacks in a build of this project; the goal is 99", "%", part(results, "whole"))
     show("The peak of memory during it; the goal is under 150", "MiB",
          {"sampletop": part(results, "memory")["sampletop"]})
 

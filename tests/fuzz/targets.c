@@ -9,10 +9,14 @@
 #include "base/file.h"
 #include "base/parse.h"
 #include "collect/ipis/audit.h"
+#include "collect/lines/locations.h"
+#include "collect/lines/locator.h"
 #include "collect/machine.h"
+#include "collect/runtimes/python_code.h"
 #include "collect/symbols/modules.h"
 #include "collect/symbols/perf_map.h"
 #include "collect/symbols/symbolizer.h"
+#include "collect/tables/flow.h"
 #include "collect/tasks/memory.h"
 #include "feed/narrow.h"
 #include "io/export/export.h"
@@ -319,10 +323,111 @@ static void elf(const char *data, size_t size)
 {
 	int fd = file_with(data, size);
 	struct symbol_table symbol_table = { 0 };
+	struct elf_file file;
 
+	instructions_prepare();
 	symbolizer_symbol_table(&symbol_table, fd, true, &fd, size % 2);
 	check_symbol_table(&symbol_table);
+	if (elf_file_open(&file, fd)) {
+		python_identify(&file);
+		elf_file_close(&file);
+	}
 	close(fd);
+}
+
+/* Each offset that is answered has frames of the list. */
+static void locations(const char *data, size_t size)
+{
+	struct locations read = { 0 };
+
+	for (uint64_t offset = 0; offset < 8192; offset += 16)
+		locations_get(&read, offset);
+	locations_read(&read, data, size);
+	for (uint64_t offset = 0; offset < 8192; offset += 16) {
+		const struct location *location = locations_get(&read, offset);
+
+		assert(location->count <= SOURCE_FRAMES_MAX &&
+		       location->first + location->count <= read.frames.n);
+	}
+	list_each(frame, &read.frames)
+		assert(!frame->source == !frame->line);
+	locations_free(&read);
+}
+
+static int lend_nothing(const char *path)
+{
+	return -1;
+}
+
+/* Of DWARF, or of Go's table. */
+static void lines(const char *data, size_t size)
+{
+	int fd = file_with(data, size);
+	struct locator locator;
+	uint64_t offsets[512];
+	char *answer;
+	FILE *out = xmemstream(&answer, &size);
+
+	for (size_t i = 0; i < COUNT_OF(offsets); i++)
+		offsets[i] = 16 * i;
+	if (locator_open(&locator, fd, NULL, 0, lend_nothing))
+		locator_answer(&locator, offsets, COUNT_OF(offsets), out);
+	locator_close(&locator);
+	fclose(out);
+	locations(answer, size);
+	free(answer);
+	close(fd);
+}
+
+static void instructions(const char *data, size_t size)
+{
+	struct bare_functions bare = { .first = size % 2 * 4096 };
+	uint64_t done = 4096;
+
+	instructions_prepare();
+	instructions_decode(&bare.code, (const uint8_t *)data, size, done);
+	*list_add(NULL, &bare.symbols) = done + size / 8 * 4;
+
+	range_list ranges = flow_rules(&bare);
+
+	list_each(range, &ranges) {
+		assert(range->address >= done && range->size);
+		done = range->address + range->size;
+	}
+	assert(done <= 4096 + size);
+	free(ranges.v);
+	free(bare.code.v);
+	free(bare.symbols.v);
+}
+
+/* The bytes are a name of each width, a file, and a table of lines in each format. */
+static void python_code(const char *data, size_t size)
+{
+	struct python_code_copy *copy = xcalloc(1, sizeof(*copy));
+	struct python_codes codes = { 0 };
+
+	size = MIN(size, PYTHON_LINES_MAX);
+	memcpy(copy->lines, data, copy->line_bytes = (uint16_t)size);
+	memcpy(copy->name.data, data, MIN(size, PYTHON_TEXT_MAX));
+	copy->name.bytes = (uint32_t)size;
+	copy->first_line = size % 2 ? INT32_MAX : 1;
+	for (uint16_t minor = 9; minor < 12; minor++) {
+		copy->head = (struct attachment){ sizeof(*copy), ATTACHED_PYTHON_CODE, minor };
+		copy->minor = minor;
+		copy->name.width = 1U << (minor - 9);
+		copy->file = copy->name;
+		python_codes_take(&codes, copy);
+		for (uint64_t at = 0; at < 64; at++) {
+			struct function function = python_codes_function(
+				&codes, (uint64_t)minor << PY_KEY_SHIFT | at * at);
+			char valid[6 * PYTHON_TEXT_MAX + 1];
+
+			assert(function.line >= 0 &&
+			       !strcmp(text_repair(valid, function.name), function.name));
+		}
+	}
+	python_codes_free(&codes);
+	free(copy);
 }
 
 static void perf_map(const char *data, size_t size)
@@ -330,7 +435,7 @@ static void perf_map(const char *data, size_t size)
 	int fd = file_with(data, size);
 	struct symbol_table symbol_table = { 0 };
 
-	perf_map_read(&symbol_table, fd);
+	perf_map_read(&symbol_table, fd, &fd, size % 2);
 	check_symbol_table(&symbol_table);
 	close(fd);
 }
@@ -360,6 +465,10 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "value", value },
 	{ "proc", proc },
 	{ "elf", elf },
+	{ "lines", lines },
+	{ "locations", locations },
+	{ "instructions", instructions },
+	{ "python-code", python_code },
 	{ "perf-map", perf_map },
 	{ "symbol-table", symbol_table },
 	{ "theme", theme },

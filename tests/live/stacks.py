@@ -1,8 +1,12 @@
 """Stacks out of frames, and small programs to take them of."""
 import collections
+import re
+import shutil
 import subprocess
 
-from frames import BUSY, count, ipi_list, samples
+from debian import from_conda
+from frames import BUSY, count, five_sigma, ipi_list, samples
+from machines import absent
 
 Stack = collections.namedtuple("Stack", "comm pid tid cpu cut user kernel count ns")
 
@@ -15,14 +19,15 @@ SPINNER = """
 
 
 def stacks(frames, **fields):
-    """With the names of their frames, the outermost first."""
+    """With the names of the frames that are not inlined, the outermost first."""
     found = []
     for section in (frame["stacks"] for frame in frames if frame["stacks"]):
         for row in section["rows"]:
             path, call = [], row["call"]
             while call is not None:
                 call, function = section["calls"][call]
-                path.insert(0, section["functions"][function])
+                if not section["functions"][function].get("inlined"):
+                    path.insert(0, section["functions"][function])
             user, kernel = (tuple(f["name"] for f in path if f["kernel"] == side)
                             for side in (False, True))
             assert user + kernel == tuple(f["name"] for f in path)
@@ -95,3 +100,45 @@ def until_read(*names):
 def settled(frames):
     """Those in which no file was still being read."""
     return [frame for frame in frames if not frame["stacks"]["cut"]["not_read"]]
+
+
+def conda(name, *specs):
+    if not shutil.which("micromamba"):
+        absent("micromamba, which fetches conda-forge's packages, is not installed")
+    return from_conda(name, *specs)
+
+
+class Folded(collections.Counter):
+    """The counts of an export's stacks, without their kernel frames."""
+
+    def __init__(self, text):
+        super().__init__()
+        for stack, number in re.findall(r"^([^{\s].*;.*) (\d+)$", text, re.M):
+            self[re.sub(r"(;[^;]*_\[k\])+$", "", stack)] += int(number)
+
+    def having(self, pattern):
+        return sum(number for stack, number in self.items() if re.search(pattern, stack))
+
+    def check_all(self, leaf, route):
+        """Every stack that has `leaf` has come by `route`, and there are some."""
+        found = [stack for stack in self if re.search(leaf, stack)]
+        assert found, self.most_common(5)
+        strays = [stack for stack in found if not re.search(route, stack)]
+        assert not strays, "\n".join(strays[:5])
+
+    def check_shares(self, seconds):
+        """By patterns, against the seconds that the program has measured for each."""
+        counts = {pattern: self.having(pattern) for pattern in seconds}
+        number = sum(counts.values())
+        assert all(counts.values()), (counts, self.most_common(5))
+        for pattern, found in counts.items():
+            truth = seconds[pattern] / sum(seconds.values())
+            assert 100 * abs(found / number - truth) <= five_sigma(truth, number), (counts, seconds)
+
+
+def profile(machine, command, folder=None, options=""):
+    """What a command has printed, and its stacks."""
+    result = machine.run(f"sampletop -q -F {machine.hz} --overwrite --folded folded --summary sum "
+                         f"{options} -- {command} && cat folded", *([folder] if folder else []))
+    assert result.status == 0, result.err
+    return result, Folded(result.out)

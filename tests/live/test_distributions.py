@@ -6,9 +6,10 @@ import subprocess
 
 import pytest
 
-from debian import CACHE, bootstrapped
+from debian import bootstrapped
 from frames import check_sums, samples, tasks
-from machines import BUILD, VERSION, Host, absent
+from machines import BUILD, VERSION, Host
+from stacks import conda
 
 pytestmark = pytest.mark.packages
 
@@ -52,14 +53,10 @@ END
 
 def test_it_compiles_and_links_against_the_c_library_of_rhel_9(tarball, tmp_path):
     """That is glibc 2.34, with the headers of Linux 5.14. The other libraries are Debian's."""
-    if not shutil.which("micromamba"):
-        absent("micromamba, which fetches conda-forge's sysroot, is not installed")
     name = {"amd64": "64", "arm64": "aarch64"}[Host.arch]
-    prefix, machine = CACHE / "glibc-2.34", os.uname().machine
-    sysroot = prefix / f"{machine}-conda-linux-gnu/sysroot"
-    if not sysroot.exists():
-        subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "--override-channels", "-c",
-                        "conda-forge", f"sysroot_linux-{name}=2.34"], check=True)
+    machine = os.uname().machine
+    sysroot = conda("glibc-2.34", f"sysroot_linux-{name}=2.34") / (
+        f"{machine}-conda-linux-gnu/sysroot")
     result = Host().run(f"""
         set -e; tar xf {tarball} --strip-components 1
         old="{sysroot}/usr/lib64"

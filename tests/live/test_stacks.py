@@ -103,10 +103,10 @@ def test_samples_of_cycles_stand_for_their_time_across_a_change_of_rate(guest):
         assert abs(sum(stack.ns for stack in some) - 1e9 * truth["cpu_seconds"]) < spread
 
 
-def of_one_program(machine, command, *names, folder=None, options=""):
+def of_one_program(machine, command, *names, folder=None, hidden=""):
     """The frames in which its files had been read."""
-    result = machine.run(f"""{command} >/dev/null & pid=$!
-        start -g -F {machine.hz} -d 0.3 -p $pid {options}; {until_read(*names)} stop; kill $pid""",
+    result = machine.run(f"""{command} >/dev/null & pid=$!; export SAMPLETOP_HIDE_HOOKS={hidden}
+        start -g -F {machine.hz} -d 0.3 -p $pid; {until_read(*names)} stop; kill $pid""",
                          *([folder] if folder else []))
     check_stack_sums(result.frames, lambda task: True)
     return settled(result.frames)
@@ -146,13 +146,15 @@ def test_frame_pointers_lead_through_a_jit_which_its_map_names(machine):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("options, cut", [
-    ("-static", None), ("-no-pie", None),
-    ("-fno-asynchronous-unwind-tables -fno-omit-frame-pointer -O0", None),
-    ("-fno-asynchronous-unwind-tables -fomit-frame-pointer", "no_table")])
-def test_programs_of_every_build(host, tmp_path, options, cut):
+@pytest.mark.parametrize("options, hidden, cut", [
+    ("-static", "", None), ("-no-pie", "", None),
+    ("-fno-asynchronous-unwind-tables -fomit-frame-pointer", "", None),
+    ("-fno-asynchronous-unwind-tables -fno-omit-frame-pointer -O0", "decoder", None),
+    ("-fno-asynchronous-unwind-tables -fomit-frame-pointer", "decoder", "no_table")])
+def test_programs_of_every_build(host, tmp_path, options, hidden, cut):
     compile_c(tmp_path / "spinner", SPINNER, *options.split())
-    found, user = heaviest(stacks(of_one_program(host, "./spinner", "leaf", folder=tmp_path)))
+    found, user = heaviest(stacks(of_one_program(host, "./spinner", "leaf", folder=tmp_path,
+                                                 hidden=hidden)))
     assert (found, user[-3:]) == (cut, ("leaf",) if cut else ("main", "middle", "leaf"))
     assert cut or user[0] == "_start"
 
@@ -166,8 +168,8 @@ def test_a_frame_pointer_that_would_pass_over_a_caller_is_not_followed(host, tmp
         __attribute__((noipa)) void keeper(void) { bare(); __asm__(""); }
         int main(void) { keeper(); return 1; }""", "-fno-omit-frame-pointer", "-xnone",
               tmp_path / "bare.o")
-    assert heaviest(stacks(of_one_program(host, "./mixed", "bare", folder=tmp_path))) == (
-        "no_table", ("bare",))
+    assert heaviest(stacks(of_one_program(host, "./mixed", "bare", folder=tmp_path,
+                                          hidden="decoder"))) == ("no_table", ("bare",))
 
 
 FRAMELESS = """static volatile int sink;
@@ -185,7 +187,7 @@ def test_a_stack_with_a_function_that_keeps_no_frame_is_whole_only_with_its_call
     compile_c(tmp_path / "bare", FRAMELESS, f"-DCALL={call}", f"-DTHROUGH={through}",
               "-fno-asynchronous-unwind-tables", "-fno-omit-frame-pointer",
               "-momit-leaf-frame-pointer", *["-s"] * stripped)
-    found = stacks(of_one_program(host, "./bare", folder=tmp_path), comm="bare")
+    found = stacks(of_one_program(host, "./bare", folder=tmp_path, hidden="decoder"), comm="bare")
     whole = [stack for stack in found if not stack.cut]
     # From _start, two frames of the C library lead to main.
     depths = {len(stack.user) for stack in whole}
@@ -397,9 +399,12 @@ def test_the_stacks_of_python_agree_with_those_of_perf(host, tmp_path):
     exported = set(re.findall(r" T (_?Py\w+)", subprocess.check_output(
         ["nm", "-D", "/usr/bin/python3"], text=True)))
     ours, theirs = collections.Counter(), collections.Counter()
+    scripted = {function["name"] for frame in result.frames
+                for function in frame["stacks"]["functions"] if "runtime" in function}
     for stack in stacks(settled(result.frames)):
         assert not stack.cut
-        ours[tuple(name if name in exported else "" for name in stack.user)] += stack.count
+        ours[tuple(name if name in exported else "" for name in stack.user
+                   if name not in scripted)] += stack.count
     for sample in (tmp_path / "theirs").read_text().split("\n\n"):
         user = [name for name, file in re.findall(r"^\s+\w+ (.*) \((.*)\)$", sample, re.M)[::-1]
                 if "kernel" not in file]

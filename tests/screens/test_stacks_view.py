@@ -1,5 +1,7 @@
 """The Stacks view: on a recording whose every figure is known, and live."""
+import pathlib
 import re
+import tempfile
 
 import pytest
 
@@ -146,3 +148,44 @@ def test_the_key_for_stacks_opens_the_kind_of_its_view(tmp_path, load):
         terminal.expect(rf"two-naps \({naps.pid}\) .* of waiting in[\s\S]*nap_thrice",
                         *["Down"] * above.count("\n"), "S", "Z")
         terminal.quit()
+
+
+def scripted(folder, source):
+    """main calls grind from line 7, through the interpreter, and grind runs on lines 2 and 3."""
+    section = stack_section(("python3", None, ["main", "eval", "grind2"], 100),
+                            ("python3", None, ["main", "eval", "grind3"], 250),
+                            ("python3", None, ["main", "eval", "grind3", "malloc"], 50))
+    main, loop, *grinds, _ = section["functions"]
+    loop["plumbing"] = True
+    for function, line in zip((main, *grinds), (7, 2, 3)):
+        function.update(name=function["name"].rstrip("23"), file="app.py", runtime="python",
+                        source=str(source), line=line)
+    write(folder / "file", header(), frame(0, stacks=section))
+
+
+def test_keys_show_a_functions_source_its_lines_and_the_interpreter(tmp_path):
+    (tmp_path / "app.py").write_bytes(
+        b"def grind():\r\n\tfirst()\r\n\tsecond('\033[2J')\r\n\r\nend")
+    scripted(tmp_path, tmp_path / "app.py")
+    with Terminal(tmp_path, "sampletop --replay file --view stacks") as terminal:
+        terminal.expect(r"^.main \(app.py\).*\n.grind \(app.py\)"
+                        r"[\s\S]*^ grind \(app.py\)  python  100%")
+        terminal.expect(r"^ +1 def grind\(\):\n +25.0 +4.2 +25.0 +4.2 +2     first\(\)\n"
+                        r" +75.0 +4.2 +62.5 +4.7 +3     second\('\?\[2J'\) *\n +4\n +5 end$", "l")
+        terminal.expect(r"^.grind \(app.py:3\).*grind \(app.py:2\)", "Escape", "#")
+        terminal.expect(r"^.main \(app.py:7\).*\n.eval.*\n.grind", "i")
+
+
+@pytest.mark.parametrize("make, why", [
+    (":", "it is not on this machine"), ("mkfifo app.py", "it is no plain file"),
+    ("echo secret >app.py; chmod 440 app.py", "you may not read it")],
+    ids=["absent", "FIFO", "root's"])
+def test_a_source_that_the_user_cannot_read_goes_by_its_numbers(host, make, why):
+    with tempfile.TemporaryDirectory() as name:
+        (folder := pathlib.Path(name)).chmod(0o755)
+        host.run(make, folder)
+        scripted(folder, folder / "app.py")
+        with Terminal(folder, "setpriv --groups 0 env SUDO_UID=65534 SUDO_GID=65534 sampletop "
+                              "--replay file --view stacks") as terminal:
+            terminal.expect("grind")
+            terminal.expect(rf"by number, as {why}\n.*\n +25.0 .* 2\n +75.0 .* 3 *$", "l")

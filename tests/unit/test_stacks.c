@@ -204,8 +204,9 @@ TEST(both_flame_graphs_and_both_tables_agree_on_every_function)
 		uint64_t own = 0;
 
 		list_each(node, &up.nodes)
-			own += node->file && !strcmp(node->name, count->function->name) ? node->own
-											: 0;
+			own += node->function && !strcmp(node->name, count->function->name)
+				       ? node->own
+				       : 0;
 		assert_int_equal(own, count->own.ns);
 		/* The names of the cuts have the other letters in them. */
 		if (*count->function->name == 'j')

@@ -78,6 +78,15 @@ TEST(damaged_elf_files_do_no_harm)
 	free(original);
 }
 
+static const struct unwind_rule *rule_at(const struct symbol_table *symbol_table, uint64_t offset)
+{
+	const struct unwind_row *row = &symbol_table->rows.v[symbol_table->rows.n - 1];
+
+	while (row->offset > offset)
+		row--;
+	return &symbol_table->rules.v[row->rule];
+}
+
 TEST(a_program_with_no_section_headers_has_the_same_rules)
 {
 	char *program = xcalloc(PROGRAM_MAX, 1);
@@ -90,10 +99,15 @@ TEST(a_program_with_no_section_headers_has_the_same_rules)
 	struct symbol_table bare = symbol_table_of_copy(program, size, NULL, 0);
 
 	/* Only the stubs of the PLT are found by their sections. */
-	assert_in_range(bare.rows.n, whole.rows.n - 8, whole.rows.n);
-	assert_memory_equal(&bare.rules.v[bare.rows.v[bare.rows.n - 2].rule],
-			    &whole.rules.v[whole.rows.v[whole.rows.n - 2].rule],
-			    sizeof(struct unwind_rule));
+	assert_true(bare.functions.n > 100);
+	list_each(function, &bare.functions) {
+		const struct unwind_rule *rule =
+			rule_at(&whole, function->start + function->size / 2);
+
+		if (!rule->extra)
+			assert_memory_equal(rule_at(&bare, function->start + function->size / 2),
+					    rule, sizeof(*rule));
+	}
 	symbol_table_free(&whole);
 	symbol_table_free(&bare);
 	free(program);
@@ -109,7 +123,7 @@ TEST(the_later_line_of_a_perf_map_wins_and_bad_lines_are_passed_over)
 	int fd = file_of(map, sizeof(map) - 1);
 	struct symbol_table symbol_table = { 0 };
 
-	perf_map_read(&symbol_table, fd);
+	perf_map_read(&symbol_table, fd, NULL, 0);
 	assert_int_equal(symbol_table.functions.n, 2);
 	assert_string_equal(name_at(&symbol_table, 0x1000), "");
 	assert_string_equal(name_at(&symbol_table, 0x117f), "new name with spaces");

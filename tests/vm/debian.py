@@ -97,6 +97,16 @@ def unpacked(name: str, arch: str, packages: list[str], wanted: str = ".",
     return tree
 
 
+def from_conda(name: str, *specs: str) -> pathlib.Path:
+    """conda-forge's packages, for the versions that Debian lacks. It takes micromamba."""
+    prefix = CACHE / name
+    with locked("conda"):
+        if not (prefix / "conda-meta/history").exists():
+            quietly(["micromamba", "create", "-qy", "-p", str(prefix), "--override-channels", "-c",
+                     "conda-forge", *specs])
+    return prefix
+
+
 def bootstrapped(release: str, arch: str) -> pathlib.Path:
     """A small system of that release, to be entered with chroot. It takes root."""
     tree = CACHE / f"{release}-{arch}"

@@ -52,7 +52,7 @@ KERNELS = {
 
 SYSROOT = ["libbpf-dev", "libelf-dev", "libncurses-dev", "libjson-c-dev", "libinih-dev",
            "libdw-dev", "libiberty-dev", "libbz2-dev", "libc6-dev", "libgcc-12-dev",
-           "libzstd-dev", "libpfm4-dev", "busybox-static"]
+           "libzstd-dev", "libpfm4-dev", "libcapstone-dev", "busybox-static"]
 
 
 def arch_of(kernel: str) -> str:
@@ -154,6 +154,9 @@ def prepare(kernel: str, root: pathlib.Path) -> pathlib.Path:
                         built / "tests/workloads/load"):
             shutil.copy(program, root / "bin")
             copy_libraries(program, sysroot, root)
+    if arch == "amd64":  # which the symbolizer loads by itself
+        shutil.copy(decoder := next(sysroot.glob("usr/lib/*/libcapstone.so.*")), root / "lib")
+        copy_libraries(decoder, sysroot, root)
     shutil.copy(next(sysroot.glob("**/bin/busybox")), root / "bin")
     shutil.copy(TOP / "tests/vm/init", root)
     modules = list(tree.rglob("*.ko*"))
@@ -162,6 +165,15 @@ def prepare(kernel: str, root: pathlib.Path) -> pathlib.Path:
         (root / "modules" / listing).write_text(" ".join(copy_modules(names, modules, root)))
     (root / "etc/passwd").write_text("root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n")
     return pathlib.Path(os.environ.get("SAMPLETOP_KERNEL") or next(tree.glob("**/vmlinuz*")))
+
+
+def add_python(arch: str, root: pathlib.Path) -> None:
+    """Debian's own, which is stripped, with the few modules that it needs to start."""
+    tree = unpacked(f"python-{arch}", arch, ["python3-minimal"], r"lib|zlib|python3")
+    program = next(tree.glob("usr/bin/python3.*[0-9]"))
+    shutil.copy(program, root / "bin/python3")
+    copy_libraries(program, tree, root)
+    shutil.copytree(tree / "usr/lib" / program.name, root / "usr/lib" / program.name, symlinks=True)
 
 
 def add_systemd(arch: str, root: pathlib.Path) -> None:

@@ -11,6 +11,7 @@
 #define SWEEP_NS (2 * NS_PER_SEC)
 #define UNUSED_SECONDS 120
 #define UNUSED_SECONDS_IF_CROWDED 3
+#define UNUSED_SECONDS_IF_LISTED 10
 #define SYMBOL_TABLES_BYTES_MAX (384 << 20) /* from a quarter of it on, unused files go sooner */
 #define MAP_PAUSE_NS (200 * NS_PER_MS)
 #define PAUSE_FACTOR 20	  /* a file is not read again for so many times the CPU that it took */
@@ -19,21 +20,30 @@
 
 void files_open(struct code_files *files, struct unwinder *unwinder)
 {
-	*files = (struct code_files){ .unwinder = unwinder,
-				      .symbol_loader =
-					      symbol_loader_new(unwinder_identifier(unwinder)),
-				      .page_taken = xcalloc(unwinder->pages, sizeof(bool)) };
+	*files = (struct code_files){
+		.unwinder = unwinder,
+		.symbol_loader = symbol_loader_new(unwinder_identifier(unwinder), false),
+		.lines.loader = symbol_loader_new(unwinder_identifier(unwinder), true),
+		.page_taken = xcalloc(unwinder->pages, sizeof(bool))
+	};
 	unwinder->control->clock = (uint32_t)(clock_now() / NS_PER_SEC);
+}
+
+static void free_file(struct code_file *file)
+{
+	if (!file)
+		return;
+	symbol_table_free(&file->symbol_table);
+	file_lines_free(&file->lines);
+	free(file);
 }
 
 void files_close(struct code_files *files)
 {
 	symbol_loader_free(files->symbol_loader);
-	for (size_t slot = 0; slot < FILE_SLOTS; slot++) {
-		if (files->slots[slot])
-			symbol_table_free(&files->slots[slot]->symbol_table);
-		free(files->slots[slot]);
-	}
+	for (size_t slot = 0; slot < FILE_SLOTS; slot++)
+		free_file(files->slots[slot]);
+	line_service_close(&files->lines);
 	free(files->page_taken);
 	memset(files, 0, sizeof(*files));
 }
@@ -59,7 +69,7 @@ static void ask_for(struct code_files *files, uint32_t slot)
 	files->reading++;
 }
 
-static void adopt(struct code_files *files, uint32_t slot)
+static void adopt(struct code_files *files, uint32_t slot, bool is_listed)
 {
 	const struct file_event *file_event = &files->unwinder->files[slot].file_event;
 	struct code_file *file = files->slots[slot];
@@ -72,8 +82,12 @@ static void adopt(struct code_files *files, uint32_t slot)
 			 file->kind == CODE_JIT	   ? "[jit]"
 			 : file->kind == CODE_VDSO ? "[vdso]"
 						   : file_event->names);
-		files->count++;
+		file->is_listed = true;
 	}
+	if (is_listed)
+		return;
+	files->count += file->is_listed;
+	file->is_listed = false;
 	if (file->kind == CODE_JIT)
 		tell_kernel(files, slot, (union file_table){ .state = FILE_READ });
 	ask_for(files, slot);
@@ -201,6 +215,47 @@ static bool keep_symbol_table(struct code_files *files, struct code_file *file,
 	return true;
 }
 
+/* Its own lines are not read, as its functions are mostly hidden. */
+static void take_python(struct code_files *files, const struct errand *errand)
+{
+	struct interpreter_file *told = &files->unwinder->files[errand->slot].interpreter;
+	struct interpreter_file found = errand->python.file;
+	struct code_file *file = files->slots[errand->slot];
+	int code = found.stage ? unwinder_add_python(files->unwinder) : 0;
+
+	if (!found.stage)
+		files->note = text_sentence("%.100s is Python %s, which sampletop cannot read, so "
+					    "its stacks have only C "
+					    "functions; it knows the releases from 3.9 to 3.15",
+					    file->name, errand->python.version);
+	if (code)
+		files->note = text_sentence(
+			"Python's stacks have only C functions, as the kernel has "
+			"refused the program that reads them (%s); --verbose says why",
+			strerror(code));
+	if (!found.stage || code)
+		return;
+	found.stage = 0;
+	*told = found;
+	__atomic_store_n(&told->stage, STAGE_PYTHON, __ATOMIC_SEQ_CST);
+	file->is_interpreter = true;
+}
+
+static void take_lines(struct code_files *files, const struct errand *errand)
+{
+	struct code_file *file = files->slots[errand->slot];
+
+	if (file->symbol_table.lacks_decoder)
+		files->note = text_sentence("code that has no unwind table is followed by frame "
+					    "pointers alone; install the package libcapstone4");
+	if (!file->symbol_table.has_lines || file->is_interpreter)
+		return;
+	file->lines = (struct file_lines){ true, errand->identity };
+	line_service_add(&files->lines,
+			 (struct lined_file){ errand->slot, &file->lines,
+					      &files->unwinder->files[errand->slot].file_event });
+}
+
 static void take_errand(struct code_files *files, struct errand *errand)
 {
 	struct code_file *file = files->slots[errand->slot];
@@ -215,6 +270,7 @@ static void take_errand(struct code_files *files, struct errand *errand)
 		file->read_at = errand->began_ns;
 		file->next_read = clock_now() + MAX(MAP_PAUSE_NS, PAUSE_FACTOR * errand->spent_ns);
 	} else if (kept) {
+		take_lines(files, errand);
 		place_table(files, errand->slot);
 	} else if (!read &&
 		   ++file->misses < (errand->result == ERRAND_FAILED ? FAILURES_MAX : MISSES_MAX)) {
@@ -226,14 +282,15 @@ static void take_errand(struct code_files *files, struct errand *errand)
 	}
 }
 
-static bool is_newly_event(const struct code_files *files, uint32_t slot)
+/* Its state, if it is the collector's turn; else FILE_UNSEEN. */
+static uint64_t new_state_of(const struct code_files *files, uint32_t slot)
 {
 	const struct code_file *file = files->slots[slot];
 
-	return files->unwinder->file_tags[slot / SLOT_WAYS].tag[slot % SLOT_WAYS] &&
-	       !(file && (file->reading || file->wants_room || file->retired)) &&
-	       __atomic_load_n(&files->unwinder->files[slot].table.word, __ATOMIC_SEQ_CST) ==
-		       FILE_SEEN;
+	if (!files->unwinder->file_tags[slot / SLOT_WAYS].tag[slot % SLOT_WAYS] ||
+	    (file && (file->reading || file->wants_room || file->retired)))
+		return FILE_UNSEEN;
+	return __atomic_load_n(&files->unwinder->files[slot].table.word, __ATOMIC_SEQ_CST);
 }
 
 void files_step(struct code_files *files)
@@ -246,27 +303,64 @@ void files_step(struct code_files *files)
 	if (control->clock != second) /* every CPU reads it at each sample */
 		control->clock = second;
 	for (uint32_t slot = 0; file_events != files->file_events && slot < FILE_SLOTS; slot++) {
-		if (is_newly_event(files, slot)) {
-			adopt(files, slot);
+		uint64_t state = new_state_of(files, slot);
+
+		if (state == FILE_SEEN || state == FILE_LISTED)
+			adopt(files, slot, state == FILE_LISTED);
+		if (state == FILE_SEEN)
 			files->last_file_event = clock_now();
-		}
 	}
 	files->file_events = file_events;
 	while (files->reading && symbol_loader_take(files->symbol_loader, &errand))
-		take_errand(files, &errand);
+		if (errand.result == ERRAND_IS_PYTHON)
+			take_python(files, &errand);
+		else
+			take_errand(files, &errand);
+	line_service_step(&files->lines, files->is_urgent);
+	files->spent_ns += files->lines.spent_ns;
+	if (files->lines.note.text[0])
+		files->note = files->lines.note;
+	files->lines.spent_ns = 0;
+	files->lines.note.text[0] = 0;
 }
 
-bool files_are_named(struct code_files *files, uint32_t slot, uint64_t when, bool urgent)
+bool files_are_reading(struct code_files *files, uint32_t slot)
 {
 	const struct code_file *file = files->slots[slot];
+	__u64 *word = &files->unwinder->files[slot].table.word, state = FILE_LISTED;
 
+	if (file && file->retired)
+		return false;
+	if (file && !file->reading &&
+	    __atomic_compare_exchange_n(word, &state, FILE_SEEN, false, __ATOMIC_SEQ_CST,
+					__ATOMIC_SEQ_CST))
+		adopt(files, slot, false);
+	state = __atomic_load_n(word, __ATOMIC_SEQ_CST);
+	return state != FILE_UNSEEN && state < FILE_READ;
+}
+
+enum naming files_naming(struct code_files *files, uint64_t frame, uint64_t when)
+{
+	uint32_t slot = frame_slot(frame);
+	struct code_file *file = files->slots[slot];
+	const struct source_frame *frames;
+	int count;
+
+	if (files_are_reading(files, slot))
+		return NAMING_SOON;
 	if (!file || file->retired)
-		return true;
+		return NAMING_FINAL;
 	if (file->kind != CODE_JIT)
-		return !file->reading;
-	if (file->read_at < when && !file->reading && (urgent || clock_now() >= file->next_read))
+		return file_lines_find(&file->lines, frame_offset(frame), &frames, &count)
+			       ? NAMING_FINAL
+			       : NAMING_SOON;
+	if (file->read_at < when && !file->reading &&
+	    (files->is_urgent || clock_now() >= file->next_read))
 		ask_for(files, slot);
-	return file->read_at >= when;
+	if (file->read_at < when)
+		return NAMING_SOON;
+	return symbol_table_find(&file->symbol_table, frame_offset(frame)) ? NAMING_FINAL
+									   : NAMING_MAYBE;
 }
 
 void files_retire_unused(struct code_files *files)
@@ -286,11 +380,14 @@ void files_retire_unused(struct code_files *files)
 	for (uint32_t slot = 0; slot < FILE_SLOTS; slot++) {
 		struct code_file *file = files->slots[slot];
 
-		if (!file || file->reading ||
+		if (!file || file->reading || file->lines.is_asking ||
 		    (now < file->expires &&
-		     unwinder->files[slot].used + patience > unwinder->control->clock))
+		     unwinder->files[slot].used +
+				     (file->is_listed ? UNUSED_SECONDS_IF_LISTED : patience) >
+			     unwinder->control->clock))
 			continue;
-		file->retired = true;
+		file->retired = files->retiring = true;
+		line_service_remove(&files->lines, slot);
 		__atomic_store_n(&unwinder->file_tags[slot / SLOT_WAYS].tag[slot % SLOT_WAYS],
 				 RETIRED_TAG, __ATOMIC_SEQ_CST);
 	}
@@ -302,9 +399,9 @@ static void release(struct code_files *files, uint32_t slot)
 
 	memset(files->page_taken + file->first_page, false, file->pages);
 	files->symbol_table_bytes -= symbol_table_bytes(&file->symbol_table);
-	files->count--;
-	symbol_table_free(&file->symbol_table);
-	free(file);
+	files->count -= !file->is_listed;
+	free_file(file);
+	files->unwinder->files[slot].interpreter.stage = 0;
 	files->slots[slot] = NULL;
 	tell_kernel(files, slot, (union file_table){ .state = FILE_UNSEEN });
 	__atomic_store_n(&files->unwinder->file_tags[slot / SLOT_WAYS].tag[slot % SLOT_WAYS], 0,
@@ -319,5 +416,5 @@ void files_release_retired(struct code_files *files)
 	for (uint32_t slot = 0; files->crowded && slot < FILE_SLOTS; slot++)
 		if (files->slots[slot] && files->slots[slot]->wants_room)
 			place_table(files, slot);
-	files->crowded = false;
+	files->crowded = files->retiring = false;
 }

@@ -1,12 +1,9 @@
 #include "collect/stacks/naming.h"
 
 #include <assert.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 
-#include "base/clock.h"
-#include "collect/symbols/demangle.h"
-#include "collect/symbols/kernel_symbols.h"
+#include "collect/runtimes/interleave.h"
 
 static_assert(SAME(UNWIND_NOT_READ, CUT_NOT_READ) && SAME(UNWIND_NO_TABLE, CUT_NO_TABLE) &&
 		      SAME(UNWIND_TOO_DEEP, CUT_TOO_DEEP) &&
@@ -15,102 +12,40 @@ static_assert(SAME(UNWIND_NOT_READ, CUT_NOT_READ) && SAME(UNWIND_NO_TABLE, CUT_N
 		      SAME(UNWIND_SHED, CUT_SHED) && SAME(UNWIND_WHOLE, CUT_CAUSES),
 	      "causes");
 static_assert(FILE_SLOTS == 1 << (64 - FRAME_OFFSET_BITS), "any frame's slot is one");
+static_assert(FRAMES_MAX <= STACK_DEPTH_MAX, "only inlined functions can make a stack too deep");
 
-/* Modules and BPF programs come and go, and others take their addresses. */
-#define KERNEL_NAMES_NS (10 * NS_PER_SEC)
+#define PENDING_MAX 200000
 
-struct kernel_frame {
-	struct function function;
-	bool entry;   /* of an interrupt: the next frame is the code that it stopped */
-	bool tracing; /* it only runs a BPF program */
-	bool inner;   /* it is known to be no border with user mode, so it has a caller here */
+/* What a word of a record is taken for. */
+enum { AS_KERNEL, AS_NATIVE, AS_PLUMBING, AS_SCRIPT };
+
+/* Some of the namer's `functions`, the innermost first. */
+struct function_run {
+	size_t first, count;
 };
 
-static const char *const entries[] = { "asm_sysvec_*",
-				       "asm_common_interrupt",
-				       "asm_fred_entrypoint_*",
-				       "asm_exc_*",
-				       "*xen_hypervisor_callback",
-				       "el1h_64_*q",
-				       "el1h_64_sync",
-				       NULL };
-static const char *const tracing[] = { "bpf_prog_*",	   "bpf_trace_run*",
-				       "__bpf_trace_*",	   "__traceiter_*",
-				       "bpf_trampoline_*", "*bpf_get_stack*",
-				       "*perf_callchain*", NULL };
-/* Where a task comes into the kernel, and the code by which it leaves, which only NMIs sample. */
-static const char *const borders[] = { "entry_*",
-				       "asm_*",
-				       "ret_from_fork*",
-				       "*xen_hypervisor_callback",
-				       "el0t_*",
-				       "ret_to_user",
-				       "error_entry",
-				       "syscall_return_via_sysret",
-				       "common_interrupt_return",
-				       "*_return_to_usermode",
-				       "native_irq_return_iret",
-				       NULL };
-
-static bool matches_any(const char *const *patterns, const char *name)
+struct namer namer_make(struct kernel *kernel, struct code_files *files)
 {
-	for (; *patterns; patterns++)
-		if (!fnmatch(*patterns, name, 0))
-			return true;
-	return false;
-}
-
-struct namer namer_make(struct kernel *kernel, const struct code_files *files)
-{
-	return (struct namer){ .kernel = kernel,
-			       .files = files,
-			       .kernel_frames = MAP_OF(uint64_t, struct kernel_frame),
-			       .places = MAP_OF(uint64_t[2], int) };
+	return (struct namer){ .files = files,
+			       .kernel = kernel_frames_make(kernel),
+			       .pending = MAP_OF(uint64_t, struct pending_frame),
+			       .places = MAP_OF(uint64_t[2], struct function_run) };
 }
 
 void namer_free(struct namer *namer)
 {
-	map_clear(&namer->kernel_frames);
+	kernel_frames_free(&namer->kernel);
+	python_codes_free(&namer->python);
+	map_clear(&namer->pending);
 	map_clear(&namer->places);
-	arena_free(&namer->kernel_names);
+	free(namer->functions.v);
 }
 
 void namer_begin(struct namer *namer)
 {
 	map_clear(&namer->places);
-	if (clock_now() < namer->kernel_names_expire)
-		return;
-	namer_free(namer);
-	namer->kernel_names_expire = clock_now() + KERNEL_NAMES_NS;
-}
-
-static struct kernel_frame name_in_kernel(struct namer *namer, uint64_t address)
-{
-	struct kernel_frame *frame = map_get(&namer->kernel_frames, &address);
-	struct arena *arena = &namer->kernel_names;
-
-	if (frame->function.name)
-		return *frame;
-
-	const char *full = kernel_symbol_in_full(namer->kernel, address);
-	const char *module = full ? strchr(full, '[') : NULL;
-	char *name = full ? arena_printf(arena, "%.*s", (int)strcspn(full, "+"), full) : NULL;
-	char *plain = name ? demangle_name(name) : NULL;
-
-	frame->function = (struct function){
-		.name = plain  ? arena_strdup(arena, plain)
-			: name ? name
-			       : "[kernel]",
-		.file = module ? arena_printf(arena, "%.*s", (int)strcspn(module + 1, " ]"),
-					      module + 1)
-			       : "kernel",
-		.kind = FUNCTION_KERNEL,
-	};
-	frame->entry = name && matches_any(entries, name);
-	frame->tracing = !name || matches_any(tracing, name);
-	frame->inner = name && !matches_any(borders, name);
-	free(plain);
-	return *frame;
+	namer->functions.n = 0;
+	kernel_frames_refresh(&namer->kernel);
 }
 
 /* A function with no name goes by its start. Code in no known function goes by its file alone. */
@@ -122,7 +57,7 @@ static struct function name_in_file(struct namer *namer, uint64_t frame)
 		return (struct function){ "[unknown]", "" };
 
 	const struct function_extent *extent =
-		symbol_table_find(&file->symbol_table, frame % (UINT64_C(1) << FRAME_OFFSET_BITS));
+		symbol_table_find(&file->symbol_table, frame_offset(frame));
 	int kind = file->kind == CODE_JIT ? FUNCTION_JIT : FUNCTION_NATIVE;
 
 	if (extent && extent->name)
@@ -137,84 +72,194 @@ static struct function name_in_file(struct namer *namer, uint64_t frame)
 	return (struct function){ namer->text, file->name, kind };
 }
 
-/* The tick's own frames end with its interrupt's entry, and a hook's with the tracer's last. */
-static int first_kernel_frame(struct namer *namer, const struct stack_record *record)
+/* Returns the id of its late name, or 0. */
+static uint64_t promise_name(struct namer *namer, uint64_t frame)
 {
-	const __u64 *frames = record_frames(record);
-	int first = 0;
+	uint64_t tag = namer->files->unwinder->files[frame_slot(frame)].file_event.tag;
+	uint64_t id = pending_id(slot_mix(tag, frame_offset(frame)));
 
-	for (int i = 0; record->taken_by == TAKEN_BY_TICK && i < record->kernel_frames - 1; i++)
-		if (name_in_kernel(namer, frames[i] - 1).entry)
-			return i + 1;
-	while (record->taken_by != TAKEN_BY_PERF && first < record->kernel_frames - 1 &&
-	       name_in_kernel(namer, frames[first] - 1).tracing)
-		first++;
-	return first;
+	if (map_find(&namer->pending, &id))
+		return id;
+	if (namer->pending.count >= PENDING_MAX)
+		return 0;
+	*(struct pending_frame *)map_get(&namer->pending, &id) =
+		(struct pending_frame){ id, frame };
+	return id;
 }
 
-/* A return address may lie past the end of its function, but the call itself cannot. */
-static uint64_t kernel_address(const struct stack_record *record, int place, bool after_entry)
+/* Returns how many it has, the innermost first. A symbol has the name that other tools show. */
+static int functions_of(struct namer *namer, uint64_t frame,
+			struct function functions[SOURCE_FRAMES_MAX])
 {
-	bool interrupted = place ? after_entry : record->taken_by == TAKEN_BY_PERF;
+	struct code_file *file = namer->files->slots[frame_slot(frame)];
+	struct function own = name_in_file(namer, frame);
+	const struct source_frame *lines = NULL;
+	int count = 0;
 
-	return record_frames(record)[place] - !interrupted;
-}
-
-static int place_of(struct namer *namer, uint64_t frame, bool kernel, struct frame_sum *sum)
-{
-	int *place = map_get(&namer->places,
-			     (uint64_t[2]){ frame, (uintptr_t)sum | kernel }); /* 1 more, or 0 */
-
-	if (!*place) {
-		struct function function =
-			kernel ? name_in_kernel(namer, frame).function : name_in_file(namer, frame);
-
-		*place = stacks_function(sum, &function) + 1;
+	if (file && file->lines.has_any)
+		file_lines_find(&file->lines, frame_offset(frame), &lines, &count);
+	for (int i = 0; i < count; i++) {
+		functions[i] = own;
+		functions[i].source = lines[i].source;
+		functions[i].line = lines[i].line;
+		functions[i].inlined = i + 1 < count;
+		if (functions[i].inlined || (own.name == namer->text && lines[i].name))
+			functions[i].name = lines[i].name ? lines[i].name : "[inlined]";
 	}
-	return *place - 1;
+	if (!count)
+		functions[count++] = own;
+	return count;
+}
+
+static struct function_run run_of(struct namer *namer, uint64_t frame, unsigned as,
+				  struct frame_sum *sum)
+{
+	struct function_run *run =
+		map_get(&namer->places, (uint64_t[2]){ frame, (uintptr_t)sum | as });
+	struct function functions[SOURCE_FRAMES_MAX];
+	int count = 1;
+
+	if (run->count)
+		return *run;
+	if (as == AS_NATIVE)
+		count = functions_of(namer, frame, functions);
+	else
+		functions[0] = as == AS_KERNEL ? kernel_frames_name(&namer->kernel, frame).function
+			       : as == AS_SCRIPT ? python_codes_function(&namer->python, frame)
+						 : name_in_file(namer, frame);
+	functions[0].plumbing |= as == AS_PLUMBING;
+	if (as == AS_NATIVE && files_naming(namer->files, frame, 0) != NAMING_FINAL)
+		functions[0].pending = promise_name(namer, frame);
+	*run = (struct function_run){ namer->functions.n, (size_t)count };
+	for (int i = 0; i < count; i++)
+		*list_add(NULL, &namer->functions) = stacks_function(sum, &functions[i]);
+	return *run;
+}
+
+/* The places of a stack's functions in a sum, the innermost first. */
+struct function_path {
+	struct namer *namer;
+	struct frame_sum *sum;
+	int functions[STACK_DEPTH_MAX], depth;
+	bool is_too_deep;
+};
+
+static void add_frame(struct function_path *path, uint64_t frame, unsigned as)
+{
+	struct function_run run = run_of(path->namer, frame, as, path->sum);
+
+	path->is_too_deep |= (size_t)path->depth + run.count > STACK_DEPTH_MAX;
+	for (size_t i = 0; i < run.count && !path->is_too_deep; i++)
+		path->functions[path->depth++] = path->namer->functions.v[run.first + i];
+}
+
+static int call_of(const struct function_path *path)
+{
+	int call = NONE;
+
+	for (int depth = path->depth; depth--;)
+		call = stacks_call(path->sum, call, path->functions[depth]);
+	return call;
+}
+
+static uint8_t role_of(const struct namer *namer, uint64_t frame, bool is_scripted)
+{
+	static const char *const starts[] = { "libc.so", "libc-", "libpthread", "ld-", "python" };
+	const struct code_file *file = namer->files->slots[frame_slot(frame)];
+
+	if (file && file->is_interpreter) {
+		const struct function_extent *extent =
+			symbol_table_find(&file->symbol_table, frame_offset(frame));
+
+		return extent && extent->name &&
+				       !strncmp(file->symbol_table.names.v + extent->name,
+						PYTHON_LOOP, strlen(PYTHON_LOOP))
+			       ? NATIVE_LOOP
+			       : NATIVE_INTERPRETER;
+	}
+	for (size_t i = 0; file && is_scripted && i < COUNT_OF(starts); i++)
+		if (!strncmp(file->name, starts[i], strlen(starts[i])))
+			return NATIVE_START;
+	return NATIVE_OTHER;
+}
+
+/* Returns the outcome. */
+static int add_user_frames(struct function_path *path, const struct stack_record *record)
+{
+	const __u64 *native = record_frames(record) + record->kernel_frames;
+	const __u64 *scripted = record_runtime_frames(record);
+	struct placed_frame order[FRAMES_MAX];
+	uint8_t roles[FRAMES_MAX];
+
+	for (int i = 0; i < record->user_frames; i++)
+		roles[i] = role_of(path->namer, native[i], record->runtime_frames);
+
+	int outcome = interleave(record, roles, scripted, order);
+
+	for (int i = 0; i < record->user_frames + record->runtime_frames; i++)
+		if (order[i].is_scripted)
+			add_frame(path, scripted[order[i].place], AS_SCRIPT);
+		else
+			add_frame(path, native[order[i].place],
+				  order[i].is_plumbing ? AS_PLUMBING : AS_NATIVE);
+	return path->is_too_deep ? UNWIND_TOO_DEEP : outcome;
 }
 
 struct stack namer_stack(struct namer *namer, const struct stack_record *record, int cpu,
 			 struct frame_sum *sum)
 {
-	int functions[KERNEL_FRAMES_MAX + USER_FRAMES_MAX], depth = 0;
+	struct function_path path = { namer, sum };
 	struct kernel_frame last = { .entry = record->taken_by == TAKEN_BY_TICK };
-	int user_frames = record->user_frames;
+
+	for (int i = kernel_frames_first(&namer->kernel, record); i < record->kernel_frames; i++) {
+		uint64_t address = kernel_frames_address(record, i, last.entry);
+
+		add_frame(&path, address, AS_KERNEL);
+		last = kernel_frames_name(&namer->kernel, address);
+	}
+
+	/* If the kernel's unwinder has given up, to join the two sides would make up a call. */
+	int outcome = last.inner && record->user_frames ? UNWIND_NO_TABLE
+							: add_user_frames(&path, record);
 	struct stack stack = { .pid = record->pid ? record->pid : NONE,
 			       .tid = record->tid ? record->tid : NONE,
 			       .cpu = cpu,
-			       .cut = record->outcome == UNWIND_WHOLE ? NONE : record->outcome,
-			       .call = NONE,
+			       .cut = outcome == UNWIND_WHOLE ? NONE : outcome,
+			       .call = call_of(&path),
 			       .weight = record_weight(&record->weight) };
 
-	for (int i = first_kernel_frame(namer, record); i < record->kernel_frames; i++) {
-		uint64_t address = kernel_address(record, i, last.entry);
-
-		functions[depth++] = place_of(namer, address, true, sum);
-		last = name_in_kernel(namer, address);
-	}
-	/* The kernel's unwinder has given up. To join the two sides would make up a call. */
-	if (last.inner && user_frames) {
-		stack.cut = CUT_NO_TABLE;
-		user_frames = 0;
-	}
-	for (int i = 0; i < user_frames; i++)
-		functions[depth++] = place_of(
-			namer, record_frames(record)[record->kernel_frames + i], false, sum);
-	while (depth)
-		stack.call = stacks_call(sum, stack.call, functions[--depth]);
 	snprintf(stack.comm, sizeof(stack.comm), "%.15s", (const char *)record->comm);
 	return stack;
+}
+
+int namer_frame(struct namer *namer, uint64_t frame, struct frame_sum *sum)
+{
+	struct function_path path = { namer, sum };
+
+	add_frame(&path, frame, AS_NATIVE);
+	return call_of(&path);
+}
+
+struct function namer_innermost(struct namer *namer, uint64_t frame)
+{
+	struct function functions[SOURCE_FRAMES_MAX];
+
+	functions_of(namer, frame, functions);
+	return functions[0];
 }
 
 struct function namer_leaf(struct namer *namer, const struct stack_record *record)
 {
 	if (record->kernel_frames)
-		return name_in_kernel(
-			       namer,
-			       kernel_address(record, first_kernel_frame(namer, record), true))
+		return kernel_frames_name(
+			       &namer->kernel,
+			       kernel_frames_address(
+				       record, kernel_frames_first(&namer->kernel, record), true))
 			.function;
-	if (record->user_frames)
-		return name_in_file(namer, record_frames(record)[0]);
-	return (struct function){ "[unknown]", "" };
+	if (!record->user_frames)
+		return (struct function){ "[unknown]", "" };
+	if (record->runtime_frames &&
+	    role_of(namer, record_frames(record)[0], false) != NATIVE_OTHER)
+		return python_codes_function(&namer->python, record_runtime_frames(record)[0]);
+	return namer_innermost(namer, record_frames(record)[0]);
 }

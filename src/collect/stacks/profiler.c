@@ -1,14 +1,12 @@
 #include "collect/stacks/profiler.h"
 
 #include <assert.h>
-#include <fcntl.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "collect/bpf/access.h"
 #include "collect/bpf/banks.h"
+#include "collect/stacks/warm_up.h"
 #include "model/stacks/section.h"
 
 /* The programs do not wake us, which would take an IPI. New files come in bursts. */
@@ -16,7 +14,8 @@
 #define BURST_LOOK_NS (3 * NS_PER_MS)
 #define BURST_NS (300 * NS_PER_MS)
 #define DRAIN_NS (250 * NS_PER_MS)
-#define PATIENCE_NS (3 * NS_PER_SEC) /* for files, at the start and at the end */
+#define WARM_UP_NS (3 * NS_PER_SEC)
+#define UNNAMED_MAX 100000
 #define WAITING_WORDS_MAX (1 << 20)
 
 /* In the list of those that wait, each is followed by its frames. */
@@ -32,30 +31,27 @@ struct waiting_record {
 struct pass {
 	struct profiler *profiler;
 	unsigned due; /* the uses that cannot wait for names */
-	bool urgent;
 	uint64_t now;
+};
+
+struct unnamed_weight {
+	uint64_t frame;
+	struct weight weight;
 };
 
 static void close_unwinder(struct profiler *profiler)
 {
 	if (profiler->unwinder.reach == REACH_NONE)
 		return;
+	dumps_free(&profiler->dumps);
 	unwinder_close(&profiler->unwinder);
 	files_close(&profiler->files);
 	namer_free(&profiler->namer);
 	kept_stacks_free(&profiler->kept);
+	frame_sum_clear(&profiler->late.sum);
+	profiler->late.owed = 0;
+	map_clear(&profiler->unnamed);
 	profiler->waiting.n = 0;
-}
-
-/* Our own C library, dynamic linker and vDSO are most other processes' too. */
-static bool sight_common_files(struct unwinder *unwinder)
-{
-	const Elf64_Ehdr *linker = (const void *)getauxval(AT_BASE);
-
-	unwinder_report_file(unwinder, getauxval(AT_SYSINFO_EHDR));
-	if (linker)
-		unwinder_report_file(unwinder, (uint64_t)linker + linker->e_entry);
-	return unwinder_report_file(unwinder, (uint64_t)getpid);
 }
 
 bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum unwinder_reach reach,
@@ -77,7 +73,8 @@ bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum unwin
 	}
 	files_open(&profiler->files, &profiler->unwinder);
 	profiler->namer = namer_make(kernel, &profiler->files);
-	if (!sight_common_files(&profiler->unwinder))
+	profiler->unnamed = MAP_OF(uint64_t, struct unnamed_weight);
+	if (!warm_up_common_files(&profiler->unwinder))
 		kernel->notice = text_sentence(
 			"this kernel keeps a process's mappings in a way that sampletop "
 			"does not know, so stacks have no user frames; try a later release");
@@ -93,48 +90,12 @@ void profiler_free(struct profiler *profiler)
 	free(profiler->waiting.v);
 }
 
-/* The kernel knows a file by what is mapped, so we map a page of it for a moment. */
-static bool sight_program(struct unwinder *unwinder, const char *path)
-{
-	struct stat file;
-
-	if (stat(path, &file) || !S_ISREG(file.st_mode) || access(path, X_OK))
-		return false;
-
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	void *page = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
-
-	if (page != MAP_FAILED) {
-		unwinder_report_file(unwinder, (uint64_t)page);
-		munmap(page, 1);
-	}
-	if (fd >= 0)
-		close(fd);
-	return true;
-}
-
-/* Where execvp() will find it. */
-static void sight_on_path(struct unwinder *unwinder, const char *program)
-{
-	char *folders = xstrdup(strchr(program, '/') ? NULL : getenv("PATH")), *rest = folders;
-	char path[PATH_MAX];
-
-	if (!folders)
-		sight_program(unwinder, program);
-	for (const char *folder; (folder = strsep(&rest, ":"));) {
-		snprintf(path, sizeof(path), "%s/%s", *folder ? folder : ".", program);
-		if (sight_program(unwinder, path))
-			break;
-	}
-	free(folders);
-}
-
 void profiler_warm_up(struct profiler *profiler, const char *program)
 {
-	uint64_t deadline = clock_now() + PATIENCE_NS;
+	uint64_t deadline = clock_now() + WARM_UP_NS;
 
 	if (program)
-		sight_on_path(&profiler->unwinder, program);
+		warm_up_program(&profiler->unwinder, program);
 
 	for (files_step(&profiler->files); profiler->files.reading && clock_now() < deadline;
 	     files_step(&profiler->files))
@@ -148,13 +109,15 @@ static unsigned uses_to_put_off(const struct pass *pass, const struct stack_reco
 	struct code_files *files = &pass->profiler->files;
 	const __u64 *frames = record_frames(record) + record->kernel_frames;
 	unsigned later = 0;
+	int count =
+		record->uses & 1 << USE_STACK ? record->user_frames : MIN(record->user_frames, 1);
 
-	for (int i = 0; i < record->user_frames; i++) {
-		uint32_t slot = frame_slot(frames[i]);
+	for (int i = 0; i < count; i++) {
+		const struct code_file *file = files->slots[frame_slot(frames[i])];
 
-		if (files->slots[slot] && files->slots[slot]->retired)
+		if (file && file->retired)
 			return 0;
-		if (!files_are_named(files, slot, when, pass->urgent))
+		if (files_naming(files, frames[i], when) == NAMING_SOON)
 			later |= i || record->kernel_frames ? 1U << USE_STACK : ~0U;
 	}
 	return later & record->uses & ~pass->due;
@@ -172,23 +135,55 @@ static void put_off(struct profiler *profiler, const struct stack_record *record
 		*list_add(NULL, &profiler->waiting) = record_frames(record)[i];
 }
 
-static void keep_stack(struct profiler *profiler, const struct stack_record *record, int cpu)
+/* With an `id`, the rest of it will come under that. */
+static void take_stack(struct profiler *profiler, const struct stack_record *record, int cpu,
+		       uint64_t id)
 {
-	struct stack stack = namer_stack(&profiler->namer, record, cpu, &profiler->kept.calls);
+	bool is_kept = stack_kinds[record->set].is_weighed_later;
+	struct frame_sum *sum = is_kept ? &profiler->kept.calls : &profiler->frame;
+	struct stack stack = namer_stack(&profiler->namer, record, cpu, sum);
 
-	kept_stacks_note(&profiler->kept, record->hash, &stack);
+	if (id)
+		late_names_promise_stack(sum, &stack, id);
+	if (is_kept)
+		kept_stacks_note(&profiler->kept, record->hash, &stack);
+	else
+		stacks_count(sum, record->set, &stack);
 }
 
-static void take_stack(struct profiler *profiler, const struct stack_record *record, int cpu)
+/* Returns whether it has kept the weight, for a name that may come. */
+static bool keep_unnamed(struct profiler *profiler, const struct stack_record *record)
 {
-	if (stack_kinds[record->set].is_weighed_later) {
-		keep_stack(profiler, record, cpu);
-		return;
-	}
+	uint64_t frame =
+		record->user_frames && !record->kernel_frames ? record_frames(record)[0] : 0;
 
-	struct stack stack = namer_stack(&profiler->namer, record, cpu, &profiler->frame);
+	if (!frame || profiler->unnamed.count >= UNNAMED_MAX ||
+	    files_naming(&profiler->files, frame, 0) != NAMING_MAYBE)
+		return false;
 
-	stacks_count(&profiler->frame, record->set, &stack);
+	struct unnamed_weight *unnamed = map_get(&profiler->unnamed, &frame);
+
+	unnamed->frame = frame;
+	weight_add(&unnamed->weight, record_weight(&record->weight));
+	return true;
+}
+
+/* The pass has a `now` by which a JIT's map must have been read, and is `due` to take all. */
+static bool stays_unnamed(void *context, void *value)
+{
+	const struct pass *pass = context;
+	const struct unnamed_weight *unnamed = value;
+	struct profiler *profiler = pass->profiler;
+	enum naming naming = files_naming(&profiler->files, unnamed->frame, pass->now);
+
+	if (!pass->due &&
+	    (naming == NAMING_SOON || (naming == NAMING_MAYBE && !profiler->files.is_urgent)))
+		return true;
+
+	struct function leaf = namer_innermost(&profiler->namer, unnamed->frame);
+
+	functions_count(&profiler->frame, &leaf, unnamed->weight);
+	return false;
 }
 
 static void keep_unsorted(struct frame_sum *unsorted, const struct stack_record *record,
@@ -205,24 +200,26 @@ static void keep_unsorted(struct frame_sum *unsorted, const struct stack_record 
 	stacks_count(unsorted, STACKS_OF_CPU, &row);
 }
 
+/* For those of its uses that are `wanted`. */
 static void take_record(const struct pass *pass, const struct stack_record *record, int cpu,
-			uint64_t when)
+			uint64_t when, unsigned wanted)
 {
 	struct profiler *profiler = pass->profiler;
-	unsigned later =
-		profiler->waiting.n < WAITING_WORDS_MAX ? uses_to_put_off(pass, record, when) : 0;
-	unsigned uses = record->uses & ~later;
+	unsigned later = profiler->waiting.n < WAITING_WORDS_MAX
+				 ? uses_to_put_off(pass, record, when) & wanted
+				 : 0;
+	unsigned uses = record->uses & wanted & ~later;
 
 	if (later)
 		put_off(profiler, record, cpu, when, later);
 	if (uses & 1 << USE_STACK)
-		take_stack(profiler, record, cpu);
+		take_stack(profiler, record, cpu, 0);
 	if (!(uses & ~(1U << USE_STACK)))
 		return;
 
 	struct function leaf = namer_leaf(&profiler->namer, record);
 
-	if (uses & 1 << USE_COMMAND)
+	if (uses & 1 << USE_COMMAND && !keep_unnamed(profiler, record))
 		functions_count(&profiler->frame, &leaf, record_weight(&record->weight));
 	if (uses & 1 << USE_SUBJECT && profiler->of_group)
 		keep_unsorted(&profiler->unsorted, record, &leaf);
@@ -233,8 +230,46 @@ static void take_record(const struct pass *pass, const struct stack_record *reco
 static void take_fresh(void *context, const struct stack_record *record, int cpu)
 {
 	const struct pass *pass = context;
+	struct profiler *profiler = pass->profiler;
+	const struct stack_dump *dump =
+		unwinder_dump(&profiler->unwinder, profiler->buffer, record);
+	bool goes_on = dump && dumps_add(&profiler->dumps, record, cpu, dump);
 
-	take_record(pass, record, cpu, pass->now);
+	take_record(pass, record, cpu, pass->now, goes_on ? ~(1U << USE_STACK) : ~0U);
+}
+
+static void take_attachment(void *context, const struct attachment *attachment)
+{
+	struct profiler *profiler = context;
+
+	if (attachment->kind == ATTACHED_MAPPINGS)
+		dumps_take_list(&profiler->dumps, (const void *)attachment);
+	else
+		python_codes_take(&profiler->namer.python, (const void *)attachment);
+}
+
+/* A frame cannot wait for one that is unfinished. It gets it as it stands, and the rest comes late.
+ */
+static void take_unfinished(const struct pass *pass)
+{
+	struct profiler *profiler = pass->profiler;
+
+	dumps_advance(&profiler->dumps, &profiler->files, pass->due == ~0U);
+	list_each(stack, &profiler->dumps.stacks) {
+		const struct stack_record *record = stack->record;
+
+		if (stack->dump) {
+			if (!stack->id && pass->due & 1 << USE_STACK)
+				take_stack(profiler, record, stack->cpu,
+					   stack->id = late_names_stack_id(record));
+			continue;
+		}
+		if (stack->id && late_names_have_room(&profiler->late))
+			late_names_add_stack(&profiler->late, &profiler->namer, record, stack->id);
+		if (!stack->id || stack_kinds[record->set].is_weighed_later)
+			take_record(pass, record, stack->cpu, stack->when, ~0U);
+		dumps_drop(&profiler->dumps, stack);
+	}
 }
 
 #define waiting_each(item, list)                               \
@@ -250,7 +285,7 @@ static void retake_waiting(const struct pass *pass)
 	profiler->waiting = (count_list){ 0 };
 	namer_begin(&profiler->namer);
 	waiting_each(waiting, &before)
-		take_record(pass, &waiting->record, (int)waiting->cpu, waiting->drained_at);
+		take_record(pass, &waiting->record, (int)waiting->cpu, waiting->drained_at, ~0U);
 	free(before.v);
 }
 
@@ -280,9 +315,13 @@ static void drain(struct pass pass)
 	pass.now = clock_now();
 	profiler->unwinder.control->hurry = false;
 	files_step(&profiler->files);
+	if (python_codes_age(&profiler->namer.python))
+		profiler->unwinder.control->generation++;
+	unwinder_visit_pool(&profiler->unwinder, profiler->buffer, take_attachment, profiler);
 	retake_waiting(&pass);
 	unwinder_drain(&profiler->unwinder, profiler->buffer, take_fresh, &pass, &lost,
 		       &profiler->tally);
+	take_unfinished(&pass);
 	profiler->buffer ^= 1;
 	count_lost(profiler, &lost);
 }
@@ -298,6 +337,10 @@ static void drain_within_frame(struct profiler *profiler)
 			 __ATOMIC_SEQ_CST);
 	banks_await(kernel, bank);
 	drain((struct pass){ profiler });
+	if (profiler->files.retiring) {
+		map_keep(&profiler->unnamed, stays_unnamed, &(struct pass){ profiler });
+		late_names_forget_retired(&profiler->late, &profiler->namer);
+	}
 	files_release_retired(&profiler->files);
 	stacks_fit(&profiler->frame, FRAME_STACK_BOUNDS);
 	profiler->next_drain = clock_now() + DRAIN_NS;
@@ -314,8 +357,10 @@ uint64_t profiler_step(struct profiler *profiler)
 
 	uint64_t now = clock_now();
 
-	return now + (files->reading || now < files->last_file_event + BURST_NS ? BURST_LOOK_NS
-										: LOOK_NS);
+	return now +
+	       (files->reading || files->lines.asking || now < files->last_file_event + BURST_NS
+			? BURST_LOOK_NS
+			: LOOK_NS);
 }
 
 unsigned profiler_next_buffer(const struct profiler *profiler)
@@ -323,18 +368,38 @@ unsigned profiler_next_buffer(const struct profiler *profiler)
 	return profiler->buffer ^ 1;
 }
 
-void profiler_end_frame(struct profiler *profiler, bool last)
+/* Returns whether anything is still to come for what ran up to the pass's `now`. */
+static bool retake_all(const struct pass *pass)
 {
-	struct pass pass = { profiler, .due = last ? 0 : 1U << USE_STACK, .urgent = last };
-	uint64_t deadline = clock_now() + PATIENCE_NS;
+	struct profiler *profiler = pass->profiler;
 
-	drain(pass);
-	while (last && profiler->waiting.n) {
-		usleep(2000);
-		files_step(&profiler->files);
-		pass.due = clock_now() < deadline ? 0 : ~0U;
-		retake_waiting(&pass);
+	files_step(&profiler->files);
+	namer_begin(&profiler->namer);
+	take_unfinished(pass);
+	retake_waiting(pass);
+	map_keep(&profiler->unnamed, stays_unnamed, (void *)pass);
+	return late_names_are_coming(&profiler->namer, pass->now) || profiler->waiting.n ||
+	       profiler->dumps.bytes || profiler->unnamed.count;
+}
+
+void profiler_end_frame(struct profiler *profiler, uint64_t patience_ns)
+{
+	struct pass pass = { profiler, .now = clock_now() };
+
+	profiler->files.is_urgent = patience_ns;
+	drain((struct pass){ profiler, .due = patience_ns ? 0 : 1U << USE_STACK });
+	if (!patience_ns) {
+		map_keep(&profiler->unnamed, stays_unnamed, &(struct pass){ profiler });
+		return;
 	}
+	while (retake_all(&pass) && !pass.due) {
+		usleep(2000);
+		pass.due = clock_now() < pass.now + patience_ns ? 0 : ~0U;
+	}
+	if (pass.due)
+		profiler->files.note = text_sentence(
+			"some files were still being read at the end, so some stacks lack callers, "
+			"lines or inlined functions; a longer run has them");
 }
 
 void profiler_keep_kernel_stack(struct profiler *profiler, uint64_t id, const __u64 *frames,
@@ -346,12 +411,15 @@ void profiler_keep_kernel_stack(struct profiler *profiler, uint64_t id, const __
 	struct {
 		struct stack_record record;
 		__u64 frames[KERNEL_FRAMES_MAX];
-	} both = { { .hash = id, .outcome = UNWIND_NOT_READ, .taken_by = TAKEN_BY_HOOK } };
+	} both = { { .hash = id,
+		     .outcome = UNWIND_NOT_READ,
+		     .taken_by = TAKEN_BY_HOOK,
+		     .set = STACKS_OF_WAIT } };
 
 	assert(most <= KERNEL_FRAMES_MAX);
 	for (size_t i = 0; i < most && frames[i]; i++)
 		both.frames[both.record.kernel_frames++] = frames[i];
-	keep_stack(profiler, &both.record, NONE);
+	take_stack(profiler, &both.record, NONE, 0);
 }
 
 void profiler_sort_out(struct profiler *profiler, const struct members *members)

@@ -5,7 +5,8 @@
 #pragma once
 
 #include "collect/stacks/kept_stacks.h"
-#include "collect/stacks/naming.h"
+#include "collect/stacks/late_names.h"
+#include "collect/stacks/dumps.h"
 #include "model/groups.h"
 
 struct profiler {
@@ -14,6 +15,9 @@ struct profiler {
 	struct namer namer;
 	unsigned buffer;    /* that the programs are writing to */
 	count_list waiting; /* records whose files are still being read */
+	struct dumps dumps;
+	struct late_names late;
+	struct map unnamed; /* a COMMAND's weights in code that its JIT may still name, by frames */
 	uint64_t next_drain;
 
 	struct frame_sum frame;	  /* the running frame's `stacks` and `functions` */
@@ -38,8 +42,11 @@ void profiler_warm_up(struct profiler *profiler, const char *program);
 uint64_t profiler_step(struct profiler *profiler);
 /* Before a flip: returns the buffer for the next bank. */
 unsigned profiler_next_buffer(const struct profiler *profiler);
-/* After it: every stack of the quiet bank goes into `frame`. At the last, names are waited for. */
-void profiler_end_frame(struct profiler *profiler, bool last);
+/*
+ * After it: every stack of the quiet bank goes into `frame`. At the last, names are waited for, for
+ * up to `patience_ns`, which is 0 for any other.
+ */
+void profiler_end_frame(struct profiler *profiler, uint64_t patience_ns);
 /* Keeps a stack that no taker has seen, of which there are only the kernel's frames, up to a 0. */
 void profiler_keep_kernel_stack(struct profiler *profiler, uint64_t id, const __u64 *frames,
 				size_t most);

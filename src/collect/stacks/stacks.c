@@ -9,10 +9,16 @@
 #include "collect/stacks/user_memory.h"
 #include "model/stacks/section.h"
 
+/* For names at the end. Somebody sits at a screen, and the watchdog ends a run after 20 s. */
+#define PATIENCE_NS (15 * NS_PER_SEC)
+#define PATIENCE_ON_SCREEN_NS (3 * NS_PER_SEC)
+
 struct stack_gathering {
 	struct profiler *profiler; /* the details use it too, through the collection */
 	bool command;
 	bool told_memory;
+	uint64_t told_note; /* its hash */
+	uint64_t patience_ns;
 };
 
 static void check_user_memory(struct kernel *kernel)
@@ -54,6 +60,8 @@ static bool open_stacks(void *self, struct collection *collection, struct error 
 
 	collection->profiler = stacks->profiler = xcalloc(1, sizeof(*stacks->profiler));
 	stacks->command = collection->setup.command_pid;
+	stacks->patience_ns =
+		collection->setup.first_delay > 0 ? PATIENCE_ON_SCREEN_NS : PATIENCE_NS;
 	if (stacks->command && !settings->stacks &&
 	    !profiler_reach(stacks->profiler, kernel, REACH_FUNCTIONS, &why))
 		collection->notice =
@@ -110,11 +118,16 @@ static void add_costs(struct profiler *profiler, struct frame *frame)
 static void tell_limit(struct stack_gathering *stacks, struct reading *reading)
 {
 	struct kernel *kernel = reading->kernel;
+	const char *note = stacks->profiler->files.note.text;
 
 	if (!stacks->told_memory && reading->frame->settings.stacks &&
 	    !kernel_has(kernel, FEATURE_USER_STACKS) && !kernel->notice.text[0]) {
 		kernel->notice = text_sentence("%s", kernel->features[FEATURE_USER_STACKS].why);
 		stacks->told_memory = true;
+	}
+	if (*note && text_hash(note) != stacks->told_note && !kernel->notice.text[0]) {
+		kernel->notice = text_sentence("%s", note);
+		stacks->told_note = text_hash(note);
 	}
 	if (!reading->next->settings.stacks)
 		stacks->told_memory = false;
@@ -131,7 +144,7 @@ static void read_bank(void *self, struct reading *reading)
 		profiler->buffer = profiler_next_buffer(profiler);
 		return;
 	}
-	profiler_end_frame(profiler, reading->last);
+	profiler_end_frame(profiler, reading->last ? stacks->patience_ns : 0);
 	frame->functions = sums->functions;
 	list_detach(reading->arena, &frame->functions);
 	list_each(function, &frame->functions) {
@@ -148,13 +161,19 @@ static void read_bank(void *self, struct reading *reading)
 /* A set that is gathered is known, also if it is empty. */
 static void read_sets(void *self, struct reading *reading)
 {
-	struct frame_sum *sum = &(*(struct collection **)self)->profiler->frame;
+	struct profiler *profiler = (*(struct collection **)self)->profiler;
+	struct frame_sum *sum = &profiler->frame;
 	struct frame *frame = reading->frame;
 
 	if (frame->settings.stacks) {
+		if (profiler->unwinder.reach == REACH_STACKS)
+			late_names_move(&profiler->late, &profiler->namer, sum);
 		stacks_fit(sum, FRAME_STACK_BOUNDS);
 		frame->stacks = stack_sets_copy(&sum->frame.stacks, reading->arena);
 		frame->stacks.first = frame->settings.stacks_of;
+		if (profiler->files.note.text[0])
+			frame->stacks.note =
+				arena_strdup(reading->arena, profiler->files.note.text);
 	}
 	for (int of = 0; of < STACKS_KINDS; of++) {
 		struct stack_set *set = &frame->stacks.of[of];

@@ -31,7 +31,7 @@ int taker_start(struct taker *taker, const struct collection *collection, int of
 	int code = object_load(taker->object, NULL);
 
 	if (!code)
-		code = unwinder_link_stages(taker->object);
+		code = unwinder_link_stages(unwinder, taker->object);
 	return code ? code : object_attach(taker->object, NULL);
 }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "collect/runtimes/python_stage.h"
 #include "collect/stacks/memory_layout.h"
 
 #include "samples.skel.h"
@@ -16,16 +17,19 @@
 #define BUFFERS_BYTES (32 << 20) /* for all CPUs, as far as the next two allow */
 #define BUFFER_BYTES_MIN (32 << 10)
 #define BUFFER_BYTES_MAX (512 << 10)
+#define POOL_BYTES (1536U << 10)
 
 static_assert(STACKS_KINDS <= STACK_SETS_MAX, "each kind is a set");
 
-/* What follows a taker's name in that of its program for each stage. */
-static const char *const stage_suffixes[STAGES] = { [STAGE_NATIVE] = "_native" };
-
 static size_t buffer_size(const struct unwinder *unwinder)
 {
-	return sizeof(struct stack_buffer) + 8 * (unwinder->limits.buffer_words + RECORD_WORDS +
-						  KERNEL_FRAMES_MAX + USER_FRAMES_MAX);
+	return sizeof(struct stack_buffer) +
+	       8 * (unwinder->limits.buffer_words + RECORD_WORDS + FRAMES_MAX);
+}
+
+static size_t pool_size(const struct unwinder *unwinder)
+{
+	return sizeof(struct attachment_pool) + unwinder->limits.pool_bytes + ATTACHMENT_BYTES_MAX;
 }
 
 /* Small tables let a test fill them. */
@@ -40,6 +44,7 @@ static void choose_sizes(struct unwinder *unwinder)
 	if (unwinder->reach == REACH_FUNCTIONS) /* whose records are short */
 		buffer /= 4;
 	unwinder->limits.buffer_words = (uint32_t)MIN(buffer, room) / 8;
+	unwinder->limits.pool_bytes = POOL_BYTES / (unwinder->reach == REACH_FUNCTIONS ? 8 : 1);
 	unwinder->pages = unwinder->reach == REACH_FUNCTIONS
 				  ? 1
 				  : (uint32_t)howmany((size_t)room, sizeof(union unwind_page));
@@ -70,31 +75,58 @@ static void choose_limits(struct unwinder *unwinder)
 	choose_sizes(unwinder);
 }
 
-int unwinder_link_stages(const struct object *object)
+/* Of a taker that is loaded; NULL for any other program. */
+static const struct bpf_map *stages_of(const struct object *object, const struct bpf_program *taker)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "%s_stages", bpf_program__name(taker));
+	return bpf_program__autoload(taker) ? bpf_object__find_map_by_name(object->bpf, name)
+					    : NULL;
+}
+
+static int link_python(const struct unwinder *unwinder, const struct object *object)
+{
+	struct bpf_program *taker;
+	int code = 0;
+
+	bpf_object__for_each_program(taker, object->bpf)
+		if (!code && stages_of(object, taker))
+			code = python_stage_add(object, taker, stages_of(object, taker),
+						&unwinder->limits);
+	return code;
+}
+
+int unwinder_link_stages(const struct unwinder *unwinder, const struct object *object)
 {
 	struct bpf_program *taker;
 	char name[64];
 
 	bpf_object__for_each_program(taker, object->bpf) {
-		snprintf(name, sizeof(name), "%s_stages", bpf_program__name(taker));
+		if (!stages_of(object, taker))
+			continue;
+		snprintf(name, sizeof(name), "%s_native", bpf_program__name(taker));
 
-		const struct bpf_map *stages = bpf_object__find_map_by_name(object->bpf, name);
+		struct bpf_program *native = bpf_object__find_program_by_name(object->bpf, name);
 
-		for (int stage = 0; stages && bpf_program__autoload(taker) && stage < STAGES;
-		     stage++) {
-			snprintf(name, sizeof(name), "%s%s", bpf_program__name(taker),
-				 stage_suffixes[stage]);
-
-			struct bpf_program *program =
-				bpf_object__find_program_by_name(object->bpf, name);
-
-			bpf_program__set_autoattach(program, false);
-			if (bpf_map_update_elem(bpf_map__fd(stages), &stage,
-						&(int){ bpf_program__fd(program) }, BPF_ANY))
-				return errno;
-		}
+		bpf_program__set_autoattach(native, false);
+		if (bpf_map_update_elem(bpf_map__fd(stages_of(object, taker)),
+					&(int){ STAGE_NATIVE }, &(int){ bpf_program__fd(native) },
+					BPF_ANY))
+			return errno;
 	}
-	return 0;
+	return unwinder->has_python ? link_python(unwinder, object) : 0;
+}
+
+/* By places, since loading adds to the list for a moment. */
+int unwinder_add_python(struct unwinder *unwinder)
+{
+	int code = 0;
+
+	for (size_t i = 0; !unwinder->has_python && !code && i < unwinder->kernel->objects.n; i++)
+		code = link_python(unwinder, unwinder->kernel->objects.v[i]);
+	unwinder->has_python = !code;
+	return code;
 }
 
 static bool hand_samples_to(const struct bpf_map *unwinder, const struct bpf_program *program)
@@ -114,6 +146,7 @@ static int load(struct unwinder *unwinder)
 	unwinder->skeleton = skeleton;
 	skeleton->rodata->limits = unwinder->limits;
 	bpf_map__set_value_size(skeleton->maps.stack_buffers, (uint32_t)buffer_size(unwinder));
+	bpf_map__set_value_size(skeleton->maps.attachment_pools, (uint32_t)pool_size(unwinder));
 
 	int code = object_load(
 		unwinder->object,
@@ -121,10 +154,12 @@ static int load(struct unwinder *unwinder)
 			    { skeleton->maps.file_tags, FILE_SETS, &unwinder->file_tags },
 			    { skeleton->maps.mapped_files, FILE_SLOTS, &unwinder->files },
 			    { skeleton->maps.unwind_pages, unwinder->pages },
+			    { skeleton->maps.attached_keys, ATTACHED_KEYS },
+			    { skeleton->maps.attachment_pools, 2, &unwinder->pools },
 			    { skeleton->maps.stack_buffers,
 			      2 * unwinder->kernel->constants.cpu_limit, &unwinder->buffers }));
 
-	if (code || (code = unwinder_link_stages(unwinder->object)))
+	if (code || (code = unwinder_link_stages(unwinder, unwinder->object)))
 		return code;
 	return hand_samples_to(samples->maps.perf_unwinder, skeleton->progs.take_perf_sample) &&
 			       hand_samples_to(samples->maps.tick_unwinder,
@@ -177,6 +212,48 @@ bool unwinder_write_page(struct unwinder *unwinder, uint32_t place, const union 
 				    page, BPF_ANY);
 }
 
+static struct attachment_pool *pool_at(const struct unwinder *unwinder, unsigned which)
+{
+	return (void *)(unwinder->pools + which * pool_size(unwinder));
+}
+
+/* NULL past the last. */
+static const struct attachment *attachment_in(const struct unwinder *unwinder, unsigned which,
+					      size_t place)
+{
+	const struct attachment_pool *pool = pool_at(unwinder, which);
+
+	if (place >= MIN(pool->used, unwinder->limits.pool_bytes) || place % 8)
+		return NULL;
+
+	const struct attachment *head = (const void *)&pool->bytes[place];
+
+	return head->bytes >= sizeof(*head) && head->bytes <= sizeof(struct stack_dump) ? head
+											: NULL;
+}
+
+void unwinder_visit_pool(const struct unwinder *unwinder, unsigned which, attachment_visitor *visit,
+			 void *context)
+{
+	const struct attachment *head;
+
+	for (size_t place = 0; (head = attachment_in(unwinder, which, place)); place += head->bytes)
+		if (head->key && head->kind != ATTACHED_STACK)
+			visit(context, head);
+}
+
+const struct stack_dump *unwinder_dump(const struct unwinder *unwinder, unsigned which,
+				       const struct stack_record *record)
+{
+	const struct attachment *head =
+		record->dump ? attachment_in(unwinder, which, record->dump - 1) : NULL;
+
+	return head && head->kind == ATTACHED_STACK &&
+			       head->bytes > offsetof(struct stack_dump, pages)
+		       ? (const void *)head
+		       : NULL;
+}
+
 static void drain_buffer(const struct unwinder *unwinder, struct stack_buffer *buffer, int cpu,
 			 stack_visitor *visit, void *context)
 {
@@ -185,7 +262,8 @@ static void drain_buffer(const struct unwinder *unwinder, struct stack_buffer *b
 
 		/* Only a program that outlasted the flip could have left such a one. */
 		if (record->kernel_frames > KERNEL_FRAMES_MAX ||
-		    record->user_frames > USER_FRAMES_MAX || record->outcome > UNWIND_WHOLE ||
+		    record_words(record) > RECORD_WORDS + FRAMES_MAX ||
+		    record->outcome > UNWIND_WHOLE || record->runtime_outcome > UNWIND_WHOLE ||
 		    record->set >= STACKS_KINDS)
 			return;
 		at += record_words(record);
@@ -211,4 +289,5 @@ void unwinder_drain(struct unwinder *unwinder, unsigned which, stack_visitor *vi
 		memset(buffer, 0,
 		       buffer->used ? sizeof(*buffer) : offsetof(struct stack_buffer, recent));
 	}
+	*pool_at(unwinder, which) = (struct attachment_pool){ 0 };
 }

@@ -1,11 +1,15 @@
 #include "collect/symbols/elf_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/text.h"
 
 #define SEGMENTS_MAX 256
+#define CHECKED_BYTES_MAX (8LL << 30)
+#define RELOCATIONS_MAX (4 << 20)
 
 /* A file that is cut short while it is mapped ends the symbolizer, which costs only that file. */
 bool elf_file_open(struct elf_file *file, int fd)
@@ -28,6 +32,7 @@ void elf_file_close(struct elf_file *file)
 {
 	elf_end(file->elf);
 	free(file->segments.v);
+	map_clear(&file->relative);
 }
 
 Elf_Scn *elf_file_next(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header,
@@ -82,10 +87,90 @@ struct elf_identity elf_file_identity(const struct elf_file *file)
 	for (ssize_t i = 0; length <= BUILD_ID_MAX && i < length; i++)
 		text_append(identity.build_id, sizeof(identity.build_id), "%02x",
 			    ((const unsigned char *)id)[i]);
-	for (Elf_Scn *section = NULL; (section = elf_file_next(file, section, &header, &name));)
+	for (Elf_Scn *section = NULL; (section = elf_file_next(file, section, &header, &name));) {
 		identity.stripped &= header.sh_type != SHT_SYMTAB;
+		identity.has_dwarf |=
+			header.sh_type != SHT_NOBITS &&
+			(!strcmp(name, ".debug_line") || !strcmp(name, ".zdebug_line"));
+	}
 	read_link(file, &identity);
 	return identity;
+}
+
+static bool has_crc(int fd, uint32_t wanted)
+{
+	unsigned char block[65536];
+	uLong crc = 0;
+	struct stat file;
+	ssize_t got;
+
+	if (fstat(fd, &file) || file.st_size > CHECKED_BYTES_MAX)
+		return false;
+	for (off_t at = 0; (got = pread(fd, block, sizeof(block), at)) > 0; at += got)
+		crc = crc32(crc, block, (uInt)got);
+	return crc == wanted;
+}
+
+bool elf_file_open_debug(struct elf_file *debug, const struct elf_file *file, const int *fds,
+			 size_t count)
+{
+	struct elf_identity wanted = elf_file_identity(file);
+
+	for (size_t i = 0; i < count; i++) {
+		if (!elf_file_open(debug, fds[i]))
+			continue;
+
+		struct elf_identity found = elf_file_identity(debug);
+
+		if ((found.has_dwarf || (wanted.stripped && !found.stripped)) &&
+		    (wanted.build_id[0] && found.build_id[0]
+			     ? !strcmp(found.build_id, wanted.build_id)
+			     : wanted.link[0] && has_crc(fds[i], wanted.crc)))
+			return true;
+		elf_file_close(debug);
+	}
+	return false;
+}
+
+/* libdw unpacks every section that it knows, but for those that have no bytes. */
+Dwarf *elf_file_dwarf(const struct elf_file *file, const char *const *wanted)
+{
+	const char *name;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_file_next(file, section, &header, &name));) {
+		const char *kind = strstr(name, "debug_");
+		const char *const *start = wanted;
+
+		while (kind && *start && strncmp(kind, *start, strlen(*start)) != 0)
+			start++;
+		header.sh_type = SHT_NOBITS;
+		if (kind && !*start)
+			gelf_update_shdr(section, &header);
+	}
+	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
+bool elf_file_exports(const struct elf_file *file, const char *name, GElf_Sym *symbol)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_nextscn(file->elf, section)) &&
+	       !(gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM))
+		continue;
+
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+
+	for (int i = 0; data && gelf_getsym(data, i, symbol); i++) {
+		const char *own = symbol->st_shndx == SHN_UNDEF
+					  ? NULL
+					  : elf_strptr(file->elf, header.sh_link, symbol->st_name);
+
+		if (own && !strcmp(own, name))
+			return true;
+	}
+	return false;
 }
 
 const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint64_t address)
@@ -104,6 +189,71 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *of
 		return false;
 	*offset = address - segment->p_vaddr + segment->p_offset;
 	return true;
+}
+
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	list_each(segment, &file->segments) {
+		*address = offset - segment->p_offset + segment->p_vaddr;
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+		    offset - segment->p_offset < segment->p_filesz)
+			return true;
+	}
+	return false;
+}
+
+const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t *size)
+{
+	const GElf_Phdr *segment = elf_file_segment(file, address);
+	size_t length = 0;
+	const char *image = elf_rawfile(file->elf, &length);
+	uint64_t into = segment ? address - segment->p_vaddr : 0;
+
+	*size = 0;
+	if (!segment || !image || segment->p_offset > length || into >= length - segment->p_offset)
+		return NULL;
+	*size = MIN(segment->p_filesz, length - segment->p_offset) - into;
+	return (const uint8_t *)image + segment->p_offset + into;
+}
+
+static void read_relative(struct elf_file *file)
+{
+	const char *name;
+	GElf_Shdr header;
+	GElf_Rela relocation;
+
+	file->relative = MAP_OF(uint64_t, uint64_t);
+	for (Elf_Scn *section = NULL; (section = elf_file_next(file, section, &header, &name));) {
+		Elf_Data *data = header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC
+					 ? elf_getdata(section, NULL)
+					 : NULL;
+
+		for (int i = 0; data && file->relative.count < RELOCATIONS_MAX &&
+				gelf_getrela(data, i, &relocation);
+		     i++)
+			if (!GELF_R_SYM(relocation.r_info))
+				*(uint64_t *)map_get(&file->relative, &relocation.r_offset) =
+					(uint64_t)relocation.r_addend;
+	}
+}
+
+/* Some linkers leave a word that is to be relocated at 0. */
+uint64_t elf_file_pointer(struct elf_file *file, uint64_t address)
+{
+	uint64_t word = 0;
+	size_t size;
+	const uint8_t *bytes = elf_file_bytes(file, address, &size);
+
+	if (size >= sizeof(word))
+		memcpy(&word, bytes, sizeof(word));
+	if (word || file->header.e_type != ET_DYN)
+		return word;
+	if (!file->relative.key_size)
+		read_relative(file);
+
+	const uint64_t *value = map_find(&file->relative, &address);
+
+	return value ? *value : 0;
 }
 
 bool elf_file_read_code(const struct elf_file *file, uint64_t address, void *to, size_t size)

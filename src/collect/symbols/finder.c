@@ -225,16 +225,45 @@ size_t finder_debug_files(const struct found_file *found, const struct elf_ident
 	return count;
 }
 
-/* One that was last written before the process began is that of an earlier holder of its pid. */
-static bool is_older_than_process(const struct stat *file, const struct file_event *file_event)
+/* Where it says, where a package would have it, and beside the program, if that has been moved. */
+int finder_named_file(const struct found_file *found, const char *path)
 {
-	uint64_t born =
-		clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + file_event->born_ns;
+	const char *packaged = strstr(path, ".dwz/"), *slash = strrchr(path, '/');
+	int roots[] = { found->root, open_root(0) }, fds[DEBUG_FILES_MAX], chosen = -1;
+	size_t count = 0;
+	char magic[SELFMAG];
+
+	for (size_t i = 0; i < COUNT_OF(roots); i++) {
+		if (*path == '/')
+			try_debug_file(fds, &count, roots[i], "%s", path);
+		else if (packaged)
+			try_debug_file(fds, &count, roots[i], DEBUG_TOP "/%s", packaged);
+	}
+	close_if_open(roots[1]);
+	if (found->root >= 0)
+		try_debug_file(fds, &count, found->root, "%.*s/%s",
+			       (int)(strrchr(found->path, '/') - found->path), found->path,
+			       *path == '/' ? slash + 1 : path);
+	for (size_t i = 0; i < count; i++) {
+		if (chosen < 0 && pread(fds[i], magic, SELFMAG, 0) == SELFMAG &&
+		    !memcmp(magic, ELFMAG, SELFMAG))
+			chosen = fds[i];
+		else
+			close(fds[i]);
+	}
+	return chosen;
+}
+
+/* One that was last written before the process began is that of an earlier holder of its pid. */
+static bool is_older_than_process(const struct stat *file, const struct forebear *process)
+{
+	uint64_t born = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + process->born_ns;
 
 	return file->st_mtim.tv_sec + 2 < (time_t)(born / NS_PER_SEC);
 }
 
-int finder_perf_map(const struct file_event *file_event, bool our_root, struct stat *file)
+int finder_perf_map(const struct file_event *file_event, const struct forebear *process,
+		    bool our_root, struct stat *file)
 {
 	int root = our_root || file_event->tid ? open_root(our_root ? 0 : file_event->tid) : -1;
 	char path[32];
@@ -242,15 +271,17 @@ int finder_perf_map(const struct file_event *file_event, bool our_root, struct s
 	/* The thread that was reported may have ended before its process. */
 	if (root < 0 && file_event->pid)
 		root = open_root(file_event->pid);
+	if (root < 0 && process > file_event->lineage && file_event->ppid)
+		root = open_root(file_event->ppid);
 	if (root < 0)
 		return -1;
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", file_event->inner_pid);
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", (int)process->inner_pid);
 
 	int fd = open_regular(hold_in(root, path, O_NOFOLLOW), file);
 
 	close(root);
 	if (fd >= 0 && file->st_nlink == 1 && (!file->st_uid || file->st_uid == file_event->uid) &&
-	    !is_older_than_process(file, file_event))
+	    !is_older_than_process(file, process))
 		return fd;
 	close_if_open(fd);
 	return -1;

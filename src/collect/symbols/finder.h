@@ -30,6 +30,14 @@ void finder_close(struct found_file *found);
 /* Opens up to DEBUG_FILES_MAX that may be its debug file, and returns how many. */
 size_t finder_debug_files(const struct found_file *found, const struct elf_identity *identity,
 			  int *fds);
-/* -1 unless it is that process's own. `our_root` says that the process has the root that we have.
+/*
+ * A file that debug information names, such as a .dwo; or -1. It is only ever an ELF file. `found`
+ * may have no path.
  */
-int finder_perf_map(const struct file_event *file_event, bool our_root, struct stat *file);
+int finder_named_file(const struct found_file *found, const char *path);
+/*
+ * That of one of the event's lineage; -1 unless it is that process's own. `our_root` says that the
+ * process has the root that we have.
+ */
+int finder_perf_map(const struct file_event *file_event, const struct forebear *process,
+		    bool our_root, struct stat *file);

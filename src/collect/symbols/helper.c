@@ -10,11 +10,14 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "collect/lines/locations.h"
 
 /* The largest real files take a few seconds. The first is its own time, so load does not count. */
 #define JOB_CPU_NS (20 * NS_PER_SEC)
 #define JOB_WALL_NS (120 * NS_PER_SEC)
 #define LOOK_MS 500
+#define BORROWED_MAX (2 * JOB_OFFSETS_MAX + 1) /* files in one job */
 
 static void count_time(struct helper *helper)
 {
@@ -63,55 +66,67 @@ static bool start(struct helper *helper)
 	return helper->pid;
 }
 
-static bool send_job(const struct helper *helper, int job, const int *fds, size_t count)
+/* Hands it a file that it has asked for, if there is such a one. */
+static bool lend(const struct helper *helper, const struct found_file *found, char *path)
 {
-	union {
-		struct cmsghdr header;
-		char bytes[CMSG_SPACE(JOB_DESCRIPTORS_MAX * sizeof(int))];
-	} rights = { .bytes = { 0 } };
-	struct msghdr message = { .msg_iov = &(struct iovec){ &job, sizeof(job) },
-				  .msg_iovlen = 1,
-				  .msg_control = &rights,
-				  .msg_controllen = CMSG_SPACE(count * sizeof(int)) };
+	path[PATH_MAX - 1] = 0;
 
-	rights.header.cmsg_len = CMSG_LEN(count * sizeof(int));
-	rights.header.cmsg_level = SOL_SOCKET;
-	rights.header.cmsg_type = SCM_RIGHTS;
-	memcpy(CMSG_DATA(&rights.header), fds, count * sizeof(int));
-	return sendmsg(helper->socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+	int fd = finder_named_file(found, path);
+	bool ok = job_send(helper->socket, &(struct job){ JOB_BORROWED }, &fd, fd >= 0);
+
+	if (fd >= 0)
+		close(fd);
+	return ok;
 }
 
-static bool await_answer(struct helper *helper, struct elf_identity *answer)
+/* With no `found`, it gets no further file. */
+static bool await_answer(struct helper *helper, const struct found_file *found,
+			 struct job_answer *answer)
 {
 	struct pollfd waits[] = { { helper->socket, POLLIN, 0 }, { helper->quit_fd, POLLIN, 0 } };
 	uint64_t deadline = clock_now() + JOB_WALL_NS, allowed = helper->counted_ns + JOB_CPU_NS;
 	int ready;
 
-	do {
-		ready = poll(waits, COUNT_OF(waits), LOOK_MS);
-		count_time(helper);
-	} while (ready <= 0 && clock_now() < deadline && helper->counted_ns < allowed);
-	return recv(helper->socket, answer, sizeof(*answer), MSG_DONTWAIT) == sizeof(*answer);
+	for (int lent = 0; lent <= BORROWED_MAX; lent++) {
+		do {
+			ready = poll(waits, COUNT_OF(waits), LOOK_MS);
+			count_time(helper);
+		} while (ready <= 0 && clock_now() < deadline && helper->counted_ns < allowed);
+		if (recv(helper->socket, answer, sizeof(*answer), MSG_DONTWAIT) != sizeof(*answer))
+			return false;
+		if (!answer->wanted[0])
+			return !answer->has_failed;
+		if (!found || !lend(helper, found, answer->wanted))
+			return false;
+	}
+	return false;
 }
 
-static bool run_job(struct helper *helper, int job, const int *fds, size_t count,
-		    struct elf_identity *answer)
+static bool run_job(struct helper *helper, uint32_t kind, const int *fds, size_t count,
+		    struct job_answer *answer)
 {
+	struct job job = { kind };
+
 	/* One that has been killed between two jobs is no fault of this file's. */
-	if (helper->pid && !send_job(helper, job, fds, count))
+	if (helper->pid && !job_send(helper->socket, &job, fds, count))
 		helper_stop(helper);
-	if ((helper->pid || (start(helper) && send_job(helper, job, fds, count))) &&
-	    await_answer(helper, answer))
+	if ((helper->pid || (start(helper) && job_send(helper->socket, &job, fds, count))) &&
+	    await_answer(helper, NULL, answer))
 		return true;
 	helper_stop(helper);
 	return false;
 }
 
 /* The answer goes into paths, so it must be no more than it claims to be. */
-bool helper_identify(struct helper *helper, int fd, struct elf_identity *identity)
+bool helper_identify(struct helper *helper, int fd, struct job_answer *answer)
 {
-	if (!run_job(helper, JOB_IDENTIFY, &fd, 1, identity))
+	struct elf_identity *identity = &answer->identity;
+
+	if (!run_job(helper, JOB_IDENTIFY, &fd, 1, answer))
 		return false;
+	answer->python.version[sizeof(answer->python.version) - 1] = 0;
+	if (answer->python.file.stage != STAGE_PYTHON)
+		answer->python.file.stage = 0;
 	identity->build_id[sizeof(identity->build_id) - 1] = 0;
 	identity->link[sizeof(identity->link) - 1] = 0;
 	identity->build_id[strspn(identity->build_id, "0123456789abcdef")] = 0;
@@ -120,19 +135,63 @@ bool helper_identify(struct helper *helper, int fd, struct elf_identity *identit
 	return true;
 }
 
-bool helper_symbol_table(struct helper *helper, int job, int fd, const int *debug_fds,
-			 size_t debug_count, struct symbol_table *symbol_table)
+bool helper_symbol_table(struct helper *helper, uint32_t job, int fd, const int *others,
+			 size_t count, struct symbol_table *symbol_table)
 {
 	int fds[JOB_DESCRIPTORS_MAX] = { fd, memfd_create("symbol-table", MFD_CLOEXEC) };
 
 	if (fds[1] < 0)
 		return false;
-	for (size_t i = 0; i < debug_count; i++)
-		fds[2 + i] = debug_fds[i];
+	for (size_t i = 0; i < count; i++)
+		fds[2 + i] = others[i];
 
-	bool ok = run_job(helper, job, fds, 2 + debug_count, &(struct elf_identity){ 0 }) &&
+	bool ok = run_job(helper, job, fds, 2 + count, &(struct job_answer){ "" }) &&
 		  symbol_table_read(symbol_table, fds[1]);
 
 	close(fds[1]);
 	return ok;
+}
+
+bool helper_open_lines(struct helper *helper, int fd, const int *debug_fds, size_t debug_count)
+{
+	int fds[JOB_DESCRIPTORS_MAX] = { fd };
+
+	for (size_t i = 0; i < debug_count; i++)
+		fds[1 + i] = debug_fds[i];
+	return run_job(helper, JOB_OPEN_LINES, fds, 1 + debug_count, &(struct job_answer){ "" });
+}
+
+char *helper_lines(struct helper *helper, const struct found_file *found, const struct job *job,
+		   size_t *size)
+{
+	int fd = memfd_create("lines", MFD_CLOEXEC);
+	char *answer = NULL;
+	struct stat file;
+
+	if (fd < 0)
+		return NULL;
+	if (job_send(helper->socket, job, &fd, 1) &&
+	    await_answer(helper, found, &(struct job_answer){ "" }) && !fstat(fd, &file) &&
+	    file.st_size <= LOCATIONS_ANSWER_MAX) {
+		answer = xcalloc((size_t)file.st_size + 1, 1);
+
+		ssize_t got = pread(fd, answer, (size_t)file.st_size, 0);
+
+		*size = (size_t)MAX(got, 0);
+	} else {
+		helper_stop(helper);
+	}
+	close(fd);
+	return answer;
+}
+
+size_t helper_resident_bytes(const struct helper *helper)
+{
+	char statm[128];
+	const char *second =
+		helper->pid && file_read(statm, sizeof(statm), "/proc/%d/statm", helper->pid) > 0
+			? strchr(statm, ' ')
+			: NULL;
+
+	return second ? strtoul(second, NULL, 10) * (size_t)getpagesize() : 0;
 }

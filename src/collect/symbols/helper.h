@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "collect/symbols/symbolizer.h"
+#include "collect/symbols/finder.h"
 
 /* With a pid of 0, none is running. */
 struct helper {
@@ -15,7 +15,15 @@ struct helper {
 	uint64_t spent_ns;   /* by all that have run, since the caller last took this */
 };
 
-bool helper_identify(struct helper *helper, int fd, struct elf_identity *identity);
-bool helper_symbol_table(struct helper *helper, int job, int fd, const int *debug_fds,
-			 size_t debug_count, struct symbol_table *symbol_table);
+/* The answer is safe to use. */
+bool helper_identify(struct helper *helper, int fd, struct job_answer *answer);
+/* `others` are debug files, or with JOB_PERF_MAP further maps. */
+bool helper_symbol_table(struct helper *helper, uint32_t job, int fd, const int *others,
+			 size_t count, struct symbol_table *symbol_table);
+/* From then on this helper is for that file's lines alone. */
+bool helper_open_lines(struct helper *helper, int fd, const int *debug_fds, size_t debug_count);
+/* Returns what locations_read() takes, which the caller frees; NULL after a failure. */
+char *helper_lines(struct helper *helper, const struct found_file *found, const struct job *job,
+		   size_t *size);
+size_t helper_resident_bytes(const struct helper *helper);
 void helper_stop(struct helper *helper);

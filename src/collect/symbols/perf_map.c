@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The name is in the file's text, so of two lines the later has the higher address there. */
 struct jitted {
 	uint64_t start, size;
 	const char *name;
+	size_t order; /* of its line */
 };
 
 typedef LIST(struct jitted) jitted_list;
@@ -15,7 +15,7 @@ typedef LIST(struct jitted) jitted_list;
 /* START SIZE NAME, with both numbers in hexadecimal. */
 static void parse_line(jitted_list *list, char *line, char *end)
 {
-	struct jitted code;
+	struct jitted code = { .order = list->n };
 	char *size, *name;
 
 	while (end > line && isspace((unsigned char)end[-1]))
@@ -33,7 +33,7 @@ static int lowest_first(const void *left, const void *right)
 {
 	const struct jitted *a = left, *b = right;
 
-	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->name, b->name);
+	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->order, b->order);
 }
 
 /* Where two overlap, the later has been compiled over the earlier, which is gone. */
@@ -47,30 +47,40 @@ static void drop_overwritten(jitted_list *list)
 
 		if (!last || code->start - last->start >= last->size)
 			list->v[kept++] = *code;
-		else if (code->name > last->name)
+		else if (code->order > last->order)
 			list->v[kept - 1] = *code;
 	}
 	list->n = kept;
 }
 
-void perf_map_read(struct symbol_table *symbol_table, int fd)
+static void read_map(jitted_list *list, int fd, struct arena *texts)
 {
-	jitted_list list = { 0 };
 	struct stat file;
 
 	if (fstat(fd, &file))
 		return;
 
 	off_t size = MIN(file.st_size, PERF_MAP_BYTES_MAX);
-	char *text = xcalloc((size_t)size + 1, 1), *line = text;
+	char *text = arena_alloc(texts, (size_t)size + 1), *line = text;
 	ssize_t got = pread(fd, text, (size_t)size, file.st_size - size);
 
 	/* A last line with no end is still being written. */
-	for (char *end; got > 0 && list.n < SYMBOL_TABLE_FUNCTIONS_MAX &&
+	for (char *end; got > 0 && list->n < SYMBOL_TABLE_FUNCTIONS_MAX &&
 			(end = memchr(line, '\n', (size_t)(text + got - line)));
 	     line = end + 1)
 		if (line > text || size == file.st_size)
-			parse_line(&list, line, end);
+			parse_line(list, line, end);
+}
+
+void perf_map_read(struct symbol_table *symbol_table, int fd, const int *later_fds,
+		   size_t later_count)
+{
+	struct arena texts = { 0 };
+	jitted_list list = { 0 };
+
+	read_map(&list, fd, &texts);
+	for (size_t i = 0; i < later_count; i++)
+		read_map(&list, later_fds[i], &texts);
 	drop_overwritten(&list);
 	list_each(code, &list) {
 		uint32_t name = symbol_table_add_name(symbol_table, code->name, strlen(code->name));
@@ -80,5 +90,5 @@ void perf_map_read(struct symbol_table *symbol_table, int fd)
 						  name };
 	}
 	free(list.v);
-	free(text);
+	arena_free(&texts);
 }

@@ -6,4 +6,6 @@
 
 #define PERF_MAP_BYTES_MAX (256 << 20) /* of a longer one, only the end is read */
 
-void perf_map_read(struct symbol_table *symbol_table, int fd);
+/* Where they overlap, the later count. */
+void perf_map_read(struct symbol_table *symbol_table, int fd, const int *later_fds,
+		   size_t later_count);

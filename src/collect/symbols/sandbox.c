@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -19,8 +20,12 @@
 
 #ifdef __x86_64__
 #define OUR_CALLS AUDIT_ARCH_X86_64
+#define SECOND_ARGUMENT gregs[REG_RSI]
+#define RESULT gregs[REG_RAX]
 #else
 #define OUR_CALLS AUDIT_ARCH_AARCH64
+#define SECOND_ARGUMENT regs[1]
+#define RESULT regs[0]
 #endif
 
 #define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
@@ -49,6 +54,9 @@ static struct sock_filter calls[] = {
 	ALLOW(futex),
 	ALLOW(sysinfo),
 	ALLOW(exit_group),
+	ALLOW(rt_sigreturn),
+	BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_openat, 0, 1),
+	BPF_STMT(BPF_RET, SECCOMP_RET_TRAP),
 	/* libelf asks whether a descriptor is open. */
 	BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_fcntl, 0, 3),
 	LOAD(args[1]),
@@ -57,11 +65,34 @@ static struct sock_filter calls[] = {
 	BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
 };
 
-bool sandbox_enter(void)
+static int (*open_instead)(const char *path);
+
+static void on_open(int signal, siginfo_t *info, void *context)
+{
+	mcontext_t *saved = &((ucontext_t *)context)->uc_mcontext;
+	int fd = open_instead((const char *)saved->SECOND_ARGUMENT);
+
+	saved->RESULT = (__typeof__(saved->RESULT))(fd < 0 ? -EPERM : fd);
+}
+
+static void catch_opens(int (*opener)(const char *path))
+{
+	sigset_t trap;
+
+	open_instead = opener;
+	sigaction(SIGSYS, &(struct sigaction){ .sa_sigaction = on_open, .sa_flags = SA_SIGINFO },
+		  NULL);
+	sigemptyset(&trap);
+	sigaddset(&trap, SIGSYS);
+	sigprocmask(SIG_UNBLOCK, &trap, NULL);
+}
+
+bool sandbox_enter(int (*opener)(const char *path))
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
 
+	catch_opens(opener);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 #if !defined(__SANITIZE_ADDRESS__) && \
 	!defined(__SANITIZE_THREAD__) /* their shadows count as data */

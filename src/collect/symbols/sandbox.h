@@ -5,4 +5,5 @@
 #include <stdbool.h>
 
 /* False if it would keep a capability, or be root with every system call. */
-bool sandbox_enter(void);
+/* From then on, `opener` is called in place of the kernel for each file that is opened. */
+bool sandbox_enter(int (*opener)(const char *path));

@@ -10,7 +10,7 @@
 /* In a file, the four lists follow this. */
 struct symbol_table_head {
 	uint32_t rows, rules, functions, names;
-	uint32_t ends_at_zero;
+	uint8_t ends_at_zero, has_lines, lacks_decoder, unused;
 };
 
 static uint32_t keep_name(struct symbol_table *symbol_table, const char *name)
@@ -93,11 +93,12 @@ void symbol_table_free(struct symbol_table *symbol_table)
 
 bool symbol_table_write(const struct symbol_table *symbol_table, int fd)
 {
-	struct symbol_table_head head = { (uint32_t)symbol_table->rows.n,
-					  (uint32_t)symbol_table->rules.n,
-					  (uint32_t)symbol_table->functions.n,
-					  (uint32_t)symbol_table->names.n,
-					  symbol_table->ends_at_zero };
+	struct symbol_table_head head = {
+		(uint32_t)symbol_table->rows.n,	     (uint32_t)symbol_table->rules.n,
+		(uint32_t)symbol_table->functions.n, (uint32_t)symbol_table->names.n,
+		symbol_table->ends_at_zero,	     symbol_table->has_lines,
+		symbol_table->lacks_decoder
+	};
 
 	return file_write_all(fd, (const char *)&head, sizeof(head)) &&
 	       WRITE_LIST(fd, symbol_table->rows) && WRITE_LIST(fd, symbol_table->rules) &&
@@ -156,6 +157,8 @@ bool symbol_table_read(struct symbol_table *symbol_table, int fd)
 		  is_in_bounds(symbol_table);
 
 	symbol_table->ends_at_zero = head.ends_at_zero;
+	symbol_table->has_lines = head.has_lines;
+	symbol_table->lacks_decoder = head.lacks_decoder;
 	if (!ok)
 		symbol_table_free(symbol_table);
 	return ok;

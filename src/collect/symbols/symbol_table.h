@@ -27,6 +27,8 @@ struct symbol_table {
 	LIST(struct function_extent) functions; /* in rising order */
 	LIST(char) names;
 	bool ends_at_zero; /* see union file_table */
+	bool has_lines;
+	bool lacks_decoder; /* so code with no table has no rules */
 };
 
 /* Keeps a name, demangled, and returns its place; 0 if it is beyond the limits. */

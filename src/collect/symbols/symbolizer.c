@@ -7,46 +7,78 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "collect/bpf/loader.h"
+#include "collect/lines/locator.h"
 #include "collect/symbols/perf_map.h"
 #include "collect/symbols/sandbox.h"
 #include "collect/symbols/symbols.h"
-#include "collect/symbols/unwind_table.h"
+#include "collect/tables/instructions.h"
+#include "collect/tables/unwind_table.h"
+
+static bool has_debug_frame(const struct elf_file *file)
+{
+	return elf_file_section(file, ".debug_frame", &(GElf_Shdr){ 0 }) ||
+	       elf_file_section(file, ".zdebug_frame", &(GElf_Shdr){ 0 });
+}
+
+/* `debug` and `go` may be NULL. Go's own table says all that its .debug_frame does, and more. */
+static void read_code(struct symbol_table *symbol_table, const struct elf_file *file, bool table,
+		      const struct elf_file *debug, const struct go_table *go)
+{
+	static const char *const only_frames[] = { "debug_frame", NULL };
+	const struct elf_file *framed = debug && has_debug_frame(debug) ? debug : file;
+
+	symbol_table->has_lines = go || elf_file_identity(debug ? debug : file).has_dwarf;
+
+	Dwarf *frames = !go && has_debug_frame(framed) ? elf_file_dwarf(framed, only_frames) : NULL;
+	fde_list fdes = fdes_read(file, frames ? framed : NULL);
+
+	symbols_read(symbol_table, file, &fdes, debug, go);
+	if (table) {
+		python_name_loop(symbol_table, file);
+		unwind_table_make(symbol_table, file, &fdes, frames, go);
+		symbol_table->lacks_decoder = !instructions_are_decoded();
+	}
+	free(fdes.v);
+	dwarf_end(frames);
+}
 
 void symbolizer_symbol_table(struct symbol_table *symbol_table, int fd, bool table,
 			     const int *debug_fds, size_t debug_count)
 {
-	struct elf_file file;
+	struct elf_file file, debug;
+	struct go_table go;
 
 	if (!elf_file_open(&file, fd))
 		return;
 
-	fde_list fdes = fdes_read(&file);
+	bool has_debug = elf_file_open_debug(&debug, &file, debug_fds, debug_count);
 
-	symbols_read(symbol_table, &file, &fdes, debug_fds, debug_count);
-	if (table)
-		unwind_table_make(symbol_table, &file, &fdes);
-	free(fdes.v);
+	read_code(symbol_table, &file, table, has_debug ? &debug : NULL,
+		  go_table_open(&go, &file) ? &go : NULL);
+	if (has_debug)
+		elf_file_close(&debug);
 	elf_file_close(&file);
 }
 
-static struct elf_identity identify(int fd)
+static void identify(int fd, struct job_answer *answer)
 {
-	struct elf_identity identity = { 0 };
 	struct elf_file file;
 
 	if (elf_file_open(&file, fd)) {
-		identity = elf_file_identity(&file);
+		answer->identity = elf_file_identity(&file);
+		answer->python = python_identify(&file);
 		elf_file_close(&file);
 	}
-	return identity;
 }
 
-static void write_symbol_table(int job, const int *fds, size_t count)
+static void write_symbol_table(uint32_t job, const int *fds, size_t count)
 {
 	struct symbol_table symbol_table = { 0 };
 
 	if (job == JOB_PERF_MAP)
-		perf_map_read(&symbol_table, fds[0]);
+		perf_map_read(&symbol_table, fds[0], fds + 2, count - 2);
 	else
 		symbolizer_symbol_table(&symbol_table, fds[0], job == JOB_FUNCTIONS_AND_TABLE,
 					fds + 2, count - 2);
@@ -55,30 +87,69 @@ static void write_symbol_table(int job, const int *fds, size_t count)
 	malloc_trim(0);
 }
 
-/* Returns how many descriptors came with it; 0 once the socket has closed. */
-static size_t receive_job(int *job, int *fds)
+static bool write_lines(struct locator *locator, const struct job *job, int fd)
 {
-	union {
-		struct cmsghdr header;
-		char bytes[CMSG_SPACE(JOB_DESCRIPTORS_MAX * sizeof(int))];
-	} rights;
-	struct msghdr message = { .msg_iov = &(struct iovec){ job, sizeof(*job) },
-				  .msg_iovlen = 1,
-				  .msg_control = &rights,
-				  .msg_controllen = sizeof(rights) };
+	char *text;
+	size_t size;
+	FILE *out = xmemstream(&text, &size);
+	bool ok = locator_answer(locator, job->offsets, MIN(job->count, JOB_OFFSETS_MAX), out);
 
-	if (recvmsg(STDIN_FILENO, &message, 0) != sizeof(*job) || !CMSG_FIRSTHDR(&message))
-		return 0;
+	fclose(out);
+	ok = file_write_all(fd, text, size) && ok;
+	free(text);
+	return ok;
+}
 
-	size_t size = rights.header.cmsg_len - CMSG_LEN(0);
+/* It can open nothing itself, so it asks. This also runs in a signal's handler. */
+static int borrow(const char *path)
+{
+	struct job_answer request = { "" };
+	int fds[JOB_DESCRIPTORS_MAX];
+	struct job reply;
 
-	memcpy(fds, CMSG_DATA(&rights.header), size);
-	return size / sizeof(int);
+	if (!*path || !memccpy(request.wanted, path, 0, sizeof(request.wanted)))
+		return -1;
+	send(STDIN_FILENO, &request, sizeof(request), MSG_NOSIGNAL);
+	return job_receive(STDIN_FILENO, &reply, fds) > 0 ? fds[0] : -1;
+}
+
+/* libdw opens the files of split DWARF by itself. */
+static int open_for_library(const char *path)
+{
+	const char *dot = strrchr(path, '.');
+
+	return dot && !strcmp(dot, ".dwo") ? borrow(path) : -1;
+}
+
+static void serve(void)
+{
+	struct locator locator = { 0 };
+	int fds[JOB_DESCRIPTORS_MAX], received;
+	struct job job;
+
+	while ((received = job_receive(STDIN_FILENO, &job, fds)) > 0) {
+		struct job_answer answer = { "" };
+		size_t count = (size_t)received;
+
+		if (job.kind == JOB_IDENTIFY)
+			identify(fds[0], &answer);
+		else if (job.kind == JOB_OPEN_LINES)
+			answer.has_failed =
+				!locator_open(&locator, fds[0], fds + 1, count - 1, borrow);
+		else if (job.kind == JOB_LINES)
+			answer.has_failed =
+				!locator.is_open || !write_lines(&locator, &job, fds[0]);
+		else if (count >= 2)
+			write_symbol_table(job.kind, fds, count);
+		while (count && job.kind != JOB_OPEN_LINES)
+			close(fds[--count]);
+		send(STDIN_FILENO, &answer, sizeof(answer), MSG_NOSIGNAL);
+	}
 }
 
 int symbolizer_main(void)
 {
-	int job, fds[JOB_DESCRIPTORS_MAX];
+	struct job first = { 0 };
 
 	prctl(PR_SET_NAME, SYMBOLIZER_NAME);
 	/* Reading large files is no reason to go ahead of other tasks, as the monitor does. */
@@ -89,18 +160,12 @@ int symbolizer_main(void)
 	 */
 	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
 		dup2(STDIN_FILENO, fd);
-	if (chdir("/") || !sandbox_enter())
+	/* One that is for lines needs no decoder. */
+	recv(STDIN_FILENO, &first, sizeof(first), MSG_PEEK);
+	if (first.kind != JOB_OPEN_LINES && !loader_hides("decoder"))
+		instructions_prepare();
+	if (chdir("/") || !sandbox_enter(open_for_library))
 		_exit(1);
-	for (size_t count; (count = receive_job(&job, fds));) {
-		struct elf_identity answer = { 0 };
-
-		if (job == JOB_IDENTIFY)
-			answer = identify(fds[0]);
-		else if (count >= 2)
-			write_symbol_table(job, fds, count);
-		while (count)
-			close(fds[--count]);
-		send(STDIN_FILENO, &answer, sizeof(answer), MSG_NOSIGNAL);
-	}
+	serve();
 	_exit(0);
 }

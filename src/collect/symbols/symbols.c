@@ -1,20 +1,21 @@
 #include "collect/symbols/symbols.h"
 
 #include <lzma.h>
-#include <sys/stat.h>
-#include <unistd.h>
-#include <zlib.h>
 
+#include "collect/symbols/demangle.h"
+#include "collect/symbols/plt.h"
 #include "model/stacks/functions.h"
 
 #define MINI_DEBUG_MAX (64 << 20) /* unpacked */
-#define CHECKED_BYTES_MAX (8LL << 30)
 
 /* The name is its Elf's. */
 struct symbol {
 	uint64_t address, size;
 	const char *name;
 	bool local;
+	bool is_label;	/* it has no type, and may lie within a function */
+	bool is_exact;	/* it is the name to show, as it stands */
+	uint64_t reach; /* the end of its section, if that is code */
 };
 
 typedef LIST(struct symbol) symbol_list;
@@ -29,16 +30,27 @@ static void read_table(symbol_list *symbols, Elf *elf, Elf_Scn *section, size_t 
 	     i++) {
 		int type = GELF_ST_TYPE(symbol.st_info);
 		/* Code that is written by hand often has no type, and no size. */
-		bool code = type == STT_FUNC || type == STT_GNU_IFUNC ||
-			    (type == STT_NOTYPE && GELF_ST_BIND(symbol.st_info) == STB_GLOBAL);
+		bool code = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
 		const char *name = code && symbol.st_shndx != SHN_UNDEF
 					   ? elf_strptr(elf, strings, symbol.st_name)
 					   : NULL;
+		bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+		GElf_Shdr home = { 0 };
 
-		if (name && *name && symbol.st_size <= UINT32_MAX)
-			*list_add(NULL, symbols) =
-				(struct symbol){ symbol.st_value, symbol.st_size, name,
-						 GELF_ST_BIND(symbol.st_info) == STB_LOCAL };
+		/* Assemblers and annotators mark places with such names. */
+		if (!name || !*name || symbol.st_size > UINT32_MAX ||
+		    (type == STT_NOTYPE && strchr("$.", *name)))
+			continue;
+		if (!symbol.st_size)
+			gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home);
+		*list_add(NULL, symbols) = (struct symbol){
+			symbol.st_value,
+			symbol.st_size,
+			name,
+			local,
+			type == STT_NOTYPE && local,
+			.reach = home.sh_flags & SHF_EXECINSTR ? home.sh_addr + home.sh_size : 0
+		};
 	}
 }
 
@@ -50,35 +62,6 @@ static void read_tables(symbol_list *symbols, Elf *elf)
 		if (gelf_getshdr(section, &header) &&
 		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
 			read_table(symbols, elf, section, header.sh_link);
-}
-
-static bool has_crc(int fd, uint32_t wanted)
-{
-	unsigned char block[65536];
-	uLong crc = 0;
-	struct stat file;
-	ssize_t got;
-
-	if (fstat(fd, &file) || file.st_size > CHECKED_BYTES_MAX)
-		return false;
-	for (off_t at = 0; (got = pread(fd, block, sizeof(block), at)) > 0; at += got)
-		crc = crc32(crc, block, (uInt)got);
-	return crc == wanted;
-}
-
-static bool open_debug_file(struct elf_file *debug, int fd, const struct elf_identity *wanted)
-{
-	if (!elf_file_open(debug, fd))
-		return false;
-
-	struct elf_identity found = elf_file_identity(debug);
-
-	if (!found.stripped && (wanted->build_id[0] && found.build_id[0]
-					? !strcmp(found.build_id, wanted->build_id)
-					: wanted->link[0] && has_crc(fd, wanted->crc)))
-		return true;
-	elf_file_close(debug);
-	return false;
 }
 
 /* Fedora and its kin pack the local symbols into the file itself. The caller frees `image`. */
@@ -124,6 +107,8 @@ static int by_address(const void *left, const void *right)
 
 	if (a->address != b->address)
 		return COMPARE(a->address, b->address);
+	if (a->is_exact != b->is_exact || a->is_label != b->is_label)
+		return COMPARE(b->is_exact - b->is_label, a->is_exact - a->is_label);
 	if (!a->size != !b->size || a->local != b->local)
 		return !a->size != !b->size ? COMPARE(b->size, a->size)
 					    : COMPARE(a->local, b->local);
@@ -131,6 +116,54 @@ static int by_address(const void *left, const void *right)
 		return COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
 	return strlen(a->name) != strlen(b->name) ? COMPARE(strlen(a->name), strlen(b->name))
 						  : strcmp(a->name, b->name);
+}
+
+static int by_address_alone(const void *a, const void *b)
+{
+	return COMPARE(((const struct symbol *)a)->address, ((const struct symbol *)b)->address);
+}
+
+/* The symbols are in order. */
+static void add_stubs(symbol_list *symbols, const struct elf_file *file, struct arena *names)
+{
+	stub_list stubs = plt_stubs(file);
+	size_t count = symbols->n;
+
+	list_each(stub, &stubs) {
+		const struct symbol *resolver =
+			stub->name || !count
+				? NULL
+				: bsearch(&(struct symbol){ stub->resolver }, symbols->v, count,
+					  sizeof(*resolver), by_address_alone);
+
+		while (resolver && resolver > symbols->v &&
+		       resolver[-1].address == resolver->address)
+			resolver--;
+
+		const char *name = resolver ? resolver->name : stub->name;
+		char *plain = name ? demangle_name(name) : NULL;
+
+		if (name)
+			*list_add(NULL, symbols) =
+				(struct symbol){ stub->address, stub->size,
+						 arena_printf(names, "%.4000s@plt",
+							      plain ? plain : name),
+						 .is_exact = true };
+		free(plain);
+	}
+	free(stubs.v);
+}
+
+static void add_go_functions(symbol_list *symbols, const struct go_table *go)
+{
+	for (uint64_t place = 0; place < go->count; place++) {
+		struct go_function function = go_table_function(go, place);
+
+		if (function.end - function.address <= UINT32_MAX)
+			*list_add(NULL, symbols) =
+				(struct symbol){ function.address, function.end - function.address,
+						 function.name, .is_exact = true };
+	}
 }
 
 /* One that begins inside the function before it is a label, an alias or a part of that. */
@@ -146,14 +179,15 @@ static void add_function(struct symbol_table *symbol_table, const struct elf_fil
 	if (!symbol.size || !elf_file_offset(file, symbol.address, &offset))
 		return;
 	if (last && offset < last->start + last->size) {
-		if (last->name || !symbol.name || offset <= last->start)
+		if (last->name || !symbol.name || symbol.is_label || offset <= last->start)
 			return;
 		last->size = (uint32_t)(offset - last->start);
 	}
 
 	/* What follows an @ is its version. */
 	size_t length = symbol.name ? strnlen(symbol.name, FUNCTION_NAME_MAX + 1) : 0;
-	const char *version = length ? memchr(symbol.name + 1, '@', length - 1) : NULL;
+	const char *version =
+		length && !symbol.is_exact ? memchr(symbol.name + 1, '@', length - 1) : NULL;
 	uint32_t name = symbol_table_add_name(symbol_table, symbol.name,
 					      version ? (size_t)(version - symbol.name) : length);
 
@@ -161,7 +195,24 @@ static void add_function(struct symbol_table *symbol_table, const struct elf_fil
 		(struct function_extent){ offset, symbol.address, (uint32_t)symbol.size, name };
 }
 
-/* Goes through both in order. A symbol with no size takes that of the entry that it lies in. */
+/* One with no size reaches to the next symbol or entry, within its section. */
+static struct symbol with_size(const symbol_list *symbols, size_t place, uint64_t limit)
+{
+	struct symbol symbol = symbols->v[place];
+
+	/* Of several at one address the first is taken, so the others need none. */
+	if (symbol.size || (place && symbols->v[place - 1].address == symbol.address))
+		return symbol;
+	while (place < symbols->n && symbols->v[place].address == symbol.address)
+		place++;
+	limit = MIN(MIN(limit, symbol.reach),
+		    place < symbols->n ? symbols->v[place].address : limit);
+	if (limit > symbol.address)
+		symbol.size = MIN(limit - symbol.address, UINT32_MAX);
+	return symbol;
+}
+
+/* Goes through both in order. A symbol with no size takes that of an entry that it begins. */
 static void add_functions(struct symbol_table *symbol_table, const struct elf_file *file,
 			  const symbol_list *symbols, const fde_list *fdes)
 {
@@ -176,36 +227,35 @@ static void add_functions(struct symbol_table *symbol_table, const struct elf_fi
 			/* The entry of sigreturn begins a byte early. */
 			if (!symbol.size && symbol.address >= fde->address)
 				symbol.size = end - symbol.address;
+			else
+				symbol = with_size(symbols, next, fde->address);
 			add_function(symbol_table, file, symbol);
 		}
 		add_function(symbol_table, file, (struct symbol){ fde->address, fde->size });
 	}
 	for (; next < symbols->n; next++)
-		add_function(symbol_table, file, symbols->v[next]);
+		add_function(symbol_table, file, with_size(symbols, next, UINT64_MAX));
 }
 
 void symbols_read(struct symbol_table *symbol_table, const struct elf_file *file,
-		  const fde_list *fdes, const int *debug_fds, size_t debug_count)
+		  const fde_list *fdes, const struct elf_file *debug, const struct go_table *go)
 {
-	struct elf_identity identity = elf_file_identity(file);
 	symbol_list symbols = { 0 };
-	struct elf_file debug;
+	struct arena names = { 0 };
 	uint8_t *image = NULL;
-	bool has_debug = false;
-
-	for (size_t i = 0; i < debug_count && !has_debug; i++)
-		has_debug = open_debug_file(&debug, debug_fds[i], &identity);
-
-	Elf *mini = has_debug ? NULL : open_mini_debug(file, &image);
+	Elf *mini = debug ? NULL : open_mini_debug(file, &image);
 
 	read_tables(&symbols, file->elf);
-	read_tables(&symbols, has_debug ? debug.elf : mini);
+	read_tables(&symbols, debug ? debug->elf : mini);
 	if (file->header.e_machine == EM_X86_64)
 		name_jump_targets(&symbols, file);
+	if (go)
+		add_go_functions(&symbols, go);
+	list_sort(&symbols, by_address);
+	add_stubs(&symbols, file, &names);
 	list_sort(&symbols, by_address);
 	add_functions(symbol_table, file, &symbols, fdes);
-	if (has_debug)
-		elf_file_close(&debug);
+	arena_free(&names);
 	elf_end(mini);
 	free(image);
 	free(symbols.v);

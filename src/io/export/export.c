@@ -66,13 +66,21 @@ void exports_take(struct exports *exports, const struct message *message)
 static bool write_format(struct exports *exports, int format, struct error *error)
 {
 	struct output *file = &exports->files[format];
-	struct stacks stacks = stacks_of_kind(&exports->sum.frame.stacks, exports->of);
+	struct stacks all = stacks_of_kind(&exports->sum.frame.stacks, exports->of);
+	struct stack_detail detail = exports->detail;
+	struct arena arena = { 0 };
 
 	if (!output_begin(file, error))
 		return false;
-	return (format == EXPORT_FOLDED ? folded_write(file->fd, &stacks)
-					: pprof_write(file->fd, &stacks, exports->began)) ||
-	       errno == EPIPE || output_fail(file, error);
+	detail.lines |= format == EXPORT_PPROF;
+
+	struct stacks stacks = stacks_in_detail(&all, detail, &arena);
+	bool ok = (format == EXPORT_FOLDED ? folded_write(file->fd, &stacks)
+					   : pprof_write(file->fd, &stacks, exports->began)) ||
+		  errno == EPIPE || output_fail(file, error);
+
+	arena_free(&arena);
+	return ok;
 }
 
 /* A part of a profile would pass for the whole, so a file that is not whole is taken away. */

@@ -4,7 +4,7 @@
 #include "base/output.h"
 #include "feed/message.h"
 #include "model/filter.h"
-#include "model/sum.h"
+#include "model/stacks/detail.h"
 
 enum { EXPORT_FOLDED, EXPORT_PPROF, EXPORT_FORMATS };
 
@@ -14,6 +14,7 @@ struct exports {
 		*paths[EXPORT_FORMATS]; /* NULL for one that is not wanted; - is standard output */
 	int of;				/* which stacks; NONE for the first kind that comes */
 	const struct task_filter *filter;
+	struct stack_detail detail; /* pprof has lines in any case */
 	bool overwrite;
 
 	struct output files[EXPORT_FORMATS];

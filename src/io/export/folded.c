@@ -19,8 +19,8 @@ static bool ends_like_a_count(const char *name, const char *at)
 	return *at == ' ' && at > name && !at[1 + strspn(at + 1, "0123456789. ")];
 }
 
-/* A name can neither become two frames, nor pass for a kernel frame or for the mark of a cut. */
-static const char *as_frame(const char *name, bool kernel, struct arena *arena)
+/* A name can neither become two frames, nor pass for a marked frame or for the mark of a cut. */
+static const char *as_frame(const char *name, const char *mark, struct arena *arena)
 {
 	char *text = arena_alloc(arena, 3 * strlen(name) + sizeof("?_[k]")), *out = text;
 
@@ -43,8 +43,7 @@ static const char *as_frame(const char *name, bool kernel, struct arena *arena)
 		text[0] = '(';
 	if (out - text >= 4 && out[-4] == '_' && out[-3] == '[' && out[-1] == ']')
 		out[-4] = '-';
-	if (kernel)
-		memcpy(out, "_[k]", sizeof("_[k]"));
+	memcpy(out, mark, strlen(mark) + 1);
 	return text;
 }
 
@@ -106,7 +105,7 @@ static folded_lines sum_lines(const struct stacks *stacks, const char *const *fr
 			    text_hash(frames[call->function]);
 	}
 	list_each(row, &stacks->rows) {
-		const char *comm = as_frame(row->comm[0] ? row->comm : NO_COMM, false, arena);
+		const char *comm = as_frame(row->comm[0] ? row->comm : NO_COMM, "", arena);
 		struct folded_line *line =
 			map_get(&lines, (uint64_t[3]){ text_hash(comm), (uint64_t)row->cut,
 						       row->call == NONE ? 0 : hashes[row->call] });
@@ -144,9 +143,15 @@ bool folded_write(int fd, const struct stacks *stacks)
 
 	const char **frames = arena_alloc(&arena, stacks->functions.n * sizeof(*frames) + 1);
 
-	for (size_t i = 0; i < stacks->functions.n; i++)
-		frames[i] = as_frame(stacks->functions.v[i].name,
-				     function_in_kernel(&stacks->functions.v[i]), &arena);
+	for (size_t i = 0; i < stacks->functions.n; i++) {
+		const struct function *function = &stacks->functions.v[i];
+
+		frames[i] = as_frame(function_label(function, &arena),
+				     function_in_kernel(function) ? "_[k]"
+				     : function->inlined	  ? "_[i]"
+								  : "",
+				     &arena);
+	}
 
 	folded_lines lines = sum_lines(stacks, frames, &arena);
 

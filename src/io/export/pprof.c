@@ -2,6 +2,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/map.h"
 #include "base/text.h"
 #include "io/export/formats.h"
 
@@ -18,9 +19,15 @@ enum {
 	PROFILE_PERIOD,
 };
 enum { SAMPLE_LOCATION = 1, SAMPLE_VALUE, SAMPLE_LABEL };
-enum { MAPPING_ID = 1, MAPPING_HAS_FUNCTIONS = 7 };
+enum {
+	MAPPING_ID = 1,
+	MAPPING_HAS_FUNCTIONS = 7,
+	MAPPING_HAS_FILES,
+	MAPPING_HAS_LINES,
+	MAPPING_HAS_INLINING
+};
 enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
-enum { LINE_FUNCTION = 1 };
+enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 enum { WIRE_NUMBER = 0, WIRE_BYTES = 2 };
 
@@ -29,7 +36,8 @@ typedef LIST(uint8_t) proto;
 
 struct pprof_profile {
 	proto bytes;
-	uint64_t strings; /* so far; others refer to them by number */
+	uint64_t strings;		 /* so far; others refer to them by number */
+	struct map functions, locations; /* their ids, by hashes */
 };
 
 static void put_varint(proto *out, uint64_t value)
@@ -93,39 +101,72 @@ static void add_type(struct pprof_profile *profile, unsigned field, const char *
 	put_pair(&profile->bytes, field, first, add_string(profile, unit));
 }
 
-/* We have no addresses, so a function is also its one location. */
-static void add_function(struct pprof_profile *profile, uint64_t id, const char *name,
-			 const char *file)
+/* Returns its id. */
+static uint64_t add_function(struct pprof_profile *profile, const struct function *function)
 {
-	proto function = { 0 }, location = { 0 }, line = { 0 };
+	const char *file = function->source ? function->source : function->file;
+	uint64_t *id = map_get(&profile->functions,
+			       &(uint64_t){ text_hash(function->name) * 31 + text_hash(file) });
+	proto bytes = { 0 };
 
-	put_number(&function, FUNCTION_ID, id);
-	put_number(&function, FUNCTION_NAME, add_string(profile, name));
-	put_number(&function, FUNCTION_FILE, add_string(profile, file));
-	put_message(&profile->bytes, PROFILE_FUNCTION, &function);
-	put_number(&line, LINE_FUNCTION, id);
-	put_number(&location, LOCATION_ID, id);
-	put_number(&location, LOCATION_MAPPING, 1);
-	put_message(&location, LOCATION_LINE, &line);
-	put_message(&profile->bytes, PROFILE_LOCATION, &location);
+	if (*id)
+		return *id;
+	*id = profile->functions.count;
+	put_number(&bytes, FUNCTION_ID, *id);
+	put_number(&bytes, FUNCTION_NAME, add_string(profile, function->name));
+	put_number(&bytes, FUNCTION_FILE, add_string(profile, file));
+	put_message(&profile->bytes, PROFILE_FUNCTION, &bytes);
+	return *id;
 }
 
-/* The first ids are the marks of the cuts. The one mapping tells pprof to look for no binary. */
-static void add_functions(struct pprof_profile *profile, const struct stacks *stacks)
+/*
+ * Returns its id. We have no addresses, so a location is a line, with those that it is inlined into
+ * after it.
+ */
+static uint64_t add_location(struct pprof_profile *profile, const struct function *functions,
+			     const int *path, int count)
 {
-	proto mapping = { 0 };
-	uint64_t id = 0;
+	uint64_t key = 0;
+	proto location = { 0 };
+
+	for (int i = 0; i < count; i++)
+		key = key * 0x9e3779b97f4a7c15 + function_key(&functions[path[i]]);
+
+	uint64_t *id = map_get(&profile->locations, &key);
+
+	if (*id)
+		return *id;
+	*id = profile->locations.count;
+	put_number(&location, LOCATION_ID, *id);
+	put_number(&location, LOCATION_MAPPING, 1);
+	for (int i = 0; i < count; i++) {
+		proto line = { 0 };
+
+		put_number(&line, LINE_FUNCTION, add_function(profile, &functions[path[i]]));
+		put_number(&line, LINE_NUMBER, (uint64_t)functions[path[i]].line);
+		put_message(&location, LOCATION_LINE, &line);
+	}
+	put_message(&profile->bytes, PROFILE_LOCATION, &location);
+	return *id;
+}
+
+static uint64_t add_cut(struct pprof_profile *profile, int cause)
+{
 	char mark[32];
 
+	snprintf(mark, sizeof(mark), "[cut:%s]", cut_names[cause]);
+	return add_location(profile, &(struct function){ mark, "" }, &(int){ 0 }, 1);
+}
+
+/* The one mapping tells pprof to look for no binary. */
+static void add_mapping(struct pprof_profile *profile)
+{
+	proto mapping = { 0 };
+
 	put_number(&mapping, MAPPING_ID, 1);
-	put_number(&mapping, MAPPING_HAS_FUNCTIONS, true);
+	for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINING; field++)
+		put_number(&mapping, field, true);
 	put_message(&profile->bytes, PROFILE_MAPPING, &mapping);
-	for (int cause = 0; cause < CUT_CAUSES; cause++) {
-		snprintf(mark, sizeof(mark), "[cut:%s]", cut_names[cause]);
-		add_function(profile, ++id, mark, "");
-	}
-	list_each(function, &stacks->functions)
-		add_function(profile, ++id, function->name, function->file);
 }
 
 static void add_sample(struct pprof_profile *profile, const struct stacks *stacks,
@@ -134,10 +175,16 @@ static void add_sample(struct pprof_profile *profile, const struct stacks *stack
 	int path[STACK_DEPTH_MAX], depth = stacks_path(&stacks->calls, row->call, path);
 	proto sample = { 0 };
 
-	for (int i = 0; i < depth; i++)
-		put_number(&sample, SAMPLE_LOCATION, (uint64_t)path[i] + CUT_CAUSES + 1);
+	for (int first = 0, last = 0; last < depth; last++) {
+		if (stacks->functions.v[path[last]].inlined && last + 1 < depth)
+			continue;
+		put_number(
+			&sample, SAMPLE_LOCATION,
+			add_location(profile, stacks->functions.v, path + first, last + 1 - first));
+		first = last + 1;
+	}
 	if (row->cut != NONE)
-		put_number(&sample, SAMPLE_LOCATION, (uint64_t)row->cut + 1);
+		put_number(&sample, SAMPLE_LOCATION, add_cut(profile, row->cut));
 	put_number(&sample, SAMPLE_VALUE, row->weight.count);
 	if (stacks->counts.of == STACKS_OF_CPU)
 		put_number(&sample, SAMPLE_VALUE, MIN(row->weight.ns, INT64_MAX));
@@ -150,7 +197,8 @@ bool pprof_write(int fd, const struct stacks *stacks, int64_t began)
 {
 	uint64_t period_ns = stacks->counts.all.ns / MAX(stacks->counts.all.count, 1);
 	const struct stack_kind *kind = &stack_kinds[stacks->counts.of];
-	struct pprof_profile profile = { 0 };
+	struct pprof_profile profile = { .functions = MAP_OF(uint64_t, uint64_t),
+					 .locations = MAP_OF(uint64_t, uint64_t) };
 
 	add_string(&profile, "");
 	if (stacks->counts.of == STACKS_OF_CPU) {
@@ -169,7 +217,7 @@ bool pprof_write(int fd, const struct stacks *stacks, int64_t began)
 	}
 	put_number(&profile.bytes, PROFILE_TIME, (uint64_t)began);
 	put_number(&profile.bytes, PROFILE_DURATION, (uint64_t)fmin(stacks->seconds * 1e9, 0x1p62));
-	add_functions(&profile, stacks);
+	add_mapping(&profile);
 
 	uint64_t comm_key = add_string(&profile, "comm");
 
@@ -180,5 +228,7 @@ bool pprof_write(int fd, const struct stacks *stacks, int64_t began)
 	bool ok = out && gzfwrite(profile.bytes.v, profile.bytes.n, 1, out) == 1;
 
 	free(profile.bytes.v);
+	map_clear(&profile.functions);
+	map_clear(&profile.locations);
 	return gzclose(out) == Z_OK && ok;
 }

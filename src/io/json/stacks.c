@@ -68,6 +68,38 @@ static void codec_function(struct codec *c, const char *key, struct function *fu
 		function->kind = kernel		   ? FUNCTION_KERNEL
 				 : runtime == NONE ? FUNCTION_NATIVE
 						   : FUNCTION_JIT + runtime;
+	if (WRITTEN_IF(function->source))
+		FIELD(text, function, source);
+	if (WRITTEN_IF(function->line))
+		FIELD(id, function, line);
+	if (WRITTEN_IF(function->inlined))
+		FIELD(bool, function, inlined);
+	if (WRITTEN_IF(function->plumbing))
+		FIELD(bool, function, plumbing);
+	if (WRITTEN_IF(function->pending))
+		FIELD(amount, function, pending);
+	if (o.in && (function->line == NONE || !function->source))
+		function->line = 0;
+}
+
+/* A cause that a later release has added must not make a stack whole. */
+static void codec_cut(struct codec o, int *cut)
+{
+	codec_name(&o, "cut", cut, cut_names);
+	if (o.in && *cut == NONE && json_object_object_get(o.node, "cut"))
+		*cut = CUT_NO_TABLE;
+}
+
+static void codec_late_name(struct codec *c, const char *key, struct late_name *late)
+{
+	OBJECT;
+
+	FIELD(amount, late, id);
+	FIELD(id, late, call);
+	if (WRITTEN_IF(late->is_stack)) {
+		codec_bool(&o, "stack", &late->is_stack);
+		codec_cut(o, &late->cut);
+	}
 }
 
 /* A pair, since there are tens of thousands. */
@@ -87,16 +119,13 @@ static void codec_stack(struct codec *c, const char *key, struct stack *stack)
 	FIELD(id, stack, tid);
 	FIELD_CHARS(stack, comm);
 	FIELD(cpu, stack, cpu);
-	FIELD(name, stack, cut, cut_names);
+	codec_cut(o, &stack->cut);
 	FIELD(id, stack, call);
 	codec_weight(o, "count", &stack->weight);
 	codec_require(&o, "excess, ns and variance_us2",
 		      (stack->weight.excess | stack->weight.ns | stack->weight.variance_us2) <
 			      SUM_MAX,
 		      "below 2^56");
-	/* A cause that a later release has added must not make a stack whole. */
-	if (o.in && stack->cut == NONE && json_object_object_get(o.node, "cut"))
-		stack->cut = CUT_NO_TABLE;
 }
 
 static bool is_a_tree(const struct stack_sets *stacks)
@@ -193,7 +222,16 @@ static void fields(struct codec frame_object, struct frame *frame)
 		return;
 	FIELD_LIST(sets, functions, codec_function);
 	FIELD_LIST(sets, calls, codec_call);
+	if (WRITTEN_IF(sets->late.n))
+		FIELD_LIST(sets, late, codec_late_name);
+	if (WRITTEN_IF(sets->note))
+		FIELD(text, sets, note);
 	if (o.in) {
+		sets->late.unknown = false;
+		list_each(late, &sets->late)
+			codec_require(&o, "late",
+				      late->call != NONE && late->call < (int)sets->calls.n,
+				      "names with a call of the list");
 		sets->first = first.counts.of;
 		codec_require(&o, "calls", is_a_tree(sets),
 			      "pairs of an earlier call and a function, at most 1,024 deep");

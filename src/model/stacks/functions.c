@@ -5,9 +5,57 @@
 #define FUNCTIONS_KEPT 100000	    /* in a sum */
 #define HOTTEST_BYTES_MAX (1 << 20) /* of names in one list, which must fit in a line of JSON */
 
-const char *const runtime_names[FUNCTION_KINDS - FUNCTION_JIT + 1] = { "jit" };
+const char *const runtime_names[FUNCTION_KINDS - FUNCTION_JIT + 1] = { "jit", "python" };
 
 static const struct function others = { "(other functions)", "" };
+
+uint64_t function_key(const struct function *function)
+{
+	uint64_t key = (text_hash(function->name) * 31 + text_hash(function->file)) * 31 +
+		       text_hash(function->source);
+	unsigned flags = (unsigned)function->kind * 4 + function->inlined * 2U + function->plumbing;
+
+	return (key ^ key >> 29) * 0x9e3779b97f4a7c15 + key_pair(function->line, (int)flags) +
+	       function->pending * 0xd6e8feb86659fd93;
+}
+
+/* The lines of a native function can be in several files. */
+struct function function_without_line(struct function function)
+{
+	function.line = 0;
+	function.pending = 0;
+	if (!function_is_scripted(&function))
+		function.source = NULL;
+	return function;
+}
+
+uint64_t function_identity(const struct function *function)
+{
+	struct function whole = function_without_line(*function);
+
+	whole.plumbing = false;
+	return function_key(&whole);
+}
+
+struct function function_copy(struct function function, struct arena *arena)
+{
+	function.name = arena_strdup(arena, function.name);
+	function.file = arena_strdup(arena, function.file);
+	function.source = arena_strdup(arena, function.source);
+	return function;
+}
+
+const char *function_label(const struct function *function, struct arena *arena)
+{
+	const char *slash = function->source ? strrchr(function->source, '/') : NULL;
+
+	if (function->line && function->source)
+		return arena_printf(arena, "%s (%s:%d)", function->name,
+				    slash ? slash + 1 : function->source, function->line);
+	return function_is_scripted(function)
+		       ? arena_printf(arena, "%s (%s)", function->name, function->file)
+		       : function->name;
+}
 
 void functions_count(struct frame_sum *sum, const struct function *function, struct weight weight)
 {

@@ -1,8 +1,10 @@
 #include "model/stacks/section.h"
 
 #include "model/section.h"
+#include "model/stacks/detail.h"
 
 #define SUM_STACK_BOUNDS ((struct stack_bounds){ 150000, 400000, 100000, 16 << 20 })
+#define LATE_NAMES_MAX 20000 /* that a sum keeps apart from its stacks */
 
 /* What a row can give up, from the least loss to the greatest. */
 enum { SHED_THREAD, SHED_PROCESS, SHED_CALLERS, SHED_FUNCTION, SHED_ALL };
@@ -42,14 +44,59 @@ static void shed(struct frame_sum *sum, struct stack *row, int what)
 	}
 }
 
-static bool has_too_many_frames(const struct stack_sets *stacks, struct stack_bounds bounds)
+bool stacks_pass(const struct stack_sets *stacks, struct stack_bounds bounds)
 {
 	size_t bytes = 0;
 
 	list_each(function, &stacks->functions)
-		bytes += strlen(function->name) + strlen(function->file);
+		bytes += strlen(function->name) + strlen(function->file) +
+			 (function->source ? strlen(function->source) : 0);
 	return stacks->calls.n > bounds.calls || stacks->functions.n > bounds.functions ||
 	       bytes > bounds.name_bytes;
+}
+
+/* What all rows give up, from the least loss to the greatest, before any gives up a caller. */
+enum { DETAIL_PLUMBING, DETAIL_CALLERS_LINES, DETAIL_LINES, DETAILS };
+
+static int without_detail(struct frame_sum *sum, int call, int what)
+{
+	const struct stack_sets *stacks = &sum->frame.stacks;
+	int path[STACK_DEPTH_MAX], place = NONE;
+
+	for (int depth = stacks_path(&stacks->calls, call, path); depth--;) {
+		struct function function = stacks->functions.v[path[depth]];
+
+		if (function.plumbing && !function.pending)
+			continue;
+		if ((function.line || function.pending) &&
+		    what >= (depth ? DETAIL_CALLERS_LINES : DETAIL_LINES)) {
+			function = function_without_line(function);
+			path[depth] = stacks_function(sum, &function);
+		}
+		place = stacks_call(sum, place, path[depth]);
+	}
+	return place;
+}
+
+/* Returns whether any row had some. */
+static bool shed_detail(struct frame_sum *sum)
+{
+	struct stack_sets *stacks = &sum->frame.stacks;
+	bool any = false, changed = false;
+
+	list_each(function, &stacks->functions)
+		any |= function->plumbing || function->line || function->pending;
+	for (int what = 0; any && what < DETAILS && !changed; what++) {
+		stack_sets_each(of, stacks) {
+			list_each(row, &stacks->of[of].rows) {
+				int call = without_detail(sum, row->call, what);
+
+				changed |= call != row->call;
+				row->call = call;
+			}
+		}
+	}
+	return changed;
 }
 
 static int lightest_first(const void *a, const void *b)
@@ -86,7 +133,7 @@ static void shed_lighter_half(struct frame_sum *sum, stack_list *rows, bool fram
 bool stacks_shed(struct frame_sum *sum, struct stack_bounds bounds)
 {
 	struct stack_sets *stacks = &sum->frame.stacks;
-	bool frames = has_too_many_frames(stacks, bounds);
+	bool frames = stacks_pass(stacks, bounds);
 	stack_list *longest = &stacks->of[stacks->first].rows;
 	size_t rows = 0, most = 0;
 
@@ -99,9 +146,11 @@ bool stacks_shed(struct frame_sum *sum, struct stack_bounds bounds)
 		longest = count > most ? &stacks->of[of].rows : longest;
 		most = MAX(most, count);
 	}
-	if (!frames && rows <= bounds.rows)
+	/* Late names are not its to give up. */
+	if (frames ? !most : rows <= bounds.rows)
 		return false;
-	shed_lighter_half(sum, longest, frames);
+	if (!frames || !shed_detail(sum))
+		shed_lighter_half(sum, longest, frames);
 	return true;
 }
 
@@ -112,6 +161,13 @@ static void merge(struct frame_sum *sum, const struct frame *part)
 
 static bool thin(struct frame_sum *sum, const struct thinning *thinning)
 {
+	const struct stack_sets *stacks = &sum->frame.stacks;
+
+	if (stacks->late.n &&
+	    (stacks->late.n > LATE_NAMES_MAX || stacks_pass(stacks, SUM_STACK_BOUNDS))) {
+		stacks_settle(sum);
+		return true;
+	}
 	return stacks_shed(sum, SUM_STACK_BOUNDS);
 }
 

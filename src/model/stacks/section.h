@@ -8,8 +8,10 @@ struct stack_bounds {
 };
 
 /* One frame's, which keep its line of JSON within what a reader takes. */
-#define FRAME_STACK_BOUNDS ((struct stack_bounds){ 20000, 60000, 30000, 2 << 20 })
+#define FRAME_STACK_BOUNDS ((struct stack_bounds){ 20000, 60000, 30000, 4 << 20 })
 
+/* Whether its calls and functions are more than that, whatever its rows. */
+bool stacks_pass(const struct stack_sets *stacks, struct stack_bounds bounds);
 /* One step towards the bounds; false if it is within them. After a step it must be rebuilt. */
 bool stacks_shed(struct frame_sum *sum, struct stack_bounds bounds);
 

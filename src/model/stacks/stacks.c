@@ -27,7 +27,7 @@ const char *const cut_names[CUT_CAUSES + 1] = {
 	[CUT_SHED] = "shed",
 };
 
-enum { AMONG_FUNCTIONS, AMONG_CALLS, AMONG_ROWS, AMONG_BITS = 4 };
+enum { AMONG_FUNCTIONS, AMONG_CALLS, AMONG_LATE, AMONG_ROWS, AMONG_BITS = 4 };
 static_assert(AMONG_ROWS + STACKS_KINDS <= 1 << AMONG_BITS, "each set has its rows");
 
 /* As sum_place(), with a key a third of the size, since these lists are the longest by far. */
@@ -48,15 +48,14 @@ static size_t place_among(struct frame_sum *sum, unsigned list, uint64_t first, 
 int stacks_function(struct frame_sum *sum, const struct function *function)
 {
 	struct stack_sets *stacks = &sum->frame.stacks;
-	size_t place = place_among(sum, AMONG_FUNCTIONS, text_hash(function->name),
-				   text_hash(function->file) * 2 + function_in_kernel(function),
-				   stacks->functions.n);
+	size_t place =
+		place_among(sum, AMONG_FUNCTIONS, function_key(function), 0, stacks->functions.n);
 
-	if (place == stacks->functions.n)
-		*list_add(&sum->arena, &stacks->functions) =
-			(struct function){ arena_strdup(&sum->arena, function->name),
-					   arena_strdup(&sum->arena, function->file),
-					   function->kind };
+	if (place == stacks->functions.n) {
+		struct function copy = function_copy(*function, &sum->arena);
+
+		*list_add(&sum->arena, &stacks->functions) = copy;
+	}
 	return (int)place;
 }
 
@@ -69,6 +68,14 @@ int stacks_call(struct frame_sum *sum, int caller, int function)
 	if (place == stacks->calls.n)
 		*list_add(&sum->arena, &stacks->calls) = (struct stack_call){ caller, function };
 	return (int)place;
+}
+
+void stacks_name_late(struct frame_sum *sum, struct late_name late)
+{
+	late_list *list = &sum->frame.stacks.late;
+	size_t place = place_among(sum, AMONG_LATE, late.id, 0, list->n);
+
+	*(place == list->n ? list_add(&sum->arena, list) : &list->v[place]) = late;
 }
 
 static void add_to_counts(struct stack_counts *counts, const struct stack *stack)
@@ -101,7 +108,13 @@ void stacks_count(struct frame_sum *sum, int of, const struct stack *stack)
 	add_to_counts(&stacks->counts, stack);
 }
 
-/* For each call of the part that a row needs, its place in the sum. The caller frees it. */
+static void mark_needed(int *calls, const struct stack_sets *part, int call)
+{
+	for (; call != NONE && !calls[call]; call = part->calls.v[call].caller)
+		calls[call] = true;
+}
+
+/* For each call of the part that is needed, its place in the sum. The caller frees it. */
 static int *merge_calls(struct frame_sum *sum, const struct stack_sets *part)
 {
 	int *calls = xcalloc(part->calls.n, sizeof(int));
@@ -109,9 +122,9 @@ static int *merge_calls(struct frame_sum *sum, const struct stack_sets *part)
 
 	stack_sets_each(of, part)
 		list_each(row, &part->of[of].rows)
-			for (int call = row->call; call != NONE && !calls[call];
-			     call = part->calls.v[call].caller)
-				calls[call] = true;
+			mark_needed(calls, part, row->call);
+	list_each(late, &part->late)
+		mark_needed(calls, part, late->call);
 	for (size_t i = 0; i < part->calls.n; i++) {
 		const struct stack_call *call = &part->calls.v[i];
 
@@ -143,6 +156,11 @@ void stacks_merge(struct frame_sum *sum, const struct stack_sets *part)
 			stacks_count(sum, of, &moved);
 		}
 	}
+	list_each(late, &part->late)
+		stacks_name_late(sum, (struct late_name){ late->id, calls[late->call],
+							  late->is_stack, late->cut });
+	if (part->note)
+		sum->frame.stacks.note = sum_text(sum, sum->frame.stacks.note, part->note);
 	sum->frame.stacks.first = part->first;
 	free(calls);
 }
@@ -169,8 +187,8 @@ struct stacks stacks_of_kind(const struct stack_sets *sets, int of)
 
 	const struct stack_set *set = &sets->of[of];
 
-	return (struct stacks){ set->counts, set->seconds, sets->functions, sets->calls,
-				set->rows };
+	return (struct stacks){ set->counts, set->seconds, sets->functions,
+				sets->calls, set->rows,	   sets->late };
 }
 
 void stack_sets_put(struct stack_sets *sets, const struct stacks *stacks)
@@ -183,7 +201,8 @@ void stack_sets_put(struct stack_sets *sets, const struct stacks *stacks)
 
 struct stack_sets stack_sets_of(const struct stacks *stacks)
 {
-	struct stack_sets sets = { stacks->functions, stacks->calls, .first = stacks->counts.of };
+	struct stack_sets sets = { stacks->functions, stacks->calls, .first = stacks->counts.of,
+				   .late = stacks->late };
 
 	stack_sets_put(&sets, stacks);
 	return sets;
@@ -225,9 +244,9 @@ struct stack_sets stack_sets_copy(const struct stack_sets *sets, struct arena *a
 	list_detach(arena, &copy.calls);
 	for (int of = 0; of < STACKS_KINDS; of++)
 		list_detach(arena, &copy.of[of].rows);
-	list_each(function, &copy.functions) {
-		function->name = arena_strdup(arena, function->name);
-		function->file = arena_strdup(arena, function->file);
-	}
+	list_detach(arena, &copy.late);
+	list_each(function, &copy.functions)
+		*function = function_copy(*function, arena);
+	copy.note = arena_strdup(arena, copy.note);
 	return copy;
 }

@@ -7,7 +7,7 @@
 
 #include "model/stacks/functions.h"
 
-#define STACK_DEPTH_MAX 1024 /* twice what the kernel gives us */
+#define STACK_DEPTH_MAX 1024
 
 /* The kinds of stacks: the name of each, and then its struct stack_kind. */
 #define STACK_KINDS(KIND)                                                     \
@@ -61,6 +61,18 @@ struct stack_counts {
 	uint64_t whole, cut[CUT_CAUSES];
 };
 
+/*
+ * What has become known of a function of an earlier frame, which was `pending`. The path to `call`
+ * takes the place of that function, or of the whole of a stack that ends in it.
+ */
+struct late_name {
+	uint64_t id;
+	int call;
+	bool is_stack;
+	int cut; /* of such a stack */
+};
+
+typedef LIST(struct late_name) late_list;
 typedef LIST(struct function) function_list;
 typedef LIST(struct stack_call) stack_call_list;
 typedef LIST(struct stack) stack_list;
@@ -77,6 +89,8 @@ struct stack_sets {
 	stack_call_list calls;
 	struct stack_set of[STACKS_KINDS];
 	int first; /* the kind that was asked for first */
+	late_list late;
+	const char *note; /* on what the stacks lack, and why; or NULL */
 };
 
 /* One set with its section's lists, which may have more than its rows refer to. */
@@ -86,13 +100,15 @@ struct stacks {
 	function_list functions;
 	stack_call_list calls;
 	stack_list rows;
+	late_list late;
 };
 
-/* These three add to a sum's section. The first two return a place in its lists. */
+/* These four add to a sum's section. The first two return a place in its lists. */
 int stacks_function(struct frame_sum *sum, const struct function *function);
 int stacks_call(struct frame_sum *sum, int caller, int function);
 void stacks_count(struct frame_sum *sum, int of, const struct stack *stack);
-/* frame_merge() for this section alone. It leaves out what no row refers to. */
+void stacks_name_late(struct frame_sum *sum, struct late_name late);
+/* frame_merge() for this section alone. It leaves out what no row or late name refers to. */
 void stacks_merge(struct frame_sum *sum, const struct stack_sets *part);
 
 struct stack_set *stack_set_begin(struct stack_set *set, int of); /* makes it known */

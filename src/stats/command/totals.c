@@ -85,7 +85,7 @@ void command_totals_add(struct command_totals *totals, const struct frame *frame
 			totals->longest_period = fmax(totals->longest_period, 1 / cpu->hz);
 	totals->doubts.irq_accounting = frame->system.irq_accounting;
 	program_sums_add(&totals->programs, frame);
-	stack_counts_add(&totals->stacks, &frame->stacks.of[frame->stacks.first].counts);
+	stack_tally_add(&totals->stacks, &frame->stacks);
 	list_each(task, &frame->tasks) {
 		if (!task->command)
 			continue;
@@ -114,6 +114,7 @@ void command_totals_add(struct command_totals *totals, const struct frame *frame
 void command_totals_free(struct command_totals *totals)
 {
 	frame_sum_clear(&totals->sum);
+	stack_tally_free(&totals->stacks);
 	program_sums_free(&totals->programs);
 }
 
@@ -211,7 +212,7 @@ struct summary command_totals_finish(const struct command_totals *totals,
 		.spans = whole.spans,
 		.noise = whole.noise,
 		.processes = whole.ended,
-		.stacks = totals->stacks,
+		.stacks = totals->stacks.counts,
 		.trees = sum->stacks,
 	};
 

@@ -3,14 +3,14 @@
 
 #include <sys/resource.h>
 
-#include "model/sum.h"
+#include "model/stacks/detail.h"
 #include "stats/command/verdict.h"
 #include "stats/programs.h"
 
 /* Zeroed, it is empty. */
 struct command_totals {
 	struct frame_sum sum; /* of the command's part of each frame */
-	struct stack_counts stacks;
+	struct stack_tally stacks;
 	bool keeps_tree;       /* the stacks themselves, and not only their counts */
 	double longest_period; /* in seconds, that a budget has given any CPU */
 	struct program_sums programs;

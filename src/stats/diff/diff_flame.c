@@ -112,7 +112,7 @@ static void mark(struct diff_flame *flame, const struct diff *diff, bool reverse
 			&real_changes,
 			&(uint64_t){ profile_key(node->name, node->kind == FLAME_KERNEL) });
 
-		if (whole && node->file && (!reversed || node->depth == 1) &&
+		if (whole && node->function && (!reversed || node->depth == 1) &&
 		    (times[SIDE_B] - times[SIDE_A]) / *whole >= PART_MIN)
 			change->sign = *whole > 0 ? 1 : -1;
 		flame->changes[node->parent].below |= change->sign || change->below;

@@ -4,6 +4,8 @@
 
 #include "model/names.h"
 
+#define UNSETTLED_ROWS_MAX 100000
+#define UNSETTLED_BYTES_MAX (32 << 20)
 #define OTHERS "(others)"
 #define ASSUMED_HZ 499 /* where nothing was sampled */
 
@@ -31,6 +33,7 @@ void profile_free(struct profile *profile)
 		map_clear(&profile->command_rows[kind]);
 	}
 	frame_sum_clear(&profile->stacks);
+	frame_sum_clear(&profile->unsettled);
 	arena_free(&profile->arena);
 }
 
@@ -123,15 +126,18 @@ static struct profile_row *add_function(struct map *rows, struct function functi
 }
 
 /* Files and ids are left out, as the same function may be in another file after a rebuild. */
-static void add_stacks(struct profile *profile, const struct frame *frame)
+static void settle_stacks(struct profile *profile)
 {
 	struct arena arena = { 0 };
-	struct stacks sampled = stacks_of_kind(&frame->stacks, STACKS_OF_CPU), *stacks = &sampled;
+	struct stacks all = stacks_of_kind(&profile->unsettled.frame.stacks, STACKS_OF_CPU);
+	struct stacks sampled = stacks_in_detail(&all, (struct stack_detail){ 0 }, &arena),
+		      *stacks = &sampled;
 
 	list_detach(&arena, &stacks->functions);
 	list_detach(&arena, &stacks->rows);
 	list_each(function, &stacks->functions)
-		function->name = profile_lasting_name(function->name, function->file, &arena);
+		function->name = profile_lasting_name(function_label(function, &arena),
+						      function->file, &arena);
 	list_each(row, &stacks->rows) {
 		struct function leaf =
 			row->call == NONE
@@ -142,17 +148,38 @@ static void add_stacks(struct profile *profile, const struct frame *frame)
 
 		if (function->unnamed && row->cut == CUT_NOT_READ)
 			function->unread += (double)row->weight.ns / 1e9;
-		row->pid = row->tid = row->cpu = NONE;
 		row->weight = (struct weight){ .count = (row->weight.ns + 500) / 1000 };
 	}
 	list_each(function, &stacks->functions)
-		function->file = "";
+		*function = (struct function){ function->name, "",
+					       function_in_kernel(function) ? FUNCTION_KERNEL
+									    : FUNCTION_NATIVE };
 	stacks_recount(stacks);
 
-	struct frame part = { .seconds = frame->seconds, .stacks = stack_sets_of(stacks) };
+	struct frame part = { .seconds = stacks->seconds, .stacks = stack_sets_of(stacks) };
 
 	frame_merge(&profile->stacks, &part);
 	frame_sum_thin(&profile->stacks, &(struct thinning){ .latest = &part });
+	frame_sum_clear(&profile->unsettled);
+	arena_free(&arena);
+}
+
+static void add_stacks(struct profile *profile, const struct frame *frame)
+{
+	const struct stack_sets *kept = &profile->unsettled.frame.stacks;
+	struct stacks sampled = stacks_of_kind(&frame->stacks, STACKS_OF_CPU);
+	struct arena arena = { 0 };
+
+	list_detach(&arena, &sampled.rows);
+	list_each(row, &sampled.rows)
+		row->pid = row->tid = row->cpu = NONE;
+
+	struct stack_sets part = stack_sets_of(&sampled);
+
+	stacks_merge(&profile->unsettled, &part);
+	if (kept->of[STACKS_OF_CPU].rows.n > UNSETTLED_ROWS_MAX ||
+	    profile->unsettled.arena.size > UNSETTLED_BYTES_MAX)
+		settle_stacks(profile);
 	profile->covered[DIFF_FUNCTION] += frame->seconds;
 	arena_free(&arena);
 }
@@ -288,6 +315,7 @@ void profile_finish(struct profile *profile)
 	profile->sample_seconds = profile->samples_due > 0
 					  ? profile->sampled_seconds / profile->samples_due
 					  : 1.0 / ASSUMED_HZ;
+	settle_stacks(profile);
 	allow_for_bursts(profile);
 	if (profile->command)
 		take_command_rows(profile, DIFF_PROGRAM);

@@ -1,7 +1,7 @@
 /* One recording, as the seconds of each program, function, wait and span, for comparing it. */
 #pragma once
 
-#include "model/sum.h"
+#include "model/stacks/detail.h"
 #include "model/summary.h"
 
 #define PROFILE_ROWS_MAX 200000		  /* of one kind; further names share a row */
@@ -42,6 +42,7 @@ struct profile {
 	bool damaged;
 	uint64_t fingerprint; /* of its frames' times, which only a copy has too */
 
+	struct frame_sum unsettled;	     /* stacks that late names may still change */
 	struct map command_rows[DIFF_KINDS]; /* from its summary */
 	double samples_due, sampled_seconds;
 	double wait_frames, runnable_squares; /* the second of each frame's sum, over its length */

@@ -67,7 +67,7 @@ static void draw_name(struct pen *pen, enum role role, const struct flame_node *
 {
 	char name[CELL_SIZE * 4];
 
-	if (node->file && strstr(node->name, "+0x"))
+	if (node->function && strstr(node->name, "+0x"))
 		text_fit_end(name, sizeof(name), node->name, pen->end - pen->x);
 	else if (pen->end - pen->x < 5)
 		text_fit(name, sizeof(name), node->name, pen->end - pen->x);

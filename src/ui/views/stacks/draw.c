@@ -138,13 +138,15 @@ static void draw_foot(const struct stacks_state *state, struct box foot, const c
 		draw_hints(state, last);
 }
 
-static struct line figures_of(const struct stack_counts *counts, const char *file,
+static struct line figures_of(const struct stack_counts *counts, const struct function *function,
 			      struct weight total, uint64_t own)
 {
 	struct line line = { "" };
 
-	if (file)
-		say(line, "  %.24s", file);
+	if (function && function_is_scripted(function))
+		say(line, "  %s", stack_report_mode(function));
+	else if (function)
+		say(line, "  %s%.24s", function->inlined ? "inlined, in " : "", function->file);
 	say(line, "  %s", stack_report_share(counts, total).s);
 	if (own != UNKNOWN)
 		say(line, ", of which its own %s%%",
@@ -161,17 +163,18 @@ static void draw_flame(struct stacks_state *state, struct box box)
 
 	flame_graph_draw(&state->graph, &state->flame, box, state->search);
 	draw_foot(state, foot, node->name,
-		  figures_of(&state->shown.counts, node->file, node->weight, node->own).s);
+		  figures_of(&state->shown.counts, node->function, node->weight, node->own).s);
 }
 
-static void draw_functions(struct stacks_state *state, struct box box)
+static void draw_functions(struct stacks_state *state, struct ui *ui, struct box box)
 {
 	struct table table = stack_report_functions(&state->listing, state->pane == PANE_RELATIVES);
 
 	scroll_follow(&state->scroll, &table);
 
 	const struct function_count *row = stacks_view_row(state);
-	struct box foot = take_foot(&box, row ? row->function->name : "");
+	const char *name = row ? function_label(row->function, &ui->scratch) : "";
+	struct box foot = take_foot(&box, name);
 
 	draw_table(&box, &table, &state->scroll);
 	if (state->pane == PANE_FUNCTIONS)
@@ -180,10 +183,36 @@ static void draw_functions(struct stacks_state *state, struct box box)
 		draw_foot(state, foot, "No such function is in these stacks", " ");
 		return;
 	}
-	draw_foot(state, foot, row->function->name,
-		  figures_of(&state->shown.counts, row->function->file, row->total,
-			     weight_size(row->own))
+	draw_foot(state, foot, name,
+		  figures_of(&state->shown.counts, row->function, row->total, weight_size(row->own))
 			  .s);
+}
+
+static void draw_source(struct stacks_state *state, struct ui *ui, struct box box)
+{
+	const struct function *function = state->source_of;
+	struct table table = source_table(&state->source);
+	const char *path = state->source.path;
+
+	if (!function) {
+		box_paragraph(&box, ROLE_PLAIN, 1, " ", "That function is not in these stacks");
+		return;
+	}
+	box_paragraph(
+		&box, ROLE_TITLE, 2, " ",
+		arena_printf(&ui->scratch, "%s  %s", function->name, path ? path : function->file));
+	if (!path)
+		box_paragraph(&box, ROLE_NOTICE, 2, " ",
+			      function_in_kernel(function)
+				      ? "The kernel's functions have no lines here"
+				      : "No lines are known for it. They take debug information: "
+					"build it with -g, or install its debug package");
+	else if (state->file.why)
+		box_paragraph(&box, ROLE_NOTICE, 1, " ",
+			      arena_printf(&ui->scratch, "Its lines go by number, as %s",
+					   state->file.why));
+	scroll_follow(&state->source_scroll, &table);
+	draw_table(&box, &table, &state->source_scroll);
 }
 
 void stacks_view_draw(void *self, struct ui *ui, struct box box)
@@ -199,8 +228,12 @@ void stacks_view_draw(void *self, struct ui *ui, struct box box)
 	}
 	if (limit)
 		box_paragraph(&box, ROLE_NOTICE, 2, " ", limit);
+	if (state->all.note)
+		box_paragraph(&box, ROLE_NOTICE, 2, " ", state->all.note);
 	if (state->pane == PANE_FLAME)
 		draw_flame(state, box);
+	else if (state->pane == PANE_SOURCE)
+		draw_source(state, ui, box);
 	else
-		draw_functions(state, box);
+		draw_functions(state, ui, box);
 }

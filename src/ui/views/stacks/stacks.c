@@ -18,11 +18,15 @@ static const struct term terms[] = {
 	  "source and rate apart" },
 	{ "TOTAL% OWN%", "with its callees, and without" },
 	{ "caller callee", "the stacks in which it calls the function ITSELF, or is called by it" },
+	{ "inlined", "the compiler has put this function's code into its caller's" },
+	{ "python", "a script's function, with its file. The interpreter's own functions are left "
+		    "out, and their time is that of the line that needed them" },
 	{ "FILE+0x1a40",
 	  "a function with no name, by its start. [FILE] is code in no known function" },
-	{ "file still loading", "the file was new, and its unwind table was still being made" },
-	{ "no unwind info", "code with no unwind table and no frame pointer" },
-	{ "too deep", "over 256 user frames, or the kernel's limit" },
+	{ "file still loading",
+	  "the file is new; these are finished when its table has been made" },
+	{ "no unwind info", "code with no unwind table, whose instructions do not tell either" },
+	{ "too deep", "over 256 native frames, or 640 in Python, or the kernel's limit" },
 	{ "stack paged out", "a page of the stack was not in memory, or could not be read" },
 	{ "out of room", "there was no room for the stack, or for its file's table" },
 	{ "may lack a caller", "a step by frame pointer may have passed over a function" },
@@ -52,19 +56,69 @@ static void choose_pane(struct stacks_state *state, enum stack_pane pane)
 	state->pane = pane;
 }
 
+/* NULL, with a note, if the selection is none. */
+static const struct function *chosen_function(const struct stacks_state *state, struct ui *ui)
+{
+	const struct function_count *row = stacks_view_row(state);
+	const struct function *function = state->pane == PANE_FLAME
+						  ? stacks_view_box(state)->function
+					  : row ? row->function
+						: NULL;
+
+	if (!function)
+		ui_note(ui, ROLE_NOTICE, "Choose a function with the arrows first");
+	return function;
+}
+
 static void show_relatives(struct stacks_state *state, struct ui *ui)
 {
-	const struct flame_node *node = stacks_view_box(state);
-	const struct function_count *row = stacks_view_row(state);
+	const struct function *function = chosen_function(state, ui);
 
-	if (state->pane == PANE_FLAME ? !node->file : !row) {
-		ui_note(ui, ROLE_NOTICE, "Choose a function with the arrows first");
+	if (!function)
 		return;
-	}
-	state->centre = function_identity(
-		row ? row->function
-		    : &(struct function){ node->name, node->file, node->kind == FLAME_KERNEL });
+	state->centre = function_key(function);
 	choose_pane(state, PANE_RELATIVES);
+}
+
+static void show_source(struct stacks_state *state, struct ui *ui)
+{
+	const struct function *function = chosen_function(state, ui);
+
+	if (!function)
+		return;
+	state->opened = function_identity(function);
+	state->pane_under_source = state->pane;
+	state->pane = PANE_SOURCE;
+	state->source_scroll = (struct scroll){ .keeps_first = true };
+	source_file_free(&state->file);
+}
+
+/* The source lies over another pane, to which any key that is not its own goes back. */
+static bool act_in_source(struct stacks_state *state, enum action_id action)
+{
+	static const enum action_id leaving[] = { DO_BACK,	DO_SOURCE_CODE, DO_ENTER,
+						  DO_FUNCTIONS, DO_CALLERS,	DO_REVERSE,
+						  DO_SEARCH,	DO_CLEAR,	DO_FUNCTION_ORDER };
+
+	for (size_t i = 0; i < COUNT_OF(leaving); i++) {
+		if (leaving[i] == action) {
+			state->pane = state->pane_under_source;
+			state->is_made = false;
+			return action == DO_BACK || action == DO_SOURCE_CODE || action == DO_ENTER;
+		}
+	}
+	return scroll_act(&state->source_scroll, action);
+}
+
+/* The boxes change, so the zoom and the selection cannot stay. */
+static void toggle_detail(struct stacks_state *state, struct ui *ui, bool *detail, const char *on,
+			  const char *off)
+{
+	*detail = !*detail;
+	state->graph = (struct flame_graph){ 0 };
+	if (state->pane == PANE_RELATIVES)
+		choose_pane(state, state->pane_before);
+	ui_note(ui, ROLE_NOTICE, "%s", *detail ? on : off);
 }
 
 /* Each Esc takes back one thing. False if there is none. */
@@ -121,6 +175,19 @@ static bool choose(struct stacks_state *state, struct ui *ui, enum action_id act
 	case DO_ENTER:
 		show_relatives(state, ui);
 		break;
+	case DO_SOURCE_CODE:
+		show_source(state, ui);
+		break;
+	case DO_LINES:
+		toggle_detail(state, ui, &ui->show.detail.lines,
+			      "Each line of a function is apart; # joins them again",
+			      "The lines of a function are joined");
+		break;
+	case DO_INTERPRETER:
+		toggle_detail(state, ui, &ui->show.detail.plumbing,
+			      "Python's own functions are shown; i hides them again",
+			      "Python's own functions are hidden");
+		break;
 	case DO_NEXT_PANE:
 		next_kind(state, ui);
 		break;
@@ -152,9 +219,13 @@ static bool choose(struct stacks_state *state, struct ui *ui, enum action_id act
 static bool act(void *self, struct ui *ui, enum action_id action)
 {
 	struct stacks_state *state = self;
+
+	if (state->pane == PANE_SOURCE && act_in_source(state, action))
+		return true;
+	stacks_view_make(state, ui);
+
 	bool in_flame = state->pane == PANE_FLAME;
 
-	stacks_view_make(state, ui);
 	if (in_flame && flame_graph_act(&state->graph, &state->flame, action))
 		return true;
 	if (!in_flame && scroll_act(&state->scroll, action))
@@ -180,6 +251,8 @@ static enum action_id click(void *self, struct ui *ui, int y, int x)
 	stacks_view_make(state, ui);
 	if (!state->shown.counts.all.count)
 		return DO_NOTHING;
+	if (state->pane == PANE_SOURCE)
+		return scroll_click(&state->source_scroll, y, x);
 	return state->pane == PANE_FLAME ? flame_graph_click(&state->graph, &state->flame, y, x)
 					 : scroll_click(&state->scroll, y, x);
 }
@@ -200,6 +273,7 @@ static void forget(void *self)
 
 	arena_free(&state->arena);
 	arena_free(&state->all_arena);
+	source_file_free(&state->file);
 	state->all = (struct stack_sets){ 0 };
 	state->all_is_fresh = state->is_made = false;
 }
@@ -225,6 +299,8 @@ static const char *label(const void *self, const struct ui *ui, enum action_id a
 
 	if (action == DO_FUNCTIONS && state->pane == PANE_FUNCTIONS)
 		return "Graph";
+	if (state->pane == PANE_SOURCE && (action == DO_ENTER || action == DO_SOURCE_CODE))
+		return "Close";
 	return action == DO_ENTER && state->pane != PANE_FLAME ? "Callers" : NULL;
 }
 
@@ -237,6 +313,9 @@ static const struct binding keys[] = {
 	{ DO_FUNCTION_ORDER, { '<', '>' }, "order by own or total share" },
 	{ DO_NEXT_PANE, { 'v' }, "next kind: cpu, ipi or wait", "Kind" },
 	{ DO_CALLERS, { 'c' }, "callers and callees", "Callers" },
+	{ DO_SOURCE_CODE, { 'l' }, "source, and each line's share", "Source" },
+	{ DO_LINES, { '#' }, "lines apart, or joined" },
+	{ DO_INTERPRETER, { 'i' }, "Python's own functions too" },
 	{ DO_REVERSE, { 'R' }, "reverse the graph", "Reverse" },
 	{ DO_CLEAR, { '=' }, "show all stacks again", "All" },
 	{ DO_GATHER, { 'X' }, "stop gathering, or start", "Stop", IF_MEASURING },
@@ -249,8 +328,8 @@ const struct view stacks_view = {
 	.question = "Why is it busy?",
 	.gathers = SETTING(stacks),
 	.keys = keys,
-	.bar = ACTIONS(DO_ENTER, DO_BACK, DO_SEARCH, DO_FUNCTIONS, DO_NEXT_PANE, DO_REVERSE,
-		       DO_CALLERS, DO_CLEAR, DO_ZERO, DO_TICK, DO_GATHER),
+	.bar = ACTIONS(DO_ENTER, DO_BACK, DO_SEARCH, DO_FUNCTIONS, DO_SOURCE_CODE, DO_NEXT_PANE,
+		       DO_REVERSE, DO_CALLERS, DO_CLEAR, DO_ZERO, DO_TICK, DO_GATHER),
 	.terms = terms,
 	.size = sizeof(struct stacks_state),
 	.open = open_view,

@@ -32,6 +32,26 @@ static void take_subject(struct stacks_state *state, const struct ui *ui)
 	members_free(&members);
 }
 
+/* `shown` has all detail so far. Until the user moves, the selection is on the hottest line. */
+static void take_source(struct stacks_state *state, struct stack_detail detail)
+{
+	detail.lines = true;
+
+	struct stacks lined = stacks_in_detail(&state->shown, detail, &state->arena);
+	function_count_list lines = function_lines(&lined, state->opened, &state->arena);
+	const char *path = source_path(&lines);
+
+	if (path)
+		source_file_read(&state->file, path);
+	state->source_of = lines.n ? lines.v->function : NULL;
+	state->source = source_list(&state->shown.counts, &lines,
+				    arena_strdup(&state->arena, path ? state->file.text : NULL),
+				    &state->arena);
+	if (!state->source_scroll.kept && lines.n)
+		state->source_scroll.kept =
+			source_identity(&state->source.rows.v[state->source.hottest]);
+}
+
 int stacks_view_kind(const struct stacks_state *state, const struct ui *ui)
 {
 	if (ui->show.stacks_of != NONE)
@@ -59,6 +79,9 @@ void stacks_view_make(struct stacks_state *state, struct ui *ui)
 		return;
 	arena_free(&state->arena);
 	take_subject(state, ui);
+	if (state->pane == PANE_SOURCE)
+		take_source(state, ui->show.detail);
+	state->shown = stacks_in_detail(&state->shown, ui->show.detail, &state->arena);
 	state->flame = flame_build(&state->shown, state->reversed, &state->arena);
 	state->matched = stacks_matching(&state->shown, state->search);
 	state->listing = (struct function_listing){ &state->shown.counts };

@@ -3,11 +3,12 @@
  */
 #pragma once
 
-#include "report/stacks.h"
+#include "report/source.h"
 #include "ui/view.h"
+#include "ui/views/stacks/source_file.h"
 #include "ui/widgets/flame_graph.h"
 
-enum stack_pane { PANE_FLAME, PANE_FUNCTIONS, PANE_RELATIVES };
+enum stack_pane { PANE_FLAME, PANE_FUNCTIONS, PANE_RELATIVES, PANE_SOURCE };
 
 struct stacks_state {
 	/* A copy of the totals, which stays as it is while the screen is paused. */
@@ -23,6 +24,10 @@ struct stacks_state {
 	bool reversed, by_total;
 	char search[64];
 	uint64_t centre; /* the function whose relatives are listed */
+	uint64_t opened; /* and the one whose source is, by function_identity() */
+	enum stack_pane pane_under_source;
+	struct scroll source_scroll;
+	struct source_file file;
 	struct flame_graph graph;
 	struct scroll scroll;
 
@@ -34,7 +39,9 @@ struct stacks_state {
 	struct weight matched;
 	struct flame flame;
 	struct function_listing listing;
-	bool cuts_in_foot; /* as the top line has no room for them */
+	struct source_listing source;
+	const struct function *source_of; /* NULL if it is no longer in the stacks */
+	bool cuts_in_foot;		  /* as the top line has no room for them */
 };
 
 int stacks_view_kind(const struct stacks_state *state, const struct ui *ui); /* that is in sight */

@@ -1,9 +1,11 @@
-#include "collect/symbols/unwind_table.h"
+#include "collect/tables/unwind_table.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
 #include "base/map.h"
+#include "collect/runtimes/go_rules.h"
+#include "collect/tables/bare_code.h"
 
 #ifdef __x86_64__
 #define OUR_MACHINE EM_X86_64
@@ -25,12 +27,6 @@
 #define SHORT_ENTRY 256
 #define PLT_STUB 16
 
-/* Code that a linker or the kernel has written, and that may have no entry. */
-struct bare_code {
-	uint64_t address, size;
-	struct unwind_rule rule;
-};
-
 /* The rows of one program of instructions, among the maker's `steps`. */
 struct known_program {
 	uint32_t first, count;
@@ -39,9 +35,9 @@ struct known_program {
 struct table_maker {
 	struct symbol_table *symbol_table;
 	const struct elf_file *file;
-	struct map rules;	       /* their places */
-	LIST(struct bare_code) bare;   /* in rising order */
-	struct map programs;	       /* that libdw has run, by their hashes */
+	struct map rules;    /* their places */
+	range_list bare;     /* code that a linker or the kernel has written, in rising order */
+	struct map programs; /* that libdw has run, by their hashes */
 	LIST(struct unwind_row) steps; /* with offsets from the function's start */
 	uint64_t work;
 	size_t next_function; /* of the symbol table's: the first that has not been passed */
@@ -225,7 +221,7 @@ static void add_entry(struct table_maker *maker, Dwarf_CFI *cfi, const struct fd
 {
 	bool stub = is_bare(maker, fde->address);
 	struct known_program *program =
-		map_get(&maker->programs, &(uint64_t){ fde->program + stub });
+		map_get(&maker->programs, &(uint64_t){ fde->program + 2ULL * stub });
 	struct unwind_rule last = beyond;
 	uint64_t offset = 0;
 
@@ -250,7 +246,7 @@ static void add_entry(struct table_maker *maker, Dwarf_CFI *cfi, const struct fd
 /* A lazy PLT begins with code that pushes, and on x86 its stubs push too. The others only jump. */
 static void note_plt(struct table_maker *maker, const GElf_Shdr *section, bool may_be_lazy)
 {
-	struct bare_code code = { section->sh_addr, section->sh_size, AT_FIRST_INSTRUCTION };
+	struct rule_range code = { section->sh_addr, section->sh_size, AT_FIRST_INSTRUCTION };
 	bool x86 = OUR_MACHINE == EM_X86_64;
 	uint8_t first[2] = { 0 };
 
@@ -260,7 +256,7 @@ static void note_plt(struct table_maker *maker, const GElf_Shdr *section, bool m
 	if (may_be_lazy && (x86 ? first[0] == 0xff && first[1] == 0x35 : (first[0] & 31) != 16)) {
 		uint64_t head = MIN(code.size, x86 ? PLT_STUB : 2 * PLT_STUB);
 
-		*list_add(NULL, &maker->bare) = (struct bare_code){ code.address, head, beyond };
+		*list_add(NULL, &maker->bare) = (struct rule_range){ code.address, head, beyond };
 		code.address += head;
 		code.size -= head;
 		code.rule.kind = x86 ? RULE_PLT : RULE_PLAIN;
@@ -271,8 +267,8 @@ static void note_plt(struct table_maker *maker, const GElf_Shdr *section, bool m
 
 static int lowest_first(const void *a, const void *b)
 {
-	return COMPARE(((const struct bare_code *)a)->address,
-		       ((const struct bare_code *)b)->address);
+	return COMPARE(((const struct rule_range *)a)->address,
+		       ((const struct rule_range *)b)->address);
 }
 
 static void note_bare_code(struct table_maker *maker)
@@ -289,7 +285,7 @@ static void note_bare_code(struct table_maker *maker)
 	list_each(function, &symbol_table->functions) {
 		if (function->name &&
 		    !strcmp(symbol_table->names.v + function->name, "__kernel_rt_sigreturn")) {
-			*list_add(NULL, &maker->bare) = (struct bare_code){
+			*list_add(NULL, &maker->bare) = (struct rule_range){
 				function->address - 4, MAX(function->size, 8) + 5, { RULE_SIGNAL }
 			};
 			break;
@@ -337,8 +333,37 @@ static void add_bare_code(struct table_maker *maker, uint64_t from, uint64_t to)
 	mark_functions(maker, to);
 }
 
+/* The ranges' rules take the place of what the rows have said. It frees them. */
+static void overlay(struct table_maker *maker, range_list ranges)
+{
+	struct symbol_table *symbol_table = maker->symbol_table;
+	__typeof__(symbol_table->rows) old = symbol_table->rows;
+	uint64_t offset, done = 0;
+	size_t next = 1;
+
+	if (!ranges.n)
+		return;
+	memset(&symbol_table->rows, 0, sizeof(symbol_table->rows));
+	*list_add(NULL, &symbol_table->rows) = old.v[0];
+	list_each(range, &ranges) {
+		if (!elf_file_offset(maker->file, range->address, &offset) || offset < done ||
+		    range->size > UINT32_MAX)
+			continue;
+		done = offset + range->size;
+		for (; next < old.n && old.v[next].offset <= done; next++)
+			if (old.v[next].offset < offset)
+				add_row(maker, old.v[next].offset, old.v[next].rule);
+		add_row(maker, offset, place_of_rule(maker, range->rule));
+		add_row(maker, done, old.v[next - 1].rule);
+	}
+	for (; next < old.n; next++)
+		add_row(maker, old.v[next].offset, old.v[next].rule);
+	free(old.v);
+	free(ranges.v);
+}
+
 void unwind_table_make(struct symbol_table *symbol_table, const struct elf_file *file,
-		       const fde_list *fdes)
+		       const fde_list *fdes, Dwarf *debug_frame, const struct go_table *go)
 {
 	struct table_maker maker = { symbol_table, file, MAP_OF(struct unwind_rule, uint32_t),
 				     .programs = MAP_OF(uint64_t, struct known_program) };
@@ -356,11 +381,17 @@ void unwind_table_make(struct symbol_table *symbol_table, const struct elf_file 
 	note_bare_code(&maker);
 	list_each(fde, fdes) {
 		add_bare_code(&maker, covered, fde->address);
-		add_entry(&maker, cfi, fde);
+		add_entry(&maker, fde->is_debug ? dwarf_getcfi(debug_frame) : cfi, fde);
 		covered = fde->address + fde->size;
 	}
 	add_bare_code(&maker, covered, UINT64_MAX);
 	dwarf_cfi_end(cfi);
+	if (go)
+		overlay(&maker, go_rules(go));
+	overlay(&maker, bare_code_rules(symbol_table, file,
+					go ? (struct rule_range){ go->first, go->end - go->first }
+					   : (struct rule_range){ 0 }));
+	overlay(&maker, bare_code_coroutine_ends(symbol_table, file));
 	map_clear(&maker.rules);
 	map_clear(&maker.programs);
 	free(maker.steps.v);

@@ -1,4 +1,4 @@
-#include "collect/symbols/fdes.h"
+#include "collect/tables/fdes.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -11,6 +11,7 @@ struct frame_section {
 	Elf_Data *data;
 	uint64_t address; /* of its first byte */
 	size_t word;	  /* the size of a pointer */
+	bool is_debug;
 };
 
 /* Of a common entry, what its FDEs need. */
@@ -125,15 +126,20 @@ static void add_fde(fde_list *fdes, const struct frame_section *section, const D
 	if (length && length <= INT32_MAX)
 		*list_add(NULL, fdes) = (struct fde){
 			.address = decode(section, fde->start, common->encoding),
-			.program = hash_program(fde, fde->start + 2 * size, common->has_data),
+			.program = hash_program(fde, fde->start + 2 * size, common->has_data) * 2 +
+				   section->is_debug,
+			.is_debug = section->is_debug,
 			.size = (uint32_t)length,
 			.program_bytes = common->program_bytes + (uint32_t)(fde->end - fde->start),
 		};
 }
 
-static int lowest_first(const void *a, const void *b)
+static int lowest_first(const void *left, const void *right)
 {
-	return COMPARE(((const struct fde *)a)->address, ((const struct fde *)b)->address);
+	const struct fde *a = left, *b = right;
+
+	return a->address != b->address ? COMPARE(a->address, b->address)
+					: COMPARE(a->is_debug, b->is_debug);
 }
 
 /*
@@ -158,31 +164,46 @@ static void add_clone_tails(fde_list *fdes, const struct elf_file *file)
 	}
 }
 
-fde_list fdes_read(const struct elf_file *file)
+static void read_section(fde_list *fdes, const struct elf_file *file,
+			 const struct frame_section *section)
 {
-	struct frame_section section = find_section(file);
 	struct map commons = MAP_OF(Dwarf_Off, struct common_entry);
-	fde_list fdes = { 0 };
 	Dwarf_CFI_Entry entry;
-	uint64_t offset, covered = 0;
 
-	for (Dwarf_Off at = 0, next;
-	     section.data && fdes.n < SYMBOL_TABLE_FUNCTIONS_MAX / 2 &&
-	     !dwarf_next_cfi(file->header.e_ident, section.data, true, at, &next, &entry);
+	for (Dwarf_Off at = 0, next; section->data && fdes->n < SYMBOL_TABLE_FUNCTIONS_MAX / 2 &&
+				     !dwarf_next_cfi(file->header.e_ident, section->data,
+						     !section->is_debug, at, &next, &entry);
 	     at = next) {
 		if (dwarf_cfi_cie_p(&entry))
 			*(struct common_entry *)map_get(&commons, &at) =
-				(struct common_entry){ encoding_of(&section, &entry.cie),
+				(struct common_entry){ encoding_of(section, &entry.cie),
 						       (uint32_t)(next - at),
 						       entry.cie.augmentation[0] == 'z' };
 		else
-			add_fde(&fdes, &section, &entry.fde,
+			add_fde(fdes, section, &entry.fde,
 				map_find(&commons, &entry.fde.CIE_pointer));
 	}
 	map_clear(&commons);
+}
+
+fde_list fdes_read(const struct elf_file *file, const struct elf_file *debug)
+{
+	struct frame_section section = find_section(file);
+	fde_list fdes = { 0 };
+	uint64_t offset, covered = 0;
+	GElf_Shdr header;
+
+	read_section(&fdes, file, &section);
+	if (debug) {
+		Elf_Data *data = elf_file_section(debug, ".debug_frame", &header);
+
+		data = data ? data : elf_file_section(debug, ".zdebug_frame", &header);
+		read_section(&fdes, file, &(struct frame_section){ data, 0, section.word, true });
+	}
 	list_sort(&fdes, lowest_first);
 	list_keep(fde, &fdes,
-		  fde->address >= covered && elf_file_offset(file, fde->address, &offset) &&
+		  fde->address && fde->address >= covered &&
+			  elf_file_offset(file, fde->address, &offset) &&
 			  (covered = fde->address + fde->size) > fde->address);
 	add_clone_tails(&fdes, file);
 	return fdes;
