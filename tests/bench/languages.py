@@ -28,7 +28,8 @@ def turn():
 times, end = [], time.monotonic() + float(sys.argv[1])
 while (began := time.monotonic()) < end:
     turn()
-    times.append(time.monotonic() - began)
+    if 1 < end - began < 9:  # while the tools are at work
+        times.append(time.monotonic() - began)
 print(sorted(times)[len(times) // 4], file=open("turn", "w"))
 """
 SHORT_PYTHON = """

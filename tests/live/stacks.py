@@ -18,16 +18,19 @@ SPINNER = """
     int main(void) { alarm(100); middle(); }"""
 
 
-def stacks(frames, **fields):
-    """With the names of the frames that are not inlined, the outermost first."""
+def stacks(frames, inlined=None, **fields):
+    """With the names of their frames, the outermost first. An inlined one is left out, or else
+    gets that ending."""
     found = []
     for section in (frame["stacks"] for frame in frames if frame["stacks"]):
         for row in section["rows"]:
             path, call = [], row["call"]
             while call is not None:
                 call, function = section["calls"][call]
-                if not section["functions"][function].get("inlined"):
-                    path.insert(0, section["functions"][function])
+                if not (function := section["functions"][function]).get("inlined"):
+                    path.insert(0, function)
+                elif inlined:
+                    path.insert(0, {**function, "name": function["name"] + inlined})
             user, kernel = (tuple(f["name"] for f in path if f["kernel"] == side)
                             for side in (False, True))
             assert user + kernel == tuple(f["name"] for f in path)

@@ -33,16 +33,17 @@ def pprof_traces(path):
                           capture_output=True).stdout
     found = collections.Counter()
     for comm, count, frames in re.findall(r" comm: +(.*)\n +(\d+) +((?:.*\n)*?)-{11}", text):
-        found[(comm, *[line.strip() for line in frames.split("\n")[-2::-1]])] += int(count)
+        found[(comm, *[line.strip().replace(" (inline)", "_[i]")
+                       for line in frames.split("\n")[-2::-1]])] += int(count)
     return found
 
 
 @pytest.mark.alone
 def test_a_run_and_its_recording_give_the_same_stacks_to_real_readers(host, tmp_path):
     result = host.run("""
-        sampletop --record file --folded live --pprof live.pb.gz -- load routes 1 1.5 &&
+        sampletop --record file --folded live --pprof live.pb.gz -d 60 -- load routes 1 1.5 &&
         sampletop --replay file --folded replayed --pprof replayed.pb.gz && cat file""", tmp_path)
-    recorded = stacks(result.frames)
+    recorded = stacks(result.frames, "_[i]")  # of one frame, which has no late names
     lines, traces = collections.Counter(), collections.Counter()
     for stack in recorded:
         start = (stack.comm, *[f"[cut:{stack.cut}]"] * bool(stack.cut), *stack.user)

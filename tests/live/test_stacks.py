@@ -226,7 +226,7 @@ def test_stacks_go_through_dlopen_and_the_stubs_of_the_plt(host, tmp_path):
     found = [stack for stack in stacks(of_one_program(host, "./host", "callee", folder=tmp_path))
              if "plugged" in stack.user]
     assert {(stack.cut, stack.user[3:5]) for stack in found} == {(None, ("main", "plugged"))}
-    assert [stack for stack in found if "plug.so" in stack.user[-1]]
+    assert [stack for stack in found if stack.user[-1] == "callee@plt"]
 
 
 def test_short_lived_processes_in_a_container_are_whole(host, tmp_path):

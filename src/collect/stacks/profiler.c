@@ -349,9 +349,11 @@ static void drain_within_frame(struct profiler *profiler)
 uint64_t profiler_step(struct profiler *profiler)
 {
 	const struct code_files *files = &profiler->files;
+	unsigned reading = files->reading;
 
+	/* Stacks may be waiting for a file that has been read, and their lines come next. */
 	files_step(&profiler->files);
-	if (profiler->unwinder.control->hurry || files->crowded ||
+	if (files->reading < reading || profiler->unwinder.control->hurry || files->crowded ||
 	    clock_now() >= profiler->next_drain)
 		drain_within_frame(profiler);
 

@@ -74,6 +74,20 @@ static bool is_loaded(const struct stack_gathering *stacks)
 	return stacks->profiler->unwinder.reach != REACH_NONE;
 }
 
+static void follow_source(struct stack_gathering *stacks, struct kernel *kernel,
+			  const struct plan *plan)
+{
+	int code = is_loaded(stacks) && plan->source.name == SOURCE_TICK
+			   ? unwinder_take_ticks(&stacks->profiler->unwinder)
+			   : 0;
+
+	if (code)
+		kernel->notice = text_sentence("samples of the tick have no stacks or functions, "
+					       "as their program could not "
+					       "be loaded (%s); choose another source",
+					       strerror(code));
+}
+
 static void arm(void *self, struct collection *collection)
 {
 	const struct plan *plan = collection->switching ? &collection->next : &collection->plan;
@@ -82,6 +96,7 @@ static void arm(void *self, struct collection *collection)
 	struct kernel *kernel = &collection->kernel;
 	struct bank_settings *bank = &kernel->control->bank[!kernel_bank(kernel)];
 
+	follow_source(stacks, kernel, plan);
 	bank->stack_buffer = profiler_next_buffer(stacks->profiler);
 	bank->stack_unit_ns = next->budget > 0 && plan->source.hz > 0
 				      ? NS_PER_SEC / (uint64_t)plan->source.hz
@@ -212,6 +227,7 @@ static uint64_t step(void *self, struct collection *collection)
 	bool gathering = stacks->command || collection->plan.settings.stacks ||
 			 collection->kernel.control->has_subject;
 
+	follow_source(stacks, &collection->kernel, &collection->plan); /* details load it midway */
 	return gathering && is_loaded(stacks) ? profiler_step(stacks->profiler) : NEVER;
 }
 

@@ -145,6 +145,8 @@ static int load(struct unwinder *unwinder)
 		return errno;
 	unwinder->skeleton = skeleton;
 	skeleton->rodata->limits = unwinder->limits;
+	loader_drop(PROGRAMS(skeleton->progs.take_tick_sample,
+			     skeleton->progs.take_tick_sample_native));
 	bpf_map__set_value_size(skeleton->maps.stack_buffers, (uint32_t)buffer_size(unwinder));
 	bpf_map__set_value_size(skeleton->maps.attachment_pools, (uint32_t)pool_size(unwinder));
 
@@ -161,9 +163,33 @@ static int load(struct unwinder *unwinder)
 
 	if (code || (code = unwinder_link_stages(unwinder, unwinder->object)))
 		return code;
-	return hand_samples_to(samples->maps.perf_unwinder, skeleton->progs.take_perf_sample) &&
-			       hand_samples_to(samples->maps.tick_unwinder,
-					       skeleton->progs.take_tick_sample)
+	return hand_samples_to(samples->maps.perf_unwinder, skeleton->progs.take_perf_sample)
+		       ? 0
+		       : errno;
+}
+
+/* A second copy of the object, since most runs never need the time that this takes to load. */
+int unwinder_take_ticks(struct unwinder *unwinder)
+{
+	if (unwinder->for_ticks)
+		return 0;
+
+	struct stacks_bpf *skeleton = OBJECT_OPEN(unwinder->for_ticks, unwinder->kernel, stacks);
+
+	if (!skeleton)
+		return errno;
+	skeleton->rodata->limits = unwinder->limits;
+	loader_share_maps(skeleton->obj, unwinder->object->bpf);
+	loader_drop_all(skeleton->obj);
+	bpf_program__set_autoload(skeleton->progs.take_tick_sample, true);
+	bpf_program__set_autoload(skeleton->progs.take_tick_sample_native, true);
+
+	int code = object_load(unwinder->for_ticks, NULL);
+
+	if (code || (code = unwinder_link_stages(unwinder, unwinder->for_ticks)))
+		return code;
+	return hand_samples_to(unwinder->kernel->samples->maps.tick_unwinder,
+			       skeleton->progs.take_tick_sample)
 		       ? 0
 		       : errno;
 }
@@ -189,6 +215,7 @@ void unwinder_close(struct unwinder *unwinder)
 
 	bpf_map_delete_elem(bpf_map__fd(samples->maps.perf_unwinder), &(int){ 0 });
 	bpf_map_delete_elem(bpf_map__fd(samples->maps.tick_unwinder), &(int){ 0 });
+	object_close(unwinder->for_ticks);
 	object_close(unwinder->object);
 	*unwinder = (struct unwinder){ 0 };
 }

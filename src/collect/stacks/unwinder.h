@@ -12,6 +12,7 @@ struct unwinder {
 	struct kernel *kernel;
 	struct stacks_bpf *skeleton;
 	struct object *object;
+	struct object *for_ticks; /* NULL until the tick is the source */
 	enum unwinder_reach reach;
 	struct stack_limits limits;
 	uint32_t pages;
@@ -43,6 +44,7 @@ struct lost_weights {
 
 /* Returns an errno. After a failure it is closed again. */
 int unwinder_open(struct unwinder *unwinder, struct kernel *kernel, enum unwinder_reach reach);
+int unwinder_take_ticks(struct unwinder *unwinder); /* returns an errno */
 /* Joins each taker of a loaded object to its stages, and keeps those from being attached. */
 int unwinder_link_stages(const struct unwinder *unwinder, const struct object *object);
 /* Gives the stage for Python to all takers, also to those that come later. Returns an errno. */

@@ -1,6 +1,7 @@
 #include "collect/symbols/elf_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -132,6 +133,16 @@ bool elf_file_open_debug(struct elf_file *debug, const struct elf_file *file, co
 	return false;
 }
 
+/* The packed bytes are not needed again, so they need not stay in our memory. */
+static void unpack(const struct elf_file *file, Elf_Scn *section)
+{
+	size_t size = 0;
+	char *image = elf_rawfile(file->elf, &size);
+
+	elf_compress(section, 0, 0);
+	madvise(image, size, MADV_DONTNEED);
+}
+
 /* libdw unpacks every section that it knows, but for those that have no bytes. */
 Dwarf *elf_file_dwarf(const struct elf_file *file, const char *const *wanted)
 {
@@ -144,6 +155,8 @@ Dwarf *elf_file_dwarf(const struct elf_file *file, const char *const *wanted)
 
 		while (kind && *start && strncmp(kind, *start, strlen(*start)) != 0)
 			start++;
+		if (kind && *start && header.sh_flags & SHF_COMPRESSED)
+			unpack(file, section);
 		header.sh_type = SHT_NOBITS;
 		if (kind && !*start)
 			gelf_update_shdr(section, &header);

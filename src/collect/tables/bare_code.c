@@ -38,10 +38,10 @@ struct gap_finder {
 };
 
 /* Decoding begins anew at each function, in case there was data before it. */
-static void add_gap(struct gap_finder *finder, uint64_t from, uint64_t to)
+static void add_gap(struct gap_finder *finder, uint64_t from, uint64_t to, bool begins_section)
 {
 	const struct symbol_table *table = finder->symbol_table;
-	bool is_wanted = to - from > PADDING_MAX;
+	bool is_wanted = to - from > PADDING_MAX || begins_section;
 
 	if (from - finder->left_out.address < finder->left_out.size || from < finder->decoded)
 		return;
@@ -89,7 +89,7 @@ static void add_section(struct gap_finder *finder, uint64_t address, uint64_t si
 
 		if (is_gap && from < MIN(to, first + size))
 			add_gap(finder, address + (from - first),
-				address + (MIN(to, first + size) - first));
+				address + (MIN(to, first + size) - first), from == first);
 		if (to > first + size)
 			return;
 	}

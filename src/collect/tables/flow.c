@@ -43,6 +43,7 @@ struct flow_graph {
 	LIST(struct flow_change) changes;
 	LIST(struct flow_step) steps, returns; /* from calls, which go last */
 	bool is_wrong, is_misaligned, is_confirmed, jumps_indirectly;
+	bool has_prologue; /* it has saved one of its caller's registers before a call */
 };
 
 static int place_at(const struct flow_graph *flow, uint64_t address)
@@ -194,6 +195,9 @@ static void go_past(struct flow_graph *flow, int place)
 	/* The ABI has the stack aligned at a call. Compilers bend that, so it proves nothing wrong.
 	 */
 	flow->is_misaligned |= kind == FLOW_CALL && after.sp != NOT_KNOWN && after.sp % 16;
+	flow->has_prologue |= kind == FLOW_CALL &&
+			      (after.kept[TRACKED_FP] > 0 || after.kept[TRACKED_SPARE] > 0) &&
+			      after.kept[TRACKED_LINK] > 0;
 	if (kind == FLOW_CALL && !node->is_last_call && may_return_from(flow, node->target))
 		*list_add(NULL, &flow->returns) = (struct flow_step){ node->next, after };
 }
@@ -226,7 +230,8 @@ static void run_trial(struct flow_graph *flow, int place, struct stack_state sta
 {
 	flow->trial++;
 	flow->changes.n = flow->steps.n = flow->returns.n = 0;
-	flow->is_wrong = flow->is_misaligned = flow->is_confirmed = flow->jumps_indirectly = false;
+	flow->has_prologue = flow->is_wrong = flow->is_misaligned = flow->is_confirmed =
+		flow->jumps_indirectly = false;
 	go_to(flow, place, &state);
 	while (!flow->is_wrong && (flow->steps.n || flow->returns.n)) {
 		if (!flow->steps_left)
@@ -260,7 +265,7 @@ static void follow_entry(struct flow_graph *flow, int place, struct stack_state 
 /*
  * What is left is reached through pointers: a function, or a case of a switch. Only one depth can
  * lead to a return, or to known code, so a trial that does so is right. A function that never
- * returns has only its address in the code to speak for it.
+ * returns must have a prologue, or its address in the code.
  */
 static void follow_the_rest(struct flow_graph *flow)
 {
@@ -274,8 +279,10 @@ static void follow_the_rest(struct flow_graph *flow)
 		     turn++) {
 			run_trial(flow, i, turn ? at_switch : stack_state_at_entry());
 
-			bool is_vouched_for = !turn && node->is_pointed_to && !node->may_return &&
-					      !flow->jumps_indirectly;
+			bool is_vouched_for =
+				!turn && !node->is_jumped_to &&
+				(flow->has_prologue || (node->is_pointed_to && !node->may_return &&
+							!flow->jumps_indirectly));
 
 			if (flow->is_wrong || flow->is_misaligned ||
 			    !(flow->is_confirmed || is_vouched_for))

@@ -313,7 +313,7 @@ static const struct binding keys[] = {
 	{ DO_FUNCTION_ORDER, { '<', '>' }, "order by own or total share" },
 	{ DO_NEXT_PANE, { 'v' }, "next kind: cpu, ipi or wait", "Kind" },
 	{ DO_CALLERS, { 'c' }, "callers and callees", "Callers" },
-	{ DO_SOURCE_CODE, { 'l' }, "source, and each line's share", "Source" },
+	{ DO_SOURCE_CODE, { 'l' }, "source, and each line's share", "Code" },
 	{ DO_LINES, { '#' }, "lines apart, or joined" },
 	{ DO_INTERPRETER, { 'i' }, "Python's own functions too" },
 	{ DO_REVERSE, { 'R' }, "reverse the graph", "Reverse" },
