@@ -14,7 +14,7 @@ const char *source_path(const function_count_list *lines)
 
 static bool is_in(const struct function *function, const char *path)
 {
-	return function->line && !strcmp(function->source, path);
+	return function->line && path && !strcmp(function->source, path);
 }
 
 static int by_line(const void *left, const void *right)

@@ -90,6 +90,23 @@ def test_what_is_read_after_a_frame_has_gone_completes_that_frame_too(host, tmp_
     folded.check_all(r"serve|\[app\]", r"^app;_start;.*;main \(app\.cc:12\);shop::serve \(app\.cc:")
 
 
+def test_a_file_whose_lines_take_for_ever_holds_up_no_other(host, tmp_path):
+    """All helpers that have the first program open are held."""
+    build(tmp_path)
+    result = host.run("""cp app slow; mkfifo go
+        setsid sh -c './slow 100000000 & read x <go; ./app 100000000 & read x <go; kill 0' & pid=$!
+        start -g -d 0.1 -p $pid --children
+        until grep -q '"file":"slow","kernel":false,"source"' out.jsonl; do more 1; done
+        for helper in $(cat /proc/$monitor/task/*/children); do
+            ls -l /proc/$helper/fd | grep -q "$PWD/slow" && held="$held $helper"
+        done
+        kill -STOP $held || exit; echo >go
+        until grep -q '"file":"app","kernel":false,"source"' out.jsonl; do more 1; done
+        kill -CONT $held; stop; echo >go""", tmp_path)
+    assert any(function.get("inlined") and function["file"] == "app"
+               for frame in result.frames for function in frame["stacks"]["functions"])
+
+
 def test_damaged_debug_information_costs_only_its_lines(host, tmp_path):
     build(tmp_path)
     (tmp_path / "junk").write_bytes(b"\xff" * 99)

@@ -5,7 +5,8 @@ import subprocess
 import pytest
 
 from frames import samples, tasks
-from machines import BUILD, TESTS, VERSION, absent
+from machines import BUILD, TESTS, VERSION, Guest, absent
+from stacks import Folded
 
 TOP = TESTS.parent
 
@@ -77,6 +78,18 @@ def test_from_the_deb_which_passes_lintian(host, deb):
 def test_the_static_build_unwinds_and_names_stacks(guest):
     result = guest.run("sampletop-static -F 99 --folded - -- load descend 1 3 2 | grep _start")
     assert ";main;load_descend;descend;descend;burn " in result.out
+
+
+@pytest.mark.lab
+def test_the_static_build_reads_python_and_code_with_no_table():
+    """busybox has no .eh_frame, and the library that would decode it is taken away."""
+    with Guest("6.12-amd64", "--python") as guest:
+        folded = Folded(guest.run("""rm /lib/libcapstone*
+            profile() { sampletop-static -q -F 99 --lines --summary sum --folded - -- "$@"; }
+            profile python3 -c 'for _ in range(9999999): pass'
+            profile sh -c 'i=0; while [ $i -lt 99999 ]; do i=$((i + 1)); done'""").out)
+    assert folded.having(r"^python3;<module> \(<string>:1\)$") > 10
+    assert folded.having(r"^sh;busybox\+") > 0.9 * folded.having("^sh;")
 
 
 @pytest.mark.only("6.1-amd64", "6.1-arm64")

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from machines import TESTS, Guest
-from stacks import Folded, compile_c, conda, profile, stacks
+from stacks import Folded, check_stack_sums, compile_c, conda, profile, stacks
 
 pytestmark = pytest.mark.shared
 
@@ -76,22 +76,24 @@ def test_the_table_of_offsets_is_what_the_script_makes():
 @pytest.mark.parametrize("kernel", ["6.1-amd64", "6.12-arm64", "newest-amd64"])
 def test_every_kind_of_stack_has_the_scripts_frames_on_every_kernel(kernel):
     script = SPIN + """
+import os, signal, sys
 def nap(): time.sleep(0.2)
 def ping():
-    import os
-    for turn in range(40): os.sched_setaffinity(0, {turn % 2})
-while not __import__("os").path.exists("stop"):
-    spin(0.2); nap(); ping()"""
+    for number in signal.SIGSTOP, signal.SIGCONT: os.kill(int(sys.argv[1]), number)
+while not os.path.exists("stop"):
+    spin(0.2); ping(); nap()"""
     with Guest(kernel, "--python") as guest:
         result = guest.run(f"""cat >app.py <<'END'{script}\nEND
-            python3 app.py & pid=$!
+            load spin 1 600 >/dev/null & other=$!; taskset 1 python3 app.py $other & pid=$!
             start -F 99 --stacks-of cpu,wait,ipi -p $pid --record file
             until [ $(grep -c '"name":"spin"' out.jsonl) -ge 3 ]; do more 1; done
-            halt; : >stop; wait
+            stop; : >stop; wait $pid; kill $other
             for kind in cpu wait ipi; do
                 sampletop --replay file --stacks-of $kind --folded - -q | sed "s/^/$kind/"
             done""")
+    check_stack_sums(result.frames, lambda task: True)
     folded = Folded(result.out)
+    assert folded.having("^cpu") == sum(frame["stacks"]["samples"] for frame in result.frames)
     for kind, name in ("cpu", "spin"), ("wait", "nap"), ("ipi", "ping"):
         folded.check_all(rf"^{kind}python3;(?!\[cut).*;{name} ",
                          rf"python3;<module> \(app\.py\);{name} \(app\.py\)")

@@ -121,9 +121,27 @@ static void note_access(struct instruction *out, uint32_t word)
 		instruction_does(out, EFFECT_SET, base, base, access.offset);
 }
 
-/* `pages` has what ADRP last put in each register. */
-static void note_arithmetic(struct instruction *out, uint32_t word, uint64_t *pages)
+/* What ADRP or MOVZ has last put in each register, or 0. */
+struct register_values {
+	uint64_t pages[32];
+	uint32_t numbers[32];
+};
+
+/* A frame of over 4 kB is made by a number in a register. Returns whether this does that. */
+static bool note_large_frame(struct instruction *out, uint32_t word, const uint32_t *numbers)
 {
+	int64_t number = numbers[bits(word, 16, 5)];
+
+	if ((word & 0xbfe0ffff) != 0x8b2063ff || !number) /* ADD or SUB sp, sp, xN */
+		return false;
+	instruction_does(out, EFFECT_SET, TRACKED_SP, TRACKED_SP,
+			 bits(word, 30, 1) ? -number : number);
+	return true;
+}
+
+static void note_arithmetic(struct instruction *out, uint32_t word, struct register_values *values)
+{
+	uint64_t *pages = values->pages;
 	int64_t number = (int64_t)bits(word, 10, 12) << 12 * bits(word, 22, 1);
 	int64_t distance = signed_bits(word, 5, 19) * 4 + bits(word, 29, 2);
 	/* ADD and SUB of a number or an extended register, and logic with a number, but no flags.
@@ -132,6 +150,10 @@ static void note_arithmetic(struct instruction *out, uint32_t word, uint64_t *pa
 			  ((word & 0x1f800000) == 0x12000000 && bits(word, 29, 2) != 3);
 	bool adds = (word & 0xbf800000) == 0x91000000;
 
+	if (note_large_frame(out, word, values->numbers))
+		return;
+	values->numbers[bits(word, 0, 5)] =
+		(word & 0x7fe00000) == 0x52800000 ? bits(word, 5, 16) : 0;
 	if (adds && !bits(word, 30, 1) && pages[bits(word, 5, 5)])
 		out->target = pages[bits(word, 5, 5)] + (uint64_t)number;
 	else if ((word & 0x9f000000) == 0x10000000) /* ADR */
@@ -146,7 +168,7 @@ static void note_arithmetic(struct instruction *out, uint32_t word, uint64_t *pa
 
 void instructions_decode(instruction_list *list, const uint8_t *code, size_t size, uint64_t address)
 {
-	uint64_t pages[32] = { 0 };
+	struct register_values values = { 0 };
 
 	for (size_t at = -address % 4; at + 4 <= size; at += 4) {
 		struct instruction *out = list_add(NULL, list);
@@ -159,15 +181,21 @@ void instructions_decode(instruction_list *list, const uint8_t *code, size_t siz
 					     .is_system_call = word == SYSTEM_CALL,
 					     .zeroes_fp = word == ZERO_TO_FP,
 					     .names_sigreturn = word == SIGRETURN_TO_X8 };
+		/* A linker makes NOP and ADR of the two instructions for an address that is near.
+		 */
+		if ((word & 0x9f000000) == 0x10000000 && at >= 4 && out > list->v)
+			out[-1].is_padding = false;
 		if (bits(word, 26, 3) == 5)
 			note_flow(out, word);
 		else if (bits(word, 27, 1) && !bits(word, 25, 1))
 			note_access(out, word);
 		else if (bits(word, 26, 3) == 4 || bits(word, 25, 3) == 5)
-			note_arithmetic(out, word, pages);
+			note_arithmetic(out, word, &values);
 		else if (bits(word, 25, 3) !=
 			 7) /* SVE can move the stack by lengths unknown here */
 			out->flow = FLOW_INVALID;
+		if (bits(word, 27, 1) && !bits(word, 25, 1) && access_of(word).loads)
+			values.numbers[bits(word, 0, 5)] = 0;
 		if (out->flow == FLOW_CALL)
 			instruction_does(out, EFFECT_SET, TRACKED_LINK, TRACKED_NONE, 0);
 	}

@@ -347,6 +347,18 @@ static bool ends_signal(const struct flow_graph *flow, int place)
 	       flow->code[place + 1].is_system_call;
 }
 
+/* The call by which the child of a clone gives up its caller has none either. */
+static struct unwind_rule rule_at(const struct flow_graph *flow, int place)
+{
+	struct stack_state state = flow->nodes[place].state;
+
+	if (flow->nodes[place].status != REACHED)
+		return (struct unwind_rule){ RULE_NONE };
+	if (flow->code[place].flow == FLOW_CALL)
+		state.is_outermost = stack_state_after(state, &flow->code[place]).is_outermost;
+	return stack_state_rule(&state);
+}
+
 static range_list rules_of(const struct flow_graph *flow)
 {
 	static const struct unwind_rule signal = { RULE_SIGNAL };
@@ -354,9 +366,7 @@ static range_list rules_of(const struct flow_graph *flow)
 
 	for (int i = 0; i < flow->count; i++) {
 		const struct instruction *own = &flow->code[i];
-		struct unwind_rule rule = flow->nodes[i].status == REACHED
-						  ? stack_state_rule(&flow->nodes[i].state)
-						  : (struct unwind_rule){ RULE_NONE };
+		struct unwind_rule rule = rule_at(flow, i);
 		/* A return address is looked up by the byte before it. */
 		bool lends_byte = ends_signal(flow, i + 1);
 

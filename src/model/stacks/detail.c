@@ -24,7 +24,7 @@ static const struct late_name *late_for(const struct stack_copier *copier, int c
 
 static int depth_of(const struct stack_copier *copier, int call)
 {
-	return call == NONE ? 0 : copier->depths.v[call];
+	return call == NONE || !copier->depths.v ? 0 : copier->depths.v[call];
 }
 
 static int add_call(struct stack_copier *copier, int caller, int function)
@@ -43,7 +43,7 @@ static int add_call(struct stack_copier *copier, int caller, int function)
 	int call = stacks_call(copier->to, caller, copier->functions[function] - 1);
 	int depth = depth_of(copier, caller) + 1;
 
-	while (copier->depths.n <= (size_t)call)
+	while (!copier->depths.v || copier->depths.n <= (size_t)call)
 		list_add(NULL, &copier->depths);
 	copier->depths.v[call] = depth;
 	return call;

@@ -299,7 +299,7 @@ static const char *label(const void *self, const struct ui *ui, enum action_id a
 
 	if (action == DO_FUNCTIONS && state->pane == PANE_FUNCTIONS)
 		return "Graph";
-	if (state->pane == PANE_SOURCE && (action == DO_ENTER || action == DO_SOURCE_CODE))
+	if (state->pane == PANE_SOURCE && action == DO_ENTER)
 		return "Close";
 	return action == DO_ENTER && state->pane != PANE_FLAME ? "Callers" : NULL;
 }

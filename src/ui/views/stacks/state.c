@@ -47,9 +47,10 @@ static void take_source(struct stacks_state *state, struct stack_detail detail)
 	state->source = source_list(&state->shown.counts, &lines,
 				    arena_strdup(&state->arena, path ? state->file.text : NULL),
 				    &state->arena);
-	if (!state->source_scroll.kept && lines.n)
-		state->source_scroll.kept =
-			source_identity(&state->source.rows.v[state->source.hottest]);
+	if (state->source_scroll.kept || !lines.n)
+		return;
+	state->source_scroll.kept = source_identity(&state->source.rows.v[state->source.hottest]);
+	state->source_scroll.top = (int)state->source.hottest - state->graph.drawn.height / 2;
 }
 
 int stacks_view_kind(const struct stacks_state *state, const struct ui *ui)
