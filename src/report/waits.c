@@ -212,7 +212,9 @@ static struct wait_picture picture_of_summary(const struct summary *summary, str
 {
 	struct frame whole = { .seconds = summary->seconds, .waits = summary->waits };
 
-	return wait_picture_of(&whole, (struct wait_scope){ NO_SUBJECT }, arena);
+	/* The picture points into its frame. */
+	return wait_picture_of(arena_copy(arena, &whole, sizeof(whole)),
+			       (struct wait_scope){ NO_SUBJECT }, arena);
 }
 
 const char *wait_report_cause(const struct summary *summary, struct arena *arena)
