@@ -1,4 +1,4 @@
-"""Stacks in the user's own code: Python beside py-spy, short runs, musl, and a large C++ program."""
+"""Stacks of Python beside py-spy, of short runs and musl, and of a large C++ program."""
 import contextlib
 import json
 import os
@@ -82,7 +82,8 @@ def python_cost():
     spy = from_conda("py-spy", "py-spy") / "bin/py-spy"
 
     def measure(tool):
-        with running("taskset -c 1 /usr/bin/python3 real.py 11", ending=subprocess.Popen.wait) as it:
+        with running("taskset -c 1 /usr/bin/python3 real.py 11",
+                     ending=subprocess.Popen.wait) as it:
             time.sleep(0.3)
             before = children_seconds()
             said = shell(f"taskset -c 0 {tool.format(it.pid)}")
@@ -92,7 +93,8 @@ def python_cost():
         return {"cpu": seconds, "turn": 1e3 * float(pathlib.Path("turn").read_text())}
 
     results = interleaved(measure, {
-        "alone": "sleep 10", "sampletop": "sampletop -J -C 1 -n 10 --overwrite --folded folded -p {}",
+        "alone": "sleep 10",
+        "sampletop": "sampletop -J -C 1 -n 10 --overwrite --folded folded -p {}",
         "py-spy": f"{spy} record --native -r 499 -d 10 -f raw -o folded -p {{}}"})
     show("All CPU for 10 s of a real Python program", "s", part(results, "cpu"))
     judge(part(results, "cpu"), "sampletop", "py-spy", 1 / 5)
@@ -117,7 +119,8 @@ def inline_cost():
     def measure(tool):
         began, peak = time.monotonic(), 0
         process = subprocess.Popen(
-            ["unshare", "-m", "sh", "-c", f"mount -o bind {tree}/usr/lib/debug /usr/lib/debug; {tool}"],
+            ["unshare", "-m", "sh", "-c",
+             f"mount -o bind {tree}/usr/lib/debug /usr/lib/debug; {tool}"],
             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         while process.poll() is None:
             with contextlib.suppress(OSError, TypeError):

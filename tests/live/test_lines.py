@@ -93,8 +93,9 @@ def test_what_is_read_after_a_frame_has_gone_completes_that_frame_too(host, tmp_
 def test_a_file_whose_lines_take_for_ever_holds_up_no_other(host, tmp_path):
     """All helpers that have the first program open are held."""
     build(tmp_path)
-    result = host.run("""cp app slow; mkfifo go
-        setsid sh -c './slow 100000000 & read x <go; ./app 100000000 & read x <go; kill 0' & pid=$!
+    result = host.run("""cp app slow; mkfifo go end
+        setsid sh -c './slow 100000000 & read x <go; ./app 100000000 & read x <end; kill 0' >&- 2>&- &
+        pid=$!
         start -g -d 0.1 -p $pid --children
         until grep -q '"file":"slow","kernel":false,"source"' out.jsonl; do more 1; done
         for helper in $(cat /proc/$monitor/task/*/children); do
@@ -102,7 +103,7 @@ def test_a_file_whose_lines_take_for_ever_holds_up_no_other(host, tmp_path):
         done
         kill -STOP $held || exit; echo >go
         until grep -q '"file":"app","kernel":false,"source"' out.jsonl; do more 1; done
-        kill -CONT $held; stop; echo >go""", tmp_path)
+        kill -CONT $held; stop; echo >end""", tmp_path, timeout=60)
     assert any(function.get("inlined") and function["file"] == "app"
                for frame in result.frames for function in frame["stacks"]["functions"])
 
