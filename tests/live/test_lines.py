@@ -94,7 +94,8 @@ def test_a_file_whose_lines_take_for_ever_holds_up_no_other(host, tmp_path):
     """All helpers that have the first program open are held."""
     build(tmp_path)
     result = host.run("""cp app slow; mkfifo go end
-        setsid sh -c './slow 100000000 & read x <go; ./app 100000000 & read x <end; kill 0' >&- 2>&- &
+        setsid sh -c './slow 100000000 & read x <go
+            ./app 100000000 & read x <end; kill 0' >&- 2>&- &
         pid=$!
         start -g -d 0.1 -p $pid --children
         until grep -q '"file":"slow","kernel":false,"source"' out.jsonl; do more 1; done

@@ -329,7 +329,8 @@ bool files_are_reading(struct code_files *files, uint32_t slot)
 	const struct code_file *file = files->slots[slot];
 	__u64 *word = &files->unwinder->files[slot].table.word, state = FILE_LISTED;
 
-	if (file && file->retired)
+	/* Room is made between two drains, and at the end there are no more. */
+	if (file && (file->retired || (file->wants_room && files->is_urgent)))
 		return false;
 	if (file && !file->reading &&
 	    __atomic_compare_exchange_n(word, &state, FILE_SEEN, false, __ATOMIC_SEQ_CST,

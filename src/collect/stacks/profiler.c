@@ -39,69 +39,6 @@ struct unnamed_weight {
 	struct weight weight;
 };
 
-static void close_unwinder(struct profiler *profiler)
-{
-	if (profiler->unwinder.reach == REACH_NONE)
-		return;
-	dumps_free(&profiler->dumps);
-	unwinder_close(&profiler->unwinder);
-	files_close(&profiler->files);
-	namer_free(&profiler->namer);
-	kept_stacks_free(&profiler->kept);
-	frame_sum_clear(&profiler->late.sum);
-	profiler->late.owed = 0;
-	map_clear(&profiler->unnamed);
-	profiler->waiting.n = 0;
-}
-
-bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum unwinder_reach reach,
-		    struct error *error)
-{
-	if (profiler->unwinder.reach == reach)
-		return true;
-	close_unwinder(profiler);
-	if (reach == REACH_NONE)
-		return true;
-	if (!kernel_has(kernel, FEATURE_STACKS))
-		return fail(error, "%s", kernel->features[FEATURE_STACKS].why);
-
-	int code = unwinder_open(&profiler->unwinder, kernel, reach);
-
-	if (code) {
-		access_explain_bpf(code, error);
-		return false;
-	}
-	files_open(&profiler->files, &profiler->unwinder);
-	profiler->namer = namer_make(kernel, &profiler->files);
-	profiler->unnamed = MAP_OF(uint64_t, struct unnamed_weight);
-	if (!warm_up_common_files(&profiler->unwinder))
-		kernel->notice = text_sentence(
-			"this kernel keeps a process's mappings in a way that sampletop "
-			"does not know, so stacks have no user frames; try a later release");
-	return true;
-}
-
-void profiler_free(struct profiler *profiler)
-{
-	close_unwinder(profiler);
-	frame_sum_clear(&profiler->frame);
-	frame_sum_clear(&profiler->subject);
-	frame_sum_clear(&profiler->unsorted);
-	free(profiler->waiting.v);
-}
-
-void profiler_warm_up(struct profiler *profiler, const char *program)
-{
-	uint64_t deadline = clock_now() + WARM_UP_NS;
-
-	if (program)
-		warm_up_program(&profiler->unwinder, program);
-
-	for (files_step(&profiler->files); profiler->files.reading && clock_now() < deadline;
-	     files_step(&profiler->files))
-		usleep(1000);
-}
-
 /* The uses that would have better names later. The two lists need only the innermost frame's. */
 static unsigned uses_to_put_off(const struct pass *pass, const struct stack_record *record,
 				uint64_t when)
@@ -382,6 +319,71 @@ static bool retake_all(const struct pass *pass)
 	map_keep(&profiler->unnamed, stays_unnamed, (void *)pass);
 	return late_names_are_coming(&profiler->namer, pass->now) || profiler->waiting.n ||
 	       profiler->dumps.bytes || profiler->unnamed.count;
+}
+
+static void close_unwinder(struct profiler *profiler)
+{
+	if (profiler->unwinder.reach == REACH_NONE)
+		return;
+	retake_all(&(struct pass){ profiler,
+				   .due = ~0U }); /* a COMMAND's functions are still wanted */
+	dumps_free(&profiler->dumps);
+	unwinder_close(&profiler->unwinder);
+	files_close(&profiler->files);
+	namer_free(&profiler->namer);
+	kept_stacks_free(&profiler->kept);
+	frame_sum_clear(&profiler->late.sum);
+	profiler->late.owed = 0;
+	map_clear(&profiler->unnamed);
+	profiler->waiting.n = 0;
+}
+
+bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum unwinder_reach reach,
+		    struct error *error)
+{
+	if (profiler->unwinder.reach == reach)
+		return true;
+	close_unwinder(profiler);
+	if (reach == REACH_NONE)
+		return true;
+	if (!kernel_has(kernel, FEATURE_STACKS))
+		return fail(error, "%s", kernel->features[FEATURE_STACKS].why);
+
+	int code = unwinder_open(&profiler->unwinder, kernel, reach);
+
+	if (code) {
+		access_explain_bpf(code, error);
+		return false;
+	}
+	files_open(&profiler->files, &profiler->unwinder);
+	profiler->namer = namer_make(kernel, &profiler->files);
+	profiler->unnamed = MAP_OF(uint64_t, struct unnamed_weight);
+	if (!warm_up_common_files(&profiler->unwinder))
+		kernel->notice = text_sentence(
+			"this kernel keeps a process's mappings in a way that sampletop "
+			"does not know, so stacks have no user frames; try a later release");
+	return true;
+}
+
+void profiler_free(struct profiler *profiler)
+{
+	close_unwinder(profiler);
+	frame_sum_clear(&profiler->frame);
+	frame_sum_clear(&profiler->subject);
+	frame_sum_clear(&profiler->unsorted);
+	free(profiler->waiting.v);
+}
+
+void profiler_warm_up(struct profiler *profiler, const char *program)
+{
+	uint64_t deadline = clock_now() + WARM_UP_NS;
+
+	if (program)
+		warm_up_program(&profiler->unwinder, program);
+
+	for (files_step(&profiler->files); profiler->files.reading && clock_now() < deadline;
+	     files_step(&profiler->files))
+		usleep(1000);
 }
 
 void profiler_end_frame(struct profiler *profiler, uint64_t patience_ns)
