@@ -19,8 +19,8 @@ ROUTES = {
     "route_signal": r"(;[^;]+){0,4}(;on_signal(;burn)?)?",
     "route_deep": r"(;descend){0,199}|(;descend){200}(;burn)?",
     "route_aligned": r"(;burn)?",
-    "route_vdso": r"(;load\+0x\w+|;\[load\]|;(__)?clock_gettime(;[^;]+)?)?",
-    "route_kernel": r"(;load\+0x\w+|;\[load\]|;syscall)?",
+    "route_vdso": r"(;clock_gettime@plt|;(__)?clock_gettime(;[^;]+)?)?",
+    "route_kernel": r"(;syscall(@plt)?)?",
 }
 
 
