@@ -62,9 +62,8 @@ static void take_shed(struct frames *frames, const struct reading *reading)
 	if (reading->frame->loss.shed && !frames->shedding)
 		kernel->notice = text_sentence(
 			"sampletop's hooks would take over a quarter of a CPU, so some events are "
-			"only "
-			"counted, without their record, stack, sender, rival, victim or counters; "
-			"lower the rate, or narrow it with -p or the IPI filters");
+			"only counted, without their record, stack, sender, rival, victim or "
+			"counters; lower the rate, or narrow it with -p or the IPI filters");
 	frames->shedding = reading->frame->loss.shed;
 }
 

@@ -34,8 +34,10 @@ static void take_frame(struct ui *ui, struct message *message)
 {
 	const struct frame *frame = &message->frame;
 
-	if (frame->notice)
-		ui_note(ui, ROLE_WARNING, "Note: %s", frame->notice);
+	if (frame->notice) {
+		ui->waiting_notice = text_sentence("%s", frame->notice);
+		ui_update_note(ui);
+	}
 	history_add(&ui->history, frame, &ui->show.listing.filter);
 	if (frame->seconds >= GLIMPSE_SECONDS || !ui->latest || ui_is_replay(ui))
 		message_keep(&ui->latest, message);
@@ -95,8 +97,10 @@ uint64_t intake_message(struct ui *ui, struct message *message)
 	case MSG_EVENTS:
 		return views[ui->show.view]->shows_events ? clock_now() + EVENTS_REDRAW_NS : NEVER;
 	case MSG_REPLY:
-		if (ui->requests.holder)
+		if (ui->requests.holder) {
 			replies_take(ui, message);
+			ui->note_is_refusal |= !message->reply.ok;
+		}
 		triggers_take_reply(ui, &message->reply);
 		break;
 	case MSG_SKIPPED:

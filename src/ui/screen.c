@@ -167,8 +167,7 @@ void screen_draw(struct ui *ui)
 {
 	struct box box = { &ui->theme, 0, 0, LINES, COLS };
 
-	if (ui->shown && clock_now() >= ui->note_ends)
-		ui->note.text[0] = 0;
+	ui_update_note(ui);
 	erase();
 	ui->buttons.n = 0;
 	ui->timeline_box = (struct box){ 0 };

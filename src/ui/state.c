@@ -15,6 +15,17 @@ void ui_note(struct ui *ui, enum role role, const char *format, ...)
 	va_end(args);
 	ui->note_role = role;
 	ui->note_ends = clock_now() + NOTE_NS;
+	ui->note_is_refusal = false;
+}
+
+void ui_update_note(struct ui *ui)
+{
+	if (ui->shown && clock_now() >= ui->note_ends)
+		ui->note.text[0] = 0;
+	if (!ui->waiting_notice.text[0] || (ui->note.text[0] && ui->note_is_refusal))
+		return;
+	ui_note(ui, ROLE_WARNING, "Note: %s", ui->waiting_notice.text);
+	ui->waiting_notice.text[0] = 0;
 }
 
 struct members ui_members(const struct ui *ui, const struct task_group *group)

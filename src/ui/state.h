@@ -73,6 +73,8 @@ struct ui {
 	struct sentence note; /* shown until the next key, or until note_ends */
 	enum role note_role;
 	uint64_t note_ends;
+	bool note_is_refusal;
+	struct sentence waiting_notice; /* a frame's, which came while a refusal was shown */
 	bool quit, paused, totals;
 	ui_saver *save;
 	void *save_context;
@@ -135,3 +137,5 @@ struct members ui_members(const struct ui *ui, const struct task_group *group);
 struct line ui_members_left_out(const struct ui *ui, const struct task_group *group);
 /* A sentence at the foot of the screen, for a few seconds. */
 void ui_note(struct ui *ui, enum role role, const char *format, ...) PRINTF_LIKE(3);
+/* Ends the note if its time is up, and shows a waiting notice if there is room for it. */
+void ui_update_note(struct ui *ui);

@@ -220,6 +220,18 @@ def test_the_drops_view_shows_a_losing_recorder_and_resizes_our_ring(tmp_path, l
         terminal.quit()
 
 
+def test_a_frames_notice_waits_until_a_refusal_has_been_read(tmp_path, load):
+    command = "sampletop -d 0.3 --span syscall:getsid --counter cpu-clock"
+    with Terminal(tmp_path, command) as terminal:
+        terminal.expect("source jitter")
+        terminal.expect(r"> cpu-clock: p50", "6", "v")
+        terminal.expect("the nearest are", "A", "func:vfs_raed", "Enter")
+        load("calls", "1", "120")
+        terminal.expect(r"[1-9]\d* unmeasured[\s\S]*the nearest are")
+        terminal.expect(r"only\s+counted", "v")
+        terminal.quit()
+
+
 def test_spans_are_added_from_the_list_and_deleted(tmp_path, load):
     caller = load("calls", "1", "120")
     with Terminal(tmp_path, "sampletop -d 0.3 --counter cpu-clock") as terminal:
