@@ -66,8 +66,8 @@ HOOK("raw_tp/sched_process_exec", on_exec)
 
 	describe_current(row);
 	if (former.kernel_tid != (__u32)task->pid) {
-		hashed_row(&scope, &former); /* its key is all that it has to say */
-		if (row)		     /* which has been the leader's */
+		describe_current(hashed_row(&scope, &former));
+		if (row) /* which has been the leader's */
 			row->delay_ns = scope.state->base_delay + 1;
 	}
 	scope_leave(&scope);

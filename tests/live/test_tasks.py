@@ -1,4 +1,6 @@
 """Whose rows a frame has, and under which names."""
+import subprocess
+
 import pytest
 
 from frames import check_sums, count, tasks
@@ -73,6 +75,30 @@ END
     *_, before, last = tasks(result.frames, tid=result.truth["tid"])
     assert (before["state"], last["state"]) == ("D", "X")
     assert [task["comm"] for task in result.frames[-1]["tasks"]] == ["sleep"]
+
+
+@pytest.mark.slow
+def test_the_old_id_gets_the_exit_also_if_a_frame_ends_within_the_exec(host, tmp_path):
+    """The program has so many segments that some of its execs hold a frame's end between its new
+    name and its tracepoint."""
+    segments = range(1000)
+    (tmp_path / "wide.s").write_text("".join(f'.section .s{n},"aw"\n.byte 1\n' for n in segments))
+    subprocess.run(["gcc", "-no-pie", "-znoexecstack", "wide.s", "-xc", "-", "-o", "wide",
+                    *(f"-Wl,--section-start=.s{n}={(n + 999) << 20:#x}" for n in segments)],
+                   input="#include <unistd.h>\nint main(void) { pause(); }", text=True, check=True,
+                   cwd=tmp_path)
+    result = host.run("""
+        for n in $(seq 100); do
+            load thread-exec - 600 ./wide >truth$n & all="$all $!"; ready truth$n
+        done
+        start -F 4999 -d 0.1 -p $(echo $all | tr ' ' ,); more 2
+        for pid in $all; do kill -USR1 $pid; sleep 0.03; done
+        for pid in $all; do until grep -qx wide /proc/$pid/comm; do sleep 0.05; done; done
+        more 3; stop; kill $all""", tmp_path)
+    rows = tasks(result.frames)
+    assert count(rows, "exited") == 100
+    assert {row["state"] for row in rows if row["exited"]} == {"X"}
+    assert [task["comm"] for task in result.frames[-1]["tasks"]] == ["wide"] * 100
 
 
 def test_such_an_exec_leaves_no_entry_among_a_commands_descendants(host):

@@ -25,7 +25,7 @@ struct harvest {
 	struct row_maker maker;
 	LIST(struct candidate) rows;
 	struct map process_times; /* by pid */
-	struct map renumbered;	  /* the kernel's tids that an exec has put an end to */
+	struct map renumbered;	  /* the pids of the kernel's tids that an exec has ended */
 	struct map listed;	  /* the tids that have rows, if sleepers are to be added */
 	struct map tickless;	  /* see tickless.h */
 };
@@ -67,8 +67,7 @@ static struct candidate *add_thread(struct harvest *harvest, const struct task_k
 
 /*
  * The programs cannot see the delay that a task has had on another CPU before its first run in a
- * bank. It is what lies between that row and the last one. An exit in the row of a living task is
- * that of a leader whose place it has taken.
+ * bank. It is what lies between that row and the last one, unless that was a replaced leader's.
  */
 static void add_moved_delay(struct harvest *harvest, struct task *task, const struct task_row *raw,
 			    const struct known_task *known)
@@ -95,7 +94,8 @@ static void take_thread(void *context, const void *key, const void *value)
 	struct harvest *harvest = context;
 
 	if (thread->start_ns == START_RENUMBERED) {
-		map_get(&harvest->renumbered, &thread->kernel_tid);
+		*(int *)map_get(&harvest->renumbered, &thread->kernel_tid) =
+			row_id(((const struct task_row *)value)->pid);
 		return;
 	}
 
@@ -199,6 +199,45 @@ static bool lingers(void *context, void *value)
 	return true;
 }
 
+/* An exit in the row of a living task is that of a leader whose place it has taken. */
+static bool has_replaced_leader(const struct task *task)
+{
+	return task->pid != NONE && task->state[0] != 'X' && real(task->exited) > 0;
+}
+
+static bool has_mark(const struct harvest *harvest, int pid)
+{
+	size_t cursor = 0;
+
+	for (const int *marked; (marked = map_next(&harvest->renumbered, &cursor));)
+		if (*marked == pid)
+			return true;
+	return false;
+}
+
+/*
+ * The mark is made at the end of an exec, which may be in the next frame. The exec has ended all
+ * other threads by then, so an id of that process that has had no exit is the former one.
+ */
+static void mark_unfinished_execs(struct harvest *harvest)
+{
+	list_each(row, &harvest->rows) {
+		int pid = row->task.pid;
+		size_t cursor = 0;
+
+		if (!has_replaced_leader(&row->task) || has_mark(harvest, pid))
+			continue;
+		for (struct known_task *known;
+		     (known = map_next(&harvest->tasks->known, &cursor));) {
+			const struct task_row *raw = (const void *)known->row;
+
+			if (row_id(raw->pid) == pid && raw->tid != raw->pid &&
+			    !(raw->flags & ROW_EXITING))
+				*(int *)map_get(&harvest->renumbered, &known->key.kernel_tid) = pid;
+		}
+	}
+}
+
 /*
  * When a second thread calls exec, the leader exits and that thread lives on under its id. So it is
  * the thread's former id that has ended, and its row gets the exit.
@@ -210,7 +249,7 @@ static void end_renumbered(struct harvest *harvest)
 	list_each(row, &harvest->rows) {
 		struct task *task = &row->task;
 
-		if (task->pid == NONE || task->state[0] == 'X' || !(real(task->exited) > 0))
+		if (!has_replaced_leader(task))
 			continue;
 		*(uint64_t *)map_get(&exits, &task->pid) = task->exited;
 		task->exited = 0;
@@ -441,7 +480,7 @@ void harvest_tasks(struct tasks *tasks, struct reading *reading)
 				   reading,
 				   .maker = row_maker_for(reading),
 				   .process_times = MAP_OF(int, struct process_time),
-				   .renumbered = MAP_OF(uint64_t, uint64_t),
+				   .renumbered = MAP_OF(uint64_t, int),
 				   .listed = MAP_OF(int, bool),
 				   .tickless =
 					   tickless_find_running(reading->kernel, reading->end) };
@@ -452,6 +491,7 @@ void harvest_tasks(struct tasks *tasks, struct reading *reading)
 	take_tickless(&harvest);
 	banks_drain(kernel, BANKED_MAP(kernel->samples, short_lived), reading->bank,
 		    take_short_lived, &harvest);
+	mark_unfinished_execs(&harvest);
 	if (!reading->discarded)
 		map_keep(&tasks->known, lingers, &harvest);
 	if (harvest.renumbered.count)
