@@ -118,7 +118,7 @@ def test_damaged_debug_information_costs_only_its_lines(host, tmp_path):
 
 
 def chains_of_addr2line(program, tree, functions):
-    """For each byte of those functions: the names of its frames, by their places."""
+    """For each of those functions: the names of the frames of its bytes, by their places."""
     notes = subprocess.check_output(["readelf", "-n", program], text=True)
     build_id = re.search(r"Build ID: (..)(\w+)", notes)
     debug = shutil.copy(tree / "usr/lib/debug/.build-id" / build_id[1] / f"{build_id[2]}.debug",
@@ -129,16 +129,16 @@ def chains_of_addr2line(program, tree, functions):
         subprocess.run(["objcopy", "--decompress-debug-sections", packed, plain], check=True)
     symbols = subprocess.check_output(["nm", "-S", "--defined-only", debug], text=True)
     symbols = subprocess.check_output(["c++filt", "-p"], input=symbols, text=True)
-    addresses = [f"{int(start, 16) + at:x}\n" for start, size, name in re.findall(
+    code = [(name, int(start, 16) + at) for start, size, name in re.findall(
         r"^(\w+) (\w+) [tTwW] (.*)", symbols, re.M) if name in functions
         for at in range(int(size, 16))]
-    said = subprocess.check_output(["addr2line", "-aifC", "-e", debug], input="".join(addresses),
-                                   text=True)
+    said = subprocess.check_output(["addr2line", "-aifC", "-e", debug], text=True,
+                                   input="".join(f"{address:x}\n" for _, address in code))
     chains = {}
-    for answer in re.split(r"^0x\w+\n", said, flags=re.M)[1:]:
+    for (function, _), answer in zip(code, re.split(r"^0x\w+\n", said, flags=re.M)[1:]):
         lines = answer.splitlines()[::-1]
         place = tuple(re.sub(r".*/| \(disc.*", "", line) for line in lines[::2])
-        chains.setdefault(place, set()).add(tuple(lines[1::2]))
+        chains.setdefault(function, {}).setdefault(place, set()).add(tuple(lines[1::2]))
     return chains
 
 
@@ -159,11 +159,18 @@ END
     for stack in Folded(result.out):
         ours |= {chain for chain in re.findall(r"(?<=;)gold::[^;]*\)(?:;[^;]*_\[i\])+", stack)}
     assert len(ours) > 50
-    theirs = chains_of_addr2line(gold, tree, {chain.split(" (")[0] for chain in ours})
-    places = {tuple(re.findall(r"\(([^();]*:\d+)\)(?:_\[i\])?(?:;|$)", chain)) for chain in ours}
-    assert places - set(theirs) == set()
+    functions = {chain: chain.split(";")[0].rsplit(" (", 1)[0] for chain in ours}
+    theirs = chains_of_addr2line(gold, tree, set(functions.values()))
+    compared = 0
     for chain in ours:
         names = [re.sub(r"<.*|\[abi.*| \(.*", "", frame) for frame in chain.split(";")[1:]]
         place = tuple(re.findall(r"\(([^();]*:\d+)\)(?:_\[i\])?(?:;|$)", chain))
-        assert any(all(name in full for name, full in zip(names, known[1:]))
-                   for known in theirs[place]), chain
+        known = theirs[functions[chain]]
+        # addr2line misses the entries of a few functions, and then has only the innermost line.
+        if max(map(len, known)) == 1:
+            assert place[-1:] in known, chain
+            continue
+        assert any(all(name in full for name, full in zip(names, frames[1:]))
+                   for frames in known.get(place, ())), chain
+        compared += 1
+    assert compared > 0.9 * len(ours)
