@@ -156,7 +156,21 @@ __noinline __u32 observe_quota(const struct event_time *event_time, __u64 entity
 	return slot + 1;
 }
 
-/* For a queue that has been let go and then gets no turn, so that none of its tasks has an event.
+/* Whether the kernel would throttle that queue as soon as a task joined it. */
+static __always_inline bool is_empty_and_spent(struct cfs_rq *queue)
+{
+	if (!bpf_core_field_exists(struct cfs_rq, curr))
+		return false;
+
+	__s64 left = BPF_CORE_READ(queue, runtime_remaining) +
+		     (__s64)BPF_CORE_READ(queue, tg, cfs_bandwidth.runtime);
+
+	return left <= 0 && BPF_CORE_READ(queue, runtime_enabled) && !BPF_CORE_READ(queue, curr);
+}
+
+/*
+ * For a queue that has been let go and then gets no turn, so that none of its tasks has an event.
+ * The timer may also come between predict_throttling() and the throttling.
  */
 __noinline int recheck_quota(const struct event_time *event_time, __u32 *watched)
 {
@@ -169,7 +183,7 @@ __noinline int recheck_quota(const struct event_time *event_time, __u32 *watched
 	if (cpu && quota && quota->since_ns) {
 		struct cfs_rq *queue = (void *)quota->queue;
 
-		if (BPF_CORE_READ(queue, throttle_count))
+		if (BPF_CORE_READ(queue, throttle_count) || is_empty_and_spent(queue))
 			return 0;
 		stop_clock(quota, event_time, time_of_release(quota, event_time, cpu));
 	}
@@ -230,8 +244,7 @@ __noinline int predict_throttling(const struct event_time *event_time, __u32 slo
 	struct quota *quota = element(&quotas, slot);
 
 	if (!event_time || !quota || quota->since_ns || !HAS_QUOTAS ||
-	    !bpf_core_field_exists(struct task_group, cfs_rq) ||
-	    !bpf_core_field_exists(struct cfs_rq, curr))
+	    !bpf_core_field_exists(struct task_group, cfs_rq))
 		return 0;
 
 	struct task_group *group = (void *)quota->own_group;
@@ -239,13 +252,7 @@ __noinline int predict_throttling(const struct event_time *event_time, __u32 slo
 
 	bpf_probe_read_kernel(&queue, sizeof(void *), BPF_CORE_READ(group, cfs_rq) + cpu);
 	/* A kernel may keep the queues in something other than an array. */
-	if (BPF_CORE_READ(queue, tg) != group)
-		return 0;
-
-	__s64 left = BPF_CORE_READ(queue, runtime_remaining) +
-		     (__s64)BPF_CORE_READ(group, cfs_bandwidth.runtime);
-
-	if (left > 0 || !BPF_CORE_READ(queue, runtime_enabled) || BPF_CORE_READ(queue, curr))
+	if (BPF_CORE_READ(queue, tg) != group || !is_empty_and_spent(queue))
 		return 0;
 	before_change(quota, event_time);
 	note_throttler(quota, group);
