@@ -127,6 +127,7 @@ def disturb(machine, what, options=""):
     return result, by_cause(suffered(result.frames, result.truth["pid"]))
 
 
+@pytest.mark.alone
 def test_a_rival_is_first_with_the_time_of_the_holes_that_it_makes(machine):
     result, causes = disturb(machine, "rival")
     (first, ns), holes = causes[0], result.truth["rival_ns"]

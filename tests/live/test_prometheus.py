@@ -77,6 +77,7 @@ def test_counters_only_rise_across_switches_and_the_file_is_always_whole(tmp_pat
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_prometheus_answers_with_the_rate_of_a_storm(tmp_path, host, load, tools):
     exporter, port = free_port(), free_port()
     (tmp_path / "prometheus.yml").write_text(json.dumps({
