@@ -159,8 +159,10 @@ def check_past_32_bits(result, name, per_ns):
 
 @pytest.mark.slow
 def test_a_counter_past_32_bits_gives_no_wild_value(host):
-    check_past_32_bits(host.run("start -S none --span syscall:getsid --counter cpu-clock; "
-                                "load calls 1 5; stop"), "cpu-clock", 1)
+    """The calls come in bursts, since a CPU that does nothing else has its counters shed."""
+    result = host.run("""start -S none --span syscall:getsid --counter cpu-clock
+        for burst in $(seq 55); do load calls 1 9 10000; sleep 0.1; done; stop""")
+    check_past_32_bits(result, "cpu-clock", 1)
 
 
 def test_wrong_names_get_the_nearest_real_ones(host):
