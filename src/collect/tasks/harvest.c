@@ -25,7 +25,7 @@ struct harvest {
 	struct row_maker maker;
 	LIST(struct candidate) rows;
 	struct map process_times; /* by pid */
-	struct map renumbered;	  /* the pids of the kernel's tids that an exec has ended */
+	struct map renumbered;	  /* by each kernel tid that an exec has ended: its pid */
 	struct map listed;	  /* the tids that have rows, if sleepers are to be added */
 	struct map tickless;	  /* see tickless.h */
 };
@@ -216,8 +216,9 @@ static bool has_mark(const struct harvest *harvest, int pid)
 }
 
 /*
- * The mark is made at the end of an exec, which may be in the next frame. The exec has ended all
- * other threads by then, so an id of that process that has had no exit is the former one.
+ * When a second thread calls exec, the programs mark its former id with a START_RENUMBERED row.
+ * They do so at the end of the exec, which may be in the frame after the leader's exit. All other
+ * threads have ended before the leader, so an id of that process with no exit is the former one.
  */
 static void mark_unfinished_execs(struct harvest *harvest)
 {
