@@ -144,6 +144,7 @@ libsampletop_a_SOURCES = \
 	src/collect/tables/x86.c \
 	src/collect/tasks/control.c \
 	src/collect/tasks/harvest.c src/collect/tasks/harvest.h \
+	src/collect/tasks/renumbered.c src/collect/tasks/renumbered.h \
 	src/collect/tasks/known.c src/collect/tasks/known.h \
 	src/collect/tasks/lookup.c src/collect/tasks/lookup.h \
 	src/collect/tasks/memory.c src/collect/tasks/memory.h \

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "collect/tasks/rows.h"
+#include "collect/tasks/renumbered.h"
 #include "collect/tasks/tickless.h"
 
 #include "samples.skel.h"
@@ -23,9 +23,9 @@ struct harvest {
 	struct tasks *tasks;
 	struct reading *reading;
 	struct row_maker maker;
-	LIST(struct candidate) rows;
+	candidate_list rows;
 	struct map process_times; /* by pid */
-	struct map renumbered;	  /* by each kernel tid that an exec has ended: its pid */
+	struct map renumbered;	  /* see renumbered.h */
 	struct map listed;	  /* the tids that have rows, if sleepers are to be added */
 	struct map tickless;	  /* see tickless.h */
 };
@@ -87,7 +87,7 @@ static void add_moved_delay(struct harvest *harvest, struct task *task, const st
 		cpu->runnable_ns += first - last;
 }
 
-/* A row with START_RENUMBERED is only a mark, for end_renumbered(). */
+/* A row with START_RENUMBERED is only a mark, for renumbered_end(). */
 static void take_thread(void *context, const void *key, const void *value)
 {
 	const struct task_key *thread = key;
@@ -197,76 +197,6 @@ static bool lingers(void *context, void *value)
 	}
 	known->ran = false;
 	return true;
-}
-
-/* An exit in the row of a living task is that of a leader whose place it has taken. */
-static bool has_replaced_leader(const struct task *task)
-{
-	return task->pid != NONE && task->state[0] != 'X' && real(task->exited) > 0;
-}
-
-static bool has_mark(const struct harvest *harvest, int pid)
-{
-	size_t cursor = 0;
-
-	for (const int *marked; (marked = map_next(&harvest->renumbered, &cursor));)
-		if (*marked == pid)
-			return true;
-	return false;
-}
-
-/*
- * When a second thread calls exec, the programs mark its former id with a START_RENUMBERED row.
- * They do so at the end of the exec, which may be in the frame after the leader's exit. All other
- * threads have ended before the leader, so an id of that process with no exit is the former one.
- */
-static void mark_unfinished_execs(struct harvest *harvest)
-{
-	list_each(row, &harvest->rows) {
-		int pid = row->task.pid;
-		size_t cursor = 0;
-
-		if (!has_replaced_leader(&row->task) || has_mark(harvest, pid))
-			continue;
-		for (struct known_task *known;
-		     (known = map_next(&harvest->tasks->known, &cursor));) {
-			const struct task_row *raw = (const void *)known->row;
-
-			if (row_id(raw->pid) == pid && raw->tid != raw->pid &&
-			    !(raw->flags & ROW_EXITING))
-				*(int *)map_get(&harvest->renumbered, &known->key.kernel_tid) = pid;
-		}
-	}
-}
-
-/*
- * When a second thread calls exec, the leader exits and that thread lives on under its id. So it is
- * the thread's former id that has ended, and its row gets the exit.
- */
-static void end_renumbered(struct harvest *harvest)
-{
-	struct map exits = MAP_OF(int, uint64_t); /* by pid */
-
-	list_each(row, &harvest->rows) {
-		struct task *task = &row->task;
-
-		if (!has_replaced_leader(task))
-			continue;
-		*(uint64_t *)map_get(&exits, &task->pid) = task->exited;
-		task->exited = 0;
-	}
-	list_each(row, &harvest->rows) {
-		uint64_t *exited = map_find(&exits, &row->task.pid);
-
-		if (!map_find(&harvest->renumbered, &row->kernel_tid))
-			continue;
-		row->task.state[0] = 'X';
-		if (exited) {
-			row->task.exited = *exited;
-			*exited = 0;
-		}
-	}
-	map_clear(&exits);
 }
 
 static int heaviest_first(const void *left, const void *right)
@@ -481,7 +411,7 @@ void harvest_tasks(struct tasks *tasks, struct reading *reading)
 				   reading,
 				   .maker = row_maker_for(reading),
 				   .process_times = MAP_OF(int, struct process_time),
-				   .renumbered = MAP_OF(uint64_t, int),
+				   .renumbered = RENUMBERED_MARKS,
 				   .listed = MAP_OF(int, bool),
 				   .tickless =
 					   tickless_find_running(reading->kernel, reading->end) };
@@ -492,11 +422,11 @@ void harvest_tasks(struct tasks *tasks, struct reading *reading)
 	take_tickless(&harvest);
 	banks_drain(kernel, BANKED_MAP(kernel->samples, short_lived), reading->bank,
 		    take_short_lived, &harvest);
-	mark_unfinished_execs(&harvest);
+	renumbered_mark_unfinished(&harvest.renumbered, &harvest.rows, &tasks->known);
 	if (!reading->discarded)
 		map_keep(&tasks->known, lingers, &harvest);
 	if (harvest.renumbered.count)
-		end_renumbered(&harvest);
+		renumbered_end(&harvest.renumbered, &harvest.rows);
 	list_sort(&harvest.rows, heaviest_first);
 	list_each(row, &harvest.rows) {
 		advance_process_time(tasks, &row->task);

@@ -11,6 +11,8 @@ struct candidate {
 	bool wanted; /* it was asked for, so it comes before heavier rows under each cap */
 };
 
+typedef LIST(struct candidate) candidate_list;
+
 struct row_maker {
 	const struct reading *reading;
 	struct scale machine_scale;
