@@ -151,7 +151,7 @@ static int load(struct kernel *kernel, const int_list *pids)
 	if (kernel->constants.locked_down) /* which forbids reading a cgroup's name */
 		loader_drop(PROGRAMS(skeleton->progs.note_cgroup_removal));
 
-	int code = loader_load_at_start(&kernel->loader, skeleton->skeleton);
+	int code = loader_load(&kernel->loader, skeleton->skeleton);
 
 	if (code)
 		return code;

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include "base/parse.h"
 #include "collect/bpf/access.h"
 
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define RECORDS_PER_READ 64
 
 struct mapped_array {
@@ -37,18 +39,15 @@ static __attribute__((format(printf, 2, 0))) int print_log(enum libbpf_print_lev
 bool loader_init(struct loader *loader, bool verbose, struct error *error)
 {
 	libbpf_set_print(verbose ? print_log : NULL);
-	loader->btf = btf__parse("/sys/kernel/btf/vmlinux", NULL);
+	loader->btf = btf__parse(KERNEL_BTF, NULL);
 	if (loader->btf)
 		types_open(&loader->types, loader->btf);
-	return loader->btf ||
-	       fail(error, "cannot read the kernel's BTF in /sys/kernel/btf/vmlinux; "
-			   "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
+	return loader->btf || fail(error, "cannot read the kernel's BTF in " KERNEL_BTF "; "
+					  "boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
 }
 
 void loader_done(struct loader *loader)
 {
-	if (loader->btf)
-		types_close(&loader->types);
 	btf__free(loader->btf);
 	loader->btf = NULL;
 }
@@ -62,6 +61,7 @@ void loader_detach(struct loader *loader)
 void loader_free(struct loader *loader)
 {
 	loader_done(loader);
+	types_close(&loader->types);
 	loader_detach(loader);
 	list_each(mapping, &loader->mappings)
 		munmap(mapping->memory, mapping->size);
@@ -176,7 +176,22 @@ void loader_share_maps(struct bpf_object *object, struct bpf_object *owner)
 	}
 }
 
-int loader_load(struct bpf_object_skeleton *skeleton)
+/* Returns an errno. */
+static int provide_types(struct loader *loader, const struct bpf_object *object)
+{
+	if (!types_lack(&loader->types, object))
+		return 0;
+	if (loader->btf)
+		return types_fill(&loader->types, loader->btf, object);
+
+	struct btf *btf = btf__parse(KERNEL_BTF, NULL);
+	int code = btf ? types_fill(&loader->types, btf, object) : errno;
+
+	btf__free(btf);
+	return code;
+}
+
+int loader_load(struct loader *loader, struct bpf_object_skeleton *skeleton)
 {
 	size_t descriptors = (size_t)skeleton->map_cnt;
 	struct bpf_program *program;
@@ -186,14 +201,15 @@ int loader_load(struct bpf_object_skeleton *skeleton)
 		descriptors += bpf_program__autoload(program) ? 2 : 0;
 	if (!access_has_descriptors(descriptors))
 		return EMFILE;
-	return -bpf_object__load_skeleton(skeleton);
-}
 
-int loader_load_at_start(const struct loader *loader, struct bpf_object_skeleton *skeleton)
-{
-	int code = types_fill(&loader->types, *skeleton->obj);
+	int code = provide_types(loader, *skeleton->obj);
 
-	return code ? code : loader_load(skeleton);
+	code = code ? code : -bpf_object__load_skeleton(skeleton);
+	/* The kernel's BTF may have been read, which takes megabytes. At the start, more follows.
+	 */
+	if (!loader->btf)
+		malloc_trim(0);
+	return code;
 }
 
 /* An array's elements are aligned to 8 bytes. */

@@ -11,9 +11,9 @@
 #define PROGRAMS(...) ((struct bpf_program *const[]){ __VA_ARGS__, NULL })
 
 struct loader {
-	struct btf *btf;	 /* the kernel's; only until loader_done() */
-	struct types_file types; /* likewise */
-	bool irq_work_loops;	 /* see hazards.c; the hooks that would make it count as absent */
+	struct btf *btf; /* the kernel's; only until loader_done() */
+	struct types_file types;
+	bool irq_work_loops; /* see hazards.c; the hooks that would make it count as absent */
 	LIST(struct bpf_link *) links;
 	LIST(int) programs; /* descriptors of those attached */
 	LIST(struct mapped_array) mappings;
@@ -37,10 +37,11 @@ const char *loader_missing(struct bpf_program *const *programs);
 
 /* Makes each map of `object` the map of that name in `owner`, where there is one. */
 void loader_share_maps(struct bpf_object *object, struct bpf_object *owner);
-/* Returns an errno, which is EMFILE if there would be too few descriptors to attach it too. */
-int loader_load(struct bpf_object_skeleton *skeleton);
-/* The same in less time, for one that was opened with the options of `types`. */
-int loader_load_at_start(const struct loader *loader, struct bpf_object_skeleton *skeleton);
+/*
+ * Loads one that was opened with the options of the loader's `types`. Returns an errno, which is
+ * EMFILE if there would be too few descriptors to attach it too.
+ */
+int loader_load(struct loader *loader, struct bpf_object_skeleton *skeleton);
 /* An array's memory, until loader_free(); NULL if it cannot be mapped. */
 void *loader_map_memory(struct loader *loader, const struct bpf_map *map);
 /* Runs a program that has no hook, here and now. False, with errno, if the kernel did not. */

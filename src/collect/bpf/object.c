@@ -35,7 +35,7 @@ int object_load(struct object *object, const struct object_map *maps)
 		if (each->entries)
 			bpf_map__set_max_entries(each->map, each->entries);
 
-	int code = loader_load(object->skeleton);
+	int code = loader_load(&object->kernel->loader, object->skeleton);
 
 	for (const struct object_map *each = maps; !code && each && each->map; each++) {
 		void *memory = each->memory ? loader_map_memory(&object->loader, each->map) : NULL;

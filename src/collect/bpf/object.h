@@ -34,7 +34,8 @@ struct object_hook {
 /* Opens NAME.skel.h with the constants and maps that all share. NULL, with errno, if it cannot. */
 #define OBJECT_OPEN(object, kernel, NAME)                                            \
 	({                                                                           \
-		struct NAME##_bpf *opened_ = NAME##_bpf__open();                     \
+		struct NAME##_bpf *opened_ =                                         \
+			NAME##_bpf__open_opts(&(kernel)->loader.types.options);      \
 		if (opened_) {                                                       \
 			opened_->rodata->constants = (kernel)->constants;            \
 			(object) = object_adopt(kernel, opened_, opened_->skeleton); \

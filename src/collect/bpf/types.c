@@ -7,20 +7,19 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/map.h"
-#include "base/memory.h"
 #include "base/text.h"
 
 struct named_type {
 	uint64_t name_hash;
 	uint32_t id;
+	bool is_typedef;
 };
 
 struct copying {
 	const struct btf *from;
 	struct btf *to;
-	uint32_t *ids; /* by the kernel's id; 0 until that type is copied */
-	int failure;   /* an errno */
+	struct map *ids;
+	int failure; /* an errno */
 };
 
 /* Of a type that a program can ask about; otherwise 0. What follows "___" only names a variant. */
@@ -46,12 +45,14 @@ void types_open(struct types_file *file, const struct btf *kernel)
 	uint32_t count = btf__type_cnt(kernel);
 	struct rlimit size;
 
-	file->kernel = kernel;
+	file->copy_ids = MAP_OF(uint32_t, uint32_t);
 	for (uint32_t id = 1; id < count; id++) {
 		uint64_t name = name_hash(kernel, id);
 
 		if (name)
-			*list_add(NULL, &file->named) = (struct named_type){ name, id };
+			*list_add(NULL, &file->named) =
+				(struct named_type){ name, id,
+						     btf_is_typedef(btf__type_by_id(kernel, id)) };
 	}
 	getrlimit(RLIMIT_FSIZE, &size); /* which holds for a file in memory too */
 	file->fd = size.rlim_cur == RLIM_INFINITY ? memfd_create("types", MFD_CLOEXEC) : -1;
@@ -61,21 +62,12 @@ void types_open(struct types_file *file, const struct btf *kernel)
 	snprintf(file->path, sizeof(file->path), "/proc/self/fd/%d", file->fd);
 }
 
-void types_close(struct types_file *file)
-{
-	if (file->fd >= 0)
-		close(file->fd);
-	free(file->named.v);
-	*file = (struct types_file){ .fd = -1 };
-}
-
 bool types_has_typedef(const struct types_file *file, const char *name)
 {
 	uint64_t hash = text_hash(name);
 
 	list_each(type, &file->named)
-		if (type->name_hash == hash &&
-		    btf_is_typedef(btf__type_by_id(file->kernel, type->id)))
+		if (type->name_hash == hash && type->is_typedef)
 			return true;
 	return false;
 }
@@ -92,8 +84,10 @@ static struct btf_type *copy_at(const struct copying *copying, uint32_t id)
  */
 static uint32_t copy_type(struct copying *copying, uint32_t id)
 {
-	if (!id || copying->ids[id])
-		return copying->ids[id];
+	const uint32_t *known = map_find(copying->ids, &id);
+
+	if (!id || known)
+		return known ? *known : 0;
 
 	const struct btf_type *type = btf__type_by_id(copying->from, id);
 	int added = btf__add_type(copying->to, copying->from, type);
@@ -103,7 +97,7 @@ static uint32_t copy_type(struct copying *copying, uint32_t id)
 		return 0;
 	}
 
-	uint32_t copy = copying->ids[id] = (uint32_t)added;
+	uint32_t copy = *(uint32_t *)map_get(copying->ids, &id) = (uint32_t)added;
 
 	if (btf_is_composite(type)) {
 		for (int i = 0; i < btf_vlen(type); i++) {
@@ -125,21 +119,48 @@ static uint32_t copy_type(struct copying *copying, uint32_t id)
 	return copy;
 }
 
-int types_fill(const struct types_file *file, const struct bpf_object *object)
+/* The hashes of the names of its types. */
+static struct map names_in(const struct bpf_object *object)
+{
+	const struct btf *own = bpf_object__btf(object);
+	struct map names = MAP_OF(uint64_t, bool);
+
+	for (uint32_t id = 1; id < btf__type_cnt(own); id++)
+		map_get(&names, &(uint64_t){ name_hash(own, id) });
+	return names;
+}
+
+bool types_lack(const struct types_file *file, const struct bpf_object *object)
 {
 	if (file->fd < 0)
-		return 0;
+		return false;
 
-	const struct btf *own = bpf_object__btf(object);
-	struct copying copying = { .from = file->kernel, .to = btf__new_empty() };
-	struct map wanted = MAP_OF(uint64_t, bool);
+	struct map wanted = names_in(object);
+	bool lack = !file->copies;
+
+	list_each(type, &file->named)
+		lack |= map_find(&wanted, &type->name_hash) &&
+			!map_find(&file->copy_ids, &type->id);
+	map_clear(&wanted);
+	return lack;
+}
+
+static void forget_copies(struct types_file *file)
+{
+	btf__free(file->copies);
+	file->copies = NULL;
+	map_clear(&file->copy_ids);
+}
+
+int types_fill(struct types_file *file, const struct btf *kernel, const struct bpf_object *object)
+{
+	if (!file->copies && !(file->copies = btf__new_empty()))
+		return errno;
+
+	struct copying copying = { kernel, file->copies, &file->copy_ids };
+	struct map wanted = names_in(object);
 	uint32_t size = 0;
 
-	if (!copying.to)
-		return errno;
-	copying.ids = xcalloc(btf__type_cnt(file->kernel), sizeof(*copying.ids));
-	for (uint32_t id = 1; id < btf__type_cnt(own); id++)
-		map_get(&wanted, &(uint64_t){ name_hash(own, id) });
 	list_each(type, &file->named)
 		if (map_find(&wanted, &type->name_hash))
 			copy_type(&copying, type->id);
@@ -149,8 +170,17 @@ int types_fill(const struct types_file *file, const struct bpf_object *object)
 	if (!copying.failure && (!bytes || ftruncate(file->fd, size) ||
 				 pwrite(file->fd, bytes, size, 0) != (ssize_t)size))
 		copying.failure = ENOMEM;
+	if (copying.failure)
+		forget_copies(file);
 	map_clear(&wanted);
-	free(copying.ids);
-	btf__free(copying.to);
 	return copying.failure;
+}
+
+void types_close(struct types_file *file)
+{
+	if (file->options.btf_custom_path)
+		close(file->fd);
+	forget_copies(file);
+	free(file->named.v);
+	*file = (struct types_file){ .fd = -1 };
 }

@@ -89,7 +89,7 @@ static int load(struct ipi_programs *programs, struct kernel *kernel, bool raise
 		loader_drop(hooks.fentry_sends);
 	}
 
-	int code = loader_load_at_start(&kernel->loader, skeleton->skeleton);
+	int code = loader_load(&kernel->loader, skeleton->skeleton);
 
 	if (!code) {
 		programs->sender_cache_slots =

@@ -56,7 +56,7 @@ static int load_parts(struct other_rings *rings, unsigned parts)
 	if (!(parts & WITH_FTRACE))
 		loader_drop(PROGRAMS(skeleton->progs.trace_find_main, skeleton->progs.trace_read));
 
-	int code = loader_load_at_start(&kernel->loader, skeleton->skeleton);
+	int code = loader_load(&kernel->loader, skeleton->skeleton);
 
 	if (code)
 		rings_bpf__destroy(skeleton);
