@@ -156,12 +156,9 @@ __noinline int locate(struct unwind *unwind, __u64 address)
 	return true;
 }
 
-static __always_inline const struct unwind_row *row_at(const struct unwind *unwind, __u32 place)
+static __always_inline const union unwind_page *page_of_row(const struct unwind *unwind, __u32 row)
 {
-	const union unwind_page *page =
-		element(&unwind_pages, unwind->code.table.first_page + place / ROWS_PER_PAGE);
-
-	return page ? &page->rows[place % ROWS_PER_PAGE] : NULL;
+	return element(&unwind_pages, unwind->code.table.first_page + row / ROWS_PER_PAGE);
 }
 
 /*
@@ -176,7 +173,7 @@ __noinline int find_rule(struct unwind *unwind, __u64 offset)
 	volatile __u32 *low = &unwind->low, *span = &unwind->span;
 	__u64 key = slot_mix(unwind->code.tag, offset);
 	struct known_rule *known = &unwind->rules[key >> (64 - KNOWN_RULE_BITS)];
-	const struct unwind_row *row;
+	const union unwind_page *page;
 
 	if (known->key == key) {
 		unwind->rule = known->rule;
@@ -189,27 +186,30 @@ __noinline int find_rule(struct unwind *unwind, __u64 offset)
 	if (!*span)
 		return 0;
 	for (int i = 0; i<ROW_BITS && * span> 1; i++) {
-		__u32 half = *span / 2;
+		__u32 half = *span / 2, row = *low + half;
 
-		row = row_at(unwind, *low + half);
-		if (row && row->offset <= offset)
+		page = page_of_row(unwind, row);
+		if (page && page->offsets[row % ROWS_PER_PAGE] <= offset)
 			*low += half;
 		*span -= half;
 	}
-	row = row_at(unwind, *low);
-	if (!row)
+
+	__u32 row = *low;
+
+	page = page_of_row(unwind, row);
+	if (!page)
 		return 0;
 
-	__u32 rule = row->rule,
+	__u32 start = page->offsets[row % ROWS_PER_PAGE], rule = page->places[row % ROWS_PER_PAGE],
 	      pages = (unwind->code.table.rows + ROWS_PER_PAGE - 1) / ROWS_PER_PAGE;
-	const union unwind_page *page = element(
-		&unwind_pages, unwind->code.table.first_page + pages + rule / RULES_PER_PAGE);
 
+	page = element(&unwind_pages,
+		       unwind->code.table.first_page + pages + rule / RULES_PER_PAGE);
 	if (!page)
 		return 0;
 	known->rule = page->rules[rule % RULES_PER_PAGE];
 	if (known->rule.kind == RULE_NONE)
-		known->rule.offset = offset - row->offset;
+		known->rule.offset = offset - start;
 	unwind->rule = known->rule;
 	known->key = key;
 	return 0;

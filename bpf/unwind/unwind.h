@@ -44,10 +44,13 @@ struct unwind_row {
 };
 
 #define ROWS_PER_PAGE 512
-#define RULES_PER_PAGE 128
+#define RULES_PER_PAGE 64 /* a power of two, so that the verifier can bound a remainder */
 
 /* A table is a run of pages: first those of its rows, and then those of its rules. */
 union unwind_page {
-	struct unwind_row rows[ROWS_PER_PAGE];
+	struct { /* A search reads only the offsets, and a rule's place takes 16 bits. */
+		__u32 offsets[ROWS_PER_PAGE];
+		__u16 places[ROWS_PER_PAGE];
+	};
 	struct unwind_rule rules[RULES_PER_PAGE];
 };

@@ -344,13 +344,13 @@ def test_full_tables_lose_no_count(host):
 @pytest.mark.slow
 @pytest.mark.parametrize("why", ["unused", "larger"])
 def test_a_table_makes_room_for_another(host, tmp_path, why):
-    """There is room for the table of the first, but not for both. Padding is in MiB of rows."""
+    """There is room for the table of the first, but not for both. Padding is in 131,072 rows."""
     for name, padding in zip(("first", "second"), (2, 2) if why == "unused" else (3, 1)):
         compile_c(tmp_path / name, SPINNER + rf"""
             __asm__(".text; .rept {padding << 14}; .cfi_startproc; .rept 4; nop;"
                     ".cfi_adjust_cfa_offset 16; nop; .cfi_adjust_cfa_offset -16; .endr; nop;"
                     ".cfi_endproc; .endr");""")
-    result = host.run(f"""export SAMPLETOP_STACK_ROOM=3800
+    result = host.run(f"""export SAMPLETOP_STACK_ROOM=2850
         start -g -d 0.3 -u 65534; chmod a+rx .
         whole='"cpu":[0-9]*,"cut":null,"call":[0-9]*,"count":[1-9][0-9]'
         run() {{ load confine - 0 nobody ./$1 & pid=$!

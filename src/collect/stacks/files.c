@@ -148,19 +148,6 @@ static bool take_pages(struct code_files *files, struct code_file *file, uint32_
 	return true;
 }
 
-static bool write_pages(struct unwinder *unwinder, uint32_t first, const void *data, size_t size)
-{
-	bool ok = true;
-
-	for (size_t at = 0; at < size && ok; at += sizeof(union unwind_page)) {
-		union unwind_page page = { 0 };
-
-		memcpy(&page, (const char *)data + at, MIN(sizeof(page), size - at));
-		ok = unwinder_write_page(unwinder, first++, &page);
-	}
-	return ok;
-}
-
 /* If there is no room, it waits once for unused files to go. */
 static void place_table(struct code_files *files, uint32_t slot)
 {
@@ -176,11 +163,7 @@ static void place_table(struct code_files *files, uint32_t slot)
 	files->crowded |= file->wants_room;
 	if (file->wants_room)
 		return;
-	placed = placed &&
-		 write_pages(files->unwinder, file->first_page, symbol_table->rows.v,
-			     symbol_table->rows.n * sizeof(*symbol_table->rows.v)) &&
-		 write_pages(files->unwinder, file->first_page + row_pages, symbol_table->rules.v,
-			     symbol_table->rules.n * sizeof(*symbol_table->rules.v));
+	placed = placed && unwinder_write_table(files->unwinder, file->first_page, symbol_table);
 	tell_kernel(files, slot,
 		    placed ? (union file_table){ .state = FILE_READ,
 						 .ends_at_zero = symbol_table->ends_at_zero,

@@ -13,13 +13,14 @@
 #include "samples.skel.h"
 #include "stacks.skel.h"
 
-#define TABLE_BYTES (32 << 20)	 /* for all files' unwind tables: four million rows */
+#define TABLE_BYTES (24 << 20)	 /* for all files' unwind tables: four million rows */
 #define BUFFERS_BYTES (32 << 20) /* for all CPUs, as far as the next two allow */
 #define BUFFER_BYTES_MIN (32 << 10)
 #define BUFFER_BYTES_MAX (512 << 10)
 #define POOL_BYTES (1536U << 10)
 
 static_assert(STACKS_KINDS <= STACK_SETS_MAX, "each kind is a set");
+static_assert(SYMBOL_TABLE_RULES_MAX <= UINT16_MAX + 1, "a page has 16 bits for a rule's place");
 
 static size_t buffer_size(const struct unwinder *unwinder)
 {
@@ -233,10 +234,34 @@ int unwinder_identifier(const struct unwinder *unwinder)
 	return bpf_program__fd(unwinder->skeleton->progs.ask_identity);
 }
 
-bool unwinder_write_page(struct unwinder *unwinder, uint32_t place, const union unwind_page *page)
+static bool write_page(struct unwinder *unwinder, uint32_t place, const union unwind_page *page)
 {
 	return !bpf_map_update_elem(bpf_map__fd(unwinder->skeleton->maps.unwind_pages), &place,
 				    page, BPF_ANY);
+}
+
+bool unwinder_write_table(struct unwinder *unwinder, uint32_t place,
+			  const struct symbol_table *table)
+{
+	bool ok = true;
+
+	for (size_t first = 0; first < table->rows.n && ok; first += ROWS_PER_PAGE) {
+		union unwind_page page = { 0 };
+
+		for (size_t i = 0; i < MIN(ROWS_PER_PAGE, table->rows.n - first); i++) {
+			page.offsets[i] = table->rows.v[first + i].offset;
+			page.places[i] = (uint16_t)table->rows.v[first + i].rule;
+		}
+		ok = write_page(unwinder, place++, &page);
+	}
+	for (size_t first = 0; first < table->rules.n && ok; first += RULES_PER_PAGE) {
+		union unwind_page page = { 0 };
+
+		memcpy(page.rules, table->rules.v + first,
+		       MIN(RULES_PER_PAGE, table->rules.n - first) * sizeof(*page.rules));
+		ok = write_page(unwinder, place++, &page);
+	}
+	return ok;
 }
 
 static struct attachment_pool *pool_at(const struct unwinder *unwinder, unsigned which)

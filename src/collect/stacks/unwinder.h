@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/bpf/object.h"
+#include "collect/symbols/symbol_table.h"
 
 #include "bpf/unwind/stacks.h"
 
@@ -54,7 +55,9 @@ void unwinder_close(struct unwinder *unwinder);
 /* Has the file at an address of ours reported. False if the kernel's mappings cannot be read. */
 bool unwinder_report_file(struct unwinder *unwinder, uint64_t address);
 int unwinder_identifier(const struct unwinder *unwinder); /* for finder_open() */
-bool unwinder_write_page(struct unwinder *unwinder, uint32_t place, const union unwind_page *page);
+/* Its rows and then its rules, to the pages from that place on. */
+bool unwinder_write_table(struct unwinder *unwinder, uint32_t place,
+			  const struct symbol_table *table);
 /* Visits those of a quiet pool that others refer to by their keys. */
 void unwinder_visit_pool(const struct unwinder *unwinder, unsigned which, attachment_visitor *visit,
 			 void *context);
