@@ -1,12 +1,14 @@
 #include "collect/stacks/dumps.h"
 
 #include <bpf/bpf.h>
+#include <malloc.h>
 
 #include "base/clock.h"
 
 #include "finish.skel.h"
 
 #define BYTES_MAX (48 << 20)
+#define TRIMMED_BYTES (2 << 20) /* so much is worth giving back */
 #define LISTS_MAX 1024
 #define LIST_NS (3 * NS_PER_SEC) /* the kernel uses one for a second */
 
@@ -180,6 +182,10 @@ void dumps_advance(struct dumps *dumps, struct code_files *files, bool gives_up)
 	bool is_full = dumps->bytes >= BYTES_MAX;
 
 	list_keep(stack, &dumps->stacks, stack->record);
+	if (dumps->freed_bytes > TRIMMED_BYTES) {
+		malloc_trim(0);
+		dumps->freed_bytes = 0;
+	}
 	list_each(stack, &dumps->stacks)
 		if (stack->dump && (!still_waits(dumps, files, stack) || gives_up))
 			stop_waiting(stack);
@@ -194,6 +200,7 @@ void dumps_drop(struct dumps *dumps, struct unfinished_stack *stack)
 	stop_waiting(stack);
 	free(stack->record);
 	dumps->bytes -= stack->bytes;
+	dumps->freed_bytes += stack->bytes;
 	*stack = (struct unfinished_stack){ 0 };
 }
 

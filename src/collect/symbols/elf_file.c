@@ -36,6 +36,14 @@ void elf_file_close(struct elf_file *file)
 	map_clear(&file->relative);
 }
 
+void elf_file_release_pages(const struct elf_file *file)
+{
+	size_t size = 0;
+	char *image = elf_rawfile(file->elf, &size);
+
+	madvise(image, size, MADV_DONTNEED);
+}
+
 Elf_Scn *elf_file_next(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header,
 		       const char **name)
 {
@@ -133,16 +141,6 @@ bool elf_file_open_debug(struct elf_file *debug, const struct elf_file *file, co
 	return false;
 }
 
-/* The packed bytes are not needed again, so they need not stay in our memory. */
-static void unpack(const struct elf_file *file, Elf_Scn *section)
-{
-	size_t size = 0;
-	char *image = elf_rawfile(file->elf, &size);
-
-	elf_compress(section, 0, 0);
-	madvise(image, size, MADV_DONTNEED);
-}
-
 /* libdw unpacks every section that it knows, but for those that have no bytes. */
 Dwarf *elf_file_dwarf(const struct elf_file *file, const char *const *wanted)
 {
@@ -155,8 +153,10 @@ Dwarf *elf_file_dwarf(const struct elf_file *file, const char *const *wanted)
 
 		while (kind && *start && strncmp(kind, *start, strlen(*start)) != 0)
 			start++;
-		if (kind && *start && header.sh_flags & SHF_COMPRESSED)
-			unpack(file, section);
+		if (kind && *start && header.sh_flags & SHF_COMPRESSED) {
+			elf_compress(section, 0, 0);
+			elf_file_release_pages(file);
+		}
 		header.sh_type = SHT_NOBITS;
 		if (kind && !*start)
 			gelf_update_shdr(section, &header);

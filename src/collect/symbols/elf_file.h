@@ -29,6 +29,8 @@ struct elf_file {
 
 bool elf_file_open(struct elf_file *file, int fd); /* if it fails, there is nothing to close */
 void elf_file_close(struct elf_file *file);
+/* Lets go of the pages that have been read so far. Pointers into them stay good. */
+void elf_file_release_pages(const struct elf_file *file);
 
 struct elf_identity elf_file_identity(const struct elf_file *file);
 /* The next section, from NULL on, with its header and its name; NULL after the last. */

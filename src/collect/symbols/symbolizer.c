@@ -34,7 +34,9 @@ static void read_code(struct symbol_table *symbol_table, const struct elf_file *
 	Dwarf *frames = !go && has_debug_frame(framed) ? elf_file_dwarf(framed, only_frames) : NULL;
 	fde_list fdes = fdes_read(file, frames ? framed : NULL);
 
+	elf_file_release_pages(file);
 	symbols_read(symbol_table, file, &fdes, debug, go);
+	elf_file_release_pages(file);
 	if (table) {
 		python_name_loop(symbol_table, file);
 		unwind_table_make(symbol_table, file, &fdes, frames, go);
@@ -155,6 +157,8 @@ int symbolizer_main(void)
 	/* Reading large files is no reason to go ahead of other tasks, as the monitor does. */
 	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
 	setpriority(PRIO_PROCESS, 0, MAX(0, getpriority(PRIO_PROCESS, 0)));
+	/* Left to itself this rises after the first large file, and lists then grow by copying. */
+	mallopt(M_MMAP_THRESHOLD, 256 << 10);
 	closefrom(STDERR_FILENO + 1);
 	/* What a library prints must reach neither the terminal nor a file that takes its number.
 	 */

@@ -253,6 +253,7 @@ void symbols_read(struct symbol_table *symbol_table, const struct elf_file *file
 		add_go_functions(&symbols, go);
 	list_sort(&symbols, by_address);
 	add_stubs(&symbols, file, &names);
+	elf_file_release_pages(file);
 	list_sort(&symbols, by_address);
 	add_functions(symbol_table, file, &symbols, fdes);
 	arena_free(&names);

@@ -7,6 +7,7 @@
 #define INSTRUCTIONS_MAX (1 << 20) /* some 4 MB of code, which takes a second and 130 MB */
 #define PADDING_MAX 15		   /* a gap of no more is only decoded if a function begins in it */
 #define FUNCTION_BYTES_MAX (1 << 20)
+#define RESIDENT_BYTES (2 << 20) /* a few gaps would bring all of the code into our memory */
 
 static void decode(instruction_list *list, const struct elf_file *file, uint64_t from, uint64_t to)
 {
@@ -45,6 +46,8 @@ static void add_gap(struct gap_finder *finder, uint64_t from, uint64_t to, bool 
 
 	if (from - finder->left_out.address < finder->left_out.size || from < finder->decoded)
 		return;
+	if (to / RESIDENT_BYTES != finder->decoded / RESIDENT_BYTES)
+		elf_file_release_pages(finder->file);
 	finder->decoded = to;
 	for (; finder->function < table->functions.n; finder->function++) {
 		const struct function_extent *function = &table->functions.v[finder->function];

@@ -386,6 +386,8 @@ void unwind_table_make(struct symbol_table *symbol_table, const struct elf_file 
 	}
 	add_bare_code(&maker, covered, UINT64_MAX);
 	dwarf_cfi_end(cfi);
+	map_clear(&maker.programs);
+	free(maker.steps.v);
 	if (go)
 		overlay(&maker, go_rules(go));
 	overlay(&maker, bare_code_rules(symbol_table, file,
@@ -393,7 +395,5 @@ void unwind_table_make(struct symbol_table *symbol_table, const struct elf_file 
 					   : (struct rule_range){ 0 }));
 	overlay(&maker, bare_code_coroutine_ends(symbol_table, file));
 	map_clear(&maker.rules);
-	map_clear(&maker.programs);
-	free(maker.steps.v);
 	free(maker.bare.v);
 }
