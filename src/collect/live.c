@@ -261,8 +261,6 @@ static bool load(struct frames *frames, struct error *error)
 	list_each(each, &frames->instruments)
 		if (each->does->check)
 			each->does->check(each->self, collection);
-	loader_done(&kernel->loader);
-	malloc_trim(0); /* Loading took megabytes that are not needed again, so they go back. */
 	return true;
 }
 
@@ -295,8 +293,11 @@ struct feed *live_open(const struct setup *setup, struct sink *sink, struct erro
 	struct live *live = live_new(setup, sink);
 
 	if (load(&live->frames, error) &&
-	    frames_open_wanted(&live->frames, &setup->settings, error))
+	    frames_open_wanted(&live->frames, &setup->settings, error)) {
+		loader_done(&live->frames.collection.kernel.loader);
+		malloc_trim(0); /* Loading took megabytes that are not needed again. */
 		return &live->feed;
+	}
 	close_live(&live->feed);
 	return NULL;
 }
