@@ -1,15 +1,12 @@
 """Stacks of Python beside py-spy, of short runs and musl, and of a large C++ program."""
-import contextlib
-import json
-import os
 import pathlib
-import resource
 import subprocess
 import sys
 import time
 
 from rig import ROUNDS, interleaved, judge, part, running, show
-from stacks import PERF, TOP, memory_mib, shell, whole_of_ours
+from stacks import (PERF, TOP, children_seconds, peak_memory_mib, sampling_seconds, shell,
+                    whole_of_ours, with_debug_files)
 
 sys.path.append(str(TOP / "tests/vm"))
 from debian import from_conda, unpacked  # noqa: E402
@@ -50,11 +47,6 @@ MUSL = """#include <regex.h>
             for (int i = 0; i < 999; i++) regexec(&pattern, words[i], 0, 0, 0); } }"""
 
 
-def children_seconds():
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
-
-
 def whole_of(command):
     shell(f"{OURS} -- {command}")
     return whole_of_ours()
@@ -86,10 +78,9 @@ def python_cost():
                      ending=subprocess.Popen.wait) as it:
             time.sleep(0.3)
             before = children_seconds()
-            said = shell(f"taskset -c 0 {tool.format(it.pid)}")
+            shell(f"taskset -c 0 {tool.format(it.pid)} >said")
             seconds = children_seconds() - before
-        seconds += sum(frame["cost"]["sampling_pct"] * frame["seconds"] / 100
-                       for frame in map(json.loads, said.splitlines()[1:])) if "-J" in tool else 0
+        seconds += sampling_seconds("said") if "-J" in tool else 0
         return {"cpu": seconds, "turn": 1e3 * float(pathlib.Path("turn").read_text())}
 
     results = interleaved(measure, {
@@ -117,19 +108,10 @@ def inline_cost():
         exec {tree}/usr/bin/osdmaptool map --mark-up-in --upmap out --test-map-pgs-dump""")
 
     def measure(tool):
-        began, peak = time.monotonic(), 0
-        process = subprocess.Popen(
-            ["unshare", "-m", "sh", "-c",
-             f"mount -o bind {tree}/usr/lib/debug /usr/lib/debug; {tool}"],
-            stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        while process.poll() is None:
-            with contextlib.suppress(OSError, TypeError):
-                peak = max(peak, memory_mib(process.pid))
-            time.sleep(0.05)
-        assert not process.returncode
+        began = time.monotonic()
+        peak = peak_memory_mib(with_debug_files(tree / "usr/lib/debug", tool))
         return {"seconds": time.monotonic() - began, "memory": peak}
 
-    os.makedirs("/usr/lib/debug", exist_ok=True)
     results = interleaved(measure, {
         "alone": "sh job", "sampletop": f"exec {OURS} --lines -- sh job",
         "perf": f"{PERF} -- sh job; perf script -i perf.data --inline -F ip,sym,srcline >script"},

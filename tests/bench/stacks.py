@@ -5,6 +5,7 @@ import os
 import pathlib
 import re
 import resource
+import shlex
 import subprocess
 import time
 
@@ -13,6 +14,7 @@ from rig import (ROUNDS, beyond_alone, bpf_objects, interleaved, judge, part, re
                  show)
 
 TOP = pathlib.Path(__file__).resolve().parents[2]
+RELEASE = "55dfe13"  # the last one whose stacks had only native functions
 PERF = "perf record -qN -o perf.data -e cpu-clock -F 499 --call-graph dwarf"
 QUERY = ("with recursive n(i) as (select 1 union all select i + 1 from n) "
          "select count(distinct hex(randomblob(2))) from n")
@@ -76,43 +78,86 @@ def memory_mib(pid):
     ) / 2 ** 20
 
 
+def children_seconds():
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def sampling_seconds(recording):
+    """The BPF programs' time, which the watched program bears."""
+    frames = map(json.loads, pathlib.Path(recording).read_text().splitlines()[1:])
+    return sum(frame["cost"]["sampling_pct"] * frame["seconds"] / 100 for frame in frames)
+
+
+def peak_memory_mib(command):
+    """Runs a shell command that ends by becoming the tool."""
+    process = subprocess.Popen(command, shell=True, stdout=subprocess.DEVNULL,
+                               stderr=subprocess.DEVNULL)
+    peak = 0
+    while process.poll() is None:
+        with contextlib.suppress(OSError, TypeError):
+            peak = max(peak, memory_mib(process.pid))
+        time.sleep(0.05)
+    assert not process.returncode
+    return peak
+
+
+def with_debug_files(folder, script):
+    """A command that runs the script with that folder, which may be empty, as /usr/lib/debug."""
+    for each in folder, "/usr/lib/debug":
+        os.makedirs(each, exist_ok=True)
+    return "exec unshare -m sh -c " + shlex.quote(
+        f"mount -o bind {folder} /usr/lib/debug; {script}")
+
+
+def plain_stacks():
+    """xz has no lines, no interpreter and no code without tables."""
+    os.mkdir("earlier")
+    shell(f"git -C {TOP} archive {os.environ.get('EARLIER', RELEASE)} | tar x -C earlier && "
+          f"cd earlier && autoreconf -i && ./configure && make -j{os.cpu_count()} sampletop")
+
+    def measure(tool):
+        before = children_seconds()
+        peak = peak_memory_mib(with_debug_files(
+            "none", f"rm -f folded; exec taskset -c 0 {tool} -J -C 1 -n 5 --folded folded "
+                    f"-p {process.pid} >run.jsonl"))
+        return {"cpu": children_seconds() - before + sampling_seconds("run.jsonl"), "memory": peak}
+
+    with running("taskset -c 1 xz -T1 </dev/urandom >/dev/null") as process:
+        results = interleaved(measure, {"sampletop": "sampletop", "earlier": "earlier/sampletop"})
+    for key, title, unit in (("cpu", "All CPU for 5 s of xz", "s"),
+                             ("memory", "The peak of memory during that", "MiB")):
+        show(title, unit, part(results, key))
+        judge(part(results, key), "sampletop", "earlier", 1)
+
+
 def build_stacks():
     shell(f"git clone {TOP} project && cd project && autoreconf -i && ./configure")
 
     def measure(tool):
         shell("make -C project clean")
-        process = subprocess.Popen(f"exec {tool[0]} -- make -C project -j{os.cpu_count()}",
-                                   shell=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        peak = 0
-        while process.poll() is None:
-            with contextlib.suppress(OSError, TypeError):
-                peak = max(peak, memory_mib(process.pid))
-            time.sleep(0.1)
-        assert not process.returncode
+        script = f"exec {tool[0]} -- make -C project -j{os.cpu_count()}"
+        peak = peak_memory_mib(with_debug_files(tool[2], script))
         return {"whole": tool[1](), "memory": peak}
 
     results = interleaved(measure, {
-        "sampletop": ("sampletop --overwrite --folded folded", whole_of_ours),
-        "perf": (PERF, whole_of_perf)}, max(1, ROUNDS // 2))
+        "sampletop": ("sampletop --overwrite --folded folded", whole_of_ours, "/usr/lib/debug"),
+        "no debug files": ("sampletop --overwrite --folded folded", whole_of_ours, "none"),
+        "perf": (PERF, whole_of_perf, "/usr/lib/debug")}, max(1, ROUNDS // 2))
     show("Whole stacks in a build of this project; the goal is 99", "%", part(results, "whole"))
     show("The peak of memory during it; the goal is under 150", "MiB",
-         {"sampletop": part(results, "memory")["sampletop"]})
+         {name: peaks for name, peaks in part(results, "memory").items() if name != "perf"})
 
 
 def stack_cost():
     """The tools' own processes. What both take from the program is stack_slowdown's."""
-    def children_seconds():
-        used = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return used.ru_utime + used.ru_stime
-
     def measure(tool):
         with PROGRAMS["python3"]() as process:
             before = children_seconds()
             shell(tool[0].format(process.pid))
             seconds = children_seconds() - before
-        if tool[1] == "run.jsonl":  # and the unwinding, which runs on the program's own time
-            frames = map(json.loads, pathlib.Path(tool[1]).read_text().splitlines()[1:])
-            seconds += sum(f["cost"]["sampling_pct"] * f["seconds"] / 100 for f in frames)
+        if tool[1] == "run.jsonl":
+            seconds += sampling_seconds(tool[1])
         return {"cpu": seconds, "bytes": os.path.getsize(tool[1]) / 1e6}
 
     results = interleaved(measure, {
