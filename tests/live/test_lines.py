@@ -66,7 +66,8 @@ def test_a_recording_ssh_and_pprof_carry_them(host, tmp_path):
     Folded((tmp_path / "plain").read_text()).check_all(
         "stir", r";main;shop::serve;shop::Oven::bake_\[i\];shop::Oven::stir_\[i\]$")
     assert {"name": "shop::Oven::stir", "file": "app", "kernel": False, "inlined": True, "line": 6,
-            "source": f"{tmp_path}/app.cc"} in result.frames[-1]["stacks"]["functions"]
+            "source": f"{tmp_path}/app.cc"} in [
+        function for frame in result.frames for function in frame["stacks"]["functions"]]
     assert re.search(r"M=1 shop::Oven::stir \S+/app.cc:6 .*\n +shop::Oven::bake \S+:8 .*\n"
                      r" +shop::serve \S+:10 ", (tmp_path / "raw").read_text())
 

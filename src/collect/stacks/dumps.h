@@ -23,7 +23,7 @@ struct dumps {
 	LIST(struct unfinished_stack) stacks;
 	size_t bytes;
 	size_t freed_bytes; /* that have not gone back to the system */
-	struct map lists; /* of the last few seconds' mappings, by their keys */
+	struct map lists;   /* of the last few seconds' mappings, by their keys */
 
 	struct object *object; /* NULL until it is first needed */
 	const struct bpf_program *program;
