@@ -112,7 +112,8 @@ struct task_group {
 };
 
 struct rq {
-	__u64 clock, clock_task;
+	__u64 clock, clock_task, clock_pelt;
+	unsigned long lost_idle_time;
 };
 
 struct cfs_rq {
@@ -123,6 +124,11 @@ struct cfs_rq {
 	__s64 runtime_remaining;
 	int throttled; /* one bit from Linux 6.18 */
 	int throttle_count;
+	__u64 throttled_clock_pelt_time;
+};
+
+struct sched_avg {
+	__u64 last_update_time;
 };
 
 struct sched_entity {
@@ -130,6 +136,7 @@ struct sched_entity {
 	__u64 sum_exec_runtime;
 	struct sched_entity *parent;
 	struct cfs_rq *cfs_rq;
+	struct sched_avg avg;
 };
 
 struct sched_dl_entity {

@@ -28,6 +28,20 @@ static __noinline void describe(struct thread_state *thread_state, struct task_s
 		(!constants.filtering || task_matches(shared, task) ? THREAD_PASSES : 0);
 }
 
+/* By the clock of its load average, which the kernel last updated as it left its queue. */
+static __always_inline __u64 time_off_queue(struct task_struct *task, struct rq *queue)
+{
+	if (!bpf_core_field_exists(struct rq, clock_pelt))
+		return 0;
+
+	__u64 left = task->se.avg.last_update_time;
+	__u64 now = BPF_CORE_READ(queue, clock_pelt) - BPF_CORE_READ(queue, lost_idle_time);
+
+	if (bpf_core_field_exists(struct cfs_rq, throttled_clock_pelt_time))
+		now -= BPF_CORE_READ(task, se.cfs_rq, throttled_clock_pelt_time);
+	return left ? later(now, left) - left : 0;
+}
+
 /* For how long a task has been off its CPU, at least: the scheduler's clock leaves out steal. */
 static __always_inline __u64 time_away(struct task_struct *task)
 {
@@ -40,7 +54,10 @@ static __always_inline __u64 time_away(struct task_struct *task)
 	/* The clock of an idle CPU stands still. Ours is fresh. */
 	__u64 stale = later(BPF_CORE_READ(own, se.cfs_rq, rq, clock), clock) - clock;
 
-	return left ? later(BPF_CORE_READ(queue, clock_task), left) - left + stale : 0;
+	if (left)
+		return later(BPF_CORE_READ(queue, clock_task), left) - left + stale;
+	/* A move clears exec_start. From Linux 6.12 a sleeper can still be queued, and be moved. */
+	return task->se.sum_exec_runtime ? time_off_queue(task, queue) + stale : 0;
 }
 
 __s32 command_pid; /* it waits for us to let it start, which is no wait of its own */

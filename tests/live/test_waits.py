@@ -325,6 +325,29 @@ def test_a_wait_longer_than_the_run_counts_as_it_goes_and_has_its_age(machine):
         assert row["ns"] == frame["walls"][0]["blocked_ns"] == frame["end_ns"] - frame["start_ns"]
 
 
+@pytest.mark.only("6.12-amd64")
+def test_a_sleeper_that_was_moved_on_its_queue_has_its_age(guest):
+    """One that has run more than its share stays queued for a while as it sleeps. If it is moved
+    in that time, the kernel forgets when it last ran."""
+    result = guest.run("""
+        up() { awk '{ print "{\\"up\\":" $1 "}" }' /proc/uptime; }
+        taskset -p 2 $$ >/dev/null; mkfifo go; exec 3<>go
+        (while read x; do :; done) <&3 & victim=$!
+        taskset 1 sh -c 'while :; do :; done' & rival=$!
+        renice -n 19 -p $victim; renice -n -20 -p $rival
+        sleeps() { grep -q ') S' /proc/$victim/stat; }
+        until sleeps && grep -q 'exec_start *: *0.000000' /proc/$victim/sched; do
+            until sleeps; do sleep 0.05; done
+            taskset -p 1 $victim; up >before; echo >&3; sleep 0.1; taskset -p 2 $victim; sleep 0.1
+        done >/dev/null
+        kill $rival; cat before; sleep 0.5; up; sleep 1; up
+        sampletop -J -F 99 --waits -d 0.2 -n 1 -p $victim; up; kill $victim""")
+    woken, blocked, started, ended = (line["up"] for line in result.having("up"))
+    frame, = result.frames
+    row, = frame["waits"]
+    assert started - blocked < (row["max_ns"] - frame["end_ns"]) / 1e9 < ended - woken + 0.01
+
+
 def test_a_kernel_thread_is_blocked_on_its_function(guest):
     """One has slept since before the start, and the other runs now and then."""
     result = guest.run("""
