@@ -261,6 +261,7 @@ static bool load(struct frames *frames, struct error *error)
 	list_each(each, &frames->instruments)
 		if (each->does->check)
 			each->does->check(each->self, collection);
+	malloc_trim(0); /* Loading took megabytes that are not needed again, so they go back. */
 	return true;
 }
 
@@ -295,7 +296,7 @@ struct feed *live_open(const struct setup *setup, struct sink *sink, struct erro
 	if (load(&live->frames, error) &&
 	    frames_open_wanted(&live->frames, &setup->settings, error)) {
 		loader_done(&live->frames.collection.kernel.loader);
-		malloc_trim(0); /* Loading took megabytes that are not needed again. */
+		malloc_trim(0);
 		return &live->feed;
 	}
 	close_live(&live->feed);
