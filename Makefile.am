@@ -144,11 +144,11 @@ libsampletop_a_SOURCES = \
 	src/collect/tables/x86.c \
 	src/collect/tasks/control.c \
 	src/collect/tasks/harvest.c src/collect/tasks/harvest.h \
-	src/collect/tasks/renumbered.c src/collect/tasks/renumbered.h \
 	src/collect/tasks/known.c src/collect/tasks/known.h \
 	src/collect/tasks/lookup.c src/collect/tasks/lookup.h \
 	src/collect/tasks/memory.c src/collect/tasks/memory.h \
 	src/collect/tasks/processes.c \
+	src/collect/tasks/renumbered.c src/collect/tasks/renumbered.h \
 	src/collect/tasks/rows.c src/collect/tasks/rows.h \
 	src/collect/tasks/task_names.c src/collect/tasks/task_names.h \
 	src/collect/tasks/tickless.c src/collect/tasks/tickless.h \

@@ -296,7 +296,7 @@ struct feed *live_open(const struct setup *setup, struct sink *sink, struct erro
 	if (load(&live->frames, error) &&
 	    frames_open_wanted(&live->frames, &setup->settings, error)) {
 		loader_done(&live->frames.collection.kernel.loader);
-		malloc_trim(0);
+		malloc_trim(0); /* The kernel's BTF was kept for the instruments' objects. */
 		return &live->feed;
 	}
 	close_live(&live->feed);

@@ -205,7 +205,9 @@ int loader_load(struct loader *loader, struct bpf_object_skeleton *skeleton)
 	int code = provide_types(loader, *skeleton->obj);
 
 	code = code ? code : -bpf_object__load_skeleton(skeleton);
-	/* The kernel's BTF may have been read, which takes megabytes. At the start, more follows.
+	/*
+	 * The load may have read the kernel's BTF, whose megabytes now go back. While we start,
+	 * they are kept for the next object.
 	 */
 	if (!loader->btf)
 		malloc_trim(0);

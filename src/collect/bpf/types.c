@@ -18,8 +18,8 @@ struct named_type {
 struct copying {
 	const struct btf *from;
 	struct btf *to;
-	struct map *ids;
-	int failure; /* an errno */
+	struct map *ids; /* of the copies, by the kernel's ids */
+	int failure;	 /* an errno */
 };
 
 /* Of a type that a program can ask about; otherwise 0. What follows "___" only names a variant. */

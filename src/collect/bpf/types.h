@@ -23,6 +23,6 @@ void types_open(struct types_file *file, const struct btf *kernel);
 bool types_has_typedef(const struct types_file *file, const char *name);
 /* Whether the object uses a type of the kernel's that no earlier one has. */
 bool types_lack(const struct types_file *file, const struct bpf_object *object);
-/* Adds those. Call between opening the object and loading it. Returns an errno. */
+/* Adds the types that it lacks. Call between opening and loading it. Returns an errno. */
 int types_fill(struct types_file *file, const struct btf *kernel, const struct bpf_object *object);
 void types_close(struct types_file *file); /* takes a zeroed one too */
