@@ -151,7 +151,7 @@ int main(int argc, char **argv)
 		if (job.cpu_count)
 			pin(job.cpus[0]);
 		job.number = argc > 4 ? strtol(argv[4], NULL, 10) : 0;
-		prctl(PR_SET_NAME, loads[i].name);
+		prctl(PR_SET_NAME, loads[i].run == load_named ? argv[4] : loads[i].name);
 		signal(SIGTERM, stop);
 		started = now();
 		job.end = started + (uint64_t)(job.seconds * 1e9);

@@ -92,7 +92,6 @@ void load_resident(struct job *job)
 
 void load_named(struct job *job)
 {
-	prctl(PR_SET_NAME, job->rest[0]);
 	load_spin(job);
 }
 
