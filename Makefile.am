@@ -89,6 +89,7 @@ libsampletop_a_SOURCES = \
 	src/collect/spans/catalog.c src/collect/spans/catalog.h \
 	src/collect/spans/counters.c src/collect/spans/counters.h \
 	src/collect/spans/libpfm.c src/collect/spans/libpfm.h \
+	src/collect/spans/pairs.c src/collect/spans/pairs.h \
 	src/collect/spans/probe.c src/collect/spans/probe.h \
 	src/collect/spans/spans.c \
 	src/collect/lines/dwarf_lines.c src/collect/lines/dwarf_lines.h \
@@ -431,7 +432,7 @@ bpf_sources = \
 	bpf/rings/rings.h \
 	bpf/stream/stream.bpf.c bpf/stream/stream.h \
 	bpf/spans/span_counters.h bpf/spans/span_counts.bpf.c bpf/spans/span_hits.bpf.h \
-	bpf/spans/spans.bpf.c bpf/spans/spans.h \
+	bpf/spans/spans.bpf.c bpf/spans/spans.h bpf/spans/calls.bpf.h bpf/spans/slowest.bpf.h \
 	bpf/runtimes/python.bpf.c bpf/runtimes/python_code.bpf.h \
 	bpf/stacks/finish.bpf.c bpf/stacks/stacks.bpf.c \
 	bpf/unwind/attachments.bpf.h bpf/unwind/python.h bpf/unwind/dump_memory.bpf.h \

@@ -109,6 +109,7 @@ static void merge_span(struct frame_sum *sum, const struct span *span)
 	*row = *span;
 	row->name = sum_text(sum, before.name, span->name);
 	row->module = sum_text(sum, before.module, span->module);
+	row->keys = sum_text(sum, before.keys, span->keys);
 	row->ns = before.ns;
 	row->tasks = before.tasks;
 	row->slowest = before.slowest;

@@ -31,6 +31,7 @@ struct span_counter {
 
 struct span {
 	const char *name, *module;
+	const char *keys; /* the fields by which its tracepoints could be paired, or NULL */
 	int kind, paired_by;
 	double seconds;
 	uint64_t count, errors, unmatched_entry, unmatched_exit, table_full, in_flight;

@@ -121,11 +121,14 @@ const char *span_report_notes(const struct span *span, struct arena *arena)
 		note(" %llu went untimed, as too many were open at once; narrow it with -p, -u or "
 		     "--cgroup.",
 		     (unsigned long long)span->table_full);
-	if (mostly_unmatched(span))
-		note(" Mostly unmatched: %s.",
+	if (mostly_unmatched(span) && span->keys)
+		note(" Mostly unmatched: %s key=FIELD, where FIELD is one of: %s.",
 		     span->paired_by != PAIRED_BY_FIELD
-			     ? "if the work ends in another task, pair it with key=FIELD"
-			     : "try another key=FIELD");
+			     ? "if the work ends in another task, pair it with"
+			     : "try another",
+		     span->keys);
+	else if (mostly_unmatched(span))
+		note(" Mostly unmatched, so the few that have paired are no fair sample.");
 	if (real(span->in_flight) > 0)
 		note(" The oldest of %llu in flight: %s, %s (%s).",
 		     (unsigned long long)span->in_flight,

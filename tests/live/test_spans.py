@@ -1,10 +1,11 @@
 """Spans against workloads that count and time their own calls."""
+import os
 import re
 
 import pytest
 
 from frames import count
-from machines import WITH_KVM
+from machines import WITH_KVM, absent
 
 
 def spans(result, name):
@@ -68,6 +69,17 @@ def test_percentiles_are_within_a_tenth_also_across_migration(host):
     assert moves["counters"]["cpu-clock"]["unmeasured"] > 0
 
 
+def test_the_slowest_calls_are_kept_also_where_one_task_has_made_them_all(machine):
+    """Ten of its 200 sleeps take 20 ms, and the others 2."""
+    result = machine.run("sampletop -J -S none -d 60 --span syscall:nanosleep "
+                         "-- load sleeps 0,1 60 200 2>&1")
+    sleeps = summed(result, "nanosleep")
+    lengths = [call["duration_ns"] for call in sleeps["slowest"]]
+    assert len({call["start_ns"] for call in sleeps["slowest"]}) == 10 and min(lengths) >= 20e6
+    assert lengths == sorted(lengths, reverse=True) and lengths[0] == sleeps["ns"]["max"]
+    assert sum(number for low, _, number in sleeps["ns"]["buckets"] if low > lengths[-1]) < 10
+
+
 def test_perf_record_beside_a_span_still_gets_every_event(host):
     result = host.run("""
         start -S none --span syscalls:sys_enter_getsid,syscalls:sys_exit_getsid
@@ -94,10 +106,28 @@ def test_an_interrupt_pair_and_a_pair_that_ends_in_another_task(host):
     assert count(spans(result, "process_fork"), "unmatched_entry") >= 100
 
 
-def test_a_mostly_unmatched_span_suggests_a_key(host):
-    result = host.run("sampletop --span sched_process_fork,sched_process_exec "
-                      "-- load forks 1 9 100")
-    assert "Mostly unmatched" in result.err and "key=FIELD" in result.err
+def test_a_mostly_unmatched_span_names_the_keys_that_it_could_have(host):
+    result = host.run("sampletop --span sched_wakeup_new,sched_process_exit --span "
+                      "sched_process_fork,sched_process_exec -- load forks 1 9 100")
+    with_keys, without = re.findall(r"Mostly unmatched.*?\.", " ".join(result.err.split()))
+    assert "key=FIELD, where FIELD is one of: pid, prio" in with_keys and "key" not in without
+
+
+@pytest.mark.parametrize("span", ["block_io_start", "block_rq_issue",
+                                  "block_rq_issue,block_rq_complete,key=sector"])
+def test_a_disks_requests_pair_and_none_stays_in_flight(host, span):
+    """Each write has a flush, which has no sector."""
+    if not os.major(os.stat("/var/tmp").st_dev):
+        absent("/var/tmp is on no disk of its own")
+    if "io_start" in span and b"block_io_start" not in open("/sys/kernel/btf/vmlinux", "rb").read():
+        absent("block_io_start came with Linux 6.5")
+    result = host.run(f"""
+        file=$(mktemp -p /var/tmp); trap 'rm $file' EXIT
+        sampletop -J -S none --span {span} -- \\
+            dd if=/dev/zero of=$file bs=4k count=100 oflag=direct,dsync status=none 2>&1""")
+    requests = summed(result, "block")
+    assert requests["paired_by"] == "field" and requests["count"] >= 100
+    assert (lost(requests), requests["in_flight"]) == (0, 0)
 
 
 def test_nested_entries_pair_innermost_first(host):

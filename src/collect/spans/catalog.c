@@ -194,26 +194,3 @@ bool catalog_function(struct catalog *catalog, const char *name, struct error *e
 	fail_usage(error, "there is no kernel function %s", name);
 	return span_spec_suggest(&names, name, error);
 }
-
-static int by_name(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-name_list catalog_list(const struct catalog *catalog, struct arena *arena)
-{
-	name_list list = { 0 };
-
-	list_each(entry, &catalog->tracepoints) {
-		const char *exit = strncmp(*entry, "syscalls:", 9)
-					   ? span_spec_partner(&catalog->tracepoints, *entry)
-					   : NULL;
-
-		if (exit)
-			*list_add(arena, &list) = arena_printf(arena, "%s,%s", *entry, exit);
-	}
-	for (const struct syscall_name *call = syscall_names; call->name; call++)
-		*list_add(arena, &list) = arena_printf(arena, "syscall:%s", call->name);
-	list_sort(&list, by_name);
-	return list;
-}

@@ -30,5 +30,3 @@ bool catalog_field(const struct catalog *catalog, const char *tracepoint, const 
 		   unsigned *offset, unsigned *size, bool *is_signed, struct sentence *choices);
 long catalog_syscall(struct catalog *catalog, const char *name, struct error *error);  /* or -1 */
 bool catalog_function(struct catalog *catalog, const char *name, struct error *error); /* exists */
-/* Every pair and system call, as it would be typed. */
-name_list catalog_list(const struct catalog *catalog, struct arena *arena);

@@ -13,8 +13,8 @@
 #include "base/text.h"
 #include "collect/bpf/access.h"
 #include "collect/bpf/features.h"
-#include "collect/spans/catalog.h"
 #include "collect/bpf/hazards.h"
+#include "collect/spans/pairs.h"
 
 #include "span_counts.skel.h"
 #include "spans.skel.h"
@@ -35,6 +35,7 @@ struct target {
 	const struct counters *counters;
 	struct catalog catalog;
 	const char *entry, *exit; /* `exit` is NULL for a count */
+	const char *merge;	  /* see struct pair */
 	enum way way;
 };
 
@@ -148,6 +149,7 @@ static bool load(struct probe *probe, const struct target *target)
 	loader_drop_all(skeleton->obj);
 	bpf_program__set_autoload(skeleton->progs.thread_ends,
 				  target->exit && probe->constants.pairing == PAIR_BY_THREAD);
+	bpf_program__set_autoload(skeleton->progs.raw_merge, target->merge);
 	for (int exit = 0; exit <= (target->exit != NULL); exit++) {
 		struct bpf_program *program = program_for(probe, target, exit);
 
@@ -213,6 +215,9 @@ static int try_way(struct probe *probe, struct target *target, enum way way)
 
 		if ((!bpf_program__autoload(ends) ||
 		     loader_keep(&probe->object->loader, ends, bpf_program__attach(ends))) &&
+		    (!target->merge ||
+		     loader_attach_to(&probe->object->loader, probe->skeleton->progs.raw_merge,
+				      target->merge)) &&
 		    (!target->exit || attach(probe, target, true)) && attach(probe, target, false))
 			return 0;
 	}
@@ -239,74 +244,19 @@ static bool explain(const struct target *target, int code, struct error *error)
 	return fail(error, "cannot attach to %s: %s", target->entry, why.text);
 }
 
-static bool find_key(const struct target *target, const char *tracepoint, const char *key,
-		     struct field *field, struct error *error)
-{
-	struct sentence choices = { "" };
-	bool is_signed;
-
-	return catalog_field(&target->catalog, tracepoint, key, &field->offset, &field->size,
-			     &is_signed, &choices) ||
-	       fail_usage(error, "%s has no numeric field %s; choose from:%s", tracepoint, key,
-			  target->catalog.tracefs < 0 ? " none, as tracefs cannot be read"
-						      : choices.text);
-}
-
-/* An exit's `error` or signed `ret` field, if it has one, tells a call that failed. */
-static void find_result(const struct target *target, struct span_constants *constants)
-{
-	struct sentence ignored = { "" };
-	struct field *result = &constants->result;
-	bool is_signed = false;
-
-	if (catalog_field(&target->catalog, target->exit, "error", &result->offset, &result->size,
-			  &is_signed, &ignored))
-		constants->error_rule = ERROR_IF_NONZERO;
-	else if (catalog_field(&target->catalog, target->exit, "ret", &result->offset,
-			       &result->size, &is_signed, &ignored) &&
-		 is_signed)
-		constants->error_rule = ERROR_IF_NEGATIVE;
-	else
-		*result = (struct field){ 0 };
-}
-
-/* An interrupt belongs to no task, so its entry and exit are paired by CPU. */
-static bool is_interrupt(const char *tracepoint)
-{
-	static const char *const starts[] = { "irq:", "irq_vectors:", "ipi:", "nmi:",
-					      "timer:hrtimer_expire" };
-
-	for (size_t i = 0; i < COUNT_OF(starts); i++)
-		if (!strncmp(tracepoint, starts[i], strlen(starts[i])))
-			return true;
-	return false;
-}
-
 static bool choose_pair(struct probe *probe, struct target *target, const struct span_spec *spec,
 			struct error *error)
 {
-	struct span_constants *constants = &probe->constants;
+	struct pair pair = { 0 };
 
-	if (spec->exit[0])
-		target->exit = catalog_tracepoint(&target->catalog, spec->exit, error);
-	else if (!(target->exit = span_spec_partner(&target->catalog.tracepoints, target->entry)))
-		fail_usage(
-			error,
-			"%s has no partner that can be guessed; write ENTRY,EXIT, or use --count",
-			target->entry);
-	if (!target->exit)
+	if (!pairs_choose(&pair, &probe->constants, &target->catalog, target->entry, spec, error))
 		return false;
-	if (!strcmp(target->entry, target->exit))
-		return fail_usage(error, "a span needs two tracepoints; for one, use --count");
+	target->exit = pair.exit;
+	target->merge = pair.merge;
+	probe->keys = pair.keys;
 	snprintf(probe->name, sizeof(probe->name), "%s,%s%s%s", target->entry, target->exit,
 		 spec->key[0] ? ",key=" : "", spec->key);
-	constants->pairing = spec->key[0]		   ? PAIR_BY_FIELD
-			     : is_interrupt(target->entry) ? PAIR_BY_CPU
-							   : PAIR_BY_THREAD;
-	find_result(target, constants);
-	return !spec->key[0] ||
-	       (find_key(target, target->entry, spec->key, &constants->entry_key, error) &&
-		find_key(target, target->exit, spec->key, &constants->exit_key, error));
+	return true;
 }
 
 static void note_module(struct probe *probe, const struct target *target, const char *function)
@@ -338,7 +288,7 @@ static bool open_tracepoints(struct probe *probe, struct target *target,
 			   ? ENOENT
 			   : try_way(probe, target, WAY_RAW);
 
-	if (code == ENOENT && target->catalog.tracefs >= 0)
+	if (code == ENOENT && target->catalog.tracefs >= 0 && !constants->raw_key)
 		code = try_way(probe, target, WAY_FIELDS);
 	snprintf(symbol, sizeof(symbol), "__traceiter_%s", span_spec_bare(target->entry));
 	note_module(probe, target, symbol);
@@ -355,6 +305,7 @@ static bool open_syscall(struct probe *probe, struct target *target, const struc
 	if (probe->constants.syscall >= 0) {
 		target->entry = target->exit = spec->entry;
 		probe->constants.error_rule = ERROR_IF_NEGATIVE;
+		probe->constants.reentry = REENTRY_REPLACES;
 		if ((code = try_way(probe, target, WAY_SYSCALL)))
 			return explain(target, code, error);
 	} else {

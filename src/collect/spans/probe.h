@@ -11,6 +11,7 @@ struct probe {
 	int kind;
 	char name[3 * SPAN_NAME_SIZE]; /* in full, however it was typed */
 	char module[64];	       /* that it pins, or "" */
+	struct sentence keys;	       /* see struct pair */
 	struct span_constants constants;
 	struct spans_bpf *skeleton;
 	struct span_counts_bpf *plain; /* in its place, for a count with no filter */

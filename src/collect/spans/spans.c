@@ -1,7 +1,7 @@
 /* The spans instrument: the spans in force, and their rows. With none, nothing is loaded. */
 #include "collect/bpf/features.h"
 #include "collect/instrument.h"
-#include "collect/spans/catalog.h"
+#include "collect/spans/pairs.h"
 #include "collect/spans/probe.h"
 
 struct spans {
@@ -68,11 +68,24 @@ static void take_callers(const struct probe *probe, struct span *span, struct re
 		task.count = sums->count;
 		task.sum_ns = sums->sum_ns;
 		task.max_ns = sums->max_ns;
-		task.start_ns = (int64_t)(sums->max_start_ns - reading->origin);
 		*list_add(reading->arena, &span->tasks) = task;
 		*sums = (struct caller_sums){ 0 };
 		*tag = 0;
 	}
+}
+
+static void take_slowest(const struct slowest_calls *slowest, struct span *span,
+			 struct reading *reading)
+{
+	for (int way = 0; way < SLOWEST_WAYS; way++) {
+		struct span_task call = task_from(&slowest->calls[way].caller);
+
+		call.max_ns = slowest->took_ns[way];
+		call.start_ns = (int64_t)(slowest->calls[way].start_ns - reading->origin);
+		if (call.max_ns && call.max_ns != SLOWEST_BUSY)
+			*list_add(reading->arena, &span->slowest) = call;
+	}
+	span_trim(span);
 }
 
 /* The table is in use, so a call that begins or ends meanwhile may or may not be seen. */
@@ -103,12 +116,14 @@ static void read_pairs(const struct spans *spans, const struct probe *probe, str
 	uint32_t shards = probe->constants.shards;
 
 	span->paired_by = (int)probe->constants.pairing;
+	span->keys = arena_strdup(reading->arena, probe->keys.text[0] ? probe->keys.text : NULL);
 	for (struct span_bank *bank = first; bank < first + (size_t)2 * shards; bank += 2) {
 		span->errors += bank->errors;
 		span->unmatched_entry += bank->unmatched_entry;
 		span->unmatched_exit += bank->unmatched_exit;
 		span->table_full += bank->table_full;
 		span->tasks_rest += bank->callers_rest;
+		take_slowest(&bank->slowest, span, reading);
 	}
 	if (probe->constants.error_rule == ERROR_NEVER)
 		span->errors = UNKNOWN;
@@ -125,8 +140,6 @@ static void read_pairs(const struct spans *spans, const struct probe *probe, str
 	}
 	take_callers(probe, span, reading);
 	find_calls_in_flight(probe, span, reading);
-	list_each(task, &span->tasks)
-		*list_add(reading->arena, &span->slowest) = *task;
 	span_trim(span);
 	span->longest_silence_ns = UNKNOWN;
 }
@@ -202,7 +215,7 @@ static void list_catalog(const struct kernel *kernel, struct message *reply)
 	struct catalog catalog;
 
 	catalog_open(&catalog, kernel->tracefs);
-	reply->reply.names = catalog_list(&catalog, &reply->arena);
+	reply->reply.names = pairs_offered(&catalog, kernel, &reply->arena);
 	catalog_close(&catalog);
 }
 

@@ -66,6 +66,8 @@ void codec_span(struct codec *c, const char *key, struct span *span)
 	FIELD(name, span, kind, span_kind_names);
 	FIELD(name, span, paired_by, pairing_names);
 	FIELD(text, span, module);
+	if (WRITTEN_IF(span->keys))
+		FIELD(text, span, keys);
 	FIELD(real, span, seconds, 9);
 	FIELD(count, span, count);
 	FIELD(count, span, errors);

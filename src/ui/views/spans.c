@@ -32,8 +32,8 @@ static const struct term terms[] = {
 	{ "OPEN", "calls still in flight" },
 	{ "FROM CALLS", "the histogram, a row for each power of two" },
 	{ "TID TASK", "who made the calls" },
-	{ "SLOWEST AT", "each task's slowest in a frame, over the last minute, and when, in "
-			"seconds since the start" },
+	{ "SLOWEST AT", "the slowest calls of the last minute, and when they began, in seconds "
+			"since the start" },
 	{ "unmeasured", "the task lost the CPU during the call, or the counter was not running" },
 	{ 0 },
 };
