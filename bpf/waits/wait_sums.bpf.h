@@ -192,6 +192,7 @@ __noinline int count_blocked(struct thread_state *thread_state, const struct eve
 				 .max_ns = later(event_time->now, thread_state->now.began_ns) -
 					   thread_state->now.began_ns };
 
+	part.doing.joins = thread_state->waker_ends;
 	part.earlier_ns = later(part.max_ns, length) - length;
 	return count_wait(thread_state, event_time, &part);
 }

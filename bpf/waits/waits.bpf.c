@@ -263,8 +263,10 @@ HOOK("raw_tp/sched_waking", wait_waking)
 {
 	struct thread_state *thread_state = element(&thread_states, thread_slot(ctx[0], false));
 
-	if (thread_state)
-		name_waker(&thread_state->waker);
+	if (!thread_state)
+		return;
+	name_waker(&thread_state->waker);
+	note_waker_ends(thread_state);
 }
 
 static __always_inline void wake(const struct event_time *event_time, struct task_struct *task)
@@ -293,6 +295,7 @@ static __always_inline void wake(const struct event_time *event_time, struct tas
 	settle(thread_state, event_time);
 	begin_interval(thread_state, DOING_RUNNABLE);
 	thread_state->waker = (struct party){};
+	thread_state->waker_ends = false;
 	thread_state->now.woken = true;
 	thread_state->now.cpu = task->thread_info.cpu;
 	thread_state->now.switches = switches;

@@ -34,8 +34,9 @@ union doing {
 	__u64 word;
 	struct {
 		__u8 state, on;
-		__u8 of_stack;	/* in a row: it sums the waits of one stack, for the flame graph */
-		__u8 has_clock; /* of a restarted call: its first argument is no pointer */
+		__u8 of_stack; /* in a row: it sums the waits of one stack, for the flame graph */
+		__u8 has_clock : 1; /* of a restarted call: its first argument is no pointer */
+		__u8 joins : 1;	    /* in a row: see waker_ends */
 		__u32 which;
 	};
 };
@@ -83,6 +84,8 @@ struct thread_state {
 	__u64 leader_comm[2];
 	__u64 address;
 	__u32 uid;
+	__u32 waker_ends; /* it is woken by the end of its own child, or of a thread of its process
+			   */
 };
 
 #define TAG_OF_THE_DEAD (~0ULL) /* the collector frees such a slot, once it has read it */

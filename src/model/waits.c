@@ -42,7 +42,8 @@ static struct row_key key_of(const struct wait *wait)
 {
 	return ROW_KEY("waits", key_pair(wait->thread.pid, wait->thread.tid),
 		       name_in_key(&wait->thread),
-		       key_pair(wait->state * 2 + wait->ongoing, wait->kind * 8 + wait->by.kind),
+		       key_pair(wait->state * 4 + wait->joins * 2 + wait->ongoing,
+				wait->kind * 8 + wait->by.kind),
 		       text_hash(wait->on) * 31 + text_hash(wait->cgroup),
 		       key_pair(wait->by.pid, wait->by.tid), text_hash(wait->by.name));
 }
@@ -86,6 +87,7 @@ static struct wait take_over_ongoing(struct frame_sum *sum, struct wait ended)
 	struct wait sought = ended;
 
 	sought.ongoing = true;
+	sought.joins = false;
 	sought.by = NO_CULPRIT;
 
 	struct wait *ongoing =

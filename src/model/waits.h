@@ -40,6 +40,7 @@ struct wait {
 	const char *cgroup; /* whose quota has throttled it */
 	struct culprit by;
 	bool ongoing;	 /* it is blocked still, so nobody has woken it, and max_ns is its age */
+	bool joins;	 /* the end of its own child, or of a thread of its process, has woken it */
 	uint64_t count;	 /* of those that have ended */
 	uint64_t ns;	 /* inside the frame */
 	uint64_t max_ns; /* of the longest, also outside it */

@@ -102,7 +102,8 @@ static struct line wall_in_shares(const struct wait_picture *picture)
 	for (int state = 0; state < STATE_COUNT; state++)
 		if (state != STATE_THROTTLED || picture->total.ns[state])
 			say(line, "%s%s %.0f%%", state ? " + " : "", state_names[state],
-			    wait_picture_share(picture, picture->total.ns[state]));
+			    100 * (double)picture->total.ns[state] /
+				    (double)wall_total(&picture->total));
 	return line;
 }
 
@@ -156,6 +157,16 @@ struct line wait_report_longest(const struct wait_picture *picture)
 		say(line, "Longest unbroken wait for a CPU: %s, %s",
 		    brief_duration((double)longest->ns).s,
 		    tasks_in_words(longest->thread.comm, longest->thread.tid, false).s);
+	return line;
+}
+
+struct line wait_report_passed(const struct wait_picture *picture)
+{
+	struct line line = { "" };
+
+	if (picture->passed_ns)
+		say(line, "Left out: %s of waiting for their own children or threads",
+		    brief_duration((double)picture->passed_ns).s);
 	return line;
 }
 
@@ -243,6 +254,8 @@ void wait_report_summary(struct sheet *sheet, const struct summary *summary)
 	table.rows = MIN(table.rows, SUMMARY_ROWS);
 	write_table(sheet, table);
 	write_light_rows(sheet, &picture, table.rows);
+	if (picture.passed_ns)
+		sheet_line(sheet, "  ", wait_report_passed(&picture).s);
 	if (picture.delays)
 		sheet_line(sheet, "  ", wait_report_delays(&picture, NULL).s);
 	write_losses(sheet, "  ", &picture,
@@ -263,6 +276,8 @@ static void write_frame(struct sheet *sheet, const struct frame *frame)
 	if (picture.walls.n)
 		sheet_line(sheet, "", wait_report_wall(&picture, CELL_SIZE).s);
 	write_table(sheet, wait_report_table(&picture));
+	if (picture.passed_ns)
+		sheet_line(sheet, "", wait_report_passed(&picture).s);
 	write_losses(sheet, "! ", &picture, &frame->loss, frame->system.switches);
 	if (picture.longest_runnable.ns)
 		sheet_line(sheet, "\n", wait_report_longest(&picture).s);

@@ -12,6 +12,7 @@ struct line wait_report_wall(const struct wait_picture *picture, int width);
 /* The delays, which it must have, and the worst. `frame`, unless NULL, gives the time of day. */
 struct line wait_report_delays(const struct wait_picture *picture, const struct frame *frame);
 struct line wait_report_longest(const struct wait_picture *picture); /* empty if it has none */
+struct line wait_report_passed(const struct wait_picture *picture);  /* likewise */
 /* What is missing from the table, and why; or nothing. */
 struct line wait_report_losses(const struct wait_picture *picture, const struct loss *loss,
 			       uint64_t switches);

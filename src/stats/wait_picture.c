@@ -114,6 +114,70 @@ static bool is_idle(const struct thread *thread, const struct map *times)
 	       (own && thread->tid != NONE ? *own : 0) < *most / IDLE_SHARE;
 }
 
+/* These need no waker to show it, and so also tell a wait that is still going on. */
+static bool awaits_children(const struct wait *wait)
+{
+	static const char *const calls[] = { "wait4", "waitid", "rt_sigsuspend",
+					     "vfork", "clone",	"clone3" };
+
+	for (size_t i = 0; wait->on && i < COUNT_OF(calls); i++)
+		if (!strcmp(wait->on, calls[i]))
+			return true;
+	return false;
+}
+
+/* A thread that has given up its id goes by its name. */
+static uint64_t thread_key(int tid, const char *name)
+{
+	return tid == NONE ? text_hash(name) : (uint64_t)tid;
+}
+
+static bool has_waker(const struct map *threads, const struct culprit *by)
+{
+	return map_find(threads, &(uint64_t){ thread_key(by->tid, by->name) }) ||
+	       map_find(threads, &(uint64_t){ thread_key(NONE, by->name) });
+}
+
+/* Until a wait has ended, nothing says whose it is but the call. */
+static bool passes_through(const struct wait *wait, const struct map *threads, bool has_children)
+{
+	if (wait->by.kind == CULPRIT_UNKNOWN)
+		return has_children && awaits_children(wait) && wait->kind == BLOCK_SLEEP;
+	return wait->by.kind == CULPRIT_TASK && wait->kind != BLOCK_DISK &&
+	       (wait->joins || (has_children && awaits_children(wait))) &&
+	       (wait->by.tid == NONE || has_waker(threads, &wait->by));
+}
+
+/* Moves such rows to the picture's `passed`. */
+static void pass_through(struct wait_picture *picture, wait_list *rows, struct arena *arena)
+{
+	struct map threads = MAP_OF(uint64_t, bool);
+	wait_list kept = { 0 };
+	bool has_children = false;
+
+	list_each(wall, &picture->walls) {
+		has_children |= wall->thread.pid != picture->walls.v[0].thread.pid;
+		map_get(&threads, &(uint64_t){ thread_key(wall->thread.tid, wall->thread.comm) });
+	}
+	list_each(wait, rows) {
+		bool passes = passes_through(wait, &threads, has_children);
+
+		*list_add(arena, passes ? &picture->passed : &kept) = *wait;
+		picture->passed_ns += passes ? wait->ns : 0;
+	}
+	map_clear(&threads);
+
+	uint64_t wall = wall_total(&picture->total);
+
+	/* Where nothing else goes on, the children that they wait for are not among these tasks. */
+	if (picture->passed_ns < wall - wall / 100) {
+		*rows = kept;
+		return;
+	}
+	picture->passed.n = 0;
+	picture->passed_ns = 0;
+}
+
 static void make_groups(struct wait_picture *picture, wait_list rows, struct arena *arena)
 {
 	struct map places = MAP_OF(uint64_t, size_t); /* each 1 more */
@@ -176,13 +240,15 @@ struct wait_picture wait_picture_of(const struct frame *frame, struct wait_scope
 	list_each(wall, &picture.walls)
 		for (int state = 0; state < STATE_COUNT; state++)
 			picture.total.ns[state] += wall->ns[state];
+	if (picture.walls.n > 1)
+		pass_through(&picture, &waits.rows, arena);
 	make_groups(&picture, waits.rows, arena);
 	return picture;
 }
 
 double wait_picture_share(const struct wait_picture *picture, uint64_t ns)
 {
-	uint64_t wall = wall_total(&picture->total);
+	uint64_t wall = wall_total(&picture->total) - picture->passed_ns;
 
 	return 100 * (double)ns / (wall ? (double)wall : 1e9 * picture->seconds);
 }

@@ -26,6 +26,12 @@ struct wait_picture {
 	struct wall total;   /* of the walls; there are none unless the tasks were followed */
 	size_t idle_threads; /* that sleep beside a much busier one of their process */
 	LIST(struct wait_group) groups; /* the heaviest first */
+	/*
+	 * A wait for one's own child or thread says nothing that the other's time does not. Where
+	 * both are in the picture, it is here, and neither in the groups nor in any share's whole.
+	 */
+	wait_list passed;
+	uint64_t passed_ns;
 	uint64_t rest_ns;
 	const struct wake_delays *delays; /* NULL if they were not kept for this scope */
 	bool delays_of_others;		  /* they are of more tasks than the rows are */
@@ -36,6 +42,6 @@ struct wait_picture {
 /* `frame` gives the waits and the length, and its tasks say who passes a filter. */
 struct wait_picture wait_picture_of(const struct frame *frame, struct wait_scope scope,
 				    struct arena *arena);
-/* In percent: of the wall time, or without one, of one task's. */
+/* In percent: of the wall time less what has passed through, or without one, of one task's. */
 double wait_picture_share(const struct wait_picture *picture, uint64_t ns);
 uint64_t wait_group_identity(const struct wait *wait);

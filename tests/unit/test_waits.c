@@ -215,7 +215,7 @@ TEST(the_cause_in_a_pipeline_is_its_slow_stage_and_not_its_shell)
 	generate_wait(&sum, blocked(slow, "nanosleep", TIMER, 900));
 	ran(&sum, slow, 100);
 	assert_cause(&sum, true,
-		     "Blocked 50% of the time in write and read, waiting for slow (3), which was "
+		     "Blocked 66% of the time in write and read, waiting for slow (3), which was "
 		     "blocked 90% of its time in nanosleep");
 
 	generate_wait(&sum, blocked((struct thread){ 4, 4, "wc" }, "read", TASK(3, "slow"), 980));
@@ -223,6 +223,33 @@ TEST(the_cause_in_a_pipeline_is_its_slow_stage_and_not_its_shell)
 	assert_cause(&sum, true,
 		     "Blocked 49% of the time in read, waiting for slow (3), which was "
 		     "blocked 100% of its time in nanosleep");
+}
+
+TEST(a_wait_for_ones_own_child_passes_through_to_what_that_did)
+{
+	struct thread make = { 1, 1, "make" }, compiler = { 3, 3, "cc1" };
+	struct wait joining = blocked(make, "pselect6", TASK(2, "gcc"), 1000);
+	struct frame_sum sum = { 0 };
+
+	joining.joins = true;
+	generate_wait(&sum, joining);
+	generate_wait(&sum, blocked((struct thread){ 2, 2, "gcc" }, "wait4", TASK(3, "cc1"), 900));
+	generate_wait(&sum, blocked((struct thread){ 4, 4, "sleep" }, "nanosleep", TIMER, 100));
+	ran(&sum, compiler, 900);
+	assert_cause(&sum, true,
+		     "Running 90% of the time, mostly in cc1; blocked 10% in nanosleep, woken by a "
+		     "timer");
+
+	/* The other process here is not the one that it waits for. */
+	generate_wait(&sum, blocked(make, "wait4", TASK(2, "gcc"), 1000));
+	ran(&sum, compiler, 100);
+	assert_cause(&sum, true, "Blocked 91% of the time in wait4, waiting for gcc (2)");
+
+	/* Nothing says what a child has done that is not followed. */
+	generate_wait(&sum, joining);
+	ran(&sum, (struct thread){ 1, 5, "helper" }, 50);
+	ran(&sum, make, 50);
+	assert_cause(&sum, true, "Blocked 91% of the time in pselect6, waiting for gcc (2)");
 }
 
 TEST(spare_threads_do_not_hide_what_holds_up_the_busy_one)

@@ -139,6 +139,7 @@ static void take_row(struct tally *tally, const struct thread_state *thread_stat
 		wait.kind = row->doing.state - DOING_DISK;
 		wait.on = reasons_call(reasons, tally->programs, row->doing);
 		wait.ongoing = !row->count;
+		wait.joins = row->doing.joins;
 	}
 	waits_count(&tally->sum, &wait);
 }

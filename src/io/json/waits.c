@@ -47,6 +47,8 @@ static void codec_wait(struct codec *c, const char *key, struct wait *wait)
 	FIELD(amount, wait, max_ns);
 	if (WRITTEN_IF(wait->ongoing))
 		FIELD(bool, wait, ongoing);
+	if (WRITTEN_IF(wait->joins))
+		FIELD(bool, wait, joins);
 	if (WRITTEN_IF(wait->earlier_ns))
 		FIELD(amount, wait, earlier_ns);
 }

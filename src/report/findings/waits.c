@@ -115,6 +115,8 @@ static char *cause_in_shares(const struct finding *finding, struct arena *arena)
 	const struct wait_cause *cause = finding->evidence;
 	const struct main_wait *main = &cause->victim;
 	struct brief ran = whole_percent(main->running_ns, main->wall_ns);
+	const char *runner =
+		cause->runner ? arena_printf(arena, ", mostly in %s", cause->runner) : "";
 	struct brief waited = whole_percent(main->ns, main->wall_ns);
 	double least_ns = (double)main->wall_ns * WORTH_A_WORD_PCT / 100;
 
@@ -124,13 +126,13 @@ static char *cause_in_shares(const struct finding *finding, struct arena *arena)
 			"running %s of the time; the main wait may be among those that have no row",
 			ran.s);
 	if (!main->first || (main->running_ns > main->ns && (double)main->ns < least_ns))
-		return arena_printf(arena, "running %s of the time, and hardly kept waiting",
-				    ran.s);
+		return arena_printf(arena, "running %s of the time%s, and hardly kept waiting",
+				    ran.s, runner);
 
 	const char *blame = blame_in_words(finding, arena);
 
 	if (main->running_ns > 2 * main->ns)
-		return arena_printf(arena, "running %s of the time; %s%s", ran.s,
+		return arena_printf(arena, "running %s of the time%s; %s%s", ran.s, runner,
 				    wait_in_words(main, waited.s, arena), blame);
 
 	const char *amount = arena_printf(arena, "%s of the time", waited.s);

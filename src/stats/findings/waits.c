@@ -17,30 +17,16 @@ struct wait_suspect {
 
 struct inquiry {
 	const struct wait_picture *picture;
-	const char *comm; /* only the threads of this name count, unless it is NULL */
-	bool has_children;
+	const char *comm;  /* only the threads of this name count, unless it is NULL */
 	bool idlers_count; /* where a task keeps them waiting */
 };
-
-/* A parent that waits for its children says nothing that their own waits do not. */
-static bool awaits_children(const struct wait *wait)
-{
-	static const char *const calls[] = { "wait4", "waitid", "rt_sigsuspend",
-					     "vfork", "clone",	"clone3" };
-
-	for (size_t i = 0; wait->on && i < COUNT_OF(calls); i++)
-		if (!strcmp(wait->on, calls[i]))
-			return true;
-	return false;
-}
 
 /* 0 for a wait that has no part in a suspect of that sort. On the machine, each name is apart. */
 static uint64_t key_of(const struct inquiry *inquiry, const struct wait *wait, int by)
 {
 	uint64_t whose = inquiry->picture->walls.n ? 0 : text_hash(wait->thread.comm);
 
-	if ((inquiry->comm && strcmp(inquiry->comm, wait->thread.comm) != 0) ||
-	    (inquiry->has_children && awaits_children(wait)))
+	if (inquiry->comm && strcmp(inquiry->comm, wait->thread.comm) != 0)
 		return 0;
 	if (by == BY_REASON)
 		return (whose + text_hash(wait->on) * 3 + text_hash(wait->cgroup) * 5) * 8 +
@@ -132,26 +118,18 @@ static struct main_wait main_wait_of(const struct inquiry *inquiry,
 		main.running_ns += wall->ns[STATE_RUNNING];
 		main.wall_ns += wall_total(wall);
 	}
+	list_each(wait, &inquiry->picture->passed)
+		if (!inquiry->comm || !strcmp(wait->thread.comm, inquiry->comm))
+			main.wall_ns -= MIN(wait->ns, main.wall_ns - main.running_ns);
 	return main;
 }
 
 /* Sets who counts in the inquiry, and returns their main suspect. */
 static struct wait_suspect choose_victims(struct inquiry *inquiry)
 {
-	const struct wait_picture *picture = inquiry->picture;
-	uint64_t running = picture->total.ns[STATE_RUNNING];
-
-	list_each(each, &picture->walls)
-		inquiry->has_children |= each->thread.pid != picture->walls.v[0].thread.pid;
-
 	struct wait_suspect suspect = main_suspect(inquiry);
 
-	/* Where nothing else goes on, the children that they wait for are not among these tasks. */
-	if (running + suspect.ns < wall_total(&picture->total) / 100) {
-		inquiry->has_children = false;
-		suspect = main_suspect(inquiry);
-	}
-	if (suspect.ns >= running / 4)
+	if (suspect.ns >= inquiry->picture->total.ns[STATE_RUNNING] / 4)
 		return suspect;
 
 	/* Where nothing much holds up the busy threads, it may be they who hold up the others. */
@@ -161,6 +139,23 @@ static struct wait_suspect choose_victims(struct inquiry *inquiry)
 
 	inquiry->idlers_count = other.ns > 2 * suspect.ns;
 	return inquiry->idlers_count ? other : suspect;
+}
+
+/* The name of the threads that have had over half of the run time; NULL if there is none. */
+static const char *main_runner(const struct wait_picture *picture)
+{
+	struct map by_name = MAP_OF(uint64_t, uint64_t);
+	const char *runner = NULL;
+
+	list_each(wall, &picture->walls) {
+		uint64_t *ns = map_get(&by_name, &(uint64_t){ text_hash(wall->thread.comm) });
+
+		*ns += wall->ns[STATE_RUNNING];
+		if (*ns > picture->total.ns[STATE_RUNNING] / 2 && wall->thread.comm[0])
+			runner = wall->thread.comm;
+	}
+	map_clear(&by_name);
+	return runner;
 }
 
 static struct wait_cause cause_of(const struct wait_picture *picture)
@@ -175,6 +170,7 @@ static struct wait_cause cause_of(const struct wait_picture *picture)
 					    blamed.first && blamed.ns >= suspect.ns / 2 };
 	uint64_t idle = 0;
 
+	cause.runner = picture->passed.n ? main_runner(picture) : NULL;
 	list_each(group, &picture->groups)
 		idle += inquiry.idlers_count ? 0 : group->idle_ns;
 	cause.lacks_idlers = idle < cause.victim.wall_ns && idle > cause.victim.wall_ns / 100;

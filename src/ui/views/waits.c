@@ -26,8 +26,10 @@ static const struct term terms[] = {
 	{ "wall",
 	  "each thread's time from the scheduler's events, summed: it is running, runnable, "
 	  "throttled or blocked. Running includes interrupts and steal" },
-	{ "TIME %", "inside the frame, ended or not; in percent of the wall time, or with nothing "
-		    "selected, of one task's" },
+	{ "TIME %", "inside the frame, ended or not; in percent of the wall time less what is left "
+		    "out, or with nothing selected, of one task's" },
+	{ "Left out",
+	  "a wait for one's own child or thread to end, where the rows say what that did" },
 	{ "COUNT MAX",
 	  "the waits that have ended, and the longest, from its start. A runnable wait "
 	  "has a piece in the row of each task that had the CPU" },
@@ -161,9 +163,12 @@ static void draw_foot(struct ui *ui, struct box *box, const struct wait_picture 
 	struct line delays =
 		picture->delays ? wait_report_delays(picture, frame) : (struct line){ "" };
 	struct line longest = wait_report_longest(picture);
+	struct line passed = wait_report_passed(picture);
 	int longest_lines = longest.s[0] && box->height > 6;
-	struct box foot = ranked_take_foot(box, 6, losses.s, 1 + longest_lines);
+	int passed_lines = passed.s[0] && box->height > 5;
+	struct box foot = ranked_take_foot(box, 6, losses.s, 1 + longest_lines + passed_lines);
 
+	box_paragraph(&foot, ROLE_FAINT, passed_lines, " ", passed.s);
 	box_paragraph(&foot, ROLE_PLAIN, longest_lines, " ", longest.s);
 	box_paragraph(&foot, ROLE_PLAIN, 1, " ", delays.s);
 }
