@@ -12,6 +12,18 @@
 #define CHECKED_BYTES_MAX (8LL << 30)
 #define RELOCATIONS_MAX (4 << 20)
 
+/*
+ * The kernel puts a file's uprobes into every private mapping of it, such as libelf's, and the code
+ * there would be misread. So that is only used where a file system allows no shared one.
+ */
+static void map_unprobed(struct elf_file *file)
+{
+	char *own = elf_rawfile(file->elf, &file->size);
+	void *shared = mmap(NULL, file->size, PROT_READ, MAP_SHARED, file->fd, 0);
+
+	file->image = shared == MAP_FAILED ? own : shared;
+}
+
 /* A file that is cut short while it is mapped ends the symbolizer, which costs only that file. */
 bool elf_file_open(struct elf_file *file, int fd)
 {
@@ -26,11 +38,14 @@ bool elf_file_open(struct elf_file *file, int fd)
 	}
 	for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(file->elf, i, &segment); i++)
 		*list_add(NULL, &file->segments) = segment;
+	map_unprobed(file);
 	return true;
 }
 
 void elf_file_close(struct elf_file *file)
 {
+	if (file->image != elf_rawfile(file->elf, NULL))
+		munmap(file->image, file->size);
 	elf_end(file->elf);
 	free(file->segments.v);
 	map_clear(&file->relative);
@@ -38,10 +53,8 @@ void elf_file_close(struct elf_file *file)
 
 void elf_file_release_pages(const struct elf_file *file)
 {
-	size_t size = 0;
-	char *image = elf_rawfile(file->elf, &size);
-
-	madvise(image, size, MADV_DONTNEED);
+	madvise(elf_rawfile(file->elf, NULL), file->size, MADV_DONTNEED);
+	madvise(file->image, file->size, MADV_DONTNEED);
 }
 
 Elf_Scn *elf_file_next(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header,
@@ -218,8 +231,8 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
 const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t *size)
 {
 	const GElf_Phdr *segment = elf_file_segment(file, address);
-	size_t length = 0;
-	const char *image = elf_rawfile(file->elf, &length);
+	size_t length = file->size;
+	const char *image = file->image;
 	uint64_t into = segment ? address - segment->p_vaddr : 0;
 
 	*size = 0;

@@ -22,6 +22,8 @@ struct elf_identity {
 struct elf_file {
 	Elf *elf;
 	int fd;
+	void *image; /* see map_unprobed() */
+	size_t size;
 	GElf_Ehdr header;
 	LIST(GElf_Phdr) segments;
 	struct map relative; /* what its relocations put at an address; made when first needed */
