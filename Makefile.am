@@ -92,6 +92,16 @@ libsampletop_a_SOURCES = \
 	src/collect/spans/pairs.c src/collect/spans/pairs.h \
 	src/collect/spans/probe.c src/collect/spans/probe.h \
 	src/collect/spans/spans.c \
+	src/collect/spans/trap_guard.c src/collect/spans/trap_guard.h \
+	src/collect/spans/uprobes.c src/collect/spans/uprobes.h \
+	src/collect/spans/user_files.c src/collect/spans/user_files.h \
+	src/collect/spans/user_probe.c src/collect/spans/user_probe.h \
+	src/collect/sites/function_exits.c src/collect/sites/function_exits.h \
+	src/collect/sites/function_names.c src/collect/sites/function_names.h \
+	src/collect/sites/site_plan.c src/collect/sites/site_plan.h \
+	src/collect/sites/sites.c src/collect/sites/sites.h \
+	src/collect/sites/usdt_notes.c src/collect/sites/usdt_notes.h \
+	src/collect/sites/probe_rules.h src/collect/sites/arm64_rules.c src/collect/sites/x86_rules.c \
 	src/collect/lines/dwarf_lines.c src/collect/lines/dwarf_lines.h \
 	src/collect/lines/file_lines.c src/collect/lines/file_lines.h \
 	src/collect/lines/locations.c src/collect/lines/locations.h \
@@ -433,6 +443,7 @@ bpf_sources = \
 	bpf/stream/stream.bpf.c bpf/stream/stream.h \
 	bpf/spans/span_counters.h bpf/spans/span_counts.bpf.c bpf/spans/span_hits.bpf.h \
 	bpf/spans/spans.bpf.c bpf/spans/spans.h bpf/spans/calls.bpf.h bpf/spans/slowest.bpf.h \
+	bpf/spans/user_calls.bpf.h bpf/spans/user_spans.h \
 	bpf/runtimes/python.bpf.c bpf/runtimes/python_code.bpf.h \
 	bpf/stacks/finish.bpf.c bpf/stacks/stacks.bpf.c \
 	bpf/unwind/attachments.bpf.h bpf/unwind/python.h bpf/unwind/dump_memory.bpf.h \
@@ -474,7 +485,8 @@ tests_workloads_load_SOURCES = tests/workloads/load.c tests/workloads/load.h \
 	tests/workloads/timing.c tests/workloads/tasks.c tests/workloads/ipis.c \
 	tests/workloads/guest.c tests/workloads/confine.c tests/workloads/rings.c \
 	tests/workloads/calls.c tests/workloads/terminal.c tests/workloads/execs.c \
-	tests/workloads/routes.c tests/workloads/waits.c tests/workloads/noise.c
+	tests/workloads/routes.c tests/workloads/waits.c tests/workloads/noise.c \
+	tests/workloads/exits.c
 tests_workloads_load_CFLAGS = -std=gnu11 -pthread -Wall -fomit-frame-pointer
 tests_workloads_load_LDADD =
 
@@ -502,6 +514,7 @@ tests_unit_unit_SOURCES = tests/unit/unit.c tests/unit/unit.h tests/unit/generat
 	tests/unit/test_diff.c tests/unit/test_replay.c tests/unit/test_calibration.c \
 	tests/unit/test_bounds.c tests/unit/test_keys.c tests/unit/test_settings.c \
 	tests/unit/test_findings.c tests/unit/test_flow.c tests/unit/test_detail.c \
+	tests/unit/test_sites.c \
 	tests/fuzz/targets.c tests/fuzz/targets.h tests/fuzz/screen.c tests/fuzz/screen.h
 tests_unit_unit_CFLAGS = -std=gnu11 -pthread -Wall $(CMOCKA_CFLAGS) -DTOP_SRCDIR='"$(srcdir)"'
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)

@@ -234,12 +234,15 @@ static void take_request(struct loop *loop, struct feed *feed)
 /* The first request ends a frame, which tells the source to go back to. */
 static void suspend(struct loop *loop, struct feed *feed)
 {
-	struct request request = { .op = OP_SOURCE, .source = { SOURCE_NONE, NONE } };
+	struct request request = { .op = OP_SOURCE,
+				   .source = { SOURCE_NONE, NONE },
+				   .suspends = true };
 
 	loop->own_request = true;
 	if (!feed->finished)
 		feed->request(feed, &request);
 	request.source.name = loop->source;
+	request.suspends = false;
 	signals_stop();
 	if (!feed->finished)
 		feed->request(feed, &request);

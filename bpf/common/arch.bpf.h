@@ -21,6 +21,18 @@ static __always_inline bool regs_are_native(const struct saved_regs *regs)
 	return (__u16)regs->cs != 0x23; /* the segment of 32-bit code */
 }
 
+#define CALL_PUSHES 8ULL /* bytes */
+#define regs_link(regs) 0
+#define regs_goroutine(regs) ((regs)->general[1]) /* r14 */
+
+/* The five flags that a jump can test, from the lowest bit on: CF, PF, ZF, SF and OF. */
+static __always_inline __u32 regs_conditions(const volatile struct saved_regs *regs)
+{
+	__u64 flags = regs->flags;
+
+	return (flags & 1) | (flags >> 1 & 2) | (flags >> 4 & 12) | (flags >> 7 & 16);
+}
+
 /* The next two put registers in DWARF's order, from that of pt_regs and of a signal's frame. */
 static __always_inline void registers_of_entry(__u64 *to, const struct saved_regs *regs)
 {
@@ -116,6 +128,12 @@ static __always_inline bool regs_are_native(const struct saved_regs *regs)
 {
 	return !(regs->pstate & 0x10);
 }
+
+#define CALL_PUSHES 0ULL
+#define regs_link(regs) ((regs)->general[DWARF_LR])
+#define regs_goroutine(regs) ((regs)->general[DWARF_GO])
+#define regs_conditions(regs) \
+	((regs)->pstate >> 28 & 15) /* from the lowest bit on: V, C, Z and N */
 
 #define SIGNAL_REGISTERS_AT 312
 #define SIGNAL_REGISTERS_SIZE (33 * 8)

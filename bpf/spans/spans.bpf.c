@@ -2,11 +2,12 @@
  * Pairs the entries and exits of one span. The user chooses its hooks, which may lie inside any
  * lock of the kernel's, or of another program's. So nothing here takes one.
  */
+#define READS_USER_MEMORY /* in uprobes alone, which are never in an interrupt */
 #include "bpf/common/arch.bpf.h"
 #include "bpf/common/meter.bpf.h"
 #include "bpf/common/filter.bpf.h"
 #include "bpf/common/no_locks.bpf.h"
-#include "bpf/spans/calls.bpf.h"
+#include "bpf/spans/user_calls.bpf.h"
 
 static __always_inline __u64 read_field(void *record, const volatile struct field *field)
 {
@@ -58,6 +59,8 @@ SHARING("kprobe", kprobe_entry, enter(0))
 SHARING("kretprobe", kprobe_exit, leave(0, false, true))
 SHARING("tracepoint", fields_entry, enter(read_field(ctx, &span.entry_key)))
 SHARING("tracepoint", fields_exit, leave(read_field(ctx, &span.exit_key), record_failed(ctx), true))
+UPROBE(user_function, hit_site(ctx, false))
+UPROBE(user_marker, hit_site(ctx, true))
 
 HOOK("tp_btf/sys_enter", syscall_entry)
 {

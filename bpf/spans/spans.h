@@ -62,7 +62,7 @@ struct slowest_calls {
 };
 
 struct span_bank {
-	__u64 errors, unmatched_entry, unmatched_exit, table_full, callers_rest;
+	__u64 errors, unmatched_entry, unmatched_exit, table_full, callers_rest, cut_short;
 	__u64 unmeasured[SPAN_COUNTERS], scaled[SPAN_COUNTERS];
 	struct slowest_calls slowest;
 	struct raw_hist ns; /* for a plain count: the silences between hits */

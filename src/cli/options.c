@@ -40,6 +40,8 @@ static bool take_span(struct options *options, const char *text, struct error *e
 	if (options->live.spans.n > SPANS_MAX)
 		return fail_usage(error, "there can be %d spans and counts at most; leave one out",
 				  SPANS_MAX);
+	if (options->restricted && span_spec_probes_file(text))
+		return fail_usage(error, SPAN_IS_RESTRICTED);
 	return span_spec_parse(&spec, text, error);
 }
 

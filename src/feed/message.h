@@ -54,7 +54,7 @@ enum op {
 	OP_IPI_FILTER,	/* settings.from, settings.to, settings.reasons */
 	OP_RING_SIZE,	/* settings.ring_size */
 	OP_AUDIT,	/* settings.audit */
-	OP_SPAN_ADD,	/* span */
+	OP_SPAN_ADD,	/* span; subject.pid, if above 0, has the file that it names */
 	OP_SPAN_DELETE, /* span */
 	OP_CATALOG,	/* its reply has `names` */
 	OP_WATCH,	/* subject, addresses */
@@ -132,6 +132,7 @@ struct request {
 	const char *span, *text;
 	struct run_part part;
 	bool force, addresses;
+	bool suspends; /* with OP_SOURCE: our process is about to stop, and can guard nothing */
 	struct traffic taken;
 	int64_t amount;
 };

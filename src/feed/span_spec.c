@@ -29,36 +29,75 @@ static bool take_name(char *out, const char *name)
 	return true;
 }
 
+/* ENTRY[,EXIT][,key=FIELD], as far as the spec's kind has those. */
+static bool take_names(struct span_spec *spec, const char *text)
+{
+	bool has_exit = spec->kind == SPAN_TRACEPOINTS || spec->kind == SPAN_USDT;
+	char item[2 * SPAN_NAME_SIZE] = "";
+
+	parse_item(&text, item, sizeof(item));
+
+	bool ok = take_name(spec->entry, item);
+
+	while (ok && parse_item(&text, item, sizeof(item))) {
+		const char *key = after(item, "key", '=');
+
+		ok = key ? spec->kind == SPAN_TRACEPOINTS && take_name(spec->key, key)
+			 : has_exit && take_name(spec->exit, item);
+	}
+	return ok;
+}
+
+/* The path ends at the first colon, unless that is one of the two in a name of C++ or Rust. */
+static bool take_path_and_names(struct span_spec *spec, const char *text, struct error *error)
+{
+	const char *colon = strchr(text, ':');
+	size_t length = colon && colon[1] != ':' ? (size_t)(colon - text) + 1 : 0;
+	char path[SPAN_PATH_SIZE] = "";
+
+	if (length > sizeof(path) || strlen(text + length) >= SPAN_FUNCTION_SIZE)
+		return fail_usage(error,
+				  "a span's path has at most %d bytes, and its function %d; give a "
+				  "link to the file, or the end of the name",
+				  SPAN_PATH_SIZE - 1, SPAN_FUNCTION_SIZE - 1);
+	memcpy(path, text, length ? length - 1 : 0);
+	text_trim(spec->path, sizeof(spec->path), path);
+	if (spec->kind == SPAN_USDT)
+		return (length && take_names(spec, text + length)) ||
+		       fail_usage(error,
+				  "'usdt:%.60s' is no span; write usdt:PATH:ENTRY,EXIT, where each "
+				  "probe is NAME or PROVIDER:NAME",
+				  text);
+	text_trim(spec->function, sizeof(spec->function), text + length);
+	return (spec->function[0] && spec->function[0] != '/' &&
+		strncmp(spec->function, "./", 2) != 0) ||
+	       fail_usage(error, "'user:%.60s' names no function; write user:PATH:FUNCTION", text);
+}
+
 bool span_spec_parse(struct span_spec *spec, const char *text, struct error *error)
 {
-	static const char *const prefixes[SPAN_KINDS] = {
-		[SPAN_SYSCALL] = "syscall", [SPAN_FUNCTION] = "func", [SPAN_COUNT] = "count"
-	};
-	char item[2 * SPAN_NAME_SIZE];
-	const char *rest = text, *name = item;
+	const char *rest = text_skip_space(text);
 
 	*spec = (struct span_spec){ SPAN_TRACEPOINTS, "", "", "" };
-	parse_item(&rest, item, sizeof(item));
-	for (int kind = 0; kind < SPAN_KINDS; kind++) {
-		const char *own = prefixes[kind] ? after(item, prefixes[kind], ':') : NULL;
+	for (int kind = SPAN_TRACEPOINTS + 1; kind < SPAN_KINDS && !spec->kind; kind++) {
+		const char *own = after(rest, span_kind_names[kind], ':');
 
 		if (own) {
 			spec->kind = kind;
-			name = own;
+			rest = own;
 		}
 	}
+	if (span_is_in_file(spec->kind))
+		return take_path_and_names(spec, rest, error);
+	return take_names(spec, rest) ||
+	       fail_usage(error, "'%.60s' is no span; write " SPAN_FORMS, text);
+}
 
-	bool ok = take_name(spec->entry, name);
+bool span_spec_probes_file(const char *text)
+{
+	struct span_spec spec;
 
-	while (ok && parse_item(&rest, item, sizeof(item))) {
-		name = after(item, "key", '=');
-		ok = spec->kind == SPAN_TRACEPOINTS &&
-		     (name ? take_name(spec->key, name) : take_name(spec->exit, item));
-	}
-	return ok || fail_usage(error,
-				"'%.60s' is no span; write ENTRY,EXIT[,key=FIELD], syscall:NAME "
-				"or func:NAME",
-				text);
+	return span_spec_parse(&spec, text, &(struct error){ "" }) && span_is_in_file(spec.kind);
 }
 
 const char *span_spec_bare(const char *tracepoint)
@@ -131,7 +170,8 @@ static int distance(const char *name, const char *wanted)
 }
 
 /* Keeps the three nearest in order, by insertion. */
-bool span_spec_suggest(const name_list *names, const char *wanted, struct error *error)
+bool span_spec_suggest_by(const char *(*bare)(const char *), const name_list *names,
+			  const char *wanted, struct error *error)
 {
 	struct {
 		const char *name;
@@ -139,7 +179,7 @@ bool span_spec_suggest(const name_list *names, const char *wanted, struct error 
 	} best[4] = { 0 }; /* the last is the newcomer's place */
 
 	list_each(name, names) {
-		int away = distance(span_spec_bare(*name), span_spec_bare(wanted)), place = 3;
+		int away = distance(bare(*name), bare(wanted)), place = 3;
 		bool listed = false; /* static functions can share a name */
 
 		for (int i = 0; i < 3; i++)
@@ -152,7 +192,12 @@ bool span_spec_suggest(const name_list *names, const char *wanted, struct error 
 		best[place].distance = away;
 	}
 	for (int i = 0; i < 3 && best[i].name; i++)
-		text_append(error->text, sizeof(error->text), "%s %s",
+		text_append(error->text, sizeof(error->text), "%s %.150s",
 			    i ? "," : "; the nearest are", best[i].name);
 	return false;
+}
+
+bool span_spec_suggest(const name_list *names, const char *wanted, struct error *error)
+{
+	return span_spec_suggest_by(span_spec_bare, names, wanted, error);
 }

@@ -19,6 +19,7 @@
 	FEATURE(BPF_RINGS, "bpf_rings")       \
 	FEATURE(BPF_DROPS, "bpf_drops")       \
 	FEATURE(FUNC_SPANS, "func_spans")     \
+	FEATURE(USER_SPANS, "user_spans")     \
 	FEATURE(STACKS, "stacks")             \
 	FEATURE(USER_STACKS, "user_stacks")   \
 	FEATURE(RUN_DELAY, "run_delay")       \

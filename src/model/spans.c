@@ -18,6 +18,8 @@ const char *const span_kind_names[SPAN_KINDS + 1] = {
 	[SPAN_SYSCALL] = "syscall",
 	[SPAN_FUNCTION] = "func",
 	[SPAN_COUNT] = "count",
+	[SPAN_USER] = "user",
+	[SPAN_USDT] = "usdt",
 };
 
 static int most_time_first(const void *a, const void *b)
@@ -89,7 +91,8 @@ static void merge_counter(struct frame_sum *sum, struct span *span,
 static void add_counts(struct span *sum, const struct span *part)
 {
 	sum->seconds += part->seconds;
-	sum->count += part->count;
+	sum->count = count_sum(sum->count, part->count);
+	sum->cut_short += part->cut_short;
 	sum->errors = count_sum(sum->errors, part->errors);
 	sum->unmatched_entry = count_sum(sum->unmatched_entry, part->unmatched_entry);
 	sum->unmatched_exit = count_sum(sum->unmatched_exit, part->unmatched_exit);
@@ -110,6 +113,8 @@ static void merge_span(struct frame_sum *sum, const struct span *span)
 	row->name = sum_text(sum, before.name, span->name);
 	row->module = sum_text(sum, before.module, span->module);
 	row->keys = sum_text(sum, before.keys, span->keys);
+	row->note = sum_text(sum, before.note, span->note);
+	row->dropped = sum_text(sum, before.dropped, span->dropped);
 	row->ns = before.ns;
 	row->tasks = before.tasks;
 	row->slowest = before.slowest;

@@ -5,17 +5,38 @@
 #include "report/histogram.h"
 
 #define PROBE_COST_NS 1000 /* a generous bound for both probes; each counter adds as much again */
+#define NEAR_PROBE_COST                                                           \
+	20 /* a call of so many times a measured cost is within the margin of P50 \
+	    */
 
 static bool mostly_unmatched(const struct span *span)
 {
-	/* Calls that were under way at the start leave a few exits, and prove nothing. */
-	return real(span->unmatched_entry) + real(span->unmatched_exit) >
-	       fmax(real(span->count), 20);
+	/*
+	 * Calls that were under way at the start leave a few exits, and prove nothing. A user's
+	 * function has no pairing that could be wrong.
+	 */
+	return span->kind != SPAN_USER && real(span->unmatched_entry) + real(span->unmatched_exit) >
+						  fmax(real(span->count), 20);
 }
 
 static void cell_duration(struct cells *out, double ns)
 {
 	cell_text(out, brief_duration(ns).s);
+}
+
+/* The end of a path says little, so in a narrow column the function comes first. */
+static void cell_span(struct cells *out, const struct span *span)
+{
+	struct span_spec spec;
+
+	if (span_is_in_file(span->kind) &&
+	    span_spec_parse(&spec, span->name, &(struct error){ "" }))
+		cell_add(out, "%s%s (%s)", spec.function, span_spec_bare(spec.entry),
+			 basename(spec.path));
+	else
+		cell_text(out,
+			  span->kind == SPAN_TRACEPOINTS ? span_spec_bare(span->name) : span->name);
+	cell_tone(out, span->dropped ? TONE_WARNING : TONE_PLAIN);
 }
 
 /*
@@ -25,22 +46,25 @@ static void cell_duration(struct cells *out, double ns)
 static void span_row(const struct table *table, size_t index, struct cells *out)
 {
 	const struct span *span = (const struct span *)table->data + index;
-	bool timed = span->kind != SPAN_COUNT && span->count;
+	bool timed = span->kind != SPAN_COUNT && real(span->count) > 0;
 	double trust = timed && !mostly_unmatched(span) ? 1 : NAN;
 	double lost =
 		real(span->unmatched_entry) + real(span->unmatched_exit) + real(span->table_full);
+	const double times[] = { timed ? real(span->ns.sum) : NAN,
+				 trust * real(span->ns.sum) / real(span->count),
+				 trust * real(span->ns.p50), trust * real(span->ns.p99),
+				 trust * real(span->ns.max) };
 
 	cell_text(out, brief_count(real(span->count) / span->seconds).s);
 	cell_text(out, brief_count(real(span->errors)).s);
-	cell_duration(out, timed ? real(span->ns.sum) : NAN);
-	cell_duration(out, trust * real(span->ns.sum) / real(span->count));
-	cell_duration(out, trust * real(span->ns.p50));
-	cell_duration(out, trust * real(span->ns.p99));
-	cell_duration(out, trust * real(span->ns.max));
+	for (size_t i = 0; i < COUNT_OF(times); i++) {
+		cell_duration(out, times[i]);
+		cell_tone(out, span->cut_short ? TONE_WARNING : TONE_PLAIN);
+	}
 	cell_text(out, brief_count(lost).s);
 	cell_tone(out, lost > 0 ? TONE_WARNING : TONE_PLAIN);
 	cell_text(out, brief_count(real(span->in_flight)).s);
-	cell_text(out, span->kind == SPAN_TRACEPOINTS ? span_spec_bare(span->name) : span->name);
+	cell_span(out, span);
 }
 
 struct table span_report_spans(const span_list *spans)
@@ -105,15 +129,35 @@ static const char *pairing_in_words(int pairing)
 
 const char *span_report_notes(const struct span *span, struct arena *arena)
 {
-	char text[1024] = "";
+	char text[3072] = "";
 
-	if (span->kind == SPAN_COUNT)
+	if (span->dropped)
+		note("Dropped: %s.%s", span->dropped,
+		     span->count == UNKNOWN ? "" : " Until then: ");
+	if (span->count == UNKNOWN)
+		return arena_strdup(arena, text);
+	if (span->kind == SPAN_USER)
+		note("%llu calls, each from its entry to its return.",
+		     (unsigned long long)span->count);
+	else if (span->kind == SPAN_COUNT)
 		note("%llu hits; the longest silence was %s.", (unsigned long long)span->count,
 		     brief_duration(real(span->longest_silence_ns)).s);
 	else
 		note("%llu calls, each from an entry to the next exit %s.",
 		     (unsigned long long)span->count, pairing_in_words(span->paired_by));
-	if (real(span->unmatched_entry) > 0 || real(span->unmatched_exit) > 0)
+	if (span->cut_short)
+		note(" %llu ended in a tail call that cannot be followed, so their times lack "
+		     "that.",
+		     (unsigned long long)span->cut_short);
+	if (span->note)
+		note(" %s", span->note);
+	if (span->kind == SPAN_USER && real(span->unmatched_entry) > 0)
+		note(" %llu more never returned, as after an exception, a longjmp or an exit.",
+		     (unsigned long long)span->unmatched_entry);
+	if (span->kind == SPAN_USER && real(span->unmatched_exit) > 0)
+		note(" %llu returns had no entry, as where a call began before the span or a fork.",
+		     (unsigned long long)span->unmatched_exit);
+	if (span->kind != SPAN_USER && real(span->unmatched_entry) + real(span->unmatched_exit) > 0)
 		note(" %llu entries had no exit, and %llu exits no entry.",
 		     (unsigned long long)span->unmatched_entry,
 		     (unsigned long long)span->unmatched_exit);
@@ -134,7 +178,10 @@ const char *span_report_notes(const struct span *span, struct arena *arena)
 		     (unsigned long long)span->in_flight,
 		     brief_duration(real(span->oldest.max_ns)).s, span->oldest.comm,
 		     span->oldest.tid == NONE ? "-" : brief_id(span->oldest.tid).s);
-	if (span->kind != SPAN_COUNT && span->ns.p50 < PROBE_COST_NS * (1 + span->counters.n))
+	if (span->ns.p50 / NEAR_PROBE_COST < span->probe_ns && span->count)
+		note(" The probes add %s to a call, and a part of that is in these times.",
+		     brief_duration(real(span->probe_ns)).s);
+	else if (span->kind != SPAN_COUNT && span->ns.p50 < PROBE_COST_NS * (1 + span->counters.n))
 		note(" These times are near the cost of the probes, which they include.");
 	if (span->module)
 		note(" It pins the module %s.", span->module);
@@ -173,7 +220,7 @@ void span_report_write(struct sheet *sheet, const span_list *spans)
 	list_each(span, spans) {
 		sheet_line(sheet, "\n", span->name);
 		sheet_line(sheet, "", span_report_notes(span, arena));
-		if (span->kind == SPAN_COUNT || !span->count)
+		if (span->kind == SPAN_COUNT || !(real(span->count) > 0))
 			continue;
 		sheet_table(sheet, report_histogram(&span->ns, "CALLS", true, arena));
 		sheet_table(sheet, span_report_tasks(span));

@@ -31,9 +31,12 @@ void requests_source(struct ui *ui, int name, int hz, bool force, const char *un
 		requests->before_tick = requests->source.name;
 	requests->settings.hz = hz == NONE ? requests->settings.hz : hz;
 	requests->source = (struct source){ name, requests->settings.hz, NAN };
-	requests_send(
-		ui, (struct request){ .op = OP_SOURCE, .source = requests->source, .force = force },
-		undo);
+	requests_send(ui,
+		      (struct request){ .op = OP_SOURCE,
+					.source = requests->source,
+					.force = force,
+					.suspends = requests->suspended.name != NONE },
+		      undo);
 }
 
 void requests_stream(struct ui *ui, bool on, unsigned kinds, const char *undo)

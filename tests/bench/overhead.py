@@ -2,6 +2,7 @@
 import contextlib
 import json
 import os
+import shutil
 import statistics
 
 from rig import (ROUNDS, beyond_alone, bpf_objects, bpf_seconds, bpf_timed, interleaved, judge,
@@ -121,6 +122,18 @@ def span():
     results = beyond_alone(results)
     show("Time that a span adds to it", "ns", results)
     judge(results, "sampletop", "bpftrace", 1 / 2)
+
+
+def user_span():
+    for function in ("framed", "unframed"):
+        place = f"{shutil.which('load')}:{function}"
+        results = beyond_alone(interleaved(under("framed 1 0.1", ns_per_call, 5), {
+            "alone": ALONE, "sampletop": sampletop(f"-S none --force --span user:{place}"),
+            "bpftrace": bpftrace(
+                f"uprobe:{place} {{ @start[tid] = nsecs; }} uretprobe:{place} /@start[tid]/ "
+                "{ @ns = hist(nsecs - @start[tid]); delete(@start[tid]); }")}, 2 * ROUNDS))
+        show(f"Time that a span adds to {function}()", "ns", results)
+        judge(results, "sampletop", "bpftrace", 1)
 
 
 def stream():

@@ -13,6 +13,7 @@
 #include "collect/lines/locator.h"
 #include "collect/machine.h"
 #include "collect/runtimes/python_code.h"
+#include "collect/sites/sites.h"
 #include "collect/symbols/modules.h"
 #include "collect/symbols/perf_map.h"
 #include "collect/symbols/symbolizer.h"
@@ -379,6 +380,32 @@ static void lines(const char *data, size_t size)
 	close(fd);
 }
 
+/* What the symbolizer plans must be taken from it, and lie within the file's code. */
+static void sites(const char *data, size_t size)
+{
+	static const char *const spans[] = { "user:x:f", "user:x:main.f", "usdt:x:a__start" };
+	struct site_plan *plan = xcalloc(1, sizeof(*plan));
+	int fd = file_with(data, size);
+	struct span_spec spec;
+
+	instructions_prepare();
+	for (size_t i = 0; i < COUNT_OF(spans); i++) {
+		memset(plan, 0, sizeof(*plan));
+		span_spec_parse(&spec, spans[i], &(struct error){ "" });
+		sites_find(plan, &spec, true, fd, NULL, 0, lend_nothing);
+
+		int answer = file_with((const char *)plan, sizeof(*plan));
+
+		assert(site_plan_read(plan, answer));
+		for (uint32_t site = 0; !plan->refusal.text[0] && site < plan->probes.site_count;
+		     site++)
+			assert(plan->offsets[site] < size);
+		close(answer);
+	}
+	free(plan);
+	close(fd);
+}
+
 static void instructions(const char *data, size_t size)
 {
 	struct bare_functions bare = { .first = size % 2 * 4096 };
@@ -466,6 +493,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "proc", proc },
 	{ "elf", elf },
 	{ "lines", lines },
+	{ "sites", sites },
 	{ "locations", locations },
 	{ "instructions", instructions },
 	{ "python-code", python_code },

@@ -1,4 +1,4 @@
-"""Every tracepoint as a count, and some of the kernel's touchiest functions as spans.
+"""Every tracepoint as a count, and touchy functions of the kernel and the C library as spans.
 
 Each must give frames or a refusal, and the guest must live. SAMPLETOP_SWEEP=SEED,COUNT draws other
 functions.
@@ -61,11 +61,11 @@ def listed(guest, file):
 class Session:
     """One sampletop --serve, on the guest's own streams."""
 
-    def __init__(self, guest):
+    def __init__(self, guest, load=LOAD, afterwards=":"):
         self.lab = guest.lab
         # Each request ends a frame, which few rows make quick. A full table is locked the more.
-        self.send(f"{LOAD}\nexec sampletop --serve -F 99 -d 0.1 --stream --kind sample "
-                  "--max-tasks 4")
+        self.send(f"{load}\nsampletop --serve -F 99 -d 0.1 --stream --kind sample "
+                  f"--max-tasks 4 || exit; {afterwards}; exit")
         self.next(b"header")
 
     def send(self, line):
@@ -101,7 +101,7 @@ class Session:
             for _ in range(2):
                 frame = self.next(b"frame")
                 assert [span["name"] for span in frame["spans"]] == names
-                hits += sum(span["count"] for span in frame["spans"])
+                hits += sum(span["count"] or 0 for span in frame["spans"])
             assert all(reply["ok"] for reply in self.ask("span_delete", names).values())
         return refusals, hits
 
@@ -134,3 +134,31 @@ def test_functions_of_locks_rcu_maps_memory_timers_and_the_scheduler_as_spans(sw
     print(f"{swept.name}: {len(chosen)} functions, {hits} calls, refused: {refusals}")
     assert "func:_raw_spin_unlock" not in refusals and len(chosen) >= FUNCTIONS and hits > 1000
     assert all(refusals.values()) and len(refusals) < len(chosen) / 5
+
+
+LIBRARY_LOAD = """
+    while :; do
+        load exits - 60 3 | sed 's/,"relay.*//'; load forks 1 1 2 >/dev/null || echo failed
+        load mutex 0 0.02 >/dev/null || echo failed; sleep 0.5
+    done >/tmp/results 2>&1 </dev/null &
+"""
+LIBRARY_FUNCTIONS = """malloc free calloc realloc fork waitpid usleep nanosleep clock_nanosleep
+    clock_gettime printf vfprintf vprintf putchar fflush exit _exit strtol strtod prctl signal
+    sigaction syscall sched_setaffinity mmap munmap mprotect madvise pthread_create pthread_join
+    pthread_mutex_lock pthread_mutex_unlock pthread_once clone _setjmp __sigsetjmp longjmp
+    getcontext makecontext swapcontext setcontext write read __libc_start_main __cxa_finalize
+    _IO_file_xsputn _IO_do_write __errno_location""".split()
+
+
+@pytest.mark.parametrize("kernel", ["6.1-amd64", "6.12-arm64", "newest-amd64"])
+def test_functions_of_the_c_library_as_spans_change_no_programs_result(kernel):
+    """Every process of the guest has the probes, sampletop too."""
+    with Guest(kernel, "--timeout", "7200") as guest:
+        session = Session(guest, LIBRARY_LOAD, "sort -u /tmp/results")
+        refusals, hits = session.sweep([f"user:/lib/libc.so.6:{name}"
+                                        for name in LIBRARY_FUNCTIONS])
+        print(f"{kernel}: {len(LIBRARY_FUNCTIONS)} functions, {hits} calls, refused: {refusals}")
+        guest.lab.stdin.close()
+        results = [line for line in guest.lab.stdout if not line.startswith(b'{"type"')]
+    assert len(results) == 1 and results[0].startswith(b'{"result"'), results
+    assert hits > 100 and len(refusals) < len(LIBRARY_FUNCTIONS) / 5

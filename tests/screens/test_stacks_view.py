@@ -1,10 +1,13 @@
 """The Stacks view: on a recording whose every figure is known, and live."""
 import pathlib
 import re
+import shutil
+import subprocess
 import tempfile
 
 import pytest
 
+from machines import BUILD
 from recordings import frame, header, stack_section, task, write
 from terminal import Terminal
 
@@ -189,3 +192,20 @@ def test_a_source_that_the_user_cannot_read_goes_by_its_numbers(host, make, why)
                               "--replay file --view stacks") as terminal:
             terminal.expect("grind")
             terminal.expect(rf"by number, as {why}\n.*\n +25.0 .* 2\n +75.0 .* 3 *$", "l")
+
+
+def test_a_key_on_a_function_times_it(tmp_path, host):
+    shutil.copy(BUILD / "tests/workloads/load", tmp_path / "app")
+    with subprocess.Popen([tmp_path / "app", "routes", "1", "120"],
+                          stdout=subprocess.DEVNULL) as app:
+        try:
+            with Terminal(tmp_path, f"sampletop -d 0.3 --view stacks -p {app.pid}") as terminal:
+                terminal.expect("load_routes")
+                terminal.expect("Choose a function", "A")
+                terminal.expect("Search", "/")
+                terminal.expect(r"load_routes .*app", "load_routes", "Enter")
+                terminal.expect("6 shows it", "A")
+                terminal.expect(rf"load_routes \(app\)[\s\S]*user:{tmp_path}", "6")
+                terminal.quit()
+        finally:
+            app.kill()

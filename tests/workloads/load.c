@@ -51,6 +51,8 @@ static const struct {
 	{ "bpf-ring", load_bpf_ring, "NUMBER writes to a BPF ring that nobody reads" },
 	{ "descriptors", load_descriptors, "holds NUMBER descriptors" },
 	{ "calls", load_calls, "NUMBER calls of getuid, and some of getsid that fail" },
+	{ "exits", load_exits, "NUMBER rounds of functions that end in every way" },
+	{ "framed", load_framed, "calls framed() as fast as it can, or every NUMBER us" },
 	{ "sleeps", load_sleeps, "NUMBER sleeps, moving from CPU to CPU" },
 	{ "faults", load_faults, "NUMBER calls of pread that take 16 page faults" },
 	{ "naps", load_naps, "sleeps for 200 ms at a time" },

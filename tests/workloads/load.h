@@ -50,6 +50,8 @@ void load_perf_ring(struct job *job);
 void load_bpf_ring(struct job *job);
 void load_descriptors(struct job *job);
 void load_calls(struct job *job);
+void load_exits(struct job *job);
+void load_framed(struct job *job);
 void load_sleeps(struct job *job);
 void load_faults(struct job *job);
 void load_naps(struct job *job);

@@ -6,6 +6,7 @@
 
 #define NESTING_MAX 256
 #define RANGES_MAX (8 << 20)
+#define SEARCHED_ENTRIES_MAX (4 << 20) /* about a second's worth */
 
 /* Code that belongs to a unit, or to a function of one. */
 struct owned_range {
@@ -255,4 +256,45 @@ int dwarf_lines_locate(struct dwarf_lines *lines, uint64_t address,
 		frames[i].folder = folder;
 	}
 	return count;
+}
+
+static void note_inlined(struct inlining_search *search, Dwarf_Die *call, Dwarf_Die *function)
+{
+	const char *name = text_of(call, DW_AT_name);
+
+	if (name && search->is_wanted(search, name, text_of(call, DW_AT_linkage_name)) &&
+	    !search->places++)
+		search->first_caller = name_of(function);
+}
+
+/* `function` has code, and `parent` is that or lies in it; or it is NULL. */
+static void search_within(struct inlining_search *search, Dwarf_Die *parent, Dwarf_Die *function,
+			  int depth, long *budget)
+{
+	Dwarf_Die die;
+
+	for (int end = depth < NESTING_MAX ? dwarf_child(parent, &die) : 1; !end && --*budget > 0;
+	     end = dwarf_siblingof(&die, &die)) {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_inlined_subroutine && function)
+			note_inlined(search, &die, function);
+		if (tag == DW_TAG_subprogram &&
+		    (dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges)))
+			search_within(search, &die, &die, depth + 1, budget);
+		else if (tag != DW_TAG_subprogram)
+			search_within(search, &die, function, depth + 1, budget);
+	}
+}
+
+void dwarf_lines_find_inlined(struct dwarf_lines *lines, struct inlining_search *search)
+{
+	long budget = SEARCHED_ENTRIES_MAX;
+	Dwarf_Die top, split;
+
+	list_each(unit, &lines->units)
+		if (budget > 0 &&
+		    !dwarf_cu_info(unit->unit, NULL, NULL, &top, &split, NULL, NULL, NULL))
+			search_within(search, split.addr ? &split : &top, NULL, 0, &budget);
+	search->is_partial = budget <= 0;
 }

@@ -16,3 +16,4 @@ void dwarf_lines_close(struct dwarf_lines *lines);
 /* Returns how many frames that address has, the innermost first. */
 int dwarf_lines_locate(struct dwarf_lines *lines, uint64_t address,
 		       struct source_frame frames[SOURCE_FRAMES_MAX]);
+void dwarf_lines_find_inlined(struct dwarf_lines *lines, struct inlining_search *search);

@@ -3,6 +3,7 @@
 #define FUNCTIONS_MAX (2 << 20)
 #define STRING_MAX 65536
 #define TREES_CHECKED 64
+#define SEARCHED_STEPS_MAX (8 << 20)
 
 /* The words of a function's record that follow its entry. */
 enum { FIELD_NAME, FIELD_DEPTHS = 3, FIELD_FILES, FIELD_LINES, FIELD_TABLES, FIELD_UNIT, FIELDS };
@@ -206,6 +207,32 @@ int go_table_locate(const struct go_table *table, uint64_t address,
 	}
 	frames[count++] = frame_at(table, &function, address);
 	return count;
+}
+
+/* The table has no length for a function's list, so it is taken to end at the last that has code.
+ */
+void go_table_find_inlined(const struct go_table *table, struct inlining_search *search)
+{
+	long budget = SEARCHED_STEPS_MAX;
+
+	for (uint64_t place = 0; place < table->count && budget > 0; place++) {
+		struct go_function function = go_table_function(table, place);
+		uint64_t calls = inlined_calls_of(table, &function);
+		struct go_step step =
+			steps_at(table, &function, calls ? inlining_table_of(table, &function) : 0);
+		int32_t last = -1;
+
+		while (--budget > 0 && go_table_step(table, &step))
+			last = MAX(last, step.value);
+		for (int32_t call = 0; call <= last && --budget > 0; call++) {
+			const char *name = string_at(
+				table, inlined_call_at(table, &function, calls, call).name);
+
+			if (search->is_wanted(search, name, name) && !search->places++)
+				search->first_caller = function.name;
+		}
+	}
+	search->is_partial = budget <= 0;
 }
 
 /* Under the right address, each list begins with the start of a name, and a call of its function.

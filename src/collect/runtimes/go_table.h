@@ -44,3 +44,4 @@ bool go_table_step(const struct go_table *table, struct go_step *step);
 /* Returns how many frames that address has, the innermost first; 0 if it is no Go code. */
 int go_table_locate(const struct go_table *table, uint64_t address,
 		    struct source_frame frames[SOURCE_FRAMES_MAX]);
+void go_table_find_inlined(const struct go_table *table, struct inlining_search *search);

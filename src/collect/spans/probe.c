@@ -15,6 +15,7 @@
 #include "collect/bpf/features.h"
 #include "collect/bpf/hazards.h"
 #include "collect/spans/pairs.h"
+#include "collect/spans/uprobes.h"
 
 #include "span_counts.skel.h"
 #include "spans.skel.h"
@@ -27,7 +28,7 @@ static_assert((int)PAIR_BY_THREAD == PAIRED_BY_THREAD && (int)PAIR_BY_CPU == PAI
 /*
  * The ways to attach. WAY_FIELDS is a classic tracepoint, which is slower but can read its fields.
  */
-enum way { WAY_RAW, WAY_FIELDS, WAY_SYSCALL, WAY_FENTRY, WAY_KPROBE };
+enum way { WAY_RAW, WAY_FIELDS, WAY_SYSCALL, WAY_FENTRY, WAY_KPROBE, WAY_UPROBE };
 
 /* Where a probe is to go, and the way that is being tried. */
 struct target {
@@ -49,8 +50,16 @@ static void unload(struct probe *probe)
 
 void probe_close(struct probe *probe)
 {
+	user_probe_close(probe->user);
 	unload(probe);
 	free(probe);
+}
+
+int probe_call_standing(const struct probe *probe, size_t slot)
+{
+	if (probe->kind != SPAN_USER || !loader_run(probe->skeleton->progs.ask_call, slot, 0))
+		return CALL_IS_OPEN;
+	return (int)probe->skeleton->bss->call_standing;
 }
 
 /* A count, which only tracepoints can have, has one program where a span has two. */
@@ -70,6 +79,8 @@ static struct bpf_program *program_for(const struct probe *probe, const struct t
 		[WAY_KPROBE] = { progs->kprobe_entry, progs->kprobe_exit },
 	};
 
+	if (target->way == WAY_UPROBE)
+		return probe->kind == SPAN_USER ? progs->user_function : progs->user_marker;
 	if (!target->exit)
 		return target->way == WAY_RAW ? progs->raw_hit : progs->fields_hit;
 	return pairs[target->way][exit];
@@ -124,6 +135,7 @@ static int load_with_tables(struct probe *probe, const struct target *target)
 {
 	const __typeof__(probe->skeleton->maps) *maps = &probe->skeleton->maps;
 	uint32_t calls = target->exit ? CALL_SETS : 0, callers = target->exit ? 2 * CALLER_SETS : 0;
+	struct user_probe *user = probe->user;
 
 	return object_load(
 		probe->object,
@@ -132,6 +144,10 @@ static int load_with_tables(struct probe *probe, const struct target *target)
 			    { maps->calls, slots_in(calls), &probe->calls },
 			    { maps->caller_tags, callers, &probe->caller_tags },
 			    { maps->callers, slots_in(callers), &probe->callers },
+			    { maps->user_control, 1, user ? &user->control : NULL },
+			    { maps->trap_costs, user ? target->kernel->constants.cpu_limit : 0,
+			      user ? &user->costs : NULL },
+			    { maps->call_places, probe->kind == SPAN_USER ? slots_in(calls) : 0 },
 			    { maps->counters, (uint32_t)target->counters->fds.n + 1 }));
 }
 
@@ -148,12 +164,16 @@ static bool load(struct probe *probe, const struct target *target)
 	probe->last_hit_ns = &skeleton->bss->last_hit_ns;
 	loader_drop_all(skeleton->obj);
 	bpf_program__set_autoload(skeleton->progs.thread_ends,
-				  target->exit && probe->constants.pairing == PAIR_BY_THREAD);
+				  target->exit && probe->kind != SPAN_USER &&
+					  probe->constants.pairing == PAIR_BY_THREAD);
+	bpf_program__set_autoload(skeleton->progs.ask_call, probe->kind == SPAN_USER);
 	bpf_program__set_autoload(skeleton->progs.raw_merge, target->merge);
 	for (int exit = 0; exit <= (target->exit != NULL); exit++) {
 		struct bpf_program *program = program_for(probe, target, exit);
 
 		bpf_program__set_autoload(program, true);
+		if (target->way == WAY_UPROBE)
+			uprobes_prepare(program);
 		if (target->way == WAY_FENTRY &&
 		    bpf_program__set_attach_target(program, 0, target->entry))
 			return give_up(skeleton);
@@ -203,6 +223,14 @@ static bool attach(struct probe *probe, const struct target *target, bool exit)
 	}
 }
 
+static bool attach_thread_ends(struct probe *probe)
+{
+	struct bpf_program *ends = probe->skeleton->progs.thread_ends;
+
+	return !bpf_program__autoload(ends) ||
+	       loader_keep(&probe->object->loader, ends, bpf_program__attach(ends));
+}
+
 /* The exit goes first, so that no entry is left waiting. Returns an errno. */
 static int try_way(struct probe *probe, struct target *target, enum way way)
 {
@@ -211,10 +239,7 @@ static int try_way(struct probe *probe, struct target *target, enum way way)
 		if (load_plain_count(probe, target) && attach(probe, target, false))
 			return 0;
 	} else if (load(probe, target)) {
-		struct bpf_program *ends = probe->skeleton->progs.thread_ends;
-
-		if ((!bpf_program__autoload(ends) ||
-		     loader_keep(&probe->object->loader, ends, bpf_program__attach(ends))) &&
+		if (attach_thread_ends(probe) &&
 		    (!target->merge ||
 		     loader_attach_to(&probe->object->loader, probe->skeleton->progs.raw_merge,
 				      target->merge)) &&
@@ -346,9 +371,43 @@ static bool open_function(struct probe *probe, struct target *target, const stru
 		    spec->entry, strerror(fentry), strerror(kprobe));
 }
 
-struct probe *probe_open(struct kernel *kernel, const char *text, const struct counters *counters,
+/* The kernel's own ENOTSUPP, which is not meant to get out. */
+#define REFUSED_INSTRUCTION 524
+
+static bool open_in_file(struct probe *probe, struct target *target, struct probe_context *context,
+			 const struct span_spec *spec, int pid, struct error *error)
+{
+	struct kernel *kernel = target->kernel;
+
+	if (!features_explain(kernel, FEATURE_USER_SPANS, 0, "no program can be probed here",
+			      error) ||
+	    !(probe->user = user_probe_plan(spec, pid, context->setup, error)))
+		return false;
+	text_append(probe->name, sizeof(probe->name), "%s:%s:%s%s%s%s", span_kind_names[spec->kind],
+		    probe->user->path, spec->function, spec->entry, spec->exit[0] ? "," : "",
+		    spec->exit);
+	target->entry = target->exit = probe->name;
+	target->way = WAY_UPROBE;
+	if (!load(probe, target) || !attach_thread_ends(probe))
+		return explain(target, errno, error);
+
+	int code = user_probe_set(probe->user, bpf_program__fd(program_for(probe, target, false)),
+				  kernel->machine.cpu_limit, context->trap_ns);
+
+	if (code == REFUSED_INSTRUCTION || code == EINVAL || code == EOPNOTSUPP || code == EIO)
+		return fail(
+			error,
+			"the kernel sets no probe for %.400s: it refuses an instruction, or the "
+			"file's file system; time another function, or a copy of the file",
+			probe->name);
+	return !code || explain(target, code, error);
+}
+
+struct probe *probe_open(struct probe_context *context, const char *text, int pid,
 			 struct error *error)
 {
+	struct kernel *kernel = context->kernel;
+	const struct counters *counters = &context->counters;
 	struct target target = { kernel, counters };
 	struct span_spec spec;
 
@@ -364,9 +423,12 @@ struct probe *probe_open(struct kernel *kernel, const char *text, const struct c
 		.shards = MIN(kernel->constants.cpu_limit, HIST_SHARDS),
 		.syscall = NONE,
 	};
-	catalog_open(&target.catalog, kernel->tracefs);
+	if (!span_is_in_file(spec.kind))
+		catalog_open(&target.catalog, kernel->tracefs);
 
-	bool ok = spec.kind == SPAN_SYSCALL    ? open_syscall(probe, &target, &spec, error)
+	bool ok = span_is_in_file(spec.kind)
+			  ? open_in_file(probe, &target, context, &spec, pid, error)
+		  : spec.kind == SPAN_SYSCALL  ? open_syscall(probe, &target, &spec, error)
 		  : spec.kind == SPAN_FUNCTION ? open_function(probe, &target, &spec, error)
 					       : open_tracepoints(probe, &target, &spec, error);
 
@@ -380,7 +442,8 @@ struct probe *probe_open(struct kernel *kernel, const char *text, const struct c
 void probe_try_functions(struct kernel *kernel)
 {
 	struct error why;
-	struct probe *probe = probe_open(kernel, "func:vfs_fsync", &(struct counters){ 0 }, &why);
+	struct probe *probe =
+		probe_open(&(struct probe_context){ kernel }, "func:vfs_fsync", 0, &why);
 
 	if (probe)
 		probe_close(probe);

@@ -3,15 +3,24 @@
 
 #include "collect/bpf/object.h"
 #include "collect/spans/counters.h"
+#include "collect/spans/user_probe.h"
 
 #include "bpf/spans/span_counters.h"
 #include "bpf/spans/spans.h"
 
+/* What all spans of a run have in common. */
+struct probe_context {
+	struct kernel *kernel;
+	const struct setup *setup;
+	struct counters counters;
+	uint32_t trap_ns[2]; /* see uprobes_measure(); 0 until a span has needed them */
+};
+
 struct probe {
 	int kind;
-	char name[3 * SPAN_NAME_SIZE]; /* in full, however it was typed */
-	char module[64];	       /* that it pins, or "" */
-	struct sentence keys;	       /* see struct pair */
+	char name[SPAN_PATH_SIZE + SPAN_FUNCTION_SIZE + 8]; /* in full, however it was typed */
+	char module[64];				    /* that it pins, or "" */
+	struct sentence keys;				    /* see struct pair */
 	struct span_constants constants;
 	struct spans_bpf *skeleton;
 	struct span_counts_bpf *plain; /* in its place, for a count with no filter */
@@ -21,11 +30,15 @@ struct probe {
 	struct call *calls;
 	struct caller_sums *callers;
 	__u64 *last_hit_ns;
-	bool fresh; /* it has seen only part of the running frame */
+	struct user_probe *user; /* NULL unless its probes are in a file */
+	bool fresh;		 /* it has seen only part of the running frame */
 };
 
-struct probe *probe_open(struct kernel *kernel, const char *text, const struct counters *counters,
+/* For `pid`, see user_files_open(). */
+struct probe *probe_open(struct probe_context *context, const char *text, int pid,
 			 struct error *error);
 void probe_close(struct probe *probe);
+/* A CALL_IS_ value, for the open call in that slot. */
+int probe_call_standing(const struct probe *probe, size_t slot);
 /* Sets the feature of func: spans, by attaching one for a moment. */
 void probe_try_functions(struct kernel *kernel);

@@ -1,11 +1,16 @@
 /* The spans instrument: the spans in force, and their rows. With none, nothing is loaded. */
+#include "base/clock.h"
 #include "collect/bpf/features.h"
 #include "collect/instrument.h"
 #include "collect/spans/pairs.h"
 #include "collect/spans/probe.h"
+#include "collect/spans/uprobes.h"
+
+#define WATCH_NS (100 * NS_PER_MS) /* between two looks at the uprobes and their files */
 
 struct spans {
-	struct counters counters;
+	struct probe_context context;
+	uint64_t next_watch;
 	struct probe *probes[SPANS_MAX];
 	size_t count;
 	struct probe
@@ -15,31 +20,31 @@ struct spans {
 static struct probe *find_span(const struct spans *spans, const char *name)
 {
 	for (size_t i = 0; i < spans->count; i++)
-		if (!strcasecmp(spans->probes[i]->name, name))
+		if (!(spans->probes[i]->user ? strcmp : strcasecmp)(spans->probes[i]->name, name))
 			return spans->probes[i];
 	return NULL;
 }
 
 /* The new span has rows from the second frame that ends after this. */
-static bool add_span(struct spans *spans, struct kernel *kernel, const char *text,
-		     struct error *error)
+static bool add_span(struct spans *spans, const char *text, int pid, struct error *error)
 {
 	if (spans->count == SPANS_MAX)
 		return fail_usage(error, "there can be %d spans and counts at most; leave one out",
 				  SPANS_MAX);
 
-	struct probe *probe = probe_open(kernel, text, &spans->counters, error);
+	struct probe *probe = probe_open(&spans->context, text, pid, error);
 
-	if (probe && find_span(spans, probe->name)) {
-		fail_usage(error, "%s is there already; name it once", probe->name);
+	if (!probe)
+		return false;
+	if (find_span(spans, probe->name)) {
+		fail_usage(error, "%s is there already; name it once, or delete it first",
+			   probe->name);
 		probe_close(probe);
 		return false;
 	}
-	if (probe) {
-		probe->fresh = true;
-		spans->probes[spans->count++] = probe;
-	}
-	return probe;
+	probe->fresh = true;
+	spans->probes[spans->count++] = probe;
+	return true;
 }
 
 static struct span_task task_from(const struct caller *caller)
@@ -88,6 +93,26 @@ static void take_slowest(const struct slowest_calls *slowest, struct span *span,
 	span_trim(span);
 }
 
+/*
+ * A call that has been left may be a coroutine's, which can still return. So it is counted as
+ * unmatched only when its process or the run ends, or by the programs when its place is used again.
+ */
+static bool is_still_open(const struct probe *probe, size_t slot, struct span *span,
+			  const struct reading *reading)
+{
+	int standing = probe_call_standing(probe, slot);
+	struct call *call = &probe->calls[slot];
+
+	if (standing == CALL_IS_GONE || (standing == CALL_IS_LEFT && reading->last))
+		span->unmatched_entry += call->wanted;
+	if (standing == CALL_IS_GONE) {
+		call->depth = call->wanted = 0;
+		__atomic_store_n(&probe->call_tags[slot / SLOT_WAYS].tag[slot % SLOT_WAYS], 0,
+				 __ATOMIC_SEQ_CST);
+	}
+	return standing == CALL_IS_OPEN;
+}
+
 /* The table is in use, so a call that begins or ends meanwhile may or may not be seen. */
 static void find_calls_in_flight(const struct probe *probe, struct span *span,
 				 const struct reading *reading)
@@ -98,7 +123,8 @@ static void find_calls_in_flight(const struct probe *probe, struct span *span,
 
 		struct call call = probe->calls[slot];
 
-		if (!call.wanted || call.start_ns > reading->end || (!call.level && !call.depth))
+		if (call.start_ns > reading->end || (!call.level && !call.depth) ||
+		    !is_still_open(probe, slot, span, reading) || !call.wanted)
 			continue;
 		if (!span->in_flight++ || reading->end - call.start_ns > span->oldest.max_ns) {
 			span->oldest = task_from(&call.caller);
@@ -123,14 +149,15 @@ static void read_pairs(const struct spans *spans, const struct probe *probe, str
 		span->unmatched_exit += bank->unmatched_exit;
 		span->table_full += bank->table_full;
 		span->tasks_rest += bank->callers_rest;
+		span->cut_short += bank->cut_short;
 		take_slowest(&bank->slowest, span, reading);
 	}
 	if (probe->constants.error_rule == ERROR_NEVER)
 		span->errors = UNKNOWN;
-	for (size_t i = 0; i < spans->counters.count; i++) {
+	for (size_t i = 0; i < spans->context.counters.count; i++) {
 		struct span_counter *counter = list_add(reading->arena, &span->counters);
 
-		counter->name = spans->counters.names[i];
+		counter->name = spans->context.counters.names[i];
 		banks_take_hist(&counter->hist, reading->arena, &first->counters[i], shards,
 				2 * sizeof(*first));
 		for (struct span_bank *bank = first; bank < first + (size_t)2 * shards; bank += 2) {
@@ -139,7 +166,10 @@ static void read_pairs(const struct spans *spans, const struct probe *probe, str
 		}
 	}
 	take_callers(probe, span, reading);
-	find_calls_in_flight(probe, span, reading);
+	if (probe->user && probe->user->dropped_ns)
+		span->in_flight = UNKNOWN;
+	else
+		find_calls_in_flight(probe, span, reading);
 	span_trim(span);
 	span->longest_silence_ns = UNKNOWN;
 }
@@ -152,6 +182,29 @@ static void read_count(const struct probe *probe, struct span *span, const struc
 	span->longest_silence_ns = MAX(span->ns.max, reading->end > last ? reading->end - last : 0);
 	span->errors = span->unmatched_entry = span->unmatched_exit = span->table_full = UNKNOWN;
 	span->in_flight = span->tasks_rest = UNKNOWN;
+	span->tasks.unknown = span->slowest.unknown = true;
+}
+
+/* A span that has been dropped keeps a row, which says so. */
+static void read_user_probe(const struct user_probe *user, struct span *span,
+			    struct reading *reading)
+{
+	struct sentence note = user->plan.note;
+
+	if (user->is_replaced)
+		text_append(note.text, sizeof(note.text),
+			    "%sIts file has been replaced, and what runs the new one is not timed.",
+			    note.text[0] ? " " : "");
+	span->note = arena_strdup(reading->arena, note.text[0] ? note.text : NULL);
+	span->probe_ns = user_probe_call_ns(user);
+	if (!user->dropped_ns)
+		return;
+	span->dropped = arena_strdup(reading->arena, user->why_dropped.text);
+	span->seconds = (double)(MAX(user->dropped_ns, reading->start) - reading->start) / 1e9;
+	if (user->dropped_ns > reading->start)
+		return;
+	span->count = span->unmatched_entry = span->unmatched_exit = span->table_full = UNKNOWN;
+	span->tasks_rest = UNKNOWN;
 	span->tasks.unknown = span->slowest.unknown = true;
 }
 
@@ -178,12 +231,44 @@ static void read_bank(void *self, struct reading *reading)
 			read_count(probe, &span, reading);
 		else
 			read_pairs(spans, probe, &span, reading);
+		if (probe->user)
+			read_user_probe(probe->user, &span, reading);
 		for (uint32_t shard = 0; shard < probe->constants.shards; shard++)
 			memset(&first[(size_t)2 * shard], 0, offsetof(struct span_bank, ns));
 		if (!probe->fresh)
 			*list_add(reading->arena, &reading->frame->spans) = span;
 		probe->fresh = false;
 	}
+}
+
+static bool has_uprobes(const struct probe *probe)
+{
+	return probe->user && !probe->user->dropped_ns;
+}
+
+static void drop(const struct probe *probe, struct kernel *kernel, const char *why)
+{
+	user_probe_drop(probe->user, why);
+	kernel->notice = text_sentence("%.300s is dropped: %s", probe->name, why);
+}
+
+static uint64_t step(void *self, struct collection *collection)
+{
+	struct spans *spans = self;
+	bool is_due = clock_now() >= spans->next_watch, has_any = false;
+	struct sentence cause;
+
+	for (size_t i = 0; i < spans->count; i++) {
+		const struct probe *probe = spans->probes[i];
+
+		if (is_due && has_uprobes(probe) &&
+		    user_probe_objects(probe->user, collection->setup.force, &cause))
+			drop(probe, &collection->kernel, cause.text);
+		has_any |= has_uprobes(probe);
+	}
+	if (is_due)
+		spans->next_watch = clock_now() + WATCH_NS;
+	return has_any ? spans->next_watch : NEVER;
 }
 
 static void check(void *self, struct collection *collection)
@@ -195,6 +280,11 @@ static void check(void *self, struct collection *collection)
 	else
 		features_set(kernel, FEATURE_FUNC_SPANS, FEATURE_OFF,
 			     "only --check, or such a span, tries whether they work");
+	if (features_require_hooks(kernel, FEATURE_USER_SPANS, NULL,
+				   "the state of a call's thread") &&
+	    !uprobes_exist())
+		features_set(kernel, FEATURE_USER_SPANS, FEATURE_UNSUPPORTED,
+			     "this kernel has no uprobes; boot one with CONFIG_UPROBE_EVENTS");
 }
 
 static bool open_spans(void *self, struct collection *collection, struct error *error)
@@ -202,10 +292,12 @@ static bool open_spans(void *self, struct collection *collection, struct error *
 	struct kernel *kernel = &collection->kernel;
 	struct spans *spans = self;
 
-	if (!counters_open(&spans->counters, &collection->setup.counters, &kernel->machine, error))
+	spans->context = (struct probe_context){ kernel, &collection->setup };
+	if (!counters_open(&spans->context.counters, &collection->setup.counters, &kernel->machine,
+			   error))
 		return false;
 	list_each(text, &collection->setup.spans)
-		if (!add_span(spans, kernel, *text, error))
+		if (!add_span(spans, *text, 0, error))
 			return false;
 	return true;
 }
@@ -224,12 +316,21 @@ static bool take_request(void *self, struct collection *collection, const struct
 {
 	struct spans *spans = self;
 
+	if (request->op == OP_SOURCE) {
+		for (size_t i = 0; request->suspends && i < spans->count; i++)
+			if (has_uprobes(spans->probes[i]))
+				drop(spans->probes[i], &collection->kernel,
+				     "sampletop was suspended, and could not have guarded its "
+				     "probes; "
+				     "delete the span and add it again");
+		return true;
+	}
 	if (request->op == OP_CATALOG) {
 		list_catalog(&collection->kernel, reply);
 		return true;
 	}
 	if (request->op == OP_SPAN_ADD &&
-	    !add_span(spans, &collection->kernel, request->span, error))
+	    !add_span(spans, request->span, request->subject.pid, error))
 		return false;
 	if (request->op == OP_SPAN_DELETE && !(spans->deleted = find_span(spans, request->span)))
 		return fail(error, "there is no span %s any more", request->span);
@@ -259,16 +360,18 @@ static void close_spans(void *self)
 
 	for (size_t i = 0; i < spans->count; i++)
 		probe_close(spans->probes[i]);
-	counters_close(&spans->counters);
+	counters_close(&spans->context.counters);
 }
 
 const struct instrument spans_instrument = {
 	.size = sizeof(struct spans),
-	.requests = OP_BIT(OP_SPAN_ADD) | OP_BIT(OP_SPAN_DELETE) | OP_BIT(OP_CATALOG),
+	.requests = OP_BIT(OP_SPAN_ADD) | OP_BIT(OP_SPAN_DELETE) | OP_BIT(OP_CATALOG) |
+		    OP_BIT(OP_SOURCE),
 	.check = check,
 	.open = open_spans,
 	.read = read_bank,
 	.sent = sent,
+	.step = step,
 	.request = take_request,
 	.close = close_spans,
 };

@@ -21,10 +21,20 @@ void *xrealloc(void *memory, size_t size)
 	return memory;
 }
 
-char *demangle_name(const char *name)
+static char *demangle_with(const char *name, int options)
 {
 	if (name[0] != '_' || strlen(name) > MANGLED_MAX)
 		return NULL;
-	return cplus_demangle(name,
-			      name[1] == 'D' ? DMGL_DLANG : DMGL_AUTO | DMGL_NO_RECURSE_LIMIT);
+	return cplus_demangle(name, name[1] == 'D' ? DMGL_DLANG
+						   : DMGL_AUTO | DMGL_NO_RECURSE_LIMIT | options);
+}
+
+char *demangle_name(const char *name)
+{
+	return demangle_with(name, 0);
+}
+
+char *demangle_signature(const char *name)
+{
+	return demangle_with(name, DMGL_PARAMS | DMGL_ANSI);
 }

@@ -3,3 +3,4 @@
 
 /* NULL for a name that is not mangled. The caller frees it. */
 char *demangle_name(const char *name);
+char *demangle_signature(const char *name); /* the same, with the parameters */

@@ -1,6 +1,7 @@
 #include "collect/symbols/finder.h"
 
 #include <bpf/bpf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
@@ -176,6 +177,28 @@ bool finder_open(struct found_file *found, const struct file_event *file_event, 
 	if (found->fd < 0)
 		found->fd = open_event(open(mapping, O_PATH | O_CLOEXEC), file_event, identifier);
 	return found->fd >= 0;
+}
+
+static bool open_named(struct found_file *found, int held)
+{
+	if (held < 0)
+		return false;
+	errno = ENOEXEC;
+	found->fd = open_regular(held, &(struct stat){ 0 });
+	return found->fd >= 0;
+}
+
+bool finder_open_path(struct found_file *found, int pid, const char *path)
+{
+	*found = (struct found_file){ .fd = -1, .root = open_root(pid) };
+	text_copy(found->path, sizeof(found->path), path);
+	return found->root >= 0 && open_named(found, hold_in(found->root, path, 0));
+}
+
+bool finder_open_link(struct found_file *found, const char *link)
+{
+	*found = (struct found_file){ .fd = -1, .root = -1 };
+	return open_named(found, open(link, O_PATH | O_CLOEXEC));
 }
 
 void finder_close(struct found_file *found)

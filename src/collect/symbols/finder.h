@@ -26,6 +26,12 @@ struct found_file {
  * is a descriptor of the program ask_identity().
  */
 bool finder_open(struct found_file *found, const struct file_event *file_event, int identifier);
+/*
+ * These two open a file that the user has named: within the root of a process, or with 0 in ours;
+ * and by a link of /proc, which leads to the very file. False, with errno, if there is none.
+ */
+bool finder_open_path(struct found_file *found, int pid, const char *path);
+bool finder_open_link(struct found_file *found, const char *link);
 void finder_close(struct found_file *found);
 /* Opens up to DEBUG_FILES_MAX that may be its debug file, and returns how many. */
 size_t finder_debug_files(const struct found_file *found, const struct elf_identity *identity,

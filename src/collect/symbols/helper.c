@@ -185,6 +185,27 @@ char *helper_lines(struct helper *helper, const struct found_file *found, const 
 	return answer;
 }
 
+bool helper_sites(struct helper *helper, const struct found_file *found, const struct job *job,
+		  const int *debug_fds, size_t debug_count, struct site_plan *plan)
+{
+	int fds[JOB_DESCRIPTORS_MAX] = { found->fd, memfd_create("sites", MFD_CLOEXEC) };
+
+	if (fds[1] < 0)
+		return false;
+	for (size_t i = 0; i < debug_count; i++)
+		fds[2 + i] = debug_fds[i];
+
+	bool ok = (helper->pid || start(helper)) &&
+		  job_send(helper->socket, job, fds, 2 + debug_count) &&
+		  await_answer(helper, found, &(struct job_answer){ "" }) &&
+		  site_plan_read(plan, fds[1]);
+
+	close(fds[1]);
+	if (!ok)
+		helper_stop(helper);
+	return ok;
+}
+
 size_t helper_resident_bytes(const struct helper *helper)
 {
 	char statm[128];

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "collect/sites/site_plan.h"
 #include "collect/symbols/finder.h"
 
 /* With a pid of 0, none is running. */
@@ -25,5 +26,8 @@ bool helper_open_lines(struct helper *helper, int fd, const int *debug_fds, size
 /* Returns what locations_read() takes, which the caller frees; NULL after a failure. */
 char *helper_lines(struct helper *helper, const struct found_file *found, const struct job *job,
 		   size_t *size);
+/* The plan is safe to use. `job` is for sites. */
+bool helper_sites(struct helper *helper, const struct found_file *found, const struct job *job,
+		  const int *debug_fds, size_t debug_count, struct site_plan *plan);
 size_t helper_resident_bytes(const struct helper *helper);
 void helper_stop(struct helper *helper);

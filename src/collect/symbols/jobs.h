@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/runtimes/python_file.h"
+#include "feed/span_spec.h"
 
 #define DEBUG_FILES_MAX 8
 #define JOB_DESCRIPTORS_MAX (2 + DEBUG_FILES_MAX)
@@ -15,12 +16,17 @@ enum {
 	JOB_PERF_MAP,		 /* a map, the answer, and any maps that count more than it */
 	JOB_OPEN_LINES,		 /* the file, and any debug files. It keeps them */
 	JOB_LINES,		 /* the answer */
+	JOB_SITES,		 /* the file, the answer, and any debug files */
+	JOB_SITES_AND_INLINING,	 /* likewise */
 	JOB_BORROWED,		 /* the file that it has asked for, if it may have it */
 };
 
 struct job {
 	uint32_t kind, count;
-	uint64_t offsets[JOB_OFFSETS_MAX]; /* whose lines are wanted */
+	union {
+		uint64_t offsets[JOB_OFFSETS_MAX]; /* whose lines are wanted */
+		struct span_spec span;		   /* whose sites are */
+	};
 };
 
 struct job_answer {

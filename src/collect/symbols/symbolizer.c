@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "collect/bpf/loader.h"
 #include "collect/lines/locator.h"
+#include "collect/sites/sites.h"
 #include "collect/symbols/perf_map.h"
 #include "collect/symbols/sandbox.h"
 #include "collect/symbols/symbols.h"
@@ -123,6 +124,16 @@ static int open_for_library(const char *path)
 	return dot && !strcmp(dot, ".dwo") ? borrow(path) : -1;
 }
 
+static void write_sites(const struct job *job, const int *fds, size_t count)
+{
+	struct site_plan *plan = xcalloc(1, sizeof(*plan));
+
+	sites_find(plan, &job->span, job->kind == JOB_SITES_AND_INLINING, fds[0], fds + 2,
+		   count - 2, borrow);
+	file_write_all(fds[1], (const char *)plan, sizeof(*plan));
+	free(plan);
+}
+
 static void serve(void)
 {
 	struct locator locator = { 0 };
@@ -141,6 +152,9 @@ static void serve(void)
 		else if (job.kind == JOB_LINES)
 			answer.has_failed =
 				!locator.is_open || !write_lines(&locator, &job, fds[0]);
+		else if (count >= 2 &&
+			 (job.kind == JOB_SITES || job.kind == JOB_SITES_AND_INLINING))
+			write_sites(&job, fds, count);
 		else if (count >= 2)
 			write_symbol_table(job.kind, fds, count);
 		while (count && job.kind != JOB_OPEN_LINES)

@@ -8,18 +8,6 @@
 
 #define MINI_DEBUG_MAX (64 << 20) /* unpacked */
 
-/* The name is its Elf's. */
-struct symbol {
-	uint64_t address, size;
-	const char *name;
-	bool local;
-	bool is_label;	/* it has no type, and may lie within a function */
-	bool is_exact;	/* it is the name to show, as it stands */
-	uint64_t reach; /* the end of its section, if that is code */
-};
-
-typedef LIST(struct symbol) symbol_list;
-
 static void read_table(symbol_list *symbols, Elf *elf, Elf_Scn *section, size_t strings)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
@@ -49,7 +37,8 @@ static void read_table(symbol_list *symbols, Elf *elf, Elf_Scn *section, size_t 
 			name,
 			local,
 			type == STT_NOTYPE && local,
-			.reach = home.sh_flags & SHF_EXECINSTR ? home.sh_addr + home.sh_size : 0
+			.reach = home.sh_flags & SHF_EXECINSTR ? home.sh_addr + home.sh_size : 0,
+			.is_resolver = type == STT_GNU_IFUNC
 		};
 	}
 }
@@ -237,27 +226,39 @@ static void add_functions(struct symbol_table *symbol_table, const struct elf_fi
 		add_function(symbol_table, file, with_size(symbols, next, UINT64_MAX));
 }
 
+struct symbol_set symbols_open(const struct elf_file *file, const struct elf_file *debug,
+			       const struct go_table *go)
+{
+	struct symbol_set symbols = { 0 };
+
+	symbols.mini = debug ? NULL : open_mini_debug(file, &symbols.mini_image);
+	read_tables(&symbols.list, file->elf);
+	read_tables(&symbols.list, debug ? debug->elf : symbols.mini);
+	if (file->header.e_machine == EM_X86_64)
+		name_jump_targets(&symbols.list, file);
+	if (go)
+		add_go_functions(&symbols.list, go);
+	return symbols;
+}
+
+void symbols_close(struct symbol_set *symbols)
+{
+	elf_end(symbols->mini);
+	free(symbols->mini_image);
+	free(symbols->list.v);
+}
+
 void symbols_read(struct symbol_table *symbol_table, const struct elf_file *file,
 		  const fde_list *fdes, const struct elf_file *debug, const struct go_table *go)
 {
-	symbol_list symbols = { 0 };
+	struct symbol_set symbols = symbols_open(file, debug, go);
 	struct arena names = { 0 };
-	uint8_t *image = NULL;
-	Elf *mini = debug ? NULL : open_mini_debug(file, &image);
 
-	read_tables(&symbols, file->elf);
-	read_tables(&symbols, debug ? debug->elf : mini);
-	if (file->header.e_machine == EM_X86_64)
-		name_jump_targets(&symbols, file);
-	if (go)
-		add_go_functions(&symbols, go);
-	list_sort(&symbols, by_address);
-	add_stubs(&symbols, file, &names);
+	list_sort(&symbols.list, by_address);
+	add_stubs(&symbols.list, file, &names);
 	elf_file_release_pages(file);
-	list_sort(&symbols, by_address);
-	add_functions(symbol_table, file, &symbols, fdes);
+	list_sort(&symbols.list, by_address);
+	add_functions(symbol_table, file, &symbols.list, fdes);
 	arena_free(&names);
-	elf_end(mini);
-	free(image);
-	free(symbols.v);
+	symbols_close(&symbols);
 }

@@ -36,8 +36,11 @@ struct instruction {
 	uint64_t address;
 	uint64_t target; /* where it goes, or an address that it puts in a register; or 0 */
 	uint8_t size, flow, effect_count;
-	bool is_padding, is_system_call;
-	bool zeroes_fp, names_sigreturn; /* the second: as the number of the next system call */
+	bool is_padding : 1, is_system_call : 1;
+	bool zeroes_fp : 1;
+	bool names_sigreturn : 1; /* as the number of the next system call */
+	bool touches_memory : 1;  /* this and the next are for x86-64 alone */
+	uint32_t fixed_address;	  /* the lower half of one that an operand names, or 0 */
 	struct effect effects[EFFECTS_MAX];
 };
 

@@ -5,6 +5,7 @@
 #ifdef __x86_64__
 
 #define RT_SIGRETURN 15
+#define FIXED_CODE_FROM 0x400000 /* where a program that is no PIE can begin */
 
 static struct capstone capstone;
 static csh handle;
@@ -159,6 +160,19 @@ static void note_clobbers(struct instruction *out)
 		instruction_does(out, EFFECT_SET, part_of_register(written[i]), TRACKED_NONE, 0);
 }
 
+static void note_memory(struct instruction *out, const cs_x86_op *operand)
+{
+	if (operand->type != X86_OP_MEM || decoded->id == X86_INS_NOP)
+		return;
+	out->touches_memory |= decoded->id != X86_INS_LEA;
+	if (operand->mem.base == X86_REG_RIP)
+		out->fixed_address =
+			(uint32_t)(out->address + out->size + (uint64_t)operand->mem.disp);
+	else if (!operand->mem.base && !operand->mem.segment &&
+		 operand->mem.disp >= FIXED_CODE_FROM)
+		out->fixed_address = (uint32_t)operand->mem.disp;
+}
+
 static void describe(struct instruction *out)
 {
 	static const cs_x86_op none = { X86_OP_INVALID };
@@ -177,13 +191,15 @@ static void describe(struct instruction *out)
 			 part_of_register(first->reg) == TRACKED_FP;
 	out->names_sigreturn = sets_number && second->imm == RT_SIGRETURN &&
 			       (first->reg == X86_REG_RAX || first->reg == X86_REG_EAX);
+	for (int i = 0; i < detail->op_count; i++)
+		note_memory(out, &detail->operands[i]);
 	if (out->flow != FLOW_NEXT) {
 		out->target = first->type == X86_OP_IMM ? (uint64_t)first->imm : 0;
 		return;
 	}
 	if (decoded->id == X86_INS_LEA && second->mem.base == X86_REG_RIP)
 		out->target = out->address + out->size + (uint64_t)second->mem.disp;
-	else if (sets_number && second->imm >= 0x400000) /* where a fixed program can begin */
+	else if (sets_number && second->imm >= FIXED_CODE_FROM)
 		out->target = (uint64_t)second->imm;
 	note_effects(out, first, second);
 	if (!out->effect_count)

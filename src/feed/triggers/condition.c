@@ -173,15 +173,29 @@ static bool is_one_word(const struct condition *condition)
 	return !strpbrk(condition->name, ":,");
 }
 
+/* Either may be the start of the other's name, as libc is of libc.so.6, or be left out. */
+static bool is_same_file(const char *a, const char *b)
+{
+	return !strncmp(a, b, MIN(strlen(a), strlen(b)));
+}
+
 /* A frame has a span's name in full, and the user may have left out its group and its partner. */
 bool condition_names_span(const struct condition *condition, const char *span)
 {
 	struct span_spec wanted, found;
 	struct error ignored;
 
-	return span_spec_parse(&wanted, condition->name, &ignored) &&
-	       span_spec_parse(&found, span, &ignored) && found.kind != SPAN_COUNT &&
-	       (is_one_word(condition) || wanted.kind == found.kind) &&
+	if (!span_spec_parse(&found, span, &ignored))
+		return false;
+	if (found.kind == SPAN_USER && !strcmp(found.function, condition->name))
+		return true;
+	if (!span_spec_parse(&wanted, condition->name, &ignored))
+		return false;
+	if (!is_same_file(basename(wanted.path), basename(found.path)))
+		return false;
+	if (found.kind == SPAN_USER || wanted.kind == SPAN_USER)
+		return !strcmp(found.function, wanted.function);
+	return found.kind != SPAN_COUNT && (is_one_word(condition) || wanted.kind == found.kind) &&
 	       !strcasecmp(span_spec_bare(wanted.entry), span_spec_bare(found.entry)) &&
 	       (!wanted.exit[0] || !found.exit[0] ||
 		!strcasecmp(span_spec_bare(wanted.exit), span_spec_bare(found.exit)));

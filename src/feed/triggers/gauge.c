@@ -161,7 +161,8 @@ static struct gauge of_spans(const struct condition *condition, const struct fra
 	struct gauge gauge = NO_GAUGE;
 
 	list_each(span, &frame->spans) {
-		if (span->kind == SPAN_COUNT || !condition_names_span(condition, span->name))
+		if (span->kind == SPAN_COUNT || span->count == UNKNOWN ||
+		    !condition_names_span(condition, span->name))
 			continue;
 		gauge.value = fmax(0, gauge.value);
 		take_longer(&gauge, span->ns.max, span->slowest.n ? span->slowest.v->comm : NULL);

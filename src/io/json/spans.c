@@ -68,6 +68,12 @@ void codec_span(struct codec *c, const char *key, struct span *span)
 	FIELD(text, span, module);
 	if (WRITTEN_IF(span->keys))
 		FIELD(text, span, keys);
+	if (WRITTEN_IF(span_is_in_file(span->kind))) {
+		FIELD(text, span, note);
+		FIELD(text, span, dropped);
+		FIELD(amount, span, cut_short);
+		FIELD(amount, span, probe_ns);
+	}
 	FIELD(real, span, seconds, 9);
 	FIELD(count, span, count);
 	FIELD(count, span, errors);
@@ -106,13 +112,16 @@ static void fields(struct codec o, struct frame *frame)
 	}
 	codec_require(&o, "spans", frame->spans.n <= SPANS_READ_MAX, "a list of at most 1,024");
 	list_each(span, &frame->spans)
-		span->seconds = span->seconds > 0 ? span->seconds : frame->seconds;
+		if (!(span->seconds > 0))
+			span->seconds = span->dropped ? 0 : frame->seconds;
 }
 
 static void arguments(struct codec o, struct request *request)
 {
 	if (request->op == OP_SPAN_ADD || request->op == OP_SPAN_DELETE)
 		FIELD(some_text, request, span);
+	if (request->op == OP_SPAN_ADD && WRITTEN_IF(request->subject.pid > 0))
+		FIELD(id, &request->subject, pid);
 }
 
 static const struct metric calls = { .name = "span_calls_total",

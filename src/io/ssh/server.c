@@ -174,6 +174,9 @@ static void take_ack(struct server *server, struct traffic taken)
 static bool is_allowed(const struct server *server, const struct request *request,
 		       struct error *why)
 {
+	if (server->restricted && request->op == OP_SPAN_ADD &&
+	    span_spec_probes_file(request->span))
+		return fail(why, SPAN_IS_RESTRICTED);
 	return !server->restricted || !request->force ||
 	       fail(why,
 		    "--serve=restricted forces no rate; start sampletop with --force for that");

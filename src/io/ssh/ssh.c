@@ -68,6 +68,9 @@ static void write_number(FILE *out, const char *name, bool given, long number)
 
 bool ssh_is_restricted(const struct ssh_target *target, const struct setup *setup)
 {
+	list_each(span, &setup->spans)
+		if (span_spec_probes_file(*span))
+			return false;
 	return target->sudo && !setup->force && !setup->rt_priority;
 }
 
@@ -257,8 +260,8 @@ void ssh_explain(const struct ssh *ssh, const struct ssh_target *target, int sta
 	else if (about_sudo)
 		fail(error,
 		     "sudo on %.60s refused: %s; give root a copy of sampletop there, and allow in "
-		     "sudoers only 'NOPASSWD: %.100s --serve=restricted *'; for --force or --rt, "
-		     "log in as root",
+		     "sudoers only 'NOPASSWD: %.100s --serve=restricted *'; for --force, --rt "
+		     "or a span in a program, log in as root",
 		     host, last, *target->path == '/' ? target->path : "/usr/bin/sampletop");
 	else if (status == 255)
 		fail(error, "ssh cannot connect to %.60s%s%s; try 'ssh %.60s' by itself", host,

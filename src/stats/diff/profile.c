@@ -211,7 +211,7 @@ static void add_span(struct profile *profile, const struct span *span, double se
 	struct profile_row *row = profile_row(profile, DIFF_SPAN, span->name, false);
 
 	row->seconds += fmax(0, real(span->ns.sum)) / 1e9;
-	row->covered += span->seconds > 0 ? span->seconds : seconds;
+	row->covered += span->seconds > 0 || span->dropped ? span->seconds : seconds;
 	list_each(bucket, &span->ns.buckets)
 		row->squares += (double)bucket->count * pow((double)bucket->high / 1e9, 2);
 }

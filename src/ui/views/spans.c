@@ -92,10 +92,8 @@ static void draw_picker(struct spans_state *state, struct ui *ui, struct box box
 
 	draw_table(&box, &table, &state->picker);
 	if (!found.n)
-		box_paragraph(
-			&box, ROLE_FAINT, 2, " ",
-			"None match. Enter takes it as typed: ENTRY,EXIT[,key=FIELD], func:NAME or "
-			"count:TRACEPOINT");
+		box_paragraph(&box, ROLE_FAINT, 3, " ",
+			      "None match. Enter takes it as typed: count:TRACEPOINT, " SPAN_FORMS);
 }
 
 /* The slowest calls are those of the last minute, unless we are paused. */
@@ -112,7 +110,8 @@ static void draw_span(struct spans_state *state, struct ui *ui, struct box box,
 	struct table slowest = span_report_slowest(recent && !ui->paused ? recent : span);
 
 	box_paragraph(&box, ROLE_TITLE, 2, " ", span->name);
-	box_paragraph(&box, ROLE_PLAIN, 3, " ", span_report_notes(span, &ui->scratch));
+	box_paragraph(&box, ROLE_PLAIN, MAX(3, box.height / 3), " ",
+		      span_report_notes(span, &ui->scratch));
 	list_each(each, &span->counters)
 		box_paragraph(&box, each == counter ? ROLE_TITLE : ROLE_PLAIN, 1,
 			      each == counter ? " > " : " ", span_report_counter(each).s);
@@ -154,7 +153,7 @@ static void draw(void *self, struct ui *ui, struct box box)
 	else
 		box_paragraph(&box, ROLE_PLAIN, 2, " ",
 			      "Nothing is being timed. Press A to choose a system call or a pair "
-			      "of tracepoints.");
+			      "of tracepoints. For a function, press A on it in Stacks.");
 }
 
 /* Takes the selected match, or with none the text as it was typed. */

@@ -93,6 +93,47 @@ static void show_source(struct stacks_state *state, struct ui *ui)
 	source_file_free(&state->file);
 }
 
+/* The process with the heaviest stack through it, which has the very file. NONE if none is told. */
+static int process_with(const struct stacks *stacks, const struct function *function)
+{
+	const struct stack *heaviest = NULL;
+	int path[STACK_DEPTH_MAX];
+
+	list_each(row, &stacks->rows) {
+		if (row->pid == NONE || (heaviest && row->weight.count <= heaviest->weight.count))
+			continue;
+		for (int depth = stacks_path(&stacks->calls, row->call, path); depth--;)
+			if (function_identity(&stacks->functions.v[path[depth]]) ==
+			    function_identity(function))
+				heaviest = row;
+	}
+	return heaviest ? heaviest->pid : NONE;
+}
+
+static void time_function(const struct stacks_state *state, struct ui *ui)
+{
+	const struct function *function = chosen_function(state, ui);
+	struct request request = { .op = OP_SPAN_ADD };
+
+	if (!function)
+		return;
+	if (function->kind >= FUNCTION_JIT || function->name[0] == '[' || !function->file) {
+		ui_note(ui, ROLE_NOTICE,
+			"Only a compiled function of a file or of the kernel can be timed");
+		return;
+	}
+
+	/* One that has no name is called FILE+ADDRESS. */
+	const char *address = strstr(function->name, "+0x");
+
+	request.subject.pid = process_with(&state->shown, function);
+	request.span = function_in_kernel(function)
+			       ? arena_printf(&ui->scratch, "func:%s", function->name)
+			       : arena_printf(&ui->scratch, "user:%s:%s", function->file,
+					      address ? address + 1 : function->name);
+	requests_send(ui, request, "6 shows it");
+}
+
 /* The source lies over another pane, to which any key that is not its own goes back. */
 static bool act_in_source(struct stacks_state *state, enum action_id action)
 {
@@ -177,6 +218,9 @@ static bool choose(struct stacks_state *state, struct ui *ui, enum action_id act
 		break;
 	case DO_SOURCE_CODE:
 		show_source(state, ui);
+		break;
+	case DO_ADD_SPAN:
+		time_function(state, ui);
 		break;
 	case DO_LINES:
 		toggle_detail(state, ui, &ui->show.detail.lines,
@@ -314,6 +358,7 @@ static const struct binding keys[] = {
 	{ DO_NEXT_PANE, { 'v' }, "next kind: cpu, ipi or wait", "Kind" },
 	{ DO_CALLERS, { 'c' }, "callers and callees", "Callers" },
 	{ DO_SOURCE_CODE, { 'l' }, "source, and each line's share", "Code" },
+	{ DO_ADD_SPAN, { 'A' }, "time the function's calls", "Time", IF_MEASURING },
 	{ DO_LINES, { '#' }, "lines apart, or joined" },
 	{ DO_INTERPRETER, { 'i' }, "Python's own functions too" },
 	{ DO_REVERSE, { 'R' }, "reverse the graph", "Reverse" },
@@ -329,7 +374,7 @@ const struct view stacks_view = {
 	.gathers = SETTING(stacks),
 	.keys = keys,
 	.bar = ACTIONS(DO_ENTER, DO_BACK, DO_SEARCH, DO_FUNCTIONS, DO_SOURCE_CODE, DO_NEXT_PANE,
-		       DO_REVERSE, DO_CALLERS, DO_CLEAR, DO_ZERO, DO_TICK, DO_GATHER),
+		       DO_ADD_SPAN, DO_REVERSE, DO_CALLERS, DO_CLEAR, DO_ZERO, DO_TICK, DO_GATHER),
 	.terms = terms,
 	.size = sizeof(struct stacks_state),
 	.open = open_view,
