@@ -200,12 +200,11 @@ def test_a_key_on_a_function_times_it(tmp_path, host):
                           stdout=subprocess.DEVNULL) as app:
         try:
             with Terminal(tmp_path, f"sampletop -d 0.3 --view stacks -p {app.pid}") as terminal:
-                terminal.expect("load_routes")
-                terminal.expect("Choose a function", "A")
+                terminal.expect("route_plain")
                 terminal.expect("Search", "/")
-                terminal.expect(r"load_routes .*app", "load_routes", "Enter")
+                terminal.expect(r"route_plain .*app", "route_plain", "Enter")
                 terminal.expect("6 shows it", "A")
-                terminal.expect(rf"load_routes \(app\)[\s\S]*user:{tmp_path}", "6")
+                terminal.expect(rf"route_plain \(app\)[\s\S]*user:{tmp_path}", "6")
                 terminal.quit()
         finally:
             app.kill()
