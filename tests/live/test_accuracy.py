@@ -107,6 +107,7 @@ def test_plain_loads_get_no_disagree(host, check_ruling):
     check_ruling(result.frames, "agree", None, None)
 
 
+@pytest.mark.slow
 def test_a_busy_cpu_delivers_the_rate_that_was_asked_for(host):
     frames, _ = measure(host, "spin 1 60", "-n 3 -S clock -F 997 -C 1")
     frames = frames[1:]  # the first begins before its timer has been started

@@ -63,6 +63,7 @@ def verdict_on(host, command):
     return summary
 
 
+@pytest.mark.slow
 def test_a_program_that_mostly_waits_is_no_cause_for_doubt(host):
     """A period of 10 ms would be in step with the tick, which can truly fool getrusage."""
     for command in ("sleep 0.5", "load duty - 2 20 9873"):
@@ -70,6 +71,7 @@ def test_a_program_that_mostly_waits_is_no_cause_for_doubt(host):
         assert (summary["verdict"], summary["cause"]) == ("agree", None), summary["why"]
 
 
+@pytest.mark.slow
 def test_a_load_that_comes_and_goes_has_samples_enough(host):
     summary = verdict_on(host, "sh -c 'for i in 1 2 3 4; do load spin - 0.3; sleep 0.4; done'")
     assert (summary["verdict"], summary["cause"]) == ("agree", None), summary["why"]

@@ -167,6 +167,7 @@ def test_keys_work_and_a_dropped_link_leaves_a_stale_picture(tmp_path, remote):
     eventually(lambda: not is_running(remote.pid))
 
 
+@pytest.mark.slow
 def test_a_stalled_link_freezes_no_key_and_skips_frames_counted(tmp_path, remote):
     with Terminal(tmp_path, f"sampletop {with_pid_file(remote)} -d 0.1 --record file",
                   120, 30) as terminal:

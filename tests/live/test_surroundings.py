@@ -103,6 +103,7 @@ def test_storage_that_hangs_delays_no_frame_and_no_signal(tmp_path, host, stuck,
     assert read_recording(tmp_path / "file").frames[-1]["partial"]
 
 
+@pytest.mark.slow
 def test_too_few_descriptors_is_said_to_be_that_at_every_step(host):
     """Up to the least limit at which it works, which must then cost no feature."""
     options = "-J -n 1 -d 0.1 --stream --span syscall:getsid --counter cpu-clock --record file"

@@ -52,6 +52,7 @@ def test_each_kind_fires_once_on_its_workload_and_not_before(tmp_path, host, con
         frame["cpus"] for frame in result.frames[first:first + len(lengths)]]
 
 
+@pytest.mark.slow
 def test_a_snapshot_has_all_that_a_recording_has_and_opens_at_the_moment(tmp_path, host, load):
     spinner = load("functions", "1", "600")
     result = host.run(FIRED + f"""

@@ -142,6 +142,7 @@ def test_exceptions_overloads_templates_and_inlining_in_cpp(host, cpp):
     assert "also inlined in 1 place, as in main," in small
 
 
+@pytest.mark.slow
 def test_what_cannot_be_timed_is_refused_with_the_reason(host, cpp):
     for span, words in [
             ("user:./app:tiny", "inlined wherever it is used, so it has no calls; time main"),

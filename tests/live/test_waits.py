@@ -293,6 +293,7 @@ def test_a_queue_that_is_let_go_and_then_starved_is_no_longer_throttled(guest):
     assert any(not row["count"] and row["ns"] > 0.15e9 for row in behind)
 
 
+@pytest.mark.slow
 def test_a_wait_longer_than_the_run_counts_as_it_goes_and_has_its_age(machine):
     result = machine.run(f"""
         up() {{ awk '{{ print "{{\\"up\\":" $1 "}}" }}' /proc/uptime; }}

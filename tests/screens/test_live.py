@@ -100,6 +100,7 @@ def test_a_filter_set_by_a_key_finds_a_light_task_among_3000_busy_ones(tmp_path,
         terminal.quit()
 
 
+@pytest.mark.slow
 def test_pause_holds_the_picture_and_totals_narrow_the_margin(tmp_path, load):
     """A fixed clock's margin follows from its count, where jitter's varies by chance."""
     load("tick-sync", "1", "120")
@@ -204,6 +205,7 @@ def test_from_the_heat_map_to_the_events_of_one_pair(tmp_path, load):
         terminal.quit()
 
 
+@pytest.mark.slow
 def test_the_drops_view_shows_a_losing_recorder_and_resizes_our_ring(tmp_path, load):
     load("membarrier", "0,1", "120")
     with Terminal(tmp_path, "sampletop -d 0.5 --stream --ring-size 4k", 100, 30) as terminal:

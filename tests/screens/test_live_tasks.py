@@ -107,6 +107,7 @@ def test_sleepers_are_walked_only_while_something_needs_them(tmp_path, load):
         terminal.quit()
 
 
+@pytest.mark.slow
 def test_details_stacks_and_waits_are_those_of_a_group_short_lived_members_too(tmp_path, load):
     load("descend", "0", "120", "3")
     loop = subprocess.Popen(["sh", "-c", "while :; do load functions 1 0.1; done >/dev/null"],
