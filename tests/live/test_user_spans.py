@@ -2,18 +2,16 @@
 
 Each probes a copy of its own, so that no other process meets the probes.
 """
-import ctypes
 import os
 import re
 import shutil
-import struct
 import subprocess
 
 import pytest
 
 from debian import CACHE
 from frames import count
-from machines import BUILD, TESTS, Guest, absent
+from machines import TESTS, Guest
 from spans import lost, spans, summed
 from stacks import conda
 
@@ -342,34 +340,15 @@ def test_a_call_that_has_been_left_is_not_in_flight(host, tmp_path):
     assert (lost(*spans(result, "leave")), lost(*spans(result, "stay"))) == (1, 1)
 
 
-def compiled_code(program_id):
-    """By BPF_PROG_GET_FD_BY_ID and BPF_OBJ_GET_INFO_BY_FD."""
-    def bpf(command, attributes):
-        return ctypes.CDLL(None).syscall(321, command, attributes, len(attributes))
-
-    code = ctypes.create_string_buffer(1 << 20)
-    info = ctypes.create_string_buffer(struct.pack("16xI4xQ", len(code), ctypes.addressof(code)))
-    fd = bpf(13, struct.pack("I", program_id))
-    assert bpf(15, struct.pack("IIQ", fd, 32, ctypes.addressof(info))) == 0
-    os.close(fd)
-    return code.raw[:struct.unpack_from("16xI", info)[0]]
-
-
-def test_no_uprobe_program_has_a_stack_of_its_cpus(host, tmp_path):
-    """Such a program begins by adding its CPU's offset to r9."""
-    if host.arch != "amd64":
-        absent("this reads x86-64 code")
-    app = shutil.copy(BUILD / "tests/workloads/load", tmp_path)
-    with subprocess.Popen([BUILD / "sampletop", "--serve", "-S", "none", "--span",
-                           f"user:{app}:framed", "--span", f"usdt:{app}:round-start"],
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as monitor:
-        monitor.stdout.readline()
-        held = subprocess.getoutput(f"cat /proc/{monitor.pid}/fdinfo/*")
-        programs = [compiled_code(int(number)) for number in
-                    re.findall(r"^prog_type:\t2$.*?^prog_id:\t(\d+)", held, re.M | re.S)]
-        monitor.communicate()
-    assert len(programs) == 2
-    assert all(code and b"\x65\x4c\x03\x0c\x25" not in code for code in programs)
+@pytest.mark.only("newest-amd64")
+def test_no_uprobe_program_has_a_stack_of_its_cpus_though_others_have(guest):
+    result = guest.run(f"""{COPY}
+        start -S none --span user:./app:framed --span usdt:./app:round-start
+        for id in $(cat /proc/$monitor/fdinfo/* | sed -n 's/^prog_id://p' | sort -u); do
+            load bpf-stack - 0 $id; done; halt""")
+    programs = result.having("is_private")
+    assert [each["is_private"] for each in programs if each["is_uprobe"]] == [0, 0]
+    assert any(each["is_private"] for each in programs)
 
 
 def test_a_trigger_knows_a_function_by_its_name(host):

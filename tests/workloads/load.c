@@ -49,6 +49,7 @@ static const struct {
 	{ "wakeups", load_wakeups, "two threads on two CPUs wake each other" },
 	{ "perf-ring", load_perf_ring, "NUMBER page faults into a perf ring that nobody reads" },
 	{ "bpf-ring", load_bpf_ring, "NUMBER writes to a BPF ring that nobody reads" },
+	{ "bpf-stack", load_bpf_stack, "says if the BPF program NUMBER has a stack for each CPU" },
 	{ "descriptors", load_descriptors, "holds NUMBER descriptors" },
 	{ "calls", load_calls, "NUMBER calls of getuid, and some of getsid that fail" },
 	{ "exits", load_exits, "NUMBER rounds of functions that end in every way" },

@@ -48,6 +48,7 @@ void load_tlb(struct job *job);
 void load_wakeups(struct job *job);
 void load_perf_ring(struct job *job);
 void load_bpf_ring(struct job *job);
+void load_bpf_stack(struct job *job);
 void load_descriptors(struct job *job);
 void load_calls(struct job *job);
 void load_exits(struct job *job);

@@ -106,6 +106,23 @@ void load_bpf_ring(struct job *job)
 	idle(job);
 }
 
+/* On x86, a program that has a stack for each CPU begins by adding its CPU's offset to r9. */
+void load_bpf_stack(struct job *job)
+{
+	static char code[1 << 20];
+	struct bpf_prog_info info = { .jited_prog_len = sizeof(code),
+				      .jited_prog_insns = (uintptr_t)code };
+	union bpf_attr by_id = { 0 }, asking = { 0 };
+
+	by_id.prog_id = (uint32_t)job->number;
+	asking.info.bpf_fd = (uint32_t)bpf(BPF_PROG_GET_FD_BY_ID, by_id);
+	asking.info.info_len = sizeof(info);
+	asking.info.info = (uintptr_t)&info;
+	must(!bpf(BPF_OBJ_GET_INFO_BY_FD, asking), "bpf");
+	report(job, "\"is_uprobe\":%d,\"is_private\":%d,", info.type == BPF_PROG_TYPE_KPROBE,
+	       !!memmem(code, sizeof(code), "\x65\x4c\x03\x0c\x25", 5));
+}
+
 /* NUMBER descriptors, in as many processes as the limit requires. */
 void load_descriptors(struct job *job)
 {
