@@ -48,6 +48,8 @@ void load_guest(struct job *job)
 	uint64_t start = now(), inside = 0;
 
 	start_at_zero(vm, vcpu, memory);
+	/* Under emulation, making the first VM can take longer than all the seconds. */
+	job->end = now() + (uint64_t)(job->seconds * 1e9);
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL);
 	setitimer(ITIMER_REAL, &timer, NULL);
 	while (running(job)) {
