@@ -98,7 +98,7 @@ TEST(a_jump_is_taken_under_the_flags_under_which_the_processor_takes_it)
 	for (uint64_t index = 0; index < 32; index++) {
 		uint64_t flags =
 			(index & 1) | (index & 2) << 1 | (index & 12) << 4 | (index & 16) << 7;
-		uint8_t holds[16];
+		uint8_t holds[16] = { 0 };
 
 		__asm__ volatile("lea -128(%%rsp), %%rsp; push %1; popf\n"
 				 ".set place, 0\n"

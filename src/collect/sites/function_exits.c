@@ -170,6 +170,7 @@ static const struct function_body *follow(struct exit_finder *finder, uint64_t t
 	    !instruction_at(body, target) ||
 	    finder->exits + count_exits(body) > FOLLOWED_EXITS_MAX) {
 		free(body->code.v);
+		*body = (struct function_body){ 0 };
 		return NULL;
 	}
 	finder->exits += count_exits(body);

@@ -173,7 +173,8 @@ bool function_names_suggest(const symbol_list *symbols, const char *wanted, stru
 bool function_names_is_inlined(const struct inlining_search *search, const char *name,
 			       const char *symbol)
 {
-	const char *wanted = search->wanted, *own = name == symbol ? last_part(name) : name;
+	const char *wanted = search->wanted,
+		   *own = symbol && name == symbol ? last_part(name) : name;
 
 	if (!memmem(wanted, strlen(wanted), own, strcspn(own, "<[]")))
 		return false;
