@@ -5,9 +5,8 @@
 #include "report/histogram.h"
 
 #define PROBE_COST_NS 1000 /* a generous bound for both probes; each counter adds as much again */
-#define NEAR_PROBE_COST                                                           \
-	20 /* a call of so many times a measured cost is within the margin of P50 \
-	    */
+/* In a call that lasts so many times the probes' cost, that cost is within the margin of P50. */
+#define NEAR_PROBE_COST 20
 
 static bool mostly_unmatched(const struct span *span)
 {

@@ -321,8 +321,7 @@ static bool take_request(void *self, struct collection *collection, const struct
 			if (has_uprobes(spans->probes[i]))
 				drop(spans->probes[i], &collection->kernel,
 				     "sampletop was suspended, and could not have guarded its "
-				     "probes; "
-				     "delete the span and add it again");
+				     "probes; delete the span and add it again");
 		return true;
 	}
 	if (request->op == OP_CATALOG) {

@@ -25,11 +25,13 @@ static const struct term terms[] = {
 	  "calls that ended; they are paired in the kernel, so ring drops cannot spoil them" },
 	{ "ERRORS",
 	  "negative returns, or a non-zero error field; a dash where the exit has neither" },
-	{ "TOTAL MEAN MAX", "time from entry to exit, with part of the probes' own" },
+	{ "TOTAL MEAN MAX", "time from entry to exit, with part of the probes' own; in the warning "
+			    "colour if some calls' times end at a tail call" },
 	{ "P50 P99", "from a histogram, within 6.25%; dashes if most calls are unmatched" },
 	{ "LOST",
 	  "entries with no exit, exits with no entry, and those that found the table full" },
 	{ "OPEN", "calls still in flight" },
+	{ "Dropped", "its probes in a program have been taken out, so its figures are dashes" },
 	{ "FROM CALLS", "the histogram, a row for each power of two" },
 	{ "TID TASK", "who made the calls" },
 	{ "SLOWEST AT", "the slowest calls of the last minute, and when they began, in seconds "
