@@ -194,13 +194,15 @@ def test_a_source_that_the_user_cannot_read_goes_by_its_numbers(host, make, why)
             terminal.expect(rf"by number, as {why}\n.*\n +25.0 .* 2\n +75.0 .* 3 *$", "l")
 
 
+@pytest.mark.slow
 def test_a_key_on_a_function_times_it(tmp_path, host):
     shutil.copy(BUILD / "tests/workloads/load", tmp_path / "app")
     with subprocess.Popen([tmp_path / "app", "routes", "1", "120"],
                           stdout=subprocess.DEVNULL) as app:
         try:
             with Terminal(tmp_path, f"sampletop -d 0.3 --view stacks -p {app.pid}") as terminal:
-                terminal.expect("route_plain")
+                # The first frames' boxes can be replaced as names come, and a selection with them.
+                terminal.expect(r"\d{4} samples[\s\S]*route_plain")
                 terminal.expect("Search", "/")
                 terminal.expect(r"route_plain .*app", "route_plain", "Enter")
                 terminal.expect("6 shows it", "A")
