@@ -115,6 +115,7 @@ def test_a_short_script_is_named_however_python_is_installed(host, tmp_path, way
     folded.check_all(";spin ", r"^python3?;<module> \(app\.py\);spin \(app\.py\)")
 
 
+@pytest.mark.slow
 def test_forked_workers_that_have_gone_are_named_also_among_the_hottest_and_in_a_diff(
         host, tmp_path):
     (tmp_path / "pool.py").write_text(SPIN + """

@@ -280,6 +280,7 @@ def test_a_library_of_a_running_process_in_a_container_and_of_no_other(host):
         assert count(rows) > 0 and {task["pid"] for row in rows for task in row["tasks"]} == {first}
 
 
+@pytest.mark.slow
 def test_a_function_that_is_called_too_often_is_dropped(machine):
     result = machine.run(f"""{COPY} start -S none -d 0.3 --span user:./app:framed
         ./app framed 1 600 & caller=$!

@@ -27,8 +27,11 @@ class Paused(Terminal):
         self.expect_gone("Sorted by", "Space")
 
 
-@pytest.mark.parametrize("size", [(56, 16), (80, 24), (200, 50)], ids=lambda size: size[0])
-@pytest.mark.parametrize("cpus", [2, 12, 1024])
+# The gate has each machine and each size once.
+@pytest.mark.parametrize("cpus, size", [
+    pytest.param(cpus, size, id=f"{cpus}-{size[0]}", marks=[pytest.mark.slow] * (row != column))
+    for row, cpus in enumerate([12, 2, 1024])
+    for column, size in enumerate([(56, 16), (80, 24), (200, 50)])])
 def test_every_view_is_as_expected(tmp_path, generated, cpus, size):
     path = TESTS / f"screens/expected/{cpus}-cpus-{size[0]}x{size[1]}.txt"
     with Paused(tmp_path, generated(cpus, 5), *size) as terminal:
