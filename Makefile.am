@@ -89,6 +89,7 @@ libsampletop_a_SOURCES = \
 	src/collect/spans/catalog.c src/collect/spans/catalog.h \
 	src/collect/spans/counters.c src/collect/spans/counters.h \
 	src/collect/spans/libpfm.c src/collect/spans/libpfm.h \
+	src/collect/spans/accounts.c src/collect/spans/accounts.h \
 	src/collect/spans/pairs.c src/collect/spans/pairs.h \
 	src/collect/spans/probe.c src/collect/spans/probe.h \
 	src/collect/spans/spans.c \
@@ -129,6 +130,13 @@ libsampletop_a_SOURCES = \
 	src/collect/stacks/unwinder.c src/collect/stacks/unwinder.h \
 	src/collect/stacks/user_memory.c src/collect/stacks/user_memory.h \
 	src/collect/stacks/warm_up.c src/collect/stacks/warm_up.h \
+	src/collect/threads/activity.c src/collect/threads/activity.h \
+	src/collect/threads/file_names.c src/collect/threads/file_names.h \
+	src/collect/threads/holders.c src/collect/threads/holders.h \
+	src/collect/threads/inquiries.c src/collect/threads/inquiries.h \
+	src/collect/threads/places.c src/collect/threads/places.h \
+	src/collect/threads/tables.c src/collect/threads/tables.h \
+	src/collect/symbols/variables.c src/collect/symbols/variables.h \
 	src/collect/symbols/demangle.c src/collect/symbols/demangle.h \
 	src/collect/symbols/elf_file.c src/collect/symbols/elf_file.h \
 	src/collect/symbols/finder.c src/collect/symbols/finder.h \
@@ -165,6 +173,12 @@ libsampletop_a_SOURCES = \
 	src/collect/tasks/tickless.c src/collect/tasks/tickless.h \
 	src/collect/tasks/tasks.c \
 	src/collect/waits/account.c src/collect/waits/account.h \
+	src/collect/waits/blocked.c src/collect/waits/blocked.h \
+	src/collect/waits/deadlocks.c src/collect/waits/deadlocks.h \
+	src/collect/waits/holder_stacks.c src/collect/waits/holder_stacks.h \
+	src/collect/waits/lock_symbols.c src/collect/waits/lock_symbols.h \
+	src/collect/waits/locks.c src/collect/waits/locks.h \
+	src/collect/waits/sleepers.c src/collect/waits/sleepers.h \
 	src/collect/waits/calls.c src/collect/waits/calls.h \
 	src/collect/waits/programs.c src/collect/waits/programs.h \
 	src/collect/waits/quotas.c src/collect/waits/quotas.h \
@@ -200,6 +214,7 @@ libsampletop_a_SOURCES = \
 	src/io/export/folded.c \
 	src/io/export/formats.h \
 	src/io/export/pprof.c \
+	src/io/json/spans/calls.c \
 	src/io/json/codec.c src/io/json/codec.h \
 	src/io/json/details.c \
 	src/io/json/diff.c src/io/json/diff.h \
@@ -212,7 +227,7 @@ libsampletop_a_SOURCES = \
 	src/io/json/rings.c \
 	src/io/json/samples.c \
 	src/io/json/sections.h \
-	src/io/json/spans.c \
+	src/io/json/spans/spans.c \
 	src/io/json/stacks.c \
 	src/io/json/tasks.c \
 	src/io/json/waits.c \
@@ -231,6 +246,7 @@ libsampletop_a_SOURCES = \
 	src/io/triggers/window.c src/io/triggers/window.h \
 	src/io/zstd/packer.c src/io/zstd/packer.h \
 	src/io/zstd/unpacker.c src/io/zstd/unpacker.h \
+	src/model/spans/calls.c src/model/spans/calls.h \
 	src/model/classes.c src/model/classes.h \
 	src/model/events.h \
 	src/model/filter.c src/model/filter.h \
@@ -245,7 +261,7 @@ libsampletop_a_SOURCES = \
 	src/model/rings.c src/model/rings.h \
 	src/model/samples.c src/model/samples.h \
 	src/model/section.h \
-	src/model/spans.c src/model/spans.h \
+	src/model/spans/spans.c src/model/spans/spans.h \
 	src/model/sum.c src/model/sum.h \
 	src/model/summary.h \
 	src/model/tasks.c src/model/tasks.h \
@@ -257,7 +273,10 @@ libsampletop_a_SOURCES = \
 	src/model/stacks/section.c src/model/stacks/section.h \
 	src/model/stacks/stacks.c src/model/stacks/stacks.h \
 	src/model/stacks/weight.h \
+	src/report/spans/calls.c src/report/spans/calls.h \
 	src/report/events.c src/report/events.h \
+	src/report/findings/calls.c src/report/findings/calls.h \
+	src/report/findings/locks.c src/report/findings/locks.h \
 	src/report/findings/noise.c src/report/findings/noise.h \
 	src/report/findings/waits.c src/report/findings/waits.h \
 	src/report/diff/diff.c src/report/diff/diff.h \
@@ -270,7 +289,7 @@ libsampletop_a_SOURCES = \
 	src/report/samples.c src/report/samples.h \
 	src/report/sheet.c src/report/sheet.h \
 	src/report/source.c src/report/source.h \
-	src/report/spans.c src/report/spans.h \
+	src/report/spans/spans.c src/report/spans/spans.h \
 	src/report/stacks.c src/report/stacks.h \
 	src/report/status.c src/report/status.h \
 	src/report/summary.c src/report/summary.h \
@@ -285,6 +304,7 @@ libsampletop_a_SOURCES = \
 	src/report/tasks/tree.c src/report/tasks/tree.h \
 	src/stats/command/totals.c src/stats/command/totals.h \
 	src/stats/command/verdict.c src/stats/command/verdict.h \
+	src/stats/call_picture.c src/stats/call_picture.h \
 	src/stats/event_log.c src/stats/event_log.h \
 	src/stats/findings/finding.h src/stats/findings/instruments.c \
 	src/stats/findings/noise.c src/stats/findings/noise.h \
@@ -337,7 +357,7 @@ libsampletop_a_SOURCES = \
 	src/ui/views/events.c \
 	src/ui/views/help.c src/ui/views/menu.c \
 	src/ui/views/ipis.c \
-	src/ui/views/spans.c \
+	src/ui/views/spans/slow_calls.c src/ui/views/spans/slow_calls.h src/ui/views/spans/spans.c \
 	src/ui/views/waits.c \
 	src/ui/views/noise/draw.c src/ui/views/noise/draw.h \
 	src/ui/views/noise/noise.c \
@@ -434,6 +454,9 @@ bpf_sources = \
 	bpf/common/registers.h bpf/common/rows.bpf.h bpf/common/row_cache.h bpf/common/shared.bpf.h \
 	bpf/common/shared.h bpf/common/slots.bpf.h bpf/common/slots.h bpf/common/stream.bpf.h \
 	bpf/common/task_state.bpf.h bpf/common/task_state.h \
+	bpf/common/open_files.bpf.h bpf/common/open_files.h bpf/common/paths.bpf.h bpf/common/paths.h \
+	bpf/common/thread_events.bpf.h bpf/common/thread_events.h bpf/common/thread_logs.bpf.h \
+	bpf/common/thread_logs.h bpf/common/wait_reasons.h \
 	bpf/samples/charging.bpf.h bpf/samples/lifecycle.bpf.h bpf/samples/samples.bpf.c \
 	bpf/samples/samples.h \
 	bpf/ipis/ipi.bpf.c bpf/ipis/ipi.h bpf/ipis/raise_stacks.bpf.c \
@@ -443,17 +466,19 @@ bpf_sources = \
 	bpf/stream/stream.bpf.c bpf/stream/stream.h \
 	bpf/spans/span_counters.h bpf/spans/span_counts.bpf.c bpf/spans/span_hits.bpf.h \
 	bpf/spans/spans.bpf.c bpf/spans/spans.h bpf/spans/calls.bpf.h bpf/spans/slowest.bpf.h \
-	bpf/spans/user_calls.bpf.h bpf/spans/user_spans.h \
+	bpf/spans/accounts.bpf.h bpf/spans/user_calls.bpf.h bpf/spans/user_spans.h \
 	bpf/runtimes/python.bpf.c bpf/runtimes/python_code.bpf.h \
-	bpf/stacks/finish.bpf.c bpf/stacks/stacks.bpf.c \
+	bpf/stacks/finish.bpf.c bpf/stacks/sleepers.bpf.c bpf/stacks/stacks.bpf.c \
 	bpf/unwind/attachments.bpf.h bpf/unwind/python.h bpf/unwind/dump_memory.bpf.h \
-	bpf/unwind/dumps.bpf.h \
+	bpf/unwind/dump_extent.bpf.h bpf/unwind/dumps.bpf.h \
 	bpf/unwind/frame_pointers.bpf.h bpf/unwind/mappings.bpf.h bpf/unwind/position.bpf.h \
 	bpf/unwind/rules.bpf.h bpf/unwind/stacks.h bpf/unwind/native.bpf.h bpf/unwind/unwind.h \
 	bpf/unwind/stack_sums.bpf.h bpf/unwind/stages.bpf.h \
 	bpf/unwind/user_memory.bpf.h \
 	bpf/waits/quotas.bpf.h bpf/waits/wait_causes.bpf.h bpf/waits/wait_looks.bpf.h \
 	bpf/waits/wait_sums.bpf.h bpf/waits/thread_states.bpf.h bpf/waits/waits.bpf.c \
+	bpf/waits/futexes.h bpf/waits/locks.h bpf/waits/lock_holds.bpf.h bpf/waits/lock_owners.bpf.h \
+	bpf/waits/wait_ends.bpf.h bpf/waits/wait_logs.bpf.h \
 	bpf/waits/waits.h bpf/waits/wait_stacks.bpf.c \
 	bpf/noise/noise.bpf.c bpf/noise/noise.h bpf/noise/noise_levels.bpf.h \
 	bpf/noise/noise_sums.bpf.h bpf/noise/noise_tasks.bpf.h
@@ -486,7 +511,8 @@ tests_workloads_load_SOURCES = tests/workloads/load.c tests/workloads/load.h \
 	tests/workloads/guest.c tests/workloads/confine.c tests/workloads/rings.c \
 	tests/workloads/calls.c tests/workloads/terminal.c tests/workloads/execs.c \
 	tests/workloads/routes.c tests/workloads/waits.c tests/workloads/noise.c \
-	tests/workloads/exits.c
+	tests/workloads/exits.c \
+	tests/workloads/locks.c tests/workloads/slow_calls.c
 tests_workloads_load_CFLAGS = -std=gnu11 -pthread -Wall -fomit-frame-pointer
 tests_workloads_load_LDADD =
 
@@ -512,6 +538,7 @@ tests_unit_unit_SOURCES = tests/unit/unit.c tests/unit/unit.h tests/unit/generat
 	tests/unit/test_waits.c tests/unit/test_noise.c tests/unit/test_groups.c \
 	tests/unit/test_command.c tests/unit/test_triggers.c tests/unit/test_compression.c \
 	tests/unit/test_diff.c tests/unit/test_replay.c tests/unit/test_calibration.c \
+	tests/unit/test_locks.c tests/unit/test_calls.c \
 	tests/unit/test_bounds.c tests/unit/test_keys.c tests/unit/test_settings.c \
 	tests/unit/test_findings.c tests/unit/test_flow.c tests/unit/test_detail.c \
 	tests/unit/test_sites.c \

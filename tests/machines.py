@@ -54,12 +54,13 @@ def check_fit_for_this_machine(script):
 
 
 def environment(folder):
-    """This build's programs, no storms, and none of the user's own settings."""
+    """This build's programs, no storms, no reading of others' locks, and no user's settings."""
     path = f"{BUILD}:{BUILD}/tests/workloads:{BUILD}/tests/screens:{os.environ['PATH']}"
     kept = {name: value for name, value in os.environ.items()
             if not name.startswith(("SUDO_", "NO_COLOR", "TMUX"))}
     return {**kept, "PATH": path, "LC_ALL": "C.UTF-8", "TZ": "UTC",
-            "XDG_CONFIG_HOME": f"{folder}/config", "LOAD_MAX_IPI_HZ": str(HOST_IPI_HZ)}
+            "XDG_CONFIG_HOME": f"{folder}/config", "LOAD_MAX_IPI_HZ": str(HOST_IPI_HZ),
+            "SAMPLETOP_READS_CHOSEN": "1"}
 
 
 def eventually(test, seconds=20, complaint=lambda: "it never held"):

@@ -67,6 +67,16 @@ struct pt_regs {
 #define SYSCALL_NUMBER(regs) ((regs)->orig_ax)
 #define FIRST_ARGUMENT(regs, compat) ((compat) ? (regs)->bx : (regs)->di)
 #define RESTART_SYSCALL 219
+#define FUTEX_SYSCALL 202
+#define FCNTL_SYSCALL 72
+#define FLOCK_SYSCALL 73
+/* Of a 64-bit call that is under way: from a copy of its pt_regs. */
+#define FIRST_NATIVE_ARGUMENT(regs) ((regs)->general[14])
+#define SECOND_ARGUMENT(regs) ((regs)->general[13])
+#define THIRD_ARGUMENT(regs) ((regs)->general[12])
+#define FOURTH_ARGUMENT(regs) ((regs)->general[7])
+#define REGS_BEYOND 0	   /* bytes of pt_regs that those take beyond a struct saved_regs */
+#define PTHREAD_TID_AT 720 /* in what glibc's pthread_t points to */
 
 /* A 32-bit system call has another table of numbers. */
 #define in_compat_syscall(task) ((task)->thread_info.status & 2 /* TS_COMPAT */)
@@ -161,6 +171,15 @@ struct pt_regs {
 #define SYSCALL_NUMBER(regs) ((regs)->syscallno)
 #define FIRST_ARGUMENT(regs, compat) ((regs)->orig_x0)
 #define RESTART_SYSCALL 128
+#define FUTEX_SYSCALL 98
+#define FCNTL_SYSCALL 25
+#define FLOCK_SYSCALL 32
+#define FIRST_NATIVE_ARGUMENT(regs) (((const __u64 *)((regs) + 1))[0]) /* orig_x0 */
+#define SECOND_ARGUMENT(regs) ((regs)->general[1])
+#define THIRD_ARGUMENT(regs) ((regs)->general[2])
+#define FOURTH_ARGUMENT(regs) ((regs)->general[3])
+#define REGS_BEYOND 8
+#define PTHREAD_TID_AT 208
 #define in_compat_syscall(task) ((task)->thread_info.flags & 1 << 22 /* TIF_32BIT */)
 
 /* Of a handler, by its name, which is padded with zeros. */

@@ -52,7 +52,12 @@ static __always_inline void copy_comm(__u64 *to, struct task_struct *task)
 		constants.locked_down ? from->field : BPF_CORE_READ(from, field); \
 	})
 
-/* The next two are for a task that FOLLOW() has given. */
+/* The next three are for a task that FOLLOW() has given. */
+static __always_inline __s32 other_tid(const struct control *shared, struct task_struct *task)
+{
+	return constants.in_pid_namespace ? viewer_tid(shared, task) : FOLLOW(task, pid);
+}
+
 static __always_inline __s32 other_pid(const struct control *shared, struct task_struct *task)
 {
 	return constants.in_pid_namespace ? viewer_tid(shared, FOLLOW(task, group_leader))

@@ -161,7 +161,16 @@ typedef struct {
 	int counter;
 } atomic_t;
 
+typedef struct {
+	unsigned long sig[1];
+} sigset_t;
+
+struct sigpending {
+	sigset_t signal;
+};
+
 struct signal_struct {
+	struct sigpending shared_pending;
 	int nr_threads;
 	atomic_t live;
 };
@@ -211,6 +220,8 @@ struct task_struct {
 	char comm[16];
 	struct css_set *cgroups;
 	struct signal_struct *signal;
+	struct sigpending pending;
+	sigset_t blocked;
 	struct files_struct *files;
 	struct list_head perf_event_list;
 	struct mm_struct *mm;

@@ -23,8 +23,13 @@ enum {
 };
 enum { COUNTING_NOTHING, COUNTING_WAITS, COUNTING_STACKS }; /* the last is waits and their stacks */
 
-/* What a sample's frames can be wanted for: its whole stack, or its function for two lists. */
-enum { USE_STACK, USE_COMMAND, USE_SUBJECT, USE_KINDS };
+/*
+ * What a sample's frames can be wanted for: its whole stack, its function for two lists, or its
+ * stack by an id, for a slow call or a lock's holder.
+ */
+enum { USE_STACK, USE_COMMAND, USE_SUBJECT, USE_BY_ID, USE_KINDS };
+
+#define WHOLE_STACK_USES (1U << USE_STACK | 1U << USE_BY_ID)
 
 #define MASK_WORDS_MAX 128 /* 8,192 CPUs, the kernel's own ceiling */
 #define GRID_GROUPS 64
@@ -57,16 +62,20 @@ struct bank_settings {
 	__u32 record_kinds; /* bit mask of what is streamed */
 	__u32 reasons;	    /* bit mask of the IPI filter */
 	__u32 hide_entries;
-	__u32 sample_uses; /* a bit for USE_STACK, and one for USE_COMMAND */
+	__u32 sample_uses; /* a bit for each use but USE_SUBJECT */
 	__u32 stack_sets;  /* a bit for each that is gathered */
 	__u32 waits;	   /* a COUNTING_ value */
 	__u32 noise;
+	__u32 explains;	       /* the spans' calls get accounts */
+	__u32 follows_holders; /* every thread that passes the filters has thread events */
 	__u32 stack_buffer; /* which of each CPU's two; this alone changes in a bank that is in use
 			     */
 };
 
 /* In place of a pid: every task that passes the filters. The collector picks out a group's. */
 #define SUBJECT_ANY (-2)
+
+#define EXPLAINED_PROCESSES 1024
 
 struct control {
 	__u32 epoch;	      /* its lowest bit is the bank in use */
@@ -85,6 +94,9 @@ struct control {
 	__u32 task_rows[2]; /* counted only while there is a filter */
 	__u32 isolated_hits[2];
 	__u64 cgroups_removed;
+	__u64 thread_events CACHE_ALIGNED; /* ever; see thread_events.h */
+	/* By tgid: those that make calls which are explained, or hold a lock that one waits for. */
+	__s32 explained_processes[EXPLAINED_PROCESSES] CACHE_ALIGNED;
 };
 
 enum {
@@ -131,6 +143,24 @@ struct irq_time {
 	__u64 unsampled_ns;	/* of the first: what long ones lasted beyond a period */
 };
 
+/* A source of interrupts is one of these, or the address of its handler's struct irqaction. */
+enum { SOURCE_OF_TIMER = 1, SOURCE_OF_IPI, SOURCE_OF_SOFTIRQ /* plus its number */ };
+
+struct interruption {
+	__u64 source, first_ns, count, ns;
+};
+
+#define INTERRUPTIONS 4
+
+/* What has happened to the running thread since it came to its CPU; see thread_logs.h. */
+struct running_call {
+	__u64 began_ns; /* of its latest call; 0 unless one that is explained may be open */
+	__u32 log;	/* its slot plus 1, or 0 */
+	__u64 interrupted_ns, last_interrupt_ns, last_sample_ns;
+	__u64 softirq_since_ns, irqs_before_softirq_ns;
+	struct interruption interruptions[2 * INTERRUPTIONS]; /* the hard ones, then the soft */
+};
+
 /* One CPU's state across banks, in cache lines by writer. */
 struct cpu_state {
 	/* The collector's. */
@@ -175,6 +205,7 @@ struct cpu_state {
 	struct origin queued[2], sent[2]; /* each from a task, and from an interrupt */
 	struct handover handed[2];	  /* from perf, and from the tick */
 	struct event_note notes[EVENT_NOTES];
+	struct running_call call;
 
 	/* Other CPUs'. */
 	__u64 raised[IPI_REASONS] CACHE_ALIGNED; /* since the last entry */

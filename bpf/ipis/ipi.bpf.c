@@ -349,7 +349,7 @@ static __always_inline void handler_leave(void *ctx, __u64 reason)
 		if (passes)
 			hist_add(element(&handler_hists, shard * IPI_REASONS + reason), took);
 	}
-	irq_leave_at(scope.state, now);
+	irq_leave_at(scope.state, now, SOURCE_OF_IPI);
 	if (passes && streaming(&scope, RECORD_EXIT)) {
 		note_begin(&scope, NOTE_EXIT, RECORD_EXIT, reason);
 		stream_event(ctx, &scope, STREAM_OF(exit_any));

@@ -4,7 +4,7 @@
 #include "bpf/common/filter.bpf.h"
 #include "bpf/common/raises.bpf.h"
 
-static __always_inline void stack_taken(__u64 id)
+static __always_inline void stack_taken(const struct unwind *unwind)
 {
 }
 

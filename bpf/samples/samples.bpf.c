@@ -396,8 +396,7 @@ HOOK("raw_tp/softirq_entry", softirq_begin)
 
 	if (!state)
 		return;
-	state->softirq = ctx[0];
-	state->softirq_task = bpf_get_current_task();
+	softirq_enter(state, ctx[0]);
 	if (!(__u32)bpf_get_current_pid_tgid())
 		idle_end(state, bpf_ktime_get_ns());
 }
@@ -408,7 +407,7 @@ HOOK("raw_tp/softirq_exit", softirq_end)
 
 	if (!state)
 		return;
-	state->softirq_task = 0;
+	softirq_leave(state);
 	if (!(__u32)bpf_get_current_pid_tgid())
 		idle_begin(state, bpf_ktime_get_ns());
 }

@@ -2,12 +2,10 @@
 #pragma once
 
 #include "bpf/common/slots.bpf.h"
-#include "bpf/spans/slowest.bpf.h"
+#include "bpf/spans/accounts.bpf.h"
 #include "bpf/spans/span_hits.bpf.h"
 
 #define ERRNO_MAX 4095
-
-const volatile struct span_constants span;
 
 MAPPED_ARRAY(call_tags, struct slot_set);
 MAPPED_ARRAY(calls, struct call);
@@ -45,6 +43,9 @@ static __always_inline void start_call(const struct scope *scope, struct call *c
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
+	/* The last call in this place has never ended. */
+	if (span.id && call->log)
+		close_account(call);
 	call->task = bpf_get_current_task();
 	call->switches = task->nvcsw + task->nivcsw;
 	call->cpu = scope->cpu;
@@ -58,7 +59,8 @@ static __always_inline void start_call(const struct scope *scope, struct call *c
 
 	for (__u32 i = 0; !shed && i < SPAN_COUNTERS && i < span.counters; i++)
 		call->counters_read |= read_counter(scope->cpu, i, &call->counters[i]) << i;
-	call->start_ns = bpf_ktime_get_ns();
+	call->start_ns = span.id && wanted && scope->settings->explains ? open_account(call)
+									: bpf_ktime_get_ns();
 }
 
 /* `id` is the task, the CPU or the field. */
@@ -69,6 +71,8 @@ static __always_inline int call_slot(__u64 id, __u32 level, bool claim)
 
 static __always_inline void remove_call(struct call *call, int slot)
 {
+	if (span.id && call->log)
+		close_account(call);
 	call->depth = call->wanted = 0;
 	slot_release(&call_tags, slot);
 }
@@ -140,13 +144,19 @@ static __always_inline struct caller_sums *sums_of(const struct caller *caller, 
 static __always_inline void count_call(struct scope *scope, struct span_bank *bank,
 				       struct call *call, __u64 now, bool failed)
 {
-	__u64 took = now > call->start_ns ? now - call->start_ns : 0;
+	__u64 accounted =
+		span.id && call->log && scope->settings->explains ? end_account(call, now) : 0;
+	__u64 took = later(later(now, accounted), call->start_ns) - call->start_ns;
 	struct caller_sums *sums;
 
+	if (accounted)
+		count_account(bank, call, took, scope->bank);
+	if (span.id && call->log)
+		close_account(call);
 	for (__u32 i = 0; i < SPAN_COUNTERS && i < span.counters; i++)
 		count_counter(bank, call, i);
 	hist_add(&bank->ns, took);
-	keep_if_slow(&bank->slowest, call, took);
+	publish_slow(&bank->slowest, claim_if_slow(&bank->slowest, took), call, took);
 	if (failed)
 		add(bank->errors, 1);
 	sums = sums_of(&call->caller, scope->bank);

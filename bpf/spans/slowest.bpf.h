@@ -10,13 +10,16 @@
 
 #define SLOWEST_TRIES 4
 
-/* Returns false if another call has taken the way first. */
-__noinline int try_keeping(struct slowest_calls *slowest, const struct call *call, __u64 took)
+#define NOT_SLOW (-1)
+#define WAY_IS_TAKEN (-2) /* another call has come first */
+
+/* Returns the way that it has claimed, or one of those two. */
+__noinline int try_claiming(struct slowest_calls *slowest, __u64 took)
 {
 	__u64 least = SLOWEST_BUSY * SLOWEST_WAYS; /* a length, with its way's number below it */
 
-	if (!slowest || !call)
-		return true;
+	if (!slowest)
+		return NOT_SLOW;
 	/* It has no branch, as the verifier of Linux 7.3 would follow each way through all 32. */
 	for (__u64 way = 0; way < SLOWEST_WAYS; way++) {
 		__u64 step = slowest->took_ns[way] * SLOWEST_WAYS + way - least,
@@ -29,22 +32,34 @@ __noinline int try_keeping(struct slowest_calls *slowest, const struct call *cal
 	__u64 way = least % SLOWEST_WAYS, shortest = least / SLOWEST_WAYS;
 
 	if (shortest == SLOWEST_BUSY)
-		return false;
+		return WAY_IS_TAKEN;
 	slowest->floor_ns = shortest;
 	if (took <= shortest)
-		return true;
-	if (__sync_val_compare_and_swap(&slowest->took_ns[way], shortest, SLOWEST_BUSY) != shortest)
-		return false;
+		return NOT_SLOW;
+	return __sync_val_compare_and_swap(&slowest->took_ns[way], shortest, SLOWEST_BUSY) ==
+			       shortest
+		       ? (int)way
+		       : WAY_IS_TAKEN;
+}
+
+/* Returns a way, which stays busy until publish_slow(); or less than 0. */
+static __always_inline int claim_if_slow(struct slowest_calls *slowest, __u64 took)
+{
+	int way = WAY_IS_TAKEN;
+
+	for (int tries = 0;
+	     tries < SLOWEST_TRIES && way == WAY_IS_TAKEN && took > slowest->floor_ns; tries++)
+		way = try_claiming(slowest, took);
+	return way;
+}
+
+static __always_inline void publish_slow(struct slowest_calls *slowest, __u64 way,
+					 const struct call *call, __u64 took)
+{
+	barrier_var(way);
+	if (way >= SLOWEST_WAYS)
+		return;
 	slowest->calls[way].caller = call->caller;
 	slowest->calls[way].start_ns = call->start_ns;
 	(void)__sync_lock_test_and_set(&slowest->took_ns[way], took);
-	return true;
-}
-
-static __always_inline void keep_if_slow(struct slowest_calls *slowest, const struct call *call,
-					 __u64 took)
-{
-	for (int tries = 0; tries < SLOWEST_TRIES && took > slowest->floor_ns; tries++)
-		if (try_keeping(slowest, call, took))
-			break;
 }

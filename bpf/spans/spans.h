@@ -1,6 +1,8 @@
 /* What spans.bpf.c shares with the collector. Each span has its own copy of the object. */
 #pragma once
 
+#include "bpf/common/thread_logs.h"
+
 #define SPAN_COUNTERS 4
 #define SPAN_DEPTH 32
 /* Tables of slots.h, with twice the room that is promised, as sets do not fill evenly. */
@@ -22,8 +24,10 @@ struct field {
 struct span_constants {
 	__u32 pairing, error_rule, counters, shards, pinned_counters;
 	__u32 raw_key, reentry;
-	__u32 shares_exit; /* which also comes for what has had no entry */
-	__s64 syscall;	   /* -1 for none */
+	__u32 shares_exit;	/* which also comes for what has had no entry */
+	__u32 id;		/* in thread events; 0 for a span whose calls are no thread's own */
+	__u32 takes_descriptor; /* as its system call's first argument */
+	__s64 syscall;		/* -1 for none */
 	struct field entry_key, exit_key, result;
 };
 
@@ -37,8 +41,10 @@ struct call {
 	__u64 start_ns, task, switches;
 	struct caller caller;
 	__u32 level, depth, cpu;
-	__u32 wanted;	     /* it passed the filters */
-	__u32 counters_read; /* a bit for each */
+	__u32 wanted;		     /* it passed the filters */
+	__u32 counters_read;	     /* a bit for each */
+	__u32 log;		     /* its thread's slot plus 1, if it is to be explained */
+	__u64 spent_ns[SPENT_KINDS]; /* the log's at its start; and once it has ended, its own */
 	struct counter_reading counters[SPAN_COUNTERS];
 };
 
@@ -61,7 +67,49 @@ struct slowest_calls {
 	struct ended_call calls[SLOWEST_WAYS];
 };
 
+/* Calls are summed in bands: one for 0 ns, and one for each power of two. The last has the rest. */
+#define BANDS 48
+#define BAND_ROW_SETS 64 /* in each bank */
+
+static inline __u64 band_of(__u64 ns)
+{
+	__u64 band = ns ? bucket_of(ns << 3) / 8 : 0;
+
+	return band < BANDS ? band : BANDS - 1;
+}
+
+struct band_sums {
+	__u64 count, ns, spent_ns[SPENT_KINDS];
+};
+
+/* What the calls of one band have waited for. Threads of one name share a row. */
+struct band_row {
+	struct wait_reason reason; /* of the first */
+	__u64 band, count, ns, max_ns;
+	__u32 several_wakers, several_holders;
+};
+
+#define ACCOUNT_ROWS (LOG_ROWS + 2 * INTERRUPTIONS)
+
+/* A call, and its thread's log as it ended. Rows and stretches from before it are not its own. */
+struct call_account {
+	struct caller caller;
+	__u64 start_ns, took_ns, spent_ns[SPENT_KINDS];
+	__u64 file; /* the id of its system call's */
+	struct log_stretch stretches[LOG_STRETCHES];
+	struct log_row rows[ACCOUNT_ROWS];
+};
+
+/* A bank has an account for each of the slowest calls, and then for the first of each band. */
+#define ACCOUNTS (SLOWEST_WAYS + BANDS)
+
+struct account_bank {
+	struct slowest_calls slowest;
+	__u64 bands_shown; /* a bit for each */
+};
+
 struct span_bank {
+	struct band_sums bands[BANDS];
 	__u64 errors, unmatched_entry, unmatched_exit, table_full, callers_rest, cut_short;
 	__u64 unmeasured[SPAN_COUNTERS], scaled[SPAN_COUNTERS];
 	struct slowest_calls slowest;

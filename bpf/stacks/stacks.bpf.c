@@ -1,13 +1,41 @@
 /* Takes the stacks of samples, and owns the maps of the stack service. */
 #include "bpf/unwind/stages.bpf.h"
 #include "bpf/common/filter.bpf.h"
+#include "bpf/common/thread_events.bpf.h"
 
-static __always_inline void stack_taken(__u64 id)
+__noinline int note_sample(const struct unwind *unwind)
 {
+	struct cpu_state *state = this_cpu();
+
+	if (!unwind || !state)
+		return 0;
+	state->call.last_sample_ns = unwind->began_ns;
+	return note_thread_event(
+		&(struct thread_event){ .from_ns = unwind->began_ns,
+					.until_ns = unwind->began_ns + unwind->record.weight.ns,
+					.id = unwind->record.hash,
+					.tid = unwind->record.tid,
+					.kind = THREAD_SAMPLED });
+}
+
+static __always_inline void stack_taken(const struct unwind *unwind)
+{
+	if (unwind && unwind->record.uses & 1 << USE_BY_ID)
+		note_sample(unwind);
+}
+
+static __always_inline bool is_wanted_by_id(struct control *shared, __u32 bank,
+					    struct task_struct *task)
+{
+	const struct cpu_state *state = this_cpu();
+
+	return (state && state->call.began_ns) || ((shared->bank[bank & 1].follows_holders ||
+						    is_explained(shared, bank, task->tgid)) &&
+						   passes_filters());
 }
 
 /* What the current task's sample is wanted for, as a bit for each use. */
-__noinline int uses_of_sample(__u32 asked)
+__noinline int uses_of_sample(__u32 asked, __u32 bank)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct control *shared = element(&control, 0);
@@ -17,6 +45,8 @@ __noinline int uses_of_sample(__u32 asked)
 		return 0;
 	if (asked & 1 << USE_STACK && passes_filters())
 		uses |= 1 << USE_STACK;
+	if (asked & 1 << USE_BY_ID && is_wanted_by_id(shared, bank, task))
+		uses |= 1 << USE_BY_ID;
 	if (asked & 1 << USE_COMMAND && is_tagged(bpf_get_current_task()))
 		uses |= 1 << USE_COMMAND;
 	if (shared->has_subject && ((shared->subject_pid == SUBJECT_ANY && passes_filters()) ||
@@ -39,7 +69,7 @@ static __always_inline void take_sample(void *ctx, void *stages, __u32 taken_by)
 	const struct handover *handed = &state->handed[taken_by == TAKEN_BY_TICK];
 	struct stack_request request = {
 		.count = handed->count,
-		.uses = uses_of_sample(shared->bank[handed->bank & 1].sample_uses),
+		.uses = uses_of_sample(shared->bank[handed->bank & 1].sample_uses, handed->bank),
 		.taken_by = taken_by,
 		.bank = handed->bank,
 		.in_kernel = handed->in_kernel,

@@ -5,9 +5,8 @@
 #pragma once
 
 #include "bpf/unwind/attachments.bpf.h"
+#include "bpf/unwind/dump_extent.bpf.h"
 
-#define LISTED_AREAS_MAX 2048 /* mappings of any kind, and gaps */
-#define RED_ZONE 128
 /* In one pool. Each is a stack of its own, and a hook can run a million times a second. */
 #define DUMPS_BY_HOOKS_MAX 64
 
@@ -20,20 +19,7 @@ static long list_area(__u32 turn, struct listing_place *place)
 	struct unwind *unwind = unwind_under_way();
 	struct mapping_list *list = unwind ? attachment_at(unwind, place->attachment) : NULL;
 
-	if (!list)
-		return 1;
-
-	struct mapping_search *search = &unwind->search;
-	bool found = find_area(search, place->address, &search->area);
-	__u64 next = found ? search->area.end : search->last + 1;
-
-	search->only_lists = true;
-	if (found && examine_area(search, true))
-		list->mappings[list->count++ % LISTED_MAPPINGS_MAX] = search->found;
-	if (next <= place->address || list->count >= LISTED_MAPPINGS_MAX)
-		return 1;
-	place->address = next;
-	return 0;
+	return list && list_next_area(&unwind->search, list, &place->address) ? 0 : 1;
 }
 
 /* Returns their key, or 0. They are listed anew when their size changes, and each second. */
@@ -90,18 +76,10 @@ __noinline int attach_stack(struct unwind *unwind, __u64 key)
 	if (!unwind)
 		return 0;
 
-	struct memory_area *stack = &unwind->search.area;
-	__u64 sp = unwind->at.registers[DWARF_SP], from = (sp - RED_ZONE) & -DUMP_PAGE;
+	__u64 from = first_dump_page(&unwind->at), pages = dump_pages(&unwind->search, &unwind->at);
 
-	if (!find_area(&unwind->search, sp, stack))
+	if (!pages)
 		return 0;
-
-	/* Above the first frame are only the arguments and the environment. */
-	__u64 last =
-		unwind->at.first_sp - sp < stack->end - sp ? unwind->at.first_sp : stack->end - 1;
-	__u64 pages = (last - from) / DUMP_PAGE + 1;
-
-	pages = pages < DUMP_PAGES_MAX ? pages : DUMP_PAGES_MAX;
 
 	__u64 place = claim_attachment(unwind, ATTACHED_STACK,
 				       offsetof(struct stack_dump, pages) + pages * DUMP_PAGE);

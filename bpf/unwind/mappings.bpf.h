@@ -8,6 +8,7 @@
 #pragma once
 
 #include "bpf/common/identity.bpf.h"
+#include "bpf/common/paths.bpf.h"
 #include "bpf/common/slots.bpf.h"
 #include "bpf/unwind/stacks.h"
 
@@ -44,58 +45,6 @@ struct vm_area_struct {
 	struct file *vm_file;
 };
 
-struct qstr {
-	const unsigned char *name;
-};
-
-struct dentry {
-	struct dentry *d_parent;
-	struct qstr d_name;
-};
-
-struct vfsmount {
-	struct dentry *mnt_root;
-};
-
-struct mount {
-	struct mount *mnt_parent;
-	struct dentry *mnt_mountpoint;
-	struct vfsmount mnt;
-};
-
-struct path {
-	struct vfsmount *mnt;
-	struct dentry *dentry;
-};
-
-struct fs_struct {
-	struct path root;
-};
-
-struct file {
-	struct path f_path;
-	struct inode *f_inode;
-};
-
-struct super_block {
-	__u32 s_dev;
-	unsigned long s_magic;
-};
-
-struct timespec64 {
-	long long tv_sec;
-	long tv_nsec;
-};
-
-struct inode {
-	struct super_block *i_sb;
-	unsigned long i_ino;
-	long long i_size;
-	long long i_mtime_sec;
-	__u32 i_mtime_nsec;
-	__u32 i_generation;
-};
-
 /* Before Linux 6.11 the time is one member, and before 6.7 it has its plain name. */
 struct inode___6_7 {
 	struct timespec64 __i_mtime;
@@ -113,11 +62,16 @@ struct inode___6_1 {
 #define VM_SHARED 8
 #define VM_HUGETLB 0x400000
 #define TREE_DEPTH_MAX 10
-#define PATH_DEPTH_MAX 64
 
 /* A pointer to a node has its type in bits 3 to 6. */
 enum { MAPLE_LEAF = 1, MAPLE_RANGE, MAPLE_ARANGE };
 #define MAPLE_NODE_WORDS 32
+
+/* What follows says "the current task". An object can name another, which the verifier cannot see.
+ */
+#ifndef searched_task
+#define searched_task() bpf_get_current_task_btf()
+#endif
 
 const volatile struct stack_limits limits;
 
@@ -166,7 +120,7 @@ __noinline __u64 entry_for(struct mapping_search *search, __u64 node, __u64 addr
 /* Returns whether the current task has anything mapped at that address. */
 __noinline int find_area(struct mapping_search *search, __u64 address, struct memory_area *area)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = searched_task();
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
 	__u64 entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
 	bool leaf = false;
@@ -203,7 +157,7 @@ __noinline int find_area(struct mapping_search *search, __u64 address, struct me
  */
 __noinline int find_origin(struct mapping_search *search)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = searched_task();
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
 
 	if (!search)
@@ -260,51 +214,6 @@ static __always_inline __u64 identify_file(struct mapping_search *search, struct
 	return slot_mix(slot_mix(tag, search->modified_seconds), search->modified_ns);
 }
 
-/* A place on the way from a file up to the top of its mounts. */
-struct path_climb {
-	__u64 mount, dentry;
-	__u64 root_mount, root_dentry; /* the process's */
-};
-
-/* Notes one name, or crosses one mount point. Returns whether there is further to go. */
-__noinline int climb_path(struct path_climb *climb, struct file_event *file_event)
-{
-	if (!climb || !file_event)
-		return false;
-
-	struct dentry *dentry = (void *)climb->dentry;
-	struct mount *mount = (void *)(climb->mount - bpf_core_field_offset(struct mount, mnt));
-	__u64 length = file_event->length;
-
-	if (climb->dentry == climb->root_dentry && climb->mount == climb->root_mount)
-		file_event->inner_length = length;
-	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
-		struct mount *parent = BPF_CORE_READ(mount, mnt_parent);
-
-		climb->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
-		climb->mount = (__u64)parent + bpf_core_field_offset(struct mount, mnt);
-		return parent != mount;
-	}
-	barrier_var(length);
-	if (length >= EVENT_PATH_MAX)
-		return false;
-
-	long size = bpf_probe_read_kernel_str(file_event->names + length, EVENT_NAME_MAX,
-					      BPF_CORE_READ(dentry, d_name.name));
-
-	if (size <= 0)
-		return false;
-	file_event->length = length + size;
-	climb->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
-	return climb->dentry != (__u64)dentry;
-}
-
-static __always_inline struct path_climb climb_from_root(struct task_struct *task)
-{
-	return (struct path_climb){ .root_mount = (__u64)BPF_CORE_READ(task, fs, root.mnt),
-				    .root_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry) };
-}
-
 static __always_inline __u64 root_of(const struct path_climb *climb)
 {
 	return slot_mix(climb->root_mount, climb->root_dentry);
@@ -312,7 +221,7 @@ static __always_inline __u64 root_of(const struct path_climb *climb)
 
 __noinline int note_lineage(struct file_event *file_event)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = searched_task();
 	struct task_struct *process = BPF_CORE_READ(task, group_leader);
 
 	for (int i = 0; file_event && i < EVENT_LINEAGE_MAX; i++) {
@@ -324,7 +233,7 @@ __noinline int note_lineage(struct file_event *file_event)
 		process = BPF_CORE_READ(process, flags) & PF_FORKNOEXEC
 				  ? BPF_CORE_READ(process, real_parent, group_leader)
 				  : NULL;
-		if (BPF_CORE_READ(process, self_exec_id) != task->self_exec_id)
+		if (BPF_CORE_READ(process, self_exec_id) != BPF_CORE_READ(task, self_exec_id))
 			process = NULL;
 	}
 	return 0;
@@ -333,7 +242,7 @@ __noinline int note_lineage(struct file_event *file_event)
 /* Tells the collector of a file that it has not read, and how to find it. */
 __noinline int report_file(struct mapping_search *search, struct mapped_file *mapped)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = searched_task();
 	struct stack_control *told = element(&stack_control, 0);
 	struct control *shared = element(&control, 0);
 
@@ -355,18 +264,14 @@ __noinline int report_file(struct mapping_search *search, struct mapped_file *ma
 	file_event->modified_ns = search->modified_ns;
 	file_event->root = root_of(&climb);
 	note_lineage(file_event);
-	file_event->pid = viewer_pid(shared, task);
-	file_event->tid = viewer_tid(shared, task);
+	file_event->pid = other_pid(shared, task);
+	file_event->tid = other_tid(shared, task);
 	file_event->ppid = other_pid(shared, FOLLOW(task, real_parent));
 	file_event->uid = uid_of(task);
 	file_event->kind = search->kind;
-	file_event->length = file_event->inner_length = 0;
-	if (search->kind == CODE_FILE) {
-		climb.mount = (__u64)BPF_CORE_READ(file, f_path.mnt);
-		climb.dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
-		for (int i = 0; i < PATH_DEPTH_MAX && climb_path(&climb, file_event); i++)
-			continue;
-	}
+	file_event->path.length = file_event->path.inner_length = 0;
+	if (search->kind == CODE_FILE)
+		read_path(&climb, &file_event->path, file);
 	add_ordered(&mapped->table.word,
 		    (search->only_lists ? FILE_LISTED : FILE_SEEN) - FILE_REPORTING);
 	add_ordered(&told->file_events, 1);
@@ -412,14 +317,15 @@ static __always_inline void meet_file(struct mapping_search *search, __u64 tag)
 /* It differs for each program that a process runs. */
 static __always_inline __u64 process_tag(struct task_struct *task)
 {
-	return slot_mix(slot_mix(BPF_CORE_READ(task, group_leader, start_boottime), task->tgid),
-			task->self_exec_id);
+	return slot_mix(slot_mix(BPF_CORE_READ(task, group_leader, start_boottime),
+				 BPF_CORE_READ(task, tgid)),
+			BPF_CORE_READ(task, self_exec_id));
 }
 
 /* Makes search->found of search->area. */
 __noinline int describe_code(struct mapping_search *search, __u32 native)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = searched_task();
 
 	if (!search)
 		return 0;

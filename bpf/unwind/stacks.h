@@ -1,6 +1,7 @@
 /* What the objects that take stacks share with the collector, beyond shared.h. */
 #pragma once
 
+#include "bpf/common/paths.h"
 #include "bpf/unwind/python.h"
 #include "bpf/unwind/unwind.h"
 
@@ -69,8 +70,6 @@ union file_table {
 	};
 };
 
-#define EVENT_PATH_MAX 512
-#define EVENT_NAME_MAX 256
 #define EVENT_LINEAGE_MAX 3
 
 struct forebear {
@@ -88,10 +87,7 @@ struct file_event {
 	struct forebear lineage[EVENT_LINEAGE_MAX];
 	__s32 pid, tid, ppid;
 	__u32 uid, kind;
-	__u32 length;	    /* of `names` */
-	__u32 inner_length; /* of those that lie within the process's root */
-	/* Of the file and then of each folder above it, each ended by NUL. */
-	char names[EVENT_PATH_MAX + EVENT_NAME_MAX];
+	struct path_names path;
 };
 
 /* What ask_identity() answers. The last is worth another try. */
@@ -255,4 +251,11 @@ struct unfinished_unwind {
 	struct mapping_list list;
 	struct stack_record record; /* without the frame that the dump is of */
 	__u64 frames[FRAMES_MAX];
+};
+
+/* What look_at_sleeper() gives: all that a dump of another task takes, but for the pages. */
+struct sleeper_look {
+	struct unwind_position at;
+	__u64 address, pages; /* of the first page, and how many are worth reading */
+	struct mapping_list list;
 };

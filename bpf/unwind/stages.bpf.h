@@ -20,8 +20,8 @@
 
 #define UNWIND_NS_MAX 1000000 /* the clock also runs while a vCPU does not */
 
-/* `id` is what the collector will know the stack by, or 0 if it could not be taken. */
-static __always_inline void stack_taken(__u64 id);
+/* The collector will know the stack by its record's hash. NULL if it could not be taken. */
+static __always_inline void stack_taken(const struct unwind *unwind);
 
 /* What a stack is taken for, and of what. */
 struct stack_request {
@@ -176,7 +176,7 @@ static __always_inline void go_on(void *ctx, void *stages, struct unwind *unwind
 	stop(unwind, UNWIND_TOO_DEEP);
 	sum_stack(unwind, unwind->buffer);
 	charge_unwind(unwind);
-	stack_taken(unwind->record.hash);
+	stack_taken(unwind);
 
 	__u32 bank = unwind->bank;
 
@@ -196,12 +196,12 @@ static __always_inline void take_stack(void *ctx, void *stages, const struct con
 {
 	__u64 began = bpf_ktime_get_ns();
 	__u32 buffer = buffer_of(shared, request->bank);
-	bool deep = request->uses & 1 << USE_STACK;
+	bool deep = request->uses & WHOLE_STACK_USES;
 	struct unwind *unwind = unwind_begin();
 
 	if (!unwind) {
 		count_untaken(buffer, request->uses, request->count, request->taken_by);
-		stack_taken(0);
+		stack_taken(NULL);
 		leave_bank(request->bank);
 		return;
 	}

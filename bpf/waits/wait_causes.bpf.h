@@ -103,7 +103,7 @@ __noinline int name_waker(struct party *waker)
 	return 0;
 }
 
-/* Once the waker has been named. */
+/* Once the waker, which is exiting, has been named. */
 __noinline int note_waker_ends(struct thread_state *woken)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -111,7 +111,7 @@ __noinline int note_waker_ends(struct thread_state *woken)
 
 	if (!woken || !shared)
 		return 0;
-	woken->waker_ends = task->flags & PF_EXITING && woken->waker.pid > 0 &&
+	woken->waker_ends = woken->waker.pid > 0 &&
 			    (woken->waker.pid == woken->self.pid ||
 			     other_pid(shared, FOLLOW(task, real_parent)) == woken->self.pid);
 	return 0;

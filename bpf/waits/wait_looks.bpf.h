@@ -5,6 +5,25 @@
 #include "bpf/common/filter.bpf.h"
 #include "bpf/waits/quotas.bpf.h"
 
+__noinline int list_ids(struct thread_state *thread_state)
+{
+	if (!thread_state)
+		return 0;
+
+	struct pid *pid = BPF_CORE_READ(task_of(thread_state), thread_pid);
+	__u32 level = BPF_CORE_READ(pid, level);
+	struct upid inner = number_at(pid, level);
+
+	thread_state->inner_id = thread_id_of(level ? (__u64)inner.ns : 0, inner.nr);
+
+	__u32 *own = place_of_id(thread_state->inner_id);
+	__u32 *first = place_of_id(thread_id_of(0, thread_state->kernel_tid));
+
+	if (own && first)
+		*own = *first = thread_state->slot;
+	return 0;
+}
+
 /* Who the thread is, and whether its waits are wanted in that bank. */
 static __noinline void describe(struct thread_state *thread_state, struct task_struct *task,
 				__u32 bank)
@@ -18,6 +37,12 @@ static __noinline void describe(struct thread_state *thread_state, struct task_s
 	copy_other_comm(thread_state->leader_comm, FOLLOW(task, group_leader));
 	thread_state->uid = uid_of(task);
 	thread_state->address = (__u64)task;
+	thread_state->regs = (__u64)bpf_task_pt_regs(task);
+	thread_state->kernel_pid = task->tgid;
+	if (thread_state->kernel_tid != task->pid) {
+		thread_state->kernel_tid = task->pid;
+		list_ids(thread_state);
+	}
 
 	__s32 thread = told->subject_tid[bank & 1];
 	bool subject = thread >= 0 ? thread_state->self.tid == thread

@@ -1,9 +1,11 @@
-/* Adds an interval that has ended to its thread's sums and to the rows of the bank. */
+/* Adds the parts of an interval to the rows of the bank, or to its thread's log. */
 #pragma once
 
 #include "bpf/common/histogram.bpf.h"
 #include "bpf/common/meter.bpf.h"
+#include "bpf/common/thread_events.bpf.h"
 #include "bpf/waits/wait_causes.bpf.h"
+#include "bpf/waits/wait_logs.bpf.h"
 
 #define CULPRIT_ROWS_MAX 48 /* of one thread, so that a crowd cannot fill the table with pairs */
 
@@ -12,24 +14,17 @@ MAPPED_ARRAY(row_tags, struct slot_set); /* the first bank's, then the second's 
 MAPPED_ARRAY(wait_rows, struct wait_row);
 MAPPED_ARRAY(delay_hists, struct raw_hist); /* by shard, bank and kind */
 MAPPED_ARRAY(quotas, struct quota);
+MAPPED_ARRAY(locks, struct lock);
 
 /* When an event happens, and in which bank. */
 struct event_time {
 	__u64 now, start_ns;
 	__u64 epoch_seen;
 	__u32 bank, cpu;
-	__u32 counting; /* the bank in which the programs were attached is never read */
+	__u32 counting;	     /* the bank in which the programs were attached is never read */
+	__u16 looks_closely; /* calls are explained, or holders followed */
+	__u16 is_for_log;    /* and not for the bank */
 };
-
-static __always_inline __u64 later(__u64 a, __u64 b)
-{
-	return a > b ? a : b;
-}
-
-static __always_inline __u64 earlier(__u64 a, __u64 b)
-{
-	return a < b ? a : b;
-}
 
 static __always_inline void count_full(const struct event_time *event_time, int table)
 {
@@ -45,6 +40,12 @@ static __always_inline struct thread_sums *sums_of(struct thread_state *thread_s
 	return event_time->bank ? &thread_state->sums[1] : &thread_state->sums[0];
 }
 
+/* Apart, as its words would be on the stack of its caller. */
+__noinline __u64 tag_of_row(const struct wait_row *row)
+{
+	return row ? tag_of_words(1, row, offsetof(struct wait_row, count)) : 0;
+}
+
 /* Only the thread's own events write to its rows. Returns whether there was room. */
 __noinline int add_to_row(struct thread_state *thread_state, const struct event_time *event_time,
 			  const struct wait_row *part)
@@ -53,15 +54,9 @@ __noinline int add_to_row(struct thread_state *thread_state, const struct event_
 		return false;
 
 	struct thread_sums *sums = sums_of(thread_state, event_time);
-	const __u64 *key = (const __u64 *)part;
 	__u32 sets = wait_limits.row_sets;
-	__u64 tag = 1;
-
-#pragma unroll
-	for (__u32 i = 0; i < offsetof(struct wait_row, count) / 8; i++)
-		tag = slot_mix(tag, key[i]);
-
-	bool claim = !part->by.name[0] || sums->rows < CULPRIT_ROWS_MAX;
+	__u64 tag = tag_of_row(part);
+	bool claim = !part->reason.by.name[0] || sums->rows < CULPRIT_ROWS_MAX;
 	struct wait_row *row =
 		element(&wait_rows, slot_of(&row_tags, event_time->bank * sets, sets, tag, claim));
 
@@ -69,7 +64,7 @@ __noinline int add_to_row(struct thread_state *thread_state, const struct event_
 		return false;
 	if (!row->count) {
 		*row = *part;
-		sums->rows += !!part->by.name[0];
+		sums->rows += !!part->reason.by.name[0];
 		return true;
 	}
 	row->count += part->count;
@@ -86,23 +81,39 @@ __noinline int count_lost(struct thread_state *thread_state, const struct event_
 		return 0;
 
 	struct thread_sums *sums = sums_of(thread_state, event_time);
-	__u64 *lost = part->doing.of_stack ? sums->lost_stack_ns : sums->lost_ns;
+	__u64 *lost = part->reason.doing.of_stack ? sums->lost_stack_ns : sums->lost_ns;
 
 	count_full(event_time, FULL_WAITS);
-	if (is_ordinary(part->doing.state))
+	if (is_ordinary(part->reason.doing.state))
 		lost[1] += part->ns;
 	else
 		lost[0] += part->ns;
 	return 0;
 }
 
+/* The next part of an interval, zeroed. Interrupts are off, so nothing else uses the room. */
+static __always_inline struct wait_row *begin_part(const struct thread_state *thread_state,
+						   const struct event_time *event_time, __u64 doing)
+{
+	struct wait_cpu *cpu = element(&wait_cpus, event_time->cpu);
+
+	if (!cpu)
+		return NULL;
+	cpu->part = (struct wait_row){ .reason.doing.word = doing,
+				       .thread_state = thread_state->slot,
+				       .count = 1 };
+	return &cpu->part;
+}
+
 /* A wait gives up its culprit before it gives up its row. */
 static __always_inline int count_wait(struct thread_state *thread_state,
 				      const struct event_time *event_time, struct wait_row *part)
 {
+	if (event_time->is_for_log)
+		return log_part(thread_state, part, thread_state->now.since_ns);
 	if (add_to_row(thread_state, event_time, part))
 		return 0;
-	part->by = (struct party){};
+	part->reason.by = (struct party){};
 	return add_to_row(thread_state, event_time, part) ||
 	       count_lost(thread_state, event_time, part);
 }
@@ -118,9 +129,10 @@ __noinline int blame_holders(struct thread_state *thread_state, const struct eve
 		return 0;
 
 	struct wait_cpu *cpu = element(&wait_cpus, thread_state->now.cpu);
-	struct wait_row part = { .thread_state = thread_state->slot, .count = 1 };
+	struct wait_row *part = begin_part(thread_state, event_time, DOING_RUNNABLE);
 
-	part.doing.state = DOING_RUNNABLE;
+	if (!part)
+		return 0;
 	for (__u32 age = 0; cpu && age < HOLDERS && until > from; age++) {
 		const struct cpu_holder *holder = &cpu->holders[(cpu->newest - age) % HOLDERS];
 		__u64 began = later(holder->since_ns, from);
@@ -129,15 +141,15 @@ __noinline int blame_holders(struct thread_state *thread_state, const struct eve
 			continue;
 		if (sheds_short(until - from))
 			break;
-		part.by = holder->who;
-		part.ns = part.max_ns = until - began;
-		count_wait(thread_state, event_time, &part);
+		part->reason.by = holder->who;
+		part->ns = part->max_ns = until - began;
+		count_wait(thread_state, event_time, part);
 		until = began;
 	}
-	part.by = (struct party){};
-	part.ns = part.max_ns = until - from;
+	part->reason.by = (struct party){};
+	part->ns = part->max_ns = until - from;
 	if (until > from)
-		count_wait(thread_state, event_time, &part);
+		count_wait(thread_state, event_time, part);
 	return 0;
 }
 
@@ -150,9 +162,10 @@ __noinline __u64 count_throttled(struct thread_state *thread_state,
 		return 0;
 
 	const struct interval *interval = &thread_state->now;
-	struct wait_row part = { .thread_state = thread_state->slot, .count = 1 };
+	struct wait_row *part = begin_part(thread_state, event_time, DOING_THROTTLED);
 
-	part.doing.state = DOING_THROTTLED;
+	if (!part)
+		return 0;
 	for (int level = 0; level < QUOTA_LEVELS; level++) {
 		const struct quota *quota = element(&quotas, interval->quotas[level] - 1);
 		__u64 first = interval->quota_clocks[level], base = first;
@@ -166,92 +179,34 @@ __noinline __u64 count_throttled(struct thread_state *thread_state,
 
 		__u64 clock = later(quota_clock(quota, event_time->now), base);
 
-		if (earlier(clock - base, length) <= part.ns)
+		if (earlier(clock - base, length) <= part->ns)
 			continue;
-		part.detail = quota->cgroup;
-		part.ns = earlier(clock - base, length);
-		*let_go = quota_let_go(quota, event_time->now - length + part.ns, event_time->now);
-		part.max_ns = earlier(clock - first, event_time->now - interval->since_ns);
+		part->reason.detail = quota->cgroup;
+		part->ns = earlier(clock - base, length);
+		*let_go = quota_let_go(quota, event_time->now - length + part->ns, event_time->now);
+		part->max_ns = earlier(clock - first, event_time->now - interval->since_ns);
 	}
-	if (part.ns && thread_state->flags)
-		count_wait(thread_state, event_time, &part);
-	return part.ns;
-}
-
-__noinline int count_blocked(struct thread_state *thread_state, const struct event_time *event_time,
-			     __u64 length)
-{
-	if (!thread_state || !event_time)
-		return 0;
-
-	struct wait_row part = { .doing = thread_state->now.doing,
-				 .by = thread_state->waker,
-				 .thread_state = thread_state->slot,
-				 .count = 1,
-				 .ns = length,
-				 .max_ns = later(event_time->now, thread_state->now.began_ns) -
-					   thread_state->now.began_ns };
-
-	part.doing.joins = thread_state->waker_ends;
-	part.earlier_ns = later(part.max_ns, length) - length;
-	return count_wait(thread_state, event_time, &part);
+	if (part->ns && thread_state->flags)
+		count_wait(thread_state, event_time, part);
+	return part->ns;
 }
 
 __noinline int count_stack(struct thread_state *thread_state, const struct event_time *event_time,
 			   __u64 length)
 {
-	if (!thread_state || !event_time)
+	struct wait_row *part =
+		thread_state && event_time
+			? begin_part(thread_state, event_time,
+				     is_ordinary(thread_state->now.doing.state) ? DOING_SLEEP
+										: DOING_RUNNABLE)
+			: NULL;
+
+	if (!part)
 		return 0;
-
-	struct wait_row part = { .detail = thread_state->now.stack,
-				 .thread_state = thread_state->slot,
-				 .count = 1,
-				 .ns = length };
-
-	part.doing.state =
-		is_ordinary(thread_state->now.doing.state) ? DOING_SLEEP : DOING_RUNNABLE;
-	part.doing.of_stack = true;
-	return count_wait(thread_state, event_time, &part);
-}
-
-/* Counts the interval up to now. The collector has counted what lay in earlier banks. */
-__noinline int settle(struct thread_state *thread_state, const struct event_time *event_time)
-{
-	if (!thread_state || !event_time)
-		return 0;
-
-	struct thread_sums *sums = sums_of(thread_state, event_time);
-	__u64 from = later(thread_state->now.since_ns, event_time->start_ns),
-	      now = later(event_time->now, from);
-	__u32 state = thread_state->now.doing.state;
-	__u64 length = now - from;
-
-	if (!event_time->counting || state == DOING_UNKNOWN) {
-		state = DOING_UNKNOWN;
-	} else if (state == DOING_RUNNING) {
-		sums->ns[TERM_RUNNING] += length;
-	} else if (state == DOING_RUNNABLE) {
-		__u64 let_go = from, throttled = 0;
-		__u64 began = earlier(thread_state->now.began_ns ?: from, from);
-
-		sums->longest_runnable_ns = later(sums->longest_runnable_ns, now - began);
-		if (thread_state->now.quotas[0])
-			throttled = count_throttled(thread_state, event_time, length, &let_go);
-		sums->ns[TERM_THROTTLED] += throttled;
-		sums->ns[TERM_RUNNABLE] += length - throttled;
-		if (thread_state->flags && let_go < now)
-			blame_holders(thread_state, event_time, let_go, now);
-		if (thread_state->flags && let_go - throttled > from)
-			blame_holders(thread_state, event_time, from, let_go - throttled);
-	} else {
-		sums->ns[TERM_BLOCKED] += length;
-		if (thread_state->flags)
-			count_blocked(thread_state, event_time, length);
-	}
-	if (state > DOING_RUNNING && event_time->counting == COUNTING_STACKS && thread_state->flags)
-		count_stack(thread_state, event_time, length);
-	thread_state->now.since_ns = later(thread_state->now.since_ns, event_time->now);
-	return 0;
+	part->reason.doing.of_stack = true;
+	part->reason.detail = thread_state->now.stack;
+	part->ns = length;
+	return count_wait(thread_state, event_time, part);
 }
 
 /* From a wake-up to running. */

@@ -2,9 +2,11 @@
  * Follows each thread from running to runnable to blocked, by the scheduler's events. All of these
  * come with a run queue's lock held, so nothing here takes a lock.
  */
+#define READS_USER_MEMORY /* the words of a futex, where wait_limits allows it */
 #include "bpf/common/filter.bpf.h"
 #include "bpf/common/meter.bpf.h"
 #include "bpf/common/no_locks.bpf.h"
+#include "bpf/waits/lock_holds.bpf.h"
 #include "bpf/waits/quotas.bpf.h"
 #include "bpf/waits/wait_looks.bpf.h"
 
@@ -26,7 +28,10 @@ __u32 attached; /* all hooks are. Until then, one would see a half of what the o
 						 .epoch_seen = scope.epoch + 1ULL,              \
 						 .bank = scope.bank,                            \
 						 .cpu = scope.cpu,                              \
-						 .counting = scope.settings->waits };           \
+						 .counting = scope.settings->waits,             \
+						 .looks_closely =                               \
+							 scope.settings->explains |             \
+							 scope.settings->follows_holders };     \
 		__u64 end = *(volatile __u64 *)&scope.control->bank[~scope.epoch & 1].start_ns; \
 		if (end > event_time.start_ns && end < event_time.now)                          \
 			event_time.now = end;                                                   \
@@ -83,6 +88,7 @@ static __always_inline void begin_interval(struct thread_state *thread_state, __
 	thread_state->now.doing.word = doing;
 	thread_state->now.began_ns = thread_state->now.since_ns;
 	thread_state->now.woken = false;
+	thread_state->now.file = 0;
 }
 
 /* `slot` is 1 more than the task's, or 0. */
@@ -99,46 +105,72 @@ static __always_inline void note_holder(const struct control *shared, struct wai
 }
 
 static __always_inline void begin_running(struct thread_state *thread_state,
-					  const struct event_time *event_time)
+					  struct event_time *event_time)
 {
 	if (!thread_state)
 		return;
+	settle(thread_state, event_time);
 	if (is_blocked(thread_state->now.doing.state))
 		count_unseen(); /* its wake-up */
-	settle(thread_state, event_time);
+	if (thread_state->now.doing.state != DOING_RUNNABLE)
+		leave_waiters(thread_state, event_time->now);
+	if (thread_state->now.lock)
+		inherit_lock(thread_state);
 	begin_interval(thread_state, DOING_RUNNING);
 	thread_state->now.stack = 0;
+}
+
+/* Returns the current task's slot, and sets the event time back to when that came to its CPU. */
+__noinline int find_arrival(struct event_time *event_time)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!event_time || !task->pid)
+		return NO_SLOT;
+
+	int slot = thread_slot(bpf_get_current_task(), true);
+	const struct thread_state *thread_state = state_at(slot, event_time, task);
+	__u64 now = event_time->now;
+
+	if (thread_state && thread_state->now.doing.state > DOING_RUNNING)
+		event_time->now = later(
+			now - earlier(task->se.sum_exec_runtime - thread_state->runtime_ns, now),
+			later(thread_state->now.since_ns, event_time->start_ns));
+	return slot;
+}
+
+__noinline int note_arrival(const struct event_time *event_time, int slot)
+{
+	struct wait_cpu *cpu = event_time ? element(&wait_cpus, event_time->cpu) : NULL;
+	struct thread_state *thread_state = element(&thread_states, slot);
+	struct control *shared = element(&control, 0);
+
+	if (!cpu || !shared)
+		return 0;
+	if (cpu->task)
+		count_unseen();
+	/* The hooks on locks have not known it. */
+	if (thread_state)
+		thread_state->contended = 0;
+	note_holder(shared, cpu, bpf_get_current_task_btf(), slot + 1,
+		    cpu->task ? event_time->now : 0);
+	return 0;
 }
 
 /*
  * The current task is not the one that we last saw arrive: we have only just begun, or the kernel
  * has skipped a program. The scheduler's count of its run time says when it came.
  */
-__noinline int catch_up(const struct event_time *event_time)
+static __always_inline void catch_up(struct event_time *event_time)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct control *shared = element(&control, 0);
+	__u64 now = event_time->now;
+	int slot = find_arrival(event_time);
+	struct thread_state *thread_state = element(&thread_states, slot);
 
-	if (!event_time || !shared)
-		return 0;
-
-	struct wait_cpu *cpu = element(&wait_cpus, event_time->cpu);
-	int slot = task->pid ? thread_slot(bpf_get_current_task(), true) : NO_SLOT;
-	struct thread_state *thread_state = task->pid ? state_at(slot, event_time, task) : NULL;
-	struct event_time then = *event_time;
-
-	if (!cpu)
-		return 0;
-	if (cpu->task)
-		count_unseen();
-	if (thread_state && thread_state->now.doing.state > DOING_RUNNING) {
-		then.now -= earlier(task->se.sum_exec_runtime - thread_state->runtime_ns, then.now);
-		then.now = later(then.now, later(thread_state->now.since_ns, then.start_ns));
-	}
 	if (thread_state && thread_state->now.doing.state != DOING_RUNNING)
-		begin_running(thread_state, &then);
-	note_holder(shared, cpu, task, slot + 1, cpu->task ? then.now : 0);
-	return 0;
+		begin_running(thread_state, event_time);
+	note_arrival(event_time, slot);
+	event_time->now = now;
 }
 
 static __always_inline void bury(const struct thread_state *thread_state)
@@ -212,6 +244,13 @@ static __always_inline void depart(__u64 *ctx, struct event_time *event_time, st
 	thread_state->now.switches = task->nvcsw + task->nivcsw;
 	thread_state->now.cpu = event_time->cpu;
 	join_quotas(&thread_state->now, quotas_above);
+	thread_state->now.lock = thread_state->now.is_examined = 0;
+	if (thread_state->contended)
+		doubt_contention(thread_state);
+	if (event_time->looks_closely)
+		put_log_aside(thread_state);
+	if (may_wait_for_lock(doing) || (thread_state->contended && is_blocked(doing.state)))
+		note_lock_wait(ctx, cpu, thread_state, event_time);
 	if (doing.state == DOING_DEAD)
 		bury(thread_state);
 }
@@ -254,6 +293,9 @@ static __always_inline void switch_tasks(__u64 *ctx, const struct scope *scope,
 	event_time->now = now;
 	note_holder(scope->control, cpu, next, next->pid ? arrive(next, event_time, cpu) + 1 : 0,
 		    left);
+	take_up_log(scope->state, scope->settings->explains
+					  ? element(&thread_states, cpu->thread_state - 1)
+					  : NULL);
 }
 
 PROGRAM("tp_btf/sched_switch", wait_switch, AT_EVENT(switch_tasks(ctx, &scope, &event_time)))
@@ -266,10 +308,15 @@ HOOK("raw_tp/sched_waking", wait_waking)
 	if (!thread_state)
 		return;
 	name_waker(&thread_state->waker);
-	note_waker_ends(thread_state);
+	if (bpf_get_current_task_btf()->flags & PF_EXITING)
+		note_waker_ends(thread_state);
+	else
+		thread_state->waker_ends = false;
+	if (thread_state->now.lock)
+		note_release(thread_state);
 }
 
-static __always_inline void wake(const struct event_time *event_time, struct task_struct *task)
+static __always_inline void wake(struct event_time *event_time, struct task_struct *task)
 {
 	struct wait_cpu *cpu = element(&wait_cpus, event_time->cpu);
 
@@ -293,6 +340,7 @@ static __always_inline void wake(const struct event_time *event_time, struct tas
 		thread_state->now.doing.word = DOING_UNKNOWN;
 	}
 	settle(thread_state, event_time);
+	leave_waiters(thread_state, event_time->now);
 	begin_interval(thread_state, DOING_RUNNABLE);
 	thread_state->waker = (struct party){};
 	thread_state->waker_ends = false;
@@ -306,7 +354,7 @@ PROGRAM("tp_btf/sched_wakeup", wait_wakeup, AT_EVENT(wake(&event_time, (void *)c
 PROGRAM("tp_btf/sched_wakeup_new", wait_birth, AT_EVENT(wake(&event_time, (void *)ctx[0])))
 
 /* Another CPU has other rivals, and its own queues under the quotas. */
-static __always_inline void migrate(const struct event_time *event_time, int slot,
+static __always_inline void migrate(struct event_time *event_time, int slot,
 				    struct task_struct *task, __u32 cpu)
 {
 	struct thread_state *thread_state = state_at(slot, event_time, task);
@@ -328,7 +376,7 @@ HOOK("tp_btf/sched_migrate_task", wait_migration)
 		AT_EVENT(migrate(&event_time, slot, (void *)ctx[0], ctx[1]));
 }
 
-static __always_inline void look_again(const struct event_time *event_time, struct wait_cpu *cpu)
+static __always_inline void look_again(struct event_time *event_time, struct wait_cpu *cpu)
 {
 	if (cpu->task != bpf_get_current_task())
 		catch_up(event_time);

@@ -1,44 +1,20 @@
 /* What waits.bpf.c shares with the collector, beyond shared.h. */
 #pragma once
 
-/* Fixed at load: the sizes of the tables of slots.h. */
+#include "bpf/common/wait_reasons.h"
+#include "bpf/waits/locks.h"
+
+/* Whose memory is read, to tell a lock from any other futex. */
+enum { READS_NOBODY, READS_CHOSEN /* by a filter or the selection */, READS_ALL };
+
+/* Fixed at load: the sizes of the tables of slots.h, and what may be read. */
 struct wait_limits {
 	__u32 thread_sets, quota_sets;
 	__u32 row_sets; /* in each bank */
 	__u32 shards;	/* of each histogram */
-};
-
-/* A task, an interrupt or an idle CPU. With an empty name it is nobody that we know. */
-struct party {
-	__u64 name[3];
-	__s32 pid, tid; /* the viewer's */
-};
-
-enum { PARTY_INTERRUPT = -1, PARTY_IDLE = -2 }; /* in place of a pid */
-
-/* What a task is blocked on. `which` is the number of a call, the slot of a site, or for a call
- * that has been restarted the lower half of the address of the function that goes on with it. */
-enum {
-	ON_NOTHING,
-	ON_SYSCALL,
-	ON_COMPAT_SYSCALL,
-	ON_SITE,
-	ON_SIGNAL,
-	ON_TRACER,
-	ON_FREEZER,
-	ON_RESTART
-};
-
-/* One word, so that the first look at a task cannot write over what an event has just said. */
-union doing {
-	__u64 word;
-	struct {
-		__u8 state, on;
-		__u8 of_stack; /* in a row: it sums the waits of one stack, for the flame graph */
-		__u8 has_clock : 1; /* of a restarted call: its first argument is no pointer */
-		__u8 joins : 1;	    /* in a row: see waker_ends */
-		__u32 which;
-	};
+	__u32 lock_sets;
+	__u32 reads_futexes;	   /* a READS_ value */
+	__u64 descriptor_calls[8]; /* a bit for each system call whose first argument is one */
 };
 
 #define QUOTA_LEVELS \
@@ -52,9 +28,13 @@ struct interval {
 	__u64 stack;	/* the hash of its record; below SITE_SLOTS + 1, a site's slot plus 1 */
 	__u64 quota_clocks[QUOTA_LEVELS]; /* at since_ns */
 	__u32 quotas[QUOTA_LEVELS];	  /* their slots plus 1, or 0 */
-	__u32 switches; /* the kernel's count for the thread, which shows a missed one */
-	__u32 cpu;	/* that it is waiting for */
-	__u32 woken;	/* and not preempted */
+	__u32 switches;	   /* the kernel's count for the thread, which shows a missed one */
+	__u32 cpu;	   /* that it is waiting for */
+	__u32 woken;	   /* and not preempted */
+	__u32 lock;	   /* its slot plus 1: that it waits for, or whose release has woken it */
+	__u16 is_timed;	   /* that wait ends by itself */
+	__u16 is_examined; /* for whether it is a lock's, with the thread's memory */
+	__u64 file;	   /* the id of what it is blocked on, within a call that is explained */
 };
 
 /* These follow the model's; collect/waits/account.c asserts it. */
@@ -82,19 +62,32 @@ struct thread_state {
 	struct thread_sums sums[2];
 	struct interval before; /* `now`, as it was before the first event of that epoch */
 	__u64 leader_comm[2];
-	__u64 address;
+	__u64 address, regs;
+	__u64 inner_id;	  /* see thread_id_of() */
+	__u64 contended;  /* the kernel's lock that it is trying to take, or 0 */
+	__u32 contention; /* the tracepoint's flags for that */
+	__u32 log;	  /* its slot plus 1, or 0 */
+	__s32 kernel_tid, kernel_pid;
+	__u32 counted_in;  /* the slot plus 1 of the lock that has it among its waiters, or 0 */
+	__u32 is_released; /* it is woken by a release of the lock that it waits for */
 	__u32 uid;
 	__u32 waker_ends; /* it is woken by the end of its own child, or of a thread of its process
 			   */
 };
 
+static inline int may_read_thread(__u32 reads, __u32 flags, __u32 filtering)
+{
+	return reads == READS_ALL ? flags != 0
+				  : reads == READS_CHOSEN &&
+					    flags & (THREAD_IS_SUBJECT | filtering * THREAD_PASSES);
+}
+
+#define THREAD_IDS 65536
 #define TAG_OF_THE_DEAD (~0ULL) /* the collector frees such a slot, once it has read it */
 
 /* One thread's waits for one reason, in one bank. */
 struct wait_row {
-	union doing doing;
-	__u64 detail; /* the id of the cgroup that throttled it, or a stack */
-	struct party by;
+	struct wait_reason reason;
 	__u64 thread_state;
 	__u64 count, ns, max_ns;
 	__u64 earlier_ns; /* of the same waits, before this bank */
@@ -125,7 +118,11 @@ struct wait_cpu {
 	__u64 newest;	     /* counts the holders, which are a ring */
 	__u32 throttled[WATCHED_QUOTAS]; /* slots plus 1, or 0 */
 	struct cpu_holder holders[HOLDERS];
+	/* What a hook works on, as it has little stack to spare on Linux 6.1. */
 	struct site scratch;
+	struct wait_row part;
+	struct lock_shares shares;
+	struct lock_search search;
 } CACHE_ALIGNED;
 
 /* One CPU's queue in a cgroup that has a quota. Its clock runs while it is throttled. */

@@ -45,7 +45,7 @@ static const struct flag listed[] = {
 	{ OPT_COUNTER, "counter", "NAME", M | H, "add a counter's change to each span: cycles..." },
 	{ OPT_COUNT, "count", "TRACEPOINT", M | H, "count one tracepoint's hits" },
 	{ 'g', "stacks", NULL, H, "gather call stacks" },
-	{ OPT_STACKS_OF, "stacks-of", "LIST", H, "those of cpu (default), wait and ipi senders" },
+	{ OPT_STACKS_OF, "stacks-of", "LIST", H, "those of cpu (default), wait, holder or ipi" },
 	{ OPT_FOLDED, "folded", "FILE", O, "write the run's stacks for flamegraph.pl" },
 	{ OPT_PPROF, "pprof", "FILE", O, "write the run's stacks for go tool pprof" },
 	{ OPT_LINES, "lines", NULL, 0, "tell a stack's frames apart by their source lines" },

@@ -26,6 +26,13 @@ static bool settle_filter(struct options *options, struct error *error)
 	return true;
 }
 
+static bool is_given(const struct options *options, size_t setting)
+{
+	int key = OPT_SETTINGS + (int)(setting_at(setting) - settings_table);
+
+	return options->typed[key] || options->configured[key];
+}
+
 /* A condition turns on the instrument that it needs. */
 static void settle_triggers(struct options *options)
 {
@@ -46,6 +53,8 @@ static void settle_triggers(struct options *options)
 
 		if (condition_instrument(condition))
 			*setting_switch(&live->settings, condition_instrument(condition)) = true;
+		if (condition->kind == WATCH_SPAN && !is_given(options, SETTING(explain)))
+			live->explains_if_able = true;
 		if (span)
 			*list_add(&options->arena, &live->spans) = span;
 	}
@@ -85,7 +94,8 @@ bool options_settle(struct options *options, struct error *error)
 		live->settings.stacks = true;
 	settings_mend(&live->settings);
 	presentation->stacks_of = options->typed[OPT_STACKS_OF] ? live->settings.stacks_of : NONE;
-	live->settings.waits |= live->settings.stack_kinds >> STACKS_OF_WAIT & 1;
+	live->settings.waits |=
+		live->settings.explain || live->settings.stack_kinds & STACKS_THAT_NEED_WAITS;
 	/* A screen could be left before the recording's end, or play a part of it twice. */
 	if (options->replay && (options->folded || options->pprof) && !options->typed['b'] &&
 	    !options->typed['J'])

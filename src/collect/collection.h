@@ -19,6 +19,9 @@ struct collection {
 	struct profiler
 		*profiler; /* the stacks instrument's, which names functions for others too */
 
+	struct account
+		*waits; /* the waits instrument's, while that is on; it names a call's waits too */
+
 	/* The tasks that the user has asked about, as the tasks instrument was last told. */
 	struct subject watched;
 	struct members

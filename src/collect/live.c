@@ -289,12 +289,22 @@ static struct live *live_new(const struct setup *setup, struct sink *sink)
 	return live;
 }
 
+static bool open_instruments(struct frames *frames, struct error *error)
+{
+	struct collection *collection = &frames->collection;
+	struct settings *settings = &collection->plan.settings;
+
+	if (collection->setup.explains_if_able && kernel_has(&collection->kernel, FEATURE_WAITS) &&
+	    kernel_has(&collection->kernel, FEATURE_STACKS))
+		settings->explain = settings->waits = true;
+	return frames_open_wanted(frames, settings, error);
+}
+
 struct feed *live_open(const struct setup *setup, struct sink *sink, struct error *error)
 {
 	struct live *live = live_new(setup, sink);
 
-	if (load(&live->frames, error) &&
-	    frames_open_wanted(&live->frames, &setup->settings, error)) {
+	if (load(&live->frames, error) && open_instruments(&live->frames, error)) {
 		loader_done(&live->frames.collection.kernel.loader);
 		malloc_trim(0); /* The kernel's BTF was kept for the instruments' objects. */
 		return &live->feed;

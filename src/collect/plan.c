@@ -55,6 +55,8 @@ void plan_arm(const struct plan *plan, struct kernel *kernel)
 			 : settings_gather_stacks(settings, STACKS_OF_WAIT) ? COUNTING_STACKS
 									    : COUNTING_WAITS,
 		.noise = settings->noise,
+		.explains = settings->explain,
+		.follows_holders = settings_gather_stacks(settings, STACKS_OF_HOLDER),
 	};
 	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++) {
 		bool blind = source == SOURCE_NONE ||

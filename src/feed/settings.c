@@ -104,6 +104,7 @@ const struct setting settings_table[] = {
 	ROW(stack_kinds, MASK, "stacks", "stacks-of", stack_kind_names, .optional = true,
 	    .parse = take_stack_kinds, .spell = spell_stack_kinds),
 	INSTRUMENT(waits, "Waits are", "gather where wall time went, and who is to blame"),
+	INSTRUMENT(explain, "Slow calls are", "say where the time of the spans' slow calls went"),
 	INSTRUMENT(noise, "Noise is", "gather all that takes a CPU from its task"),
 	{ 0 },
 };
@@ -179,15 +180,17 @@ bool request_changes(const struct request *request, const struct setting *settin
 	return name && setting->request && !strcmp(name, setting->request);
 }
 
-/* The stacks of waits need the waits. Whichever of the two was asked for last decides. */
+/* Slow calls and the stacks of waits need the waits. Whichever of the two was asked for last
+ * decides. */
 static void reconcile(struct settings *settings, const struct request *request)
 {
 	if (request->op == OP_GATHER && request->setting == SETTING(waits) && !settings->waits) {
-		settings->stack_kinds &= ~(1U << STACKS_OF_WAIT);
+		settings->explain = false;
+		settings->stack_kinds &= ~STACKS_THAT_NEED_WAITS;
 		settings->stacks &= settings->stack_kinds != 0;
 		settings->stacks_of = settings->stack_kinds ? settings->stacks_of : STACKS_OF_CPU;
 	}
-	settings->waits |= settings_gather_stacks(settings, STACKS_OF_WAIT);
+	settings->waits |= settings_take_wait_stacks(settings);
 }
 
 bool settings_take(struct settings *settings, const struct request *request)

@@ -10,6 +10,7 @@ struct setup {
 	struct source source;
 	bool source_named, rate_named; /* by the user, so never replaced */
 	bool force;
+	bool explains_if_able; /* for a trigger, which must also work where that cannot be had */
 	struct settings settings;
 	double first_delay;	   /* of a short first frame, or 0 */
 	uint64_t frames;	   /* full frames to send; 0 for no end */

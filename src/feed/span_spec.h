@@ -1,7 +1,7 @@
 /* What the user may type for a span, and how to find the names in it. */
 #pragma once
 
-#include "model/spans.h"
+#include "model/spans/spans.h"
 
 #define SPANS_MAX 16
 #define SPAN_NAME_SIZE 128

@@ -11,7 +11,7 @@
 #include "model/noise.h"
 #include "model/rings.h"
 #include "model/samples.h"
-#include "model/spans.h"
+#include "model/spans/spans.h"
 #include "model/stacks/stacks.h"
 #include "model/tasks.h"
 #include "model/waits.h"
@@ -34,6 +34,7 @@ struct settings {
 	unsigned stack_kinds; /* a bit for each set */
 	int stacks_of;	      /* the first of them */
 	bool waits, noise;
+	bool explain; /* the spans' calls */
 	uint64_t ring_size;
 };
 
@@ -87,6 +88,18 @@ static inline double frame_rate(const struct frame *frame, uint64_t count)
 static inline bool settings_gather_stacks(const struct settings *settings, int of)
 {
 	return settings->stacks && settings->stack_kinds & 1U << of;
+}
+
+/* A slow call or a lock's holder is told by what threads did, and where. */
+static inline bool settings_follow_threads(const struct settings *settings)
+{
+	return settings->explain || settings_gather_stacks(settings, STACKS_OF_HOLDER);
+}
+
+static inline bool settings_take_wait_stacks(const struct settings *settings)
+{
+	return settings_follow_threads(settings) ||
+	       settings_gather_stacks(settings, STACKS_OF_WAIT);
 }
 
 struct settings settings_copy(struct arena *arena, const struct settings *settings);

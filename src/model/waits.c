@@ -18,6 +18,53 @@ const char *const block_names[BLOCK_KINDS + 1] = {
 	[BLOCK_STOPPED] = "stopped",
 };
 
+const char *const lock_names[LOCK_KINDS] = { "futex", "gil", "file", "kernel" };
+
+struct place place_copy(const struct place *place, struct arena *arena)
+{
+	struct place copy = { place->stack, arena_strdup(arena, place->function),
+			      arena_strdup(arena, place->caller) };
+
+	list_detach(arena, &copy.stack);
+	list_each(name, &copy.stack)
+		*name = arena_strdup(arena, *name);
+	return copy;
+}
+
+struct wait wait_copy(const struct wait *wait, struct arena *arena)
+{
+	struct wait copy = *wait;
+
+	copy.on = arena_strdup(arena, wait->on);
+	copy.cgroup = arena_strdup(arena, wait->cgroup);
+	copy.file = arena_strdup(arena, wait->file);
+	copy.function = arena_strdup(arena, wait->function);
+	copy.lock.name = arena_strdup(arena, wait->lock.name);
+	copy.lock.place = place_copy(&wait->lock.place, arena);
+	return copy;
+}
+
+void wait_blame_holder(struct wait *wait)
+{
+	const struct thread *holder = &wait->lock.holder;
+
+	if (!wait->lock.has_holder && !wait->lock.handed_over)
+		return;
+	wait->ongoing = false;
+	wait->by = NO_CULPRIT;
+	if (!wait->lock.has_holder)
+		return;
+	wait->by = (struct culprit){ CULPRIT_TASK, holder->pid, holder->tid };
+	memcpy(wait->by.name, holder->comm, COMM_SIZE);
+}
+
+uint64_t wait_lock_key(const struct wait_lock *lock)
+{
+	return !lock->kind ? 0
+			   : (lock->address ? lock->address : text_hash(lock->name)) * LOCK_KINDS +
+				     (uint64_t)lock->kind;
+}
+
 struct brief culprit_interrupt(const struct culprit *culprit)
 {
 	const char *name = culprit->name;
@@ -38,14 +85,22 @@ static uint64_t name_in_key(const struct thread *thread)
 	return thread->tid == NONE ? text_hash(thread->comm) : 0;
 }
 
+static uint64_t holder_in_key(const struct wait_lock *lock)
+{
+	return lock->has_holder ? key_pair(lock->holder.pid, lock->holder.tid) * 31 +
+					  name_in_key(&lock->holder)
+				: lock->handed_over;
+}
+
 static struct row_key key_of(const struct wait *wait)
 {
 	return ROW_KEY("waits", key_pair(wait->thread.pid, wait->thread.tid),
-		       name_in_key(&wait->thread),
+		       name_in_key(&wait->thread) * 31 + wait_lock_key(&wait->lock),
 		       key_pair(wait->state * 4 + wait->joins * 2 + wait->ongoing,
 				wait->kind * 8 + wait->by.kind),
 		       text_hash(wait->on) * 31 + text_hash(wait->cgroup),
-		       key_pair(wait->by.pid, wait->by.tid), text_hash(wait->by.name));
+		       key_pair(wait->by.pid, wait->by.tid),
+		       text_hash(wait->by.name) * 31 + holder_in_key(&wait->lock));
 }
 
 void waits_count(struct frame_sum *sum, const struct wait *wait)
@@ -57,6 +112,14 @@ void waits_count(struct frame_sum *sum, const struct wait *wait)
 	*row = *wait;
 	row->on = sum_text(sum, before.on, wait->on);
 	row->cgroup = sum_text(sum, before.cgroup, wait->cgroup);
+	row->lock.name = sum_text(sum, before.lock.name, wait->lock.name);
+	row->lock.deadlocked |= before.lock.deadlocked;
+	row->file = row->function = NULL;
+	/* The holder's place is that of the heavier part. */
+	if (before.lock.place.stack.n && (!wait->lock.place.stack.n || wait->ns <= before.ns))
+		row->lock.place = before.lock.place;
+	else
+		row->lock.place = place_copy(&wait->lock.place, &sum->arena);
 	row->count += before.count;
 	row->ns += before.ns;
 	row->earlier_ns += before.earlier_ns;
@@ -81,7 +144,29 @@ void waits_count_runnable(struct frame_sum *sum, struct runnable_wait longest)
 		sum->frame.waits.longest_runnable = longest;
 }
 
-/* Now that a long wait has ended, its time in the earlier frames has a culprit too. */
+static void take_over(struct frame_sum *sum, struct wait *ended, const struct wait *sought)
+{
+	struct wait *ongoing =
+		ended->earlier_ns ? sum_find(sum, &sum->frame.waits.rows, key_of(sought)) : NULL;
+
+	if (!ongoing)
+		return;
+
+	uint64_t moved = MIN(ongoing->ns, ended->earlier_ns);
+
+	if (ongoing->lock.place.stack.n && (moved > ended->ns || !ended->lock.place.stack.n))
+		ended->lock.place = ongoing->lock.place;
+	ended->lock.deadlocked |= moved && ongoing->lock.deadlocked;
+	ongoing->ns -= moved;
+	ongoing->max_ns = ongoing->ns ? ongoing->max_ns : 0;
+	ended->ns += moved;
+	ended->earlier_ns -= moved;
+}
+
+/*
+ * Now that a long wait has ended, its time in the earlier frames has a culprit too. Those may not
+ * have known the holder of its lock, or that it was a lock at all.
+ */
 static struct wait take_over_ongoing(struct frame_sum *sum, struct wait ended)
 {
 	struct wait sought = ended;
@@ -89,19 +174,13 @@ static struct wait take_over_ongoing(struct frame_sum *sum, struct wait ended)
 	sought.ongoing = true;
 	sought.joins = false;
 	sought.by = NO_CULPRIT;
-
-	struct wait *ongoing =
-		ended.earlier_ns ? sum_find(sum, &sum->frame.waits.rows, key_of(&sought)) : NULL;
-
-	if (!ongoing)
+	take_over(sum, &ended, &sought);
+	if (!ended.lock.kind)
 		return ended;
-
-	uint64_t moved = MIN(ongoing->ns, ended.earlier_ns);
-
-	ongoing->ns -= moved;
-	ongoing->max_ns = ongoing->ns ? ongoing->max_ns : 0;
-	ended.ns += moved;
-	ended.earlier_ns -= moved;
+	sought.lock.has_holder = sought.lock.handed_over = false;
+	take_over(sum, &ended, &sought);
+	sought.lock.kind = LOCK_NONE;
+	take_over(sum, &ended, &sought);
 	return ended;
 }
 
@@ -187,6 +266,8 @@ static void shed(struct waits *waits, size_t most, int what)
 		shed_ids(&wait->thread, what);
 		if (wait->by.kind == CULPRIT_TASK)
 			wait->by.pid = wait->by.tid = NONE;
+		if (wait->lock.has_holder)
+			wait->lock.holder.pid = wait->lock.holder.tid = NONE;
 		waits->rest_ns += what == SHED_ALL ? wait->ns : 0;
 	}
 	if (what == SHED_ALL && waits->rows.n > most)
@@ -231,10 +312,8 @@ struct waits waits_copy(const struct waits *waits, struct arena *arena)
 	list_detach(arena, &copy.delays.ns.buckets);
 	list_detach(arena, &copy.subject_delays.ns.buckets);
 	list_keep(wait, &copy.rows, wait->ns || wait->count);
-	list_each(wait, &copy.rows) {
-		wait->on = arena_strdup(arena, wait->on);
-		wait->cgroup = arena_strdup(arena, wait->cgroup);
-	}
+	list_each(wait, &copy.rows)
+		*wait = wait_copy(wait, arena);
 	list_sort(&copy.rows, longest_first);
 	list_sort(&copy.walls, busiest_first);
 	return copy;

@@ -14,7 +14,10 @@ enum { STATE_RUNNING, STATE_RUNNABLE, STATE_THROTTLED, STATE_BLOCKED, STATE_COUN
 enum { BLOCK_DISK, BLOCK_UNINTERRUPTIBLE, BLOCK_SLEEP, BLOCK_STOPPED, BLOCK_KINDS };
 enum { CULPRIT_UNKNOWN, CULPRIT_TASK, CULPRIT_INTERRUPT, CULPRIT_IDLE };
 
+enum { LOCK_NONE, LOCK_FUTEX, LOCK_GIL, LOCK_FILE, LOCK_KERNEL, LOCK_KINDS };
+
 extern const char *const state_names[], *const block_names[];
+extern const char *const lock_names[]; /* the first is that of LOCK_FUTEX */
 
 /* The ids are NONE outside our PID namespace, and in a row that is several tasks' of one name. */
 struct thread {
@@ -31,6 +34,28 @@ struct culprit {
 
 #define NO_CULPRIT ((struct culprit){ CULPRIT_UNKNOWN, NONE, NONE })
 
+/* Where a thread was: its stack, the outermost function first, and the innermost of its own code.
+ */
+struct place {
+	name_list stack;
+	const char *function;
+	const char *caller; /* of that, where it is deep enough to be a helper that many use */
+};
+
+/* What a blocked thread waits for, if that is a lock, and who has it meanwhile. */
+struct wait_lock {
+	int kind;
+	const char *name;
+	uint64_t address; /* which tells it from others while its name may still change; or 0 */
+	uint64_t id;	  /* the collector's own, which no recording has */
+	bool has_holder;
+	bool handed_over; /* nobody had it: its next owner had been woken, and was not running yet
+			   */
+	bool deadlocked;  /* its holder waits for this thread, directly or through others */
+	struct thread holder;
+	struct place place; /* of the holder, for the most part */
+};
+
 /* One thread's waits for one reason. */
 struct wait {
 	struct thread thread;
@@ -45,6 +70,9 @@ struct wait {
 	uint64_t ns;	 /* inside the frame */
 	uint64_t max_ns; /* of the longest, also outside it */
 	uint64_t earlier_ns; /* that those which have ended had lasted before the frame */
+	struct wait_lock lock;
+	const char *file;     /* or socket, that its system call was on; only in a call's account */
+	const char *function; /* of its own code, in which it waited; likewise */
 };
 
 /* All of one thread's time in the frame. Its rows add up to the three terms that are waits. */
@@ -85,9 +113,14 @@ struct waits {
 	struct runnable_wait longest_runnable; /* of all tasks that pass the filters */
 };
 
-static inline bool wait_is_ordinary(const struct wait *wait)
+static inline bool wait_is_sleep(const struct wait *wait)
 {
 	return wait->kind == BLOCK_SLEEP || wait->kind == BLOCK_STOPPED;
+}
+
+static inline bool wait_is_ordinary(const struct wait *wait)
+{
+	return wait_is_sleep(wait) && !wait->lock.kind;
 }
 
 static inline bool subject_has_thread(struct subject subject, const struct thread *thread)
@@ -103,6 +136,13 @@ static inline uint64_t wall_total(const struct wall *wall)
 }
 
 struct brief culprit_interrupt(const struct culprit *culprit); /* "irq nvme0q1", "a timer" */
+
+struct place place_copy(const struct place *place, struct arena *arena);
+struct wait wait_copy(const struct wait *wait, struct arena *arena); /* with all of its texts */
+/* For showing: the holder of its lock becomes its culprit, as its waker may be a fellow victim. */
+void wait_blame_holder(struct wait *wait);
+uint64_t
+wait_lock_key(const struct wait_lock *lock); /* of the lock, whoever holds it; 0 for none */
 
 struct frame_sum;
 

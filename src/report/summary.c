@@ -4,7 +4,7 @@
 
 #include "model/names.h"
 #include "report/samples.h"
-#include "report/spans.h"
+#include "report/spans/spans.h"
 #include "report/stacks.h"
 #include "report/status.h"
 #include "report/waits.h"

@@ -1,6 +1,7 @@
 #include "report/waits.h"
 
 #include "base/date.h"
+#include "report/findings/locks.h"
 #include "report/histogram.h"
 #include "report/status.h"
 
@@ -14,6 +15,8 @@ static const char *state_in_words(const struct wait *wait)
 							[BLOCK_SLEEP] = "blocked",
 							[BLOCK_STOPPED] = "stopped" };
 
+	if (wait->lock.kind)
+		return wait->lock.deadlocked ? "deadlock" : "lock wait";
 	return wait->state == STATE_BLOCKED && wait->kind != NONE ? kinds[wait->kind]
 								  : state_names[wait->state];
 }
@@ -34,6 +37,8 @@ static struct line culprit_in_words(const struct wait_group *group)
 	struct line task = tasks_in_words(wait->by.name, wait->by.tid, group->several_culprits);
 	struct line line = { "" };
 
+	if (wait->lock.kind)
+		return lock_holder_in_words(wait, group->several_culprits ? NONE : wait->by.tid);
 	if (wait->state == STATE_THROTTLED)
 		say(line, "quota of %s", wait->cgroup ? wait->cgroup : "its cgroup");
 	else if (wait->ongoing)
@@ -64,9 +69,13 @@ static void wait_row(const struct table *table, size_t index, struct cells *out)
 	cell_text(out,
 		  tasks_in_words(wait->thread.comm, wait->thread.tid, group->several_threads).s);
 	cell_text(out, state_in_words(wait));
-	cell_text(out, wait->state == STATE_BLOCKED ? wait->on : "");
+	cell_text(out, wait->lock.kind		      ? wait->lock.name
+		       : wait->state == STATE_BLOCKED ? wait->on
+						      : "");
 	cell_text(out, culprit_in_words(group).s);
-	cell_tone(out, wait->ongoing && !wait_is_ordinary(wait) ? TONE_WARNING : TONE_PLAIN);
+	cell_tone(out, wait->lock.deadlocked || (wait->ongoing && !wait_is_sleep(wait))
+			       ? TONE_WARNING
+			       : TONE_PLAIN);
 }
 
 static uint64_t wait_identity(const struct table *table, size_t index)
@@ -207,6 +216,33 @@ static void write_table(struct sheet *sheet, struct table table)
 	sheet_table(sheet, table);
 }
 
+const char *wait_report_holder(const struct wait *wait, struct arena *arena)
+{
+	if (!wait->lock.place.stack.n)
+		return NULL;
+	return arena_printf(arena, "%s, holding %s: %s",
+			    task_in_words(wait->lock.holder.comm, wait->lock.holder.tid).s,
+			    lock_in_words(&wait->lock).s, place_in_words(&wait->lock.place, arena));
+}
+
+/* Of each thread in a deadlock, or else of the holder who cost most. */
+static void write_holders(struct sheet *sheet, const char *lead, const struct wait_picture *picture)
+{
+	bool has_any = false;
+
+	for (int turn = 0; turn < 2 && !has_any; turn++) {
+		list_each(group, &picture->groups) {
+			const char *text = (turn ? !has_any : group->sum.lock.deadlocked)
+						   ? wait_report_holder(&group->sum, &sheet->arena)
+						   : NULL;
+
+			if (text)
+				sheet_paragraph(sheet, lead, text);
+			has_any |= text != NULL;
+		}
+	}
+}
+
 static void write_light_rows(struct sheet *sheet, const struct wait_picture *picture, size_t first)
 {
 	uint64_t ns = 0;
@@ -254,6 +290,7 @@ void wait_report_summary(struct sheet *sheet, const struct summary *summary)
 	table.rows = MIN(table.rows, SUMMARY_ROWS);
 	write_table(sheet, table);
 	write_light_rows(sheet, &picture, table.rows);
+	write_holders(sheet, "  ", &picture);
 	if (picture.passed_ns)
 		sheet_line(sheet, "  ", wait_report_passed(&picture).s);
 	if (picture.delays)
@@ -276,6 +313,7 @@ static void write_frame(struct sheet *sheet, const struct frame *frame)
 	if (picture.walls.n)
 		sheet_line(sheet, "", wait_report_wall(&picture, CELL_SIZE).s);
 	write_table(sheet, wait_report_table(&picture));
+	write_holders(sheet, "", &picture);
 	if (picture.passed_ns)
 		sheet_line(sheet, "", wait_report_passed(&picture).s);
 	write_losses(sheet, "! ", &picture, &frame->loss, frame->system.switches);

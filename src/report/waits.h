@@ -13,6 +13,8 @@ struct line wait_report_wall(const struct wait_picture *picture, int width);
 struct line wait_report_delays(const struct wait_picture *picture, const struct frame *frame);
 struct line wait_report_longest(const struct wait_picture *picture); /* empty if it has none */
 struct line wait_report_passed(const struct wait_picture *picture);  /* likewise */
+/* The stack of its lock's holder, on one line; NULL if it has none. */
+const char *wait_report_holder(const struct wait *wait, struct arena *arena);
 /* What is missing from the table, and why; or nothing. */
 struct line wait_report_losses(const struct wait_picture *picture, const struct loss *loss,
 			       uint64_t switches);

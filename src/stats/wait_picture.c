@@ -57,7 +57,9 @@ uint64_t wait_group_identity(const struct wait *wait)
 	const uint64_t parts[] = { text_hash(wait->thread.comm), text_hash(wait->on),
 				   text_hash(wait->cgroup),	 text_hash(wait->by.name),
 				   (uint64_t)wait->by.kind,	 (uint64_t)wait->state,
-				   (uint64_t)wait->kind,	 wait->ongoing };
+				   (uint64_t)wait->kind,	 wait->ongoing,
+				   wait_lock_key(&wait->lock),	 wait->lock.has_holder,
+				   wait->lock.handed_over };
 	uint64_t identity = 0;
 
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -71,6 +73,9 @@ static void add_to_group(struct wait_group *group, const struct wait *wait)
 
 	group->several_threads |= wait->thread.tid != sum->thread.tid;
 	group->several_culprits |= wait->by.tid != sum->by.tid;
+	sum->lock.deadlocked |= wait->lock.deadlocked;
+	if (!sum->lock.place.stack.n)
+		sum->lock.place = wait->lock.place;
 	sum->count += wait->count;
 	sum->ns += wait->ns;
 	sum->max_ns = MAX(sum->max_ns, wait->max_ns);
@@ -86,7 +91,7 @@ static int heaviest_first(const void *left, const void *right)
 
 /* The run time of each thread, under its ids; and under a tid of NONE, of the busiest of each
  * process. */
-static struct map run_times(const wall_list *walls)
+static struct map run_times(const wall_list *walls, const wait_list *rows)
 {
 	struct map times = MAP_OF(int[2], uint64_t);
 
@@ -101,6 +106,11 @@ static struct map run_times(const wall_list *walls)
 					     (int[2]){ wall->thread.pid, wall->thread.tid }) =
 				wall->ns[STATE_RUNNING];
 	}
+	/* One that waits for a lock has work to do. */
+	list_each(wait, rows)
+		if (wait->lock.kind && wait->thread.tid != NONE)
+			*(uint64_t *)map_get(
+				&times, (int[2]){ wait->thread.pid, wait->thread.tid }) += wait->ns;
 	return times;
 }
 
@@ -143,7 +153,7 @@ static bool passes_through(const struct wait *wait, const struct map *threads, b
 {
 	if (wait->by.kind == CULPRIT_UNKNOWN)
 		return has_children && awaits_children(wait) && wait->kind == BLOCK_SLEEP;
-	return wait->by.kind == CULPRIT_TASK && wait->kind != BLOCK_DISK &&
+	return wait->by.kind == CULPRIT_TASK && wait->kind != BLOCK_DISK && !wait->lock.kind &&
 	       (wait->joins || (has_children && awaits_children(wait))) &&
 	       (wait->by.tid == NONE || has_waker(threads, &wait->by));
 }
@@ -181,7 +191,7 @@ static void pass_through(struct wait_picture *picture, wait_list *rows, struct a
 static void make_groups(struct wait_picture *picture, wait_list rows, struct arena *arena)
 {
 	struct map places = MAP_OF(uint64_t, size_t); /* each 1 more */
-	struct map times = run_times(&picture->walls);
+	struct map times = run_times(&picture->walls, &rows);
 
 	list_sort(&rows, heaviest_first);
 	list_each(wait, &rows) {
@@ -197,7 +207,10 @@ static void make_groups(struct wait_picture *picture, wait_list rows, struct are
 			*place = picture->groups.n;
 		}
 		picture->groups.v[*place - 1].idle_ns +=
-			wait->kind == BLOCK_SLEEP && is_idle(&wait->thread, &times) ? wait->ns : 0;
+			wait->kind == BLOCK_SLEEP && !wait->lock.kind &&
+					is_idle(&wait->thread, &times)
+				? wait->ns
+				: 0;
 	}
 	list_sort(&picture->groups, heaviest_first);
 	list_each(wall, &picture->walls)
@@ -240,6 +253,8 @@ struct wait_picture wait_picture_of(const struct frame *frame, struct wait_scope
 	list_each(wall, &picture.walls)
 		for (int state = 0; state < STATE_COUNT; state++)
 			picture.total.ns[state] += wall->ns[state];
+	list_each(wait, &waits.rows)
+		wait_blame_holder(wait);
 	if (picture.walls.n > 1)
 		pass_through(&picture, &waits.rows, arena);
 	make_groups(&picture, waits.rows, arena);

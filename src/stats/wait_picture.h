@@ -12,7 +12,7 @@ struct wait_scope {
 	const struct members *members;	  /* of the subject, if that is a group; else NULL */
 };
 
-/* The rows that differ only in their ids. `sum` has those of the heaviest. */
+/* The rows that differ only in their ids. `sum` has those of the heaviest, and blames a holder. */
 struct wait_group {
 	struct wait sum;
 	uint64_t idle_ns; /* the part that is sleep of threads beside a much busier one */

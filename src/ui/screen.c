@@ -143,6 +143,7 @@ static void draw_key_bar(struct ui *ui, struct pen pen, const struct view *view)
 		label = label ? label : common_label(ui, item->action);
 		item->label = label ? label : item->label;
 	}
+	list_keep(item, &bar, item->label[0]);
 	key_bar_draw(&bar, &ui->buttons, pen);
 }
 

@@ -125,6 +125,13 @@ static inline void ui_go_to_tab(struct ui *ui, int tab)
 	ui->next_tab = tab;
 }
 
+static inline void ui_go_to_stacks(struct ui *ui, int of, struct subject subject)
+{
+	ui->show.stacks_of = of;
+	ui->subject = subject;
+	ui_go_to_tab(ui, VIEW_STACKS);
+}
+
 static inline void ui_open_details(struct ui *ui, struct subject subject)
 {
 	ui->subject = subject;

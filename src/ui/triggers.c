@@ -1,6 +1,7 @@
 #include "ui/triggers.h"
 
 #include "base/date.h"
+#include "feed/settings.h"
 #include "feed/triggers/condition.h"
 #include "report/status.h"
 #include "ui/requests.h"
@@ -27,7 +28,12 @@ static bool turn_on_instrument(struct ui *ui, const struct condition *condition)
 	request.span = condition_span(condition, &spans, &ui->scratch);
 
 	size_t instrument = condition_instrument(condition);
+	const struct feature *features = ui->header->header.features;
 
+	/* Its firing is worth an account, but does not depend on one. */
+	if (condition->kind == WATCH_SPAN && !requests_gathers(ui, SETTING(explain)) &&
+	    !features[FEATURE_WAITS].why && !features[FEATURE_STACKS].why)
+		requests_gather(ui, SETTING(explain), true, NULL);
 	if (request.span)
 		requests_send(ui, request, NULL);
 	else if (instrument && !requests_gathers(ui, instrument))

@@ -53,7 +53,8 @@ struct view {
 	void (*draw)(void *self, struct ui *ui, struct box box);
 	/* Carries out a key's action. False leaves it to the keys that work in every view. */
 	bool (*act)(void *self, struct ui *ui, enum action_id action);
-	/* What an action is to be called on the function bar just now; NULL for its usual label. */
+	/* What an action is called on the function bar just now: NULL as usual, "" to leave it out.
+	 */
 	const char *(*label)(const void *self, const struct ui *ui, enum action_id action);
 	/* Says what action a click within its last drawing is, or DO_NOTHING. */
 	enum action_id (*click)(void *self, struct ui *ui, int y, int x);

@@ -17,6 +17,7 @@
 #include "collect/symbols/modules.h"
 #include "collect/symbols/perf_map.h"
 #include "collect/symbols/symbolizer.h"
+#include "collect/symbols/variables.h"
 #include "collect/tables/flow.h"
 #include "collect/tasks/memory.h"
 #include "feed/narrow.h"
@@ -333,6 +334,7 @@ static void elf(const char *data, size_t size)
 		python_identify(&file);
 		elf_file_close(&file);
 	}
+	variables_name((char[VARIABLE_NAME_SIZE]){ "" }, fd, &fd, size % 2, size);
 	close(fd);
 }
 

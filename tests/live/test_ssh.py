@@ -89,10 +89,18 @@ def test_waits_come_with_their_culprits(tmp_path, remote, load):
     locker = load("mutex", "1", "120")
     with Terminal(tmp_path, f"sampletop {remote.options} -d 0.5 -p {locker.pid}") as t:
         t.expect("mutex")
-        t.expect(r"waits on[\s\S]*futex +woken by holder", "8")
+        t.expect(r"waits on[\s\S]*lock wait .* held by holder", "8")
         t.quit()
     piped = Host().run(f"sampletop {remote.options} -J -n 1 -d 0.2 --waits -p {locker.pid}")
     assert {row["comm"] for row in piped.frames[0]["walls"]} == {"mutex", "holder"}
+
+
+@pytest.mark.slow
+def test_slow_calls_come_with_their_accounts(remote, load):
+    convoy = load("convoy", "-", "120")
+    result = Host().run(f"sampletop {remote.options} -b -n 3 -d 0.5 -p {convoy.pid} --explain "
+                        "--span syscall:futex")
+    assert "blocked on table_lock, held by compactor" in " ".join(result.out.split())
 
 
 def test_noise_comes_with_its_causes(tmp_path, remote, load):

@@ -35,7 +35,7 @@ class Soaked(Terminal):
             grep --line-buffered -v '^{{"type":"event"' <pipe >file & sleep 0.3
             sh -c 'echo $$ >pid; LD_PRELOAD={preload} exec {build}/sampletop --record pipe \\
                    --stream -d 0.2 -p {os.getpid()} --children --span syscall:membarrier \\
-                   --counter cpu-clock -g --waits --noise {options} 2>errors'
+                   --counter cpu-clock -g --explain --noise {options} 2>errors'
             status=$?; wait; (exit $status)""", 120, 40)
 
     def catch_up(self):
@@ -127,7 +127,8 @@ def test_it_starts_with_every_instrument_and_ends_again_and_again_under_storms(g
         for storm in 'membarrier 0,1' 'tlb 1,0' 'forks 1'; do
             load $storm 1000 >/dev/null & storms="$storms $!"
         done
-        for more in '--stacks-of cpu' '--stacks-of ipi' '--stacks-of wait' '--budget 5'; do
+        for more in '--stacks-of cpu' '--stacks-of ipi' '--stacks-of wait,holder --explain' \
+                '--budget 5'; do
             sampletop -J -F 99 -n 2 -d 0.3 --stream --ring-size 16k --span syscall:membarrier \\
                 --span hrtimer_expire_entry --noise --waits -g --all --view drops $more || break
         done; kill $storms""")

@@ -61,11 +61,11 @@ def listed(guest, file):
 class Session:
     """One sampletop --serve, on the guest's own streams."""
 
-    def __init__(self, guest, load=LOAD, afterwards=":"):
+    def __init__(self, guest, load=LOAD, afterwards=":", options=""):
         self.lab = guest.lab
         # Each request ends a frame, which few rows make quick. A full table is locked the more.
         self.send(f"{load}\nsampletop --serve -F 99 -d 0.1 --stream --kind sample "
-                  f"--max-tasks 4 || exit; {afterwards}; exit")
+                  f"--max-tasks 4 {options} || exit; {afterwards}; exit")
         self.next(b"header")
 
     def send(self, line):
@@ -129,7 +129,7 @@ def test_functions_of_locks_rcu_maps_memory_timers_and_the_scheduler_as_spans(sw
     functions = {line.split()[0] for line in listed(swept, "available_filter_functions").split("\n")
                  if re.match(r"\w+( |$)", line)}
     chosen = draw(functions)
-    session = Session(swept)
+    session = Session(swept, options="--explain" * (swept.name != "6.12-amd64"))
     refusals, hits = session.sweep([f"func:{name}" for name in chosen])
     print(f"{swept.name}: {len(chosen)} functions, {hits} calls, refused: {refusals}")
     assert "func:_raw_spin_unlock" not in refusals and len(chosen) >= FUNCTIONS and hits > 1000

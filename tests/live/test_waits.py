@@ -433,9 +433,10 @@ def test_a_wait_from_before_the_start_has_its_kernel_stack(machine):
         until grep -q '(sleep) S' /proc/$idle/stat; do sleep 0.05; done
         sampletop -J -F {machine.hz} --stacks-of wait --folded f -d 0.2 -n 2 -p $idle
         kill $idle; cat f""")
-    stack, us = result.out.splitlines()[-1].rsplit(" ", 1)
-    assert re.fullmatch(r"sleep;\[cut:not_read\];.*;hrtimer_nanosleep_\[k\].*", stack)
-    assert abs(int(us) - result.frames[-1]["end_ns"] / 1e3) <= 1
+    # Its user frames may come only after the first frame.
+    stacks = dict(line.rsplit(" ", 1) for line in result.out.splitlines() if line[:1] != "{")
+    assert all(re.fullmatch(r"sleep;.*;hrtimer_nanosleep_\[k\].*", stack) for stack in stacks)
+    assert abs(sum(map(int, stacks.values())) - result.frames[-1]["end_ns"] / 1e3) <= 1
 
 
 @pytest.mark.only("6.12-amd64")

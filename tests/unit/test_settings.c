@@ -26,7 +26,7 @@ static struct settings draw_settings(struct random *random)
 		if (setting->type == SETTING_SWITCH)
 			*setting_switch(&settings, setting->place) = random_below(random, 2);
 	settings_mend(&settings);
-	settings.waits |= settings.stack_kinds >> STACKS_OF_WAIT & 1;
+	settings.waits |= settings.explain || settings.stack_kinds & STACKS_THAT_NEED_WAITS;
 	return settings;
 }
 

@@ -296,7 +296,7 @@ TEST(the_cause_on_the_machine_is_never_an_idle_sleeper)
 	struct frame_sum sum = { 0 };
 
 	generate_wait(&sum, ongoing((struct thread){ 1, 1, "init" }, "epoll_wait", 1000));
-	assert_cause(&sum, false, "No task waited for a CPU, a quota or the disk");
+	assert_cause(&sum, false, "No task waited for a CPU, a quota, a lock or the disk");
 	generate_wait(&sum, ongoing((struct thread){ 1, 1, "init" }, "epoll_wait", 1000));
 	generate_wait(&sum, behind);
 	assert_cause(

@@ -26,7 +26,8 @@ TRACEPOINTS = ["ipi:*", "irq:*", "csd:*", "hrtimer_expire_entry", "hrtimer_expir
                "sched_switch", "sched_waking", "sched_wake_idle_without_ipi", "sched_process_fork",
                "sched_process_exec", "sched_process_exit", "sched_process_free", "cpuhp_exit",
                "cgroup_rmdir", "sched_wakeup", "sched_wakeup_new", "sched_migrate_task",
-               "workqueue_execute_start", "workqueue_execute_end"]
+               "workqueue_execute_start", "workqueue_execute_end", "lock:contention_begin",
+               "lock:contention_end"]
 
 
 def kernel_options(arch: str) -> str:

@@ -16,6 +16,8 @@
 #include "collect/bpf/hazards.h"
 #include "collect/spans/pairs.h"
 #include "collect/spans/uprobes.h"
+#include "collect/threads/tables.h"
+#include "collect/waits/calls.h"
 
 #include "span_counts.skel.h"
 #include "spans.skel.h"
@@ -135,8 +137,11 @@ static int load_with_tables(struct probe *probe, const struct target *target)
 {
 	const __typeof__(probe->skeleton->maps) *maps = &probe->skeleton->maps;
 	uint32_t calls = target->exit ? CALL_SETS : 0, callers = target->exit ? 2 * CALLER_SETS : 0;
+	uint32_t account_banks = probe->constants.id ? 2 : 0;
 	struct user_probe *user = probe->user;
 
+	if (account_banks)
+		thread_tables_share(probe->object);
 	return object_load(
 		probe->object,
 		OBJECT_MAPS({ maps->span_banks, probe->constants.shards * 2, &probe->banks },
@@ -144,6 +149,12 @@ static int load_with_tables(struct probe *probe, const struct target *target)
 			    { maps->calls, slots_in(calls), &probe->calls },
 			    { maps->caller_tags, callers, &probe->caller_tags },
 			    { maps->callers, slots_in(callers), &probe->callers },
+			    { maps->account_banks, account_banks, &probe->account_banks },
+			    { maps->accounts, account_banks * ACCOUNTS, &probe->accounts },
+			    { maps->band_row_tags, account_banks * BAND_ROW_SETS,
+			      &probe->band_row_tags },
+			    { maps->band_rows, account_banks * slots_in(BAND_ROW_SETS),
+			      &probe->band_rows },
 			    { maps->user_control, 1, user ? &user->control : NULL },
 			    { maps->trap_costs, user ? target->kernel->constants.cpu_limit : 0,
 			      user ? &user->costs : NULL },
@@ -159,6 +170,9 @@ static bool load(struct probe *probe, const struct target *target)
 
 	if (!skeleton)
 		return false;
+	if (!target->exit || probe->constants.pairing != PAIR_BY_THREAD ||
+	    target->kernel->constants.locked_down)
+		probe->constants.id = 0;
 	skeleton->rodata->span = probe->constants;
 	skeleton->bss->last_hit_ns = clock_now();
 	probe->last_hit_ns = &skeleton->bss->last_hit_ns;
@@ -329,6 +343,7 @@ static bool open_syscall(struct probe *probe, struct target *target, const struc
 	probe->constants.syscall = catalog_syscall(&target->catalog, spec->entry, error);
 	if (probe->constants.syscall >= 0) {
 		target->entry = target->exit = spec->entry;
+		probe->constants.takes_descriptor = calls_take_descriptor(spec->entry);
 		probe->constants.error_rule = ERROR_IF_NEGATIVE;
 		probe->constants.reentry = REENTRY_REPLACES;
 		if ((code = try_way(probe, target, WAY_SYSCALL)))
@@ -421,6 +436,7 @@ struct probe *probe_open(struct probe_context *context, const char *text, int pi
 		.counters = spec.kind == SPAN_COUNT ? 0 : (uint32_t)counters->count,
 		.pinned_counters = counters->pinned,
 		.shards = MIN(kernel->constants.cpu_limit, HIST_SHARDS),
+		.id = spec.kind == SPAN_COUNT ? 0 : ++context->opened,
 		.syscall = NONE,
 	};
 	if (!span_is_in_file(spec.kind))

@@ -13,6 +13,7 @@ struct probe_context {
 	struct kernel *kernel;
 	const struct setup *setup;
 	struct counters counters;
+	uint32_t opened;     /* spans, ever */
 	uint32_t trap_ns[2]; /* see uprobes_measure(); 0 until a span has needed them */
 };
 
@@ -29,6 +30,10 @@ struct probe {
 	struct slot_set *call_tags, *caller_tags;
 	struct call *calls;
 	struct caller_sums *callers;
+	struct account_bank *account_banks;
+	struct call_account *accounts;
+	struct slot_set *band_row_tags;
+	struct band_row *band_rows;
 	__u64 *last_hit_ns;
 	struct user_probe *user; /* NULL unless its probes are in a file */
 	bool fresh;		 /* it has seen only part of the running frame */

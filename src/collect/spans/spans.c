@@ -2,14 +2,15 @@
 #include "base/clock.h"
 #include "collect/bpf/features.h"
 #include "collect/instrument.h"
+#include "collect/spans/accounts.h"
 #include "collect/spans/pairs.h"
-#include "collect/spans/probe.h"
 #include "collect/spans/uprobes.h"
 
 #define WATCH_NS (100 * NS_PER_MS) /* between two looks at the uprobes and their files */
 
 struct spans {
 	struct probe_context context;
+	const struct collection *collection;
 	uint64_t next_watch;
 	struct probe *probes[SPANS_MAX];
 	size_t count;
@@ -231,6 +232,8 @@ static void read_bank(void *self, struct reading *reading)
 			read_count(probe, &span, reading);
 		else
 			read_pairs(spans, probe, &span, reading);
+		if (probe->kind != SPAN_COUNT && reading->frame->settings.explain)
+			accounts_read(probe, spans->collection->waits, &span, reading);
 		if (probe->user)
 			read_user_probe(probe->user, &span, reading);
 		for (uint32_t shard = 0; shard < probe->constants.shards; shard++)
@@ -292,6 +295,7 @@ static bool open_spans(void *self, struct collection *collection, struct error *
 	struct kernel *kernel = &collection->kernel;
 	struct spans *spans = self;
 
+	spans->collection = collection;
 	spans->context = (struct probe_context){ kernel, &collection->setup };
 	if (!counters_open(&spans->context.counters, &collection->setup.counters, &kernel->machine,
 			   error))

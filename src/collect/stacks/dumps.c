@@ -43,7 +43,13 @@ bool dumps_add(struct dumps *dumps, const struct stack_record *record, int cpu,
 {
 	const struct recent_list *recent = map_find(&dumps->lists, &dump->head.key);
 
-	if (!recent || !record->user_frames || dumps->bytes >= BYTES_MAX)
+	return recent && dumps_add_listed(dumps, record, cpu, dump, recent->list);
+}
+
+bool dumps_add_listed(struct dumps *dumps, const struct stack_record *record, int cpu,
+		      const struct stack_dump *dump, const struct mapping_list *list)
+{
+	if (!record->user_frames || dumps->bytes >= BYTES_MAX)
 		return false;
 
 	size_t record_bytes = 8 * record_words(record);
@@ -52,12 +58,12 @@ bool dumps_add(struct dumps *dumps, const struct stack_record *record, int cpu,
 		cpu,
 		clock_now(),
 		.dump = copy_of(dump, dump->head.bytes),
-		.mappings = copy_of(recent->list, size_of_list(recent->list)),
+		.mappings = copy_of(list, size_of_list(list)),
 		.start = copy_of(record, record_bytes),
-		.bytes = dump->head.bytes + size_of_list(recent->list) + 2 * record_bytes,
+		.bytes = dump->head.bytes + size_of_list(list) + 2 * record_bytes,
 	};
 
-	stack.record->uses = 1 << USE_STACK;
+	stack.record->uses &= WHOLE_STACK_USES;
 	*list_add(NULL, &dumps->stacks) = stack;
 	dumps->bytes += stack.bytes;
 	return true;

@@ -31,9 +31,11 @@ struct dumps {
 };
 
 void dumps_take_list(struct dumps *dumps, const struct mapping_list *list);
-/* Returns whether it could. */
+/* These two return whether they could. The first needs to have been given the mappings. */
 bool dumps_add(struct dumps *dumps, const struct stack_record *record, int cpu,
 	       const struct stack_dump *dump);
+bool dumps_add_listed(struct dumps *dumps, const struct stack_record *record, int cpu,
+		      const struct stack_dump *dump, const struct mapping_list *list);
 /* Goes on with those whose files have been read. With `gives_up`, none is left waiting. */
 void dumps_advance(struct dumps *dumps, struct code_files *files, bool gives_up);
 /* Removes one that is finished, and leaves it zeroed in the list until the next advance. */

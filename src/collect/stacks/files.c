@@ -78,10 +78,10 @@ static void adopt(struct code_files *files, uint32_t slot, bool is_listed)
 		file = files->slots[slot] = xcalloc(1, sizeof(*file));
 		file->kind = file_event->kind;
 		file->expires = NEVER;
-		snprintf(file->name, sizeof(file->name), "%.*s", EVENT_NAME_MAX - 1,
+		snprintf(file->name, sizeof(file->name), "%.*s", PATH_NAME_MAX - 1,
 			 file->kind == CODE_JIT	   ? "[jit]"
 			 : file->kind == CODE_VDSO ? "[vdso]"
-						   : file_event->names);
+						   : file_event->path.names);
 		file->is_listed = true;
 	}
 	if (is_listed)

@@ -8,7 +8,7 @@
 #include "collect/stacks/unwinder.h"
 
 struct code_file {
-	char name[EVENT_NAME_MAX];
+	char name[PATH_NAME_MAX];
 	uint32_t kind;
 	struct symbol_table symbol_table;
 	struct file_lines lines;

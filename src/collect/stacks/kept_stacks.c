@@ -20,6 +20,13 @@ bool kept_stacks_have(const struct kept_stacks *stacks, uint64_t id)
 	return map_find(&stacks->by_id, &id);
 }
 
+int kept_stacks_call(const struct kept_stacks *stacks, uint64_t id)
+{
+	const struct named_stack *named = map_find(&stacks->by_id, &id);
+
+	return named ? named->call : NONE;
+}
+
 /* Returns the place that a call of `from` has in `sum`. */
 static int adopt(struct frame_sum *sum, const struct stack_sets *from, int call)
 {

@@ -19,6 +19,7 @@ struct kept_stacks {
 /* `stack` has its call in `calls`. */
 void kept_stacks_note(struct kept_stacks *stacks, uint64_t id, const struct stack *stack);
 bool kept_stacks_have(const struct kept_stacks *stacks, uint64_t id);
+int kept_stacks_call(const struct kept_stacks *stacks, uint64_t id); /* in `calls`; or NONE */
 /* For the set `of`. An id of 0 is that of a stack which was never taken. */
 void kept_stacks_weigh(struct kept_stacks *stacks, int of, const struct thread *thread, uint64_t id,
 		       uint64_t amount);

@@ -28,7 +28,7 @@ static void take_answer(struct line_service *service, struct errand *errand)
 				text_sentence("%.100s has no lines or inlined functions here, as "
 					      "its debug information "
 					      "is damaged, or takes over 1 GB or 20 s to read",
-					      file->file_event->names);
+					      file->file_event->path.names);
 }
 
 /* Ends at most one, as that takes a moment. */

@@ -26,7 +26,7 @@ struct namer {
 	/* Of frames in the sums that stacks are being added to: each has some of `functions`. */
 	struct map places;
 	int_list functions;
-	char text[EVENT_NAME_MAX + 32];
+	char text[PATH_NAME_MAX + 32];
 };
 
 struct namer namer_make(struct kernel *kernel, struct code_files *files);

@@ -47,7 +47,7 @@ static unsigned uses_to_put_off(const struct pass *pass, const struct stack_reco
 	const __u64 *frames = record_frames(record) + record->kernel_frames;
 	unsigned later = 0;
 	int count =
-		record->uses & 1 << USE_STACK ? record->user_frames : MIN(record->user_frames, 1);
+		record->uses & WHOLE_STACK_USES ? record->user_frames : MIN(record->user_frames, 1);
 
 	for (int i = 0; i < count; i++) {
 		const struct code_file *file = files->slots[frame_slot(frames[i])];
@@ -55,7 +55,7 @@ static unsigned uses_to_put_off(const struct pass *pass, const struct stack_reco
 		if (file && file->retired)
 			return 0;
 		if (files_naming(files, frames[i], when) == NAMING_SOON)
-			later |= i || record->kernel_frames ? 1U << USE_STACK : ~0U;
+			later |= i || record->kernel_frames ? WHOLE_STACK_USES : ~0U;
 	}
 	return later & record->uses & ~pass->due;
 }
@@ -74,18 +74,22 @@ static void put_off(struct profiler *profiler, const struct stack_record *record
 
 /* With an `id`, the rest of it will come under that. */
 static void take_stack(struct profiler *profiler, const struct stack_record *record, int cpu,
-		       uint64_t id)
+		       uint64_t id, unsigned uses)
 {
-	bool is_kept = stack_kinds[record->set].is_weighed_later;
-	struct frame_sum *sum = is_kept ? &profiler->kept.calls : &profiler->frame;
-	struct stack stack = namer_stack(&profiler->namer, record, cpu, sum);
+	for (int use = 0; use < USE_KINDS; use++) {
+		if (!(uses & WHOLE_STACK_USES & 1U << use))
+			continue;
 
-	if (id)
-		late_names_promise_stack(sum, &stack, id);
-	if (is_kept)
-		kept_stacks_note(&profiler->kept, record->hash, &stack);
-	else
-		stacks_count(sum, record->set, &stack);
+		struct frame_sum *sum = use == USE_BY_ID ? &profiler->kept.calls : &profiler->frame;
+		struct stack stack = namer_stack(&profiler->namer, record, cpu, sum);
+
+		if (id)
+			late_names_promise_stack(sum, &stack, id);
+		if (use == USE_BY_ID)
+			kept_stacks_note(&profiler->kept, record->hash, &stack);
+		else
+			stacks_count(sum, record->set, &stack);
+	}
 }
 
 /* Returns whether it has kept the weight, for a name that may come. */
@@ -149,9 +153,8 @@ static void take_record(const struct pass *pass, const struct stack_record *reco
 
 	if (later)
 		put_off(profiler, record, cpu, when, later);
-	if (uses & 1 << USE_STACK)
-		take_stack(profiler, record, cpu, 0);
-	if (!(uses & ~(1U << USE_STACK)))
+	take_stack(profiler, record, cpu, 0, uses);
+	if (!(uses & ~WHOLE_STACK_USES))
 		return;
 
 	struct function leaf = namer_leaf(&profiler->namer, record);
@@ -172,7 +175,7 @@ static void take_fresh(void *context, const struct stack_record *record, int cpu
 		unwinder_dump(&profiler->unwinder, profiler->buffer, record);
 	bool goes_on = dump && dumps_add(&profiler->dumps, record, cpu, dump);
 
-	take_record(pass, record, cpu, pass->now, goes_on ? ~(1U << USE_STACK) : ~0U);
+	take_record(pass, record, cpu, pass->now, goes_on ? ~WHOLE_STACK_USES : ~0U);
 }
 
 static void take_attachment(void *context, const struct attachment *attachment)
@@ -198,13 +201,13 @@ static void take_unfinished(const struct pass *pass)
 		if (stack->dump) {
 			if (!stack->id && pass->due & 1 << USE_STACK)
 				take_stack(profiler, record, stack->cpu,
-					   stack->id = late_names_stack_id(record));
+					   stack->id = late_names_stack_id(record), record->uses);
 			continue;
 		}
 		if (stack->id && late_names_have_room(&profiler->late))
 			late_names_add_stack(&profiler->late, &profiler->namer, record, stack->id);
-		if (!stack->id || stack_kinds[record->set].is_weighed_later)
-			take_record(pass, record, stack->cpu, stack->when, ~0U);
+		take_record(pass, record, stack->cpu, stack->when,
+			    stack->id ? 1U << USE_BY_ID : ~0U);
 		dumps_drop(&profiler->dumps, stack);
 	}
 }
@@ -232,7 +235,7 @@ static void count_lost(struct profiler *profiler, const struct lost_weights *los
 	static const struct function no_room = { "(no room in the table)", "" };
 
 	for (int of = 0; of < STACKS_KINDS; of++)
-		if (lost->stacks[of].count && !stack_kinds[of].is_weighed_later)
+		if (lost->stacks[of].count)
 			stacks_count(&profiler->frame, of,
 				     &(struct stack){ NONE, NONE, NONE, CUT_TABLE_FULL, NONE,
 						      .weight = lost->stacks[of] });
@@ -391,7 +394,7 @@ void profiler_end_frame(struct profiler *profiler, uint64_t patience_ns)
 	struct pass pass = { profiler, .now = clock_now() };
 
 	profiler->files.is_urgent = patience_ns;
-	drain((struct pass){ profiler, .due = patience_ns ? 0 : 1U << USE_STACK });
+	drain((struct pass){ profiler, .due = patience_ns ? 0 : WHOLE_STACK_USES });
 	if (!patience_ns) {
 		map_keep(&profiler->unnamed, stays_unnamed, &(struct pass){ profiler });
 		return;
@@ -423,7 +426,7 @@ void profiler_keep_kernel_stack(struct profiler *profiler, uint64_t id, const __
 	assert(most <= KERNEL_FRAMES_MAX);
 	for (size_t i = 0; i < most && frames[i]; i++)
 		both.frames[both.record.kernel_frames++] = frames[i];
-	take_stack(profiler, &both.record, NONE, 0);
+	take_stack(profiler, &both.record, NONE, 0, 1U << USE_BY_ID);
 }
 
 void profiler_sort_out(struct profiler *profiler, const struct members *members)
@@ -443,7 +446,7 @@ void profiler_forget_subject(struct profiler *profiler)
 	if (profiler->unwinder.reach != REACH_NONE)
 		drain_within_frame(profiler);
 	waiting_each(waiting, &profiler->waiting)
-		waiting->record.uses &= (1 << USE_STACK) | (1 << USE_COMMAND);
+		waiting->record.uses &= (uint8_t) ~(1U << USE_SUBJECT);
 	frame_sum_clear(&profiler->subject);
 	frame_sum_clear(&profiler->unsorted);
 }

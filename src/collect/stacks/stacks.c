@@ -62,7 +62,7 @@ static bool open_stacks(void *self, struct collection *collection, struct error 
 	stacks->command = collection->setup.command_pid;
 	stacks->patience_ns =
 		collection->setup.first_delay > 0 ? PATIENCE_ON_SCREEN_NS : PATIENCE_NS;
-	if (stacks->command && !settings->stacks &&
+	if (stacks->command && !settings->stacks && !settings->explain &&
 	    !profiler_reach(stacks->profiler, kernel, REACH_FUNCTIONS, &why))
 		collection->notice =
 			text_sentence("the command's functions are not listed: %.600s", why.text);
@@ -103,7 +103,8 @@ static void arm(void *self, struct collection *collection)
 				      : 0;
 	bank->stack_sets = next->stacks ? next->stack_kinds : 0;
 	bank->sample_uses = (settings_gather_stacks(next, STACKS_OF_CPU) ? 1U << USE_STACK : 0) |
-			    (stacks->command ? 1U << USE_COMMAND : 0);
+			    (stacks->command ? 1U << USE_COMMAND : 0) |
+			    (settings_follow_threads(next) ? 1U << USE_BY_ID : 0);
 }
 
 /* The unwinds are part of what sampling costs, and the symbolizer of what we do. */
@@ -207,6 +208,12 @@ static bool open_sets(void *self, struct collection *collection, struct error *e
 	return true;
 }
 
+static bool needs_tables(const struct collection *collection)
+{
+	return collection->plan.settings.stacks || collection->plan.settings.explain ||
+	       collection->profiler->is_borrowed;
+}
+
 /* The tables are most of the memory, so they go as soon as stacks are turned off. */
 static void sent(void *self, struct collection *collection)
 {
@@ -214,7 +221,7 @@ static void sent(void *self, struct collection *collection)
 	struct kernel *kernel = &collection->kernel;
 	struct error why;
 
-	if (!collection->ending && !collection->plan.settings.stacks &&
+	if (!collection->ending && !needs_tables(collection) &&
 	    stacks->profiler->unwinder.reach > REACH_FUNCTIONS &&
 	    !profiler_reach(stacks->profiler, kernel,
 			    kernel->control->has_subject ? REACH_FUNCTIONS : REACH_NONE, &why))
@@ -224,7 +231,7 @@ static void sent(void *self, struct collection *collection)
 static uint64_t step(void *self, struct collection *collection)
 {
 	struct stack_gathering *stacks = self;
-	bool gathering = stacks->command || collection->plan.settings.stacks ||
+	bool gathering = stacks->command || needs_tables(collection) ||
 			 collection->kernel.control->has_subject;
 
 	follow_source(stacks, &collection->kernel, &collection->plan); /* details load it midway */

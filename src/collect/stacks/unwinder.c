@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "collect/runtimes/python_stage.h"
 #include "collect/stacks/memory_layout.h"
+#include "collect/threads/tables.h"
 
 #include "samples.skel.h"
 #include "stacks.skel.h"
@@ -150,6 +151,9 @@ static int load(struct unwinder *unwinder)
 			     skeleton->progs.take_tick_sample_native));
 	bpf_map__set_value_size(skeleton->maps.stack_buffers, (uint32_t)buffer_size(unwinder));
 	bpf_map__set_value_size(skeleton->maps.attachment_pools, (uint32_t)pool_size(unwinder));
+
+	if (unwinder->reach == REACH_STACKS)
+		thread_tables_share(unwinder->object);
 
 	int code = object_load(
 		unwinder->object,

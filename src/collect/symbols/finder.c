@@ -117,15 +117,14 @@ static int open_event(int held, const struct file_event *file_event, int identif
 	return -1;
 }
 
-/* From the first `length` bytes of its names, which begin with the file's own. */
-static void make_path(char *path, const struct file_event *file_event, size_t length)
+void finder_path_text(char text[PATH_TEXT_MAX], const struct path_names *path, size_t length)
 {
-	length = MIN(length, sizeof(file_event->names) - 1);
-	path[length] = 0;
+	length = MIN(length, sizeof(path->names) - 1);
+	text[length] = 0;
 	for (size_t at = 0, size; at < length; at += size + 1) {
-		size = strnlen(file_event->names + at, length - at - 1);
-		path[length - at - size - 1] = '/';
-		memcpy(path + length - at - size, file_event->names + at, size);
+		size = strnlen(path->names + at, length - at - 1);
+		text[length - at - size - 1] = '/';
+		memcpy(text + length - at - size, path->names + at, size);
 	}
 }
 
@@ -134,13 +133,13 @@ static void open_by_path(struct found_file *found, const struct file_event *file
 			 int identifier)
 {
 	const int tasks[] = { file_event->tid, file_event->ppid, 0 };
-	const size_t lengths[] = { file_event->inner_length, file_event->length };
+	const size_t lengths[] = { file_event->path.inner_length, file_event->path.length };
 
 	for (size_t i = 0; i < COUNT_OF(tasks) && found->fd < 0; i++) {
 		int root = open_root(tasks[i]);
 
 		for (size_t k = 0; root >= 0 && k < COUNT_OF(lengths) && found->fd < 0; k++) {
-			make_path(found->path, file_event, lengths[k]);
+			finder_path_text(found->path, &file_event->path, lengths[k]);
 			found->fd =
 				open_event(hold_in(root, found->path, 0), file_event, identifier);
 		}

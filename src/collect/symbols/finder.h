@@ -13,12 +13,10 @@
 #include "bpf/common/slots.h"
 #include "bpf/unwind/stacks.h"
 
-#define FOUND_PATH_MAX (EVENT_PATH_MAX + EVENT_NAME_MAX + 1)
-
 struct found_file {
 	int fd;
 	int root; /* in which `path` leads to it; -1 if it has no path any more */
-	char path[FOUND_PATH_MAX];
+	char path[PATH_TEXT_MAX];
 };
 
 /*
@@ -32,6 +30,8 @@ bool finder_open(struct found_file *found, const struct file_event *file_event, 
  */
 bool finder_open_path(struct found_file *found, int pid, const char *path);
 bool finder_open_link(struct found_file *found, const char *link);
+/* From the first `length` bytes of its names. This one does not block. */
+void finder_path_text(char text[PATH_TEXT_MAX], const struct path_names *path, size_t length);
 void finder_close(struct found_file *found);
 /* Opens up to DEBUG_FILES_MAX that may be its debug file, and returns how many. */
 size_t finder_debug_files(const struct found_file *found, const struct elf_identity *identity,

@@ -206,6 +206,27 @@ bool helper_sites(struct helper *helper, const struct found_file *found, const s
 	return ok;
 }
 
+void helper_variable(struct helper *helper, const struct found_file *found, uint64_t distance,
+		     char name[VARIABLE_NAME_SIZE])
+{
+	int fds[JOB_DESCRIPTORS_MAX] = { found->fd };
+	struct job_answer answer;
+
+	name[0] = 0;
+	if (!helper_identify(helper, found->fd, &answer))
+		return;
+
+	size_t count =
+		answer.identity.stripped ? finder_debug_files(found, &answer.identity, fds + 1) : 0;
+
+	if (job_send(helper->socket, &(struct job){ JOB_VARIABLE, 1, .offsets = { distance } }, fds,
+		     1 + count) &&
+	    await_answer(helper, NULL, &answer))
+		snprintf(name, VARIABLE_NAME_SIZE, "%.*s", VARIABLE_NAME_SIZE - 1, answer.variable);
+	while (count)
+		close(fds[count--]);
+}
+
 size_t helper_resident_bytes(const struct helper *helper)
 {
 	char statm[128];

@@ -29,5 +29,8 @@ char *helper_lines(struct helper *helper, const struct found_file *found, const 
 /* The plan is safe to use. `job` is for sites. */
 bool helper_sites(struct helper *helper, const struct found_file *found, const struct job *job,
 		  const int *debug_fds, size_t debug_count, struct site_plan *plan);
+/* For `distance`, see variables_name(). The name is empty if there is none. */
+void helper_variable(struct helper *helper, const struct found_file *found, uint64_t distance,
+		     char name[VARIABLE_NAME_SIZE]);
 size_t helper_resident_bytes(const struct helper *helper);
 void helper_stop(struct helper *helper);

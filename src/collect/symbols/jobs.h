@@ -7,6 +7,7 @@
 #define DEBUG_FILES_MAX 8
 #define JOB_DESCRIPTORS_MAX (2 + DEBUG_FILES_MAX)
 #define JOB_OFFSETS_MAX 256
+#define VARIABLE_NAME_SIZE 256
 
 /* The descriptors that come with each. An answer goes into an empty file. */
 enum {
@@ -18,13 +19,15 @@ enum {
 	JOB_LINES,		 /* the answer */
 	JOB_SITES,		 /* the file, the answer, and any debug files */
 	JOB_SITES_AND_INLINING,	 /* likewise */
+	JOB_VARIABLE,		 /* the file, and any debug files */
 	JOB_BORROWED,		 /* the file that it has asked for, if it may have it */
 };
 
 struct job {
 	uint32_t kind, count;
 	union {
-		uint64_t offsets[JOB_OFFSETS_MAX]; /* whose lines are wanted */
+		uint64_t offsets[JOB_OFFSETS_MAX]; /* whose lines are wanted; or one, of a variable
+						    */
 		struct span_spec span;		   /* whose sites are */
 	};
 };
@@ -34,6 +37,7 @@ struct job_answer {
 	uint32_t has_failed;
 	struct elf_identity identity;
 	struct python_identity python;
+	char variable[VARIABLE_NAME_SIZE];
 };
 
 bool job_send(int socket, const struct job *job, const int *fds, size_t count);

@@ -14,6 +14,7 @@
 #include "collect/symbols/perf_map.h"
 #include "collect/symbols/sandbox.h"
 #include "collect/symbols/symbols.h"
+#include "collect/symbols/variables.h"
 #include "collect/tables/instructions.h"
 #include "collect/tables/unwind_table.h"
 
@@ -149,6 +150,8 @@ static void serve(void)
 		else if (job.kind == JOB_OPEN_LINES)
 			answer.has_failed =
 				!locator_open(&locator, fds[0], fds + 1, count - 1, borrow);
+		else if (job.kind == JOB_VARIABLE)
+			variables_name(answer.variable, fds[0], fds + 1, count - 1, job.offsets[0]);
 		else if (job.kind == JOB_LINES)
 			answer.has_failed =
 				!locator.is_open || !write_lines(&locator, &job, fds[0]);

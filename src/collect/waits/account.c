@@ -3,6 +3,8 @@
 #include <assert.h>
 
 #include "collect/stacks/profiler.h"
+#include "collect/waits/deadlocks.h"
+#include "collect/waits/holder_stacks.h"
 
 static_assert(SAME(TERM_RUNNING, STATE_RUNNING) && SAME(TERM_RUNNABLE, STATE_RUNNABLE) &&
 		      SAME(TERM_THROTTLED, STATE_THROTTLED) && SAME(TERM_BLOCKED, STATE_BLOCKED),
@@ -17,8 +19,9 @@ struct tally {
 	struct account *account;
 	struct wait_programs *programs;
 	struct reading *reading;
-	struct profiler *profiler;
-	struct subject subject; /* as the bank had it */
+	struct profiler *profiler; /* NULL unless the stacks of waits are gathered */
+	struct subject subject;	   /* as the bank had it */
+	struct map holders;	   /* a struct thread for each tid */
 	struct frame_sum sum;
 	struct wake_delays delays[DELAYS_KINDS];
 	uint64_t worst_ns[DELAYS_KINDS];
@@ -29,12 +32,17 @@ static uint32_t words_of_thread_states(const struct account *account)
 	return slots_in(account->programs.limits.thread_sets) / 64;
 }
 
+void account_carry(struct account *account, uint32_t slot)
+{
+	account->carried[slot / 64] |= UINT64_C(1) << slot % 64;
+}
+
 /* Nothing says yet which threads matter, so the next frame looks at them all. */
 static void carry_all(struct account *account)
 {
 	for (uint32_t slot = 0; slot < 64 * words_of_thread_states(account); slot++)
 		if (account->programs.thread_tags[slot])
-			account->carried[slot / 64] |= UINT64_C(1) << slot % 64;
+			account_carry(account, slot);
 }
 
 void account_open(struct account *account)
@@ -42,6 +50,11 @@ void account_open(struct account *account)
 	account->carried = xcalloc(words_of_thread_states(account), sizeof(uint64_t));
 	account->quotas = quotas_open(&account->programs);
 	account->following = (struct following){ NO_SUBJECT, NONE };
+	account->files =
+		(struct file_names){ account->programs.file_tags, account->programs.files };
+	account->activity.ring = account->programs.events;
+	account->activity.taken = account->programs.kernel->control->thread_events;
+	reasons_refresh(&account->reasons, &account->programs);
 	carry_all(account);
 }
 
@@ -49,6 +62,11 @@ void account_close(struct account *account)
 {
 	wait_programs_close(&account->programs);
 	reasons_free(&account->reasons);
+	file_names_free(&account->files);
+	locks_free(&account->locks);
+	activity_free(&account->activity);
+	places_free(&account->places);
+	map_clear(&account->edges);
 	free(account->carried);
 	free(account->quotas);
 }
@@ -78,24 +96,30 @@ static bool is_filtered_for(const struct following *following,
 }
 
 /* Under a filter the programs have made rows for no other task but the bank's own subject. */
-static bool is_followed(const struct tally *tally, const struct thread_state *thread_state)
+static bool is_followed(const struct account *account, struct subject told,
+			const struct thread_state *thread_state)
 {
-	const struct following *following = &tally->account->following;
+	const struct following *following = &account->following;
 	struct thread thread = thread_of(&thread_state->self);
 
-	if (tally->programs->kernel->constants.filtering)
-		return thread_state->flags & THREAD_PASSES ||
-		       subject_has_thread(tally->subject, &thread);
+	if (account->programs.kernel->constants.filtering)
+		return thread_state->flags & THREAD_PASSES || subject_has_thread(told, &thread);
 	return subject_has_thread(following->subject, &thread) ||
 	       (following->members && members_have(following->members, thread.pid, thread.comm)) ||
 	       is_filtered_for(following, thread_state);
 }
 
-static bool is_listed(const struct tally *tally, const struct thread_state *thread_state,
-		      uint32_t state)
+bool account_follows(const struct account *account, const struct thread_state *thread_state)
 {
-	return (thread_state->flags & THREAD_PASSES && !is_ordinary(state)) ||
-	       is_followed(tally, thread_state);
+	return is_followed(account, account->following.subject, thread_state);
+}
+
+static bool is_listed(const struct tally *tally, const struct thread_state *thread_state,
+		      union doing doing)
+{
+	return (thread_state->flags & THREAD_PASSES &&
+		(!is_ordinary(doing.state) || doing.has_lock)) ||
+	       is_followed(tally->account, tally->subject, thread_state);
 }
 
 static void weigh_stack(struct tally *tally, const struct thread_state *thread_state,
@@ -111,35 +135,60 @@ static void weigh_stack(struct tally *tally, const struct thread_state *thread_s
 		kept_stacks_weigh(&tally->profiler->kept, STACKS_OF_WAIT, &thread, stack, ns);
 }
 
+struct wait account_name_wait(struct account *account, const struct wait_reason *reason)
+{
+	union doing doing = reason->doing;
+	struct wait wait = { .thread = { NONE, NONE },
+			     .state = doing.state == DOING_RUNNING ? STATE_RUNNING : STATE_RUNNABLE,
+			     .kind = NONE,
+			     .by = culprit_of(&reason->by) };
+
+	if (doing.state == DOING_THROTTLED) {
+		wait.state = STATE_THROTTLED;
+		wait.cgroup = reasons_cgroup(&account->reasons, reason->detail);
+	} else if (is_blocked(doing.state)) {
+		wait.state = STATE_BLOCKED;
+		wait.kind = doing.state - DOING_DISK;
+		wait.on = reasons_call(&account->reasons, &account->programs, doing);
+		wait.joins = doing.joins;
+	}
+	if (doing.has_file)
+		wait.file = file_names_find(&account->files, reason->detail);
+	if (doing.has_lock)
+		wait.lock = locks_find(&account->locks, reason->detail, &account->places);
+	if (wait.lock.kind) {
+		wait.lock.handed_over = doing.is_handed_over;
+		wait.lock.has_holder = reason->holder.name[0];
+		wait.lock.holder = thread_of(&reason->holder);
+	}
+	return wait;
+}
+
 /* A row that counts no wait is of one that has not ended. */
 static void take_row(struct tally *tally, const struct thread_state *thread_state,
 		     const struct wait_row *row)
 {
-	struct reasons *reasons = &tally->account->reasons;
-	struct wait wait = { .thread = thread_of(&thread_state->self),
-			     .state = STATE_RUNNABLE,
-			     .kind = NONE,
-			     .by = culprit_of(&row->by),
-			     .count = row->count,
-			     .ns = row->ns,
-			     .max_ns = row->max_ns,
-			     .earlier_ns = row->earlier_ns };
-
-	if (!is_listed(tally, thread_state, row->doing.state) || (!row->ns && !row->count))
+	if (!is_listed(tally, thread_state, row->reason.doing) || (!row->ns && !row->count))
 		return;
-	if (row->doing.of_stack) {
-		weigh_stack(tally, thread_state, row->detail, row->ns);
+	if (row->reason.doing.of_stack) {
+		weigh_stack(tally, thread_state, row->reason.detail, row->ns);
 		return;
 	}
-	if (row->doing.state == DOING_THROTTLED) {
-		wait.state = STATE_THROTTLED;
-		wait.cgroup = reasons_cgroup(reasons, row->detail);
-	} else if (is_blocked(row->doing.state)) {
-		wait.state = STATE_BLOCKED;
-		wait.kind = row->doing.state - DOING_DISK;
-		wait.on = reasons_call(reasons, tally->programs, row->doing);
-		wait.ongoing = !row->count;
-		wait.joins = row->doing.joins;
+
+	struct wait wait = account_name_wait(tally->account, &row->reason);
+	const struct lock_edge *edge = map_find(&tally->account->edges, &thread_state->self.tid);
+
+	wait.thread = thread_of(&thread_state->self);
+	wait.ongoing = wait.state == STATE_BLOCKED && !row->count;
+	wait.count = row->reason.doing.is_uncounted ? 0 : row->count;
+	wait.ns = row->ns;
+	wait.max_ns = row->max_ns;
+	wait.earlier_ns = row->earlier_ns;
+	if (wait.lock.has_holder) {
+		wait.lock.deadlocked = wait.ongoing && edge && edge->is_in_cycle &&
+				       edge->holder == wait.lock.holder.tid;
+		*(struct thread *)map_get(&tally->holders, &wait.lock.holder.tid) =
+			wait.lock.holder;
 	}
 	waits_count(&tally->sum, &wait);
 }
@@ -168,7 +217,7 @@ static void blame_holders(struct tally *tally, const struct thread_state *thread
 	const struct wait_cpu *cpu =
 		&programs->cpus[interval->cpu % programs->kernel->constants.cpu_limit];
 	uint64_t newest = __atomic_load_n(&cpu->newest, __ATOMIC_SEQ_CST);
-	struct wait_row row = { .doing.state = DOING_RUNNABLE };
+	struct wait_row row = { .reason.doing.state = DOING_RUNNABLE };
 
 	for (uint64_t age = 0; age < HOLDERS && until > from; age++) {
 		struct cpu_holder holder = cpu->holders[(newest - age) % HOLDERS];
@@ -178,14 +227,14 @@ static void blame_holders(struct tally *tally, const struct thread_state *thread
 			break;
 		if (began >= until)
 			continue;
-		row.by = holder.who;
+		row.reason.by = holder.who;
 		row.ns = until - began;
 		row.max_ns = until -
 			     MAX(holder.since_ns, interval->quotas[0] ? from : interval->since_ns);
 		take_row(tally, thread_state, &row);
 		until = began;
 	}
-	row.by = (struct party){ 0 };
+	row.reason.by = (struct party){ 0 };
 	row.ns = row.max_ns = until - from;
 	take_row(tally, thread_state, &row);
 }
@@ -195,6 +244,40 @@ static void note_runnable(struct tally *tally, const struct thread_state *thread
 	if (thread_state->flags & THREAD_PASSES)
 		waits_count_runnable(&tally->sum,
 				     (struct runnable_wait){ thread_of(&thread_state->self), ns });
+}
+
+/* As the programs divide a wait that has ended. `row` is the whole of it. */
+static void take_lock_wait(struct tally *tally, const struct thread_state *thread_state,
+			   const struct lock *lock, struct wait_row row)
+{
+	uint64_t end = tally->reading->end;
+	struct lock_shares shares = { .from_ns = end - row.ns, .until_ns = end, .left_ns = row.ns };
+
+	for (int place = 0; place < HOLDS; place++)
+		share_with_hold(&shares, lock, (__u64)place, false);
+	share_the_rest(&shares, lock);
+	row.reason.detail = lock->id;
+	row.reason.doing.has_lock = true;
+	for (int place = 0; place < SHARES; place++) {
+		uint64_t from = start_of_share(&shares, lock, (__u64)place);
+
+		row.ns = shares.ns[place];
+		row.reason.doing.is_handed_over = place == SHARE_HANDED_OVER;
+		row.reason.holder = place < HOLDS	      ? lock->holds[place].who
+				    : place == SHARE_OF_OWNER ? lock->owner
+							      : (struct party){ 0 };
+		take_row(tally, thread_state, &row);
+		if (row.ns && row.reason.holder.tid > 0 && tally->account->places.kept &&
+		    is_listed(tally, thread_state, row.reason.doing))
+			activity_add(&tally->account->activity,
+				     &(struct thread_event){ .from_ns = from,
+							     .until_ns = from + row.ns,
+							     .id = lock->id,
+							     .tid = row.reason.holder.tid,
+							     .waiter = thread_state->self.tid,
+							     .kind = THREAD_HELD,
+							     .bank = (__u16)tally->reading->bank });
+	}
 }
 
 /* Counts the interval that the flip has cut in two. The programs count the rest of it. */
@@ -222,13 +305,22 @@ static void take_interval(struct tally *tally, const struct thread_state *thread
 		blame_holders(tally, thread_state, interval, let_go, end);
 		blame_holders(tally, thread_state, interval, from, let_go - throttled.ns);
 	} else {
+		const struct lock *awaited = wait_programs_lock(tally->programs, interval);
+		struct wait_row row = { .reason.doing = interval->doing,
+					.ns = end - from,
+					.max_ns = end - MIN(interval->began_ns, from) };
+
 		wall->ns[STATE_BLOCKED] += end - from;
-		take_row(tally, thread_state,
-			 &(struct wait_row){ .doing = interval->doing,
-					     .ns = end - from,
-					     .max_ns = end - MIN(interval->began_ns, from) });
+		if (awaited) {
+			struct lock lock = *awaited;
+
+			locks_note_waiter(&tally->account->locks, lock.id, interval->stack);
+			take_lock_wait(tally, thread_state, &lock, row);
+		} else {
+			take_row(tally, thread_state, &row);
+		}
 	}
-	if (is_listed(tally, thread_state, state))
+	if (is_listed(tally, thread_state, interval->doing))
 		weigh_stack(tally, thread_state, interval->stack, end - from);
 }
 
@@ -269,8 +361,9 @@ static bool take_thread_state(struct tally *tally, uint32_t slot, bool touched)
 	struct thread_state *thread_state = &tally->programs->thread_states[slot];
 	struct interval interval = wait_programs_interval(tally->programs, thread_state);
 	uint32_t state = interval.doing.state;
-	bool followed = is_followed(tally, thread_state);
-	bool held_up = state > DOING_RUNNING && state != DOING_DEAD && !is_ordinary(state);
+	bool followed = is_followed(tally->account, tally->subject, thread_state);
+	bool held_up = state > DOING_RUNNING && state != DOING_DEAD &&
+		       (!is_ordinary(state) || wait_programs_lock(tally->programs, &interval));
 
 	/* A missed event must not leave a task at the top of the list for ever. */
 	if (held_up && !touched &&
@@ -333,14 +426,16 @@ void account_read(struct account *account, struct reading *reading, struct profi
 	struct tally tally = { account,
 			       &account->programs,
 			       reading,
-			       profiler,
+			       settings_gather_stacks(&reading->frame->settings, STACKS_OF_WAIT)
+				       ? profiler
+				       : NULL,
+			       .holders = MAP_OF(int, struct thread),
 			       .subject = { control->subject_pid[reading->bank],
 					    control->subject_tid[reading->bank], NONE },
 			       .sum.frame.waits.known = true };
 	struct waits *waits = &reading->frame->waits;
 	uint64_t unseen = __atomic_load_n(&control->unseen, __ATOMIC_SEQ_CST);
 
-	reasons_refresh(&account->reasons, &account->programs);
 	reading->frame->loss.switches_unseen = unseen - account->unseen;
 	account->unseen = unseen;
 	reading->frame->loss.full[TABLE_THREAD_STATES] += control->unlisted;
@@ -351,8 +446,10 @@ void account_read(struct account *account, struct reading *reading, struct profi
 	quotas_end_frame(&account->programs, account->quotas, reading->end);
 	waits_fit(&tally.sum, WAITS_MAX);
 	*waits = waits_copy(&tally.sum.frame.waits, reading->arena);
+	holder_stacks_read(account, reading, &tally.holders, profiler);
 	waits->narrowed = reading->kernel->constants.filtering;
 	waits->delays = take_delays(&tally, DELAYS_OF_ALL, NO_SUBJECT);
 	waits->subject_delays = take_delays(&tally, DELAYS_OF_SUBJECT, tally.subject);
 	frame_sum_clear(&tally.sum);
+	map_clear(&tally.holders);
 }

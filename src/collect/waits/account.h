@@ -5,8 +5,9 @@
 #pragma once
 
 #include "collect/collection.h"
+#include "collect/threads/activity.h"
+#include "collect/waits/locks.h"
 #include "collect/waits/quotas.h"
-#include "collect/waits/reasons.h"
 
 /* Whose walls and ordinary waits are wanted, beyond the tasks that pass the filters. */
 struct following {
@@ -20,6 +21,11 @@ struct following {
 struct account {
 	struct wait_programs programs;
 	struct reasons reasons;
+	struct file_names files;
+	struct locks locks;
+	struct activity activity;
+	struct map edges;     /* of deadlocks.h, as of the last look */
+	struct places places; /* of the frame that is being read */
 	struct following following;
 	uint64_t *carried; /* a bit for each thread state that is to be looked at in any case */
 	struct quota_mark *quotas;
@@ -30,5 +36,10 @@ void account_open(struct account *account); /* once its programs are loaded */
 void account_close(struct account *account);
 /* Takes effect in the frame that is read next. */
 void account_follow(struct account *account, const struct following *following);
+void account_carry(struct account *account, uint32_t slot); /* has the next frame look at it */
+/* Whether its ordinary waits are wanted too. The subject is the one that it was last told of. */
+bool account_follows(const struct account *account, const struct thread_state *thread_state);
+/* A wait with no times. Its texts last until the frame has been sent. */
+struct wait account_name_wait(struct account *account, const struct wait_reason *reason);
 /* The stacks get their weights too, unless `profiler` is NULL. */
 void account_read(struct account *account, struct reading *reading, struct profiler *profiler);

@@ -125,3 +125,22 @@ const char *calls_restarted_name(const char *function, bool has_clock)
 		return has_clock ? "clock_nanosleep" : "nanosleep";
 	return NULL;
 }
+
+bool calls_take_descriptor(const char *name)
+{
+	static const char *const calls[] = {
+		"read",	     "write",	  "readv",     "writev",	  "pread64",
+		"pwrite64",  "preadv",	  "pwritev",   "preadv2",	  "pwritev2",
+		"fsync",     "fdatasync", "syncfs",    "sync_file_range", "ftruncate",
+		"fallocate", "fadvise64", "readahead", "lseek",		  "fstat",
+		"fstatfs",   "fchmod",	  "fchown",    "getdents64",	  "ioctl",
+		"fcntl",     "flock",	  "sendfile",  "splice",	  "copy_file_range",
+		"accept",    "accept4",	  "connect",   "shutdown",	  "sendto",
+		"recvfrom",  "sendmsg",	  "recvmsg",   "sendmmsg",	  "recvmmsg",
+	};
+
+	for (size_t i = 0; name && i < COUNT_OF(calls); i++)
+		if (!strcmp(name, calls[i]))
+			return true;
+	return false;
+}

@@ -11,3 +11,4 @@ const char *calls_compat_name(uint32_t number); /* of a 32-bit program */
  * `has_clock` says that its first argument is a clock, and no pointer.
  */
 const char *calls_restarted_name(const char *function, bool has_clock);
+bool calls_take_descriptor(const char *name); /* as their first argument; false for NULL */

@@ -3,6 +3,8 @@
 #include <errno.h>
 
 #include "base/file.h"
+#include "collect/threads/tables.h"
+#include "collect/waits/calls.h"
 
 #include "waits.skel.h"
 
@@ -10,6 +12,8 @@
 #define THREAD_STATES_MAX (1 << 22)
 
 const struct object_hook wait_hooks[] = {
+	{ "contention_end", "lock_end", .optional = true },
+	{ "contention_begin", "lock_begin", .optional = true },
 	{ "sched_waking", "wait_waking" },
 	{ "sched_migrate_task", "wait_migration" },
 	{ "sched_wakeup", "wait_wakeup" },
@@ -24,6 +28,14 @@ const struct object_hook wait_hooks[] = {
 	{ 0 },
 };
 
+/* The tests keep to their own tasks on a machine that is not theirs alone. */
+static uint32_t whose_memory(const struct kernel *kernel)
+{
+	if (!kernel_has(kernel, FEATURE_USER_STACKS))
+		return READS_NOBODY;
+	return getenv("SAMPLETOP_READS_CHOSEN") ? READS_CHOSEN : READS_ALL;
+}
+
 /* Sets do not fill evenly, so there is room for three times the threads. */
 static struct wait_limits limits_for(const struct kernel *kernel, int max_tasks)
 {
@@ -35,7 +47,9 @@ static struct wait_limits limits_for(const struct kernel *kernel, int max_tasks)
 	return (struct wait_limits){ .thread_sets = (uint32_t)thread_states / SLOT_WAYS,
 				     .row_sets = (uint32_t)thread_states / SLOT_WAYS,
 				     .quota_sets = (uint32_t)(4096 + 256 * cpus) / SLOT_WAYS,
-				     .shards = (uint32_t)MIN(cpus, HIST_SHARDS) };
+				     .shards = (uint32_t)MIN(cpus, HIST_SHARDS),
+				     .lock_sets = (uint32_t)(64 + cpus),
+				     .reads_futexes = whose_memory(kernel) };
 }
 
 int wait_programs_load(struct wait_programs *p, struct kernel *kernel, int max_tasks)
@@ -43,7 +57,11 @@ int wait_programs_load(struct wait_programs *p, struct kernel *kernel, int max_t
 	*p = (struct wait_programs){ .kernel = kernel, .limits = limits_for(kernel, max_tasks) };
 	if (!(p->skeleton = OBJECT_OPEN(p->object, kernel, waits)))
 		return errno;
+	for (uint32_t call = 0; call < 8 * sizeof(p->limits.descriptor_calls); call++)
+		if (calls_take_descriptor(calls_name(call)))
+			p->limits.descriptor_calls[call / 64] |= 1ULL << call % 64;
 	p->skeleton->rodata->wait_limits = p->limits;
+	thread_tables_share(p->object);
 
 	const __typeof__(p->skeleton->maps) *maps = &p->skeleton->maps;
 	uint32_t threads = slots_in(p->limits.thread_sets);
@@ -61,6 +79,13 @@ int wait_programs_load(struct wait_programs *p, struct kernel *kernel, int max_t
 			    { maps->site_tags, SITE_SETS }, { maps->sites, SITE_SLOTS, &p->sites },
 			    { maps->quota_tags, p->limits.quota_sets, &p->quota_tags },
 			    { maps->quotas, slots_in(p->limits.quota_sets), &p->quotas },
+			    { maps->threads_by_id, THREAD_IDS },
+			    { maps->lock_tags, p->limits.lock_sets, &p->lock_tags },
+			    { maps->locks, slots_in(p->limits.lock_sets), &p->locks },
+			    { maps->log_tags, 0, &p->log_tags }, { maps->thread_logs, 0, &p->logs },
+			    { maps->open_file_tags, 0, &p->file_tags },
+			    { maps->open_files, 0, &p->files },
+			    { maps->thread_events, 0, &p->events },
 			    { maps->quota_name_tags, QUOTA_NAME_SETS, &p->name_tags },
 			    { maps->quota_names, slots_in(QUOTA_NAME_SETS), &p->names }));
 }
@@ -98,6 +123,27 @@ void wait_programs_close(struct wait_programs *programs)
 	*programs = (struct wait_programs){ 0 };
 }
 
+void wait_programs_forget_calls(const struct wait_programs *programs)
+{
+	struct kernel *kernel = programs->kernel;
+
+	for (uint32_t slot = 0; slot < slots_in(LOG_SETS(kernel->constants.cpu_limit)); slot++) {
+		if (programs->log_tags[slot])
+			programs->log_tags[slot] = programs->logs[slot].task = 0;
+	}
+	for (int cpu = 0; cpu < kernel->machine.cpu_limit; cpu++)
+		kernel->states[cpu].call.began_ns = 0;
+	memset(kernel->control->explained_processes, 0,
+	       sizeof(kernel->control->explained_processes));
+}
+
+bool wait_programs_may_read(const struct wait_programs *programs,
+			    const struct thread_state *thread_state)
+{
+	return may_read_thread(programs->limits.reads_futexes, thread_state->flags,
+			       programs->kernel->constants.filtering);
+}
+
 /* A program marks a record with the epoch before it changes it, so that is read afterwards. */
 static bool changed_since_flip(const struct wait_programs *programs, const __u64 *epoch_seen)
 {
@@ -113,6 +159,17 @@ struct interval wait_programs_interval(const struct wait_programs *programs,
 
 	return changed_since_flip(programs, &thread_state->epoch_seen) ? thread_state->before
 								       : interval;
+}
+
+const struct lock *wait_programs_lock(const struct wait_programs *programs,
+				      const struct interval *interval)
+{
+	uint32_t slot = interval->lock - 1;
+
+	return slot < slots_in(programs->limits.lock_sets) && is_blocked(interval->doing.state) &&
+			       programs->locks[slot].is_certain
+		       ? &programs->locks[slot]
+		       : NULL;
 }
 
 bool wait_programs_lost_track(const struct wait_programs *programs,

@@ -3,6 +3,9 @@
 
 #include "collect/bpf/object.h"
 
+#include "bpf/common/open_files.h"
+#include "bpf/common/thread_events.h"
+#include "bpf/common/thread_logs.h"
 #include "bpf/waits/waits.h"
 
 struct wait_programs {
@@ -21,6 +24,11 @@ struct wait_programs {
 	const struct site *sites;
 	struct quota *quotas;
 	struct quota_name *names;
+	__u64 *lock_tags, *log_tags, *file_tags;
+	struct lock *locks;
+	struct thread_log *logs;
+	struct open_file *files;
+	const struct thread_event *events;
 };
 
 extern const struct object_hook wait_hooks[];
@@ -33,9 +41,17 @@ int wait_programs_start(struct wait_programs *programs, int command_pid);
 void wait_programs_note_sites(const struct wait_programs *programs);
 void wait_programs_close(struct wait_programs *programs);
 
+/* Frees all logs. No call may be being explained. */
+void wait_programs_forget_calls(const struct wait_programs *programs);
+bool wait_programs_may_read(const struct wait_programs *programs,
+			    const struct thread_state *thread_state); /* its memory */
+
 /* What a thread was doing at the last flip. */
 struct interval wait_programs_interval(const struct wait_programs *programs,
 				       const struct thread_state *thread_state);
+/* The lock that a thread is blocked on in that interval, or NULL. It is changing all the time. */
+const struct lock *wait_programs_lock(const struct wait_programs *programs,
+				      const struct interval *interval);
 /* Whether the scheduler has switched to or from it unseen, since that interval began. */
 bool wait_programs_lost_track(const struct wait_programs *programs,
 			      const struct thread_state *thread_state,

@@ -10,7 +10,7 @@ struct wait_row quotas_throttled(const struct wait_programs *programs, struct qu
 				 const struct interval *interval, uint64_t from, uint64_t end,
 				 uint64_t *let_go)
 {
-	struct wait_row row = { .doing.state = DOING_THROTTLED };
+	struct wait_row row = { .reason.doing.state = DOING_THROTTLED };
 
 	*let_go = from;
 	for (int level = 0; level < QUOTA_LEVELS; level++) {
@@ -27,7 +27,7 @@ struct wait_row quotas_throttled(const struct wait_programs *programs, struct qu
 		marks[slot].held = true;
 		if (ns <= row.ns)
 			continue;
-		row.detail = programs->quotas[slot].cgroup;
+		row.reason.detail = programs->quotas[slot].cgroup;
 		row.ns = ns;
 		*let_go = quota_let_go(&programs->quotas[slot], from + ns, end);
 		row.max_ns = MIN(clock - first, end - interval->since_ns);

@@ -107,6 +107,8 @@ static const char *name_call(struct reasons *reasons, const struct wait_programs
 const char *reasons_call(struct reasons *reasons, const struct wait_programs *programs,
 			 union doing doing)
 {
+	doing = (union doing){ .on = doing.on, .has_clock = doing.has_clock, .which = doing.which };
+
 	size_t known = reasons->calls.count;
 	const char **name = map_get(&reasons->calls, &doing.word);
 

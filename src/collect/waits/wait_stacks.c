@@ -8,7 +8,7 @@
 
 static bool wanted(const struct settings *settings)
 {
-	return settings_gather_stacks(settings, STACKS_OF_WAIT);
+	return settings_take_wait_stacks(settings);
 }
 
 static int load(struct taker *taker, struct collection *collection)

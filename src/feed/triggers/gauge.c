@@ -184,7 +184,7 @@ static struct gauge of_waits(const struct frame *frame)
 	if (!waits->known)
 		return NO_GAUGE;
 	list_each(wait, &waits->rows)
-		if (!wait_is_ordinary(wait))
+		if (!wait_is_sleep(wait))
 			take_longer(&gauge, wait->max_ns, wait->thread.comm);
 	take_longer(&gauge, waits->longest_runnable.ns, waits->longest_runnable.thread.comm);
 	if (waits->delays.known)

@@ -8,6 +8,9 @@
 void codec_source(struct codec *c, const char *key, struct source *source);
 void codec_cpu_ipi(struct codec *c, const char *key, struct cpu_ipi *ipi);
 void codec_span(struct codec *c, const char *key, struct span *span);
+void codec_call_accounts(struct codec o, struct call_accounts *accounts); /* as fields of `o` */
+void codec_wait(struct codec *c, const char *key, struct wait *wait);
+void codec_names(struct codec *c, const char *key, name_list *stack);
 void codec_full_tables(struct codec o, uint64_t *full); /* as fields of `o` itself */
 void codec_hot_functions(struct codec *c, const char *key, hot_list *functions);
 /* Returns the object, for more fields. */

@@ -1,4 +1,6 @@
 /* The waits as JSON. */
+#include <inttypes.h>
+
 #include "io/json/sections.h"
 
 void codec_thread(struct codec o, struct thread *thread)
@@ -30,7 +32,59 @@ static void codec_culprit(struct codec *c, const char *key, struct culprit *by)
 		by->kind = CULPRIT_IDLE;
 }
 
-static void codec_wait(struct codec *c, const char *key, struct wait *wait)
+static void codec_function(struct codec *c, const char *key, const char **name)
+{
+	codec_long_text(c, key, name);
+}
+
+void codec_names(struct codec *c, const char *key, name_list *stack)
+{
+	CODEC_LIST(c, key, stack, codec_function);
+	codec_require(c, key, stack->n <= STACK_DEPTH_MAX, "a list of at most 1,024");
+}
+
+/* Not every reader of JSON can hold 64 bits. */
+static void codec_address(struct codec *c, const char *key, uint64_t *address)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "0x%" PRIx64, *address);
+	codec_chars(c, key, text, sizeof(text));
+	if (c->in)
+		*address = strtoull(text, NULL, 16);
+}
+
+/* A kind that a later release has added is read as no lock. */
+static void codec_lock(struct codec *c, const char *key, struct wait_lock *lock)
+{
+	OBJECT;
+	int kind = lock->kind - LOCK_FUTEX;
+
+	if (!o.node)
+		return;
+	codec_name(&o, "kind", &kind, lock_names);
+	if (o.in && kind == NONE)
+		return;
+	if (o.in)
+		lock->kind = kind + LOCK_FUTEX;
+	FIELD(some_text, lock, name);
+	if (WRITTEN_IF(lock->address))
+		FIELD(address, lock, address);
+	if (WRITTEN_IF(lock->handed_over))
+		FIELD(bool, lock, handed_over);
+	if (WRITTEN_IF(lock->deadlocked))
+		FIELD(bool, lock, deadlocked);
+	o = codec_object(&o, "holder", &lock->has_holder);
+	if (!o.node)
+		return;
+	codec_thread(o, &lock->holder);
+	FIELD(names, &lock->place, stack);
+	FIELD(text, &lock->place, function);
+	if (WRITTEN_IF(lock->place.caller))
+		FIELD(text, &lock->place, caller);
+}
+
+void codec_wait(struct codec *c, const char *key, struct wait *wait)
 {
 	OBJECT;
 
@@ -42,6 +96,12 @@ static void codec_wait(struct codec *c, const char *key, struct wait *wait)
 	if (WRITTEN_IF(wait->state == STATE_THROTTLED))
 		FIELD(text, wait, cgroup);
 	FIELD(culprit, wait, by);
+	if (WRITTEN_IF(wait->lock.kind))
+		FIELD(lock, wait, lock);
+	if (WRITTEN_IF(wait->file))
+		FIELD(text, wait, file);
+	if (WRITTEN_IF(wait->function))
+		FIELD(text, wait, function);
 	FIELD(amount, wait, count);
 	FIELD(amount, wait, ns);
 	FIELD(amount, wait, max_ns);

@@ -10,19 +10,21 @@
 #define STACK_DEPTH_MAX 1024
 
 /* The kinds of stacks: the name of each, and then its struct stack_kind. */
-#define STACK_KINDS(KIND)                                                     \
-	KIND(CPU, "cpu", "sample", "where the CPUs' time goes", false, false) \
-	KIND(IPI, "ipi", "raise", "who sends the IPIs", false, false)         \
-	KIND(WAIT, "wait", "waiting", "where tasks wait", true, true)
+#define STACK_KINDS(KIND)                                              \
+	KIND(CPU, "cpu", "sample", "where the CPUs' time goes", false) \
+	KIND(IPI, "ipi", "raise", "who sends the IPIs", false)         \
+	KIND(WAIT, "wait", "waiting", "where tasks wait", true)        \
+	KIND(HOLDER, "holder", "waiting", "what the holders of locks did while others waited", true)
 
 #define STACK_KIND_ID(id, ...) STACKS_OF_##id,
 enum { STACK_KINDS(STACK_KIND_ID) STACKS_KINDS };
+
+#define STACKS_THAT_NEED_WAITS (1U << STACKS_OF_WAIT | 1U << STACKS_OF_HOLDER)
 
 extern const struct stack_kind {
 	const char *unit; /* what is counted */
 	const char *purpose;
 	bool in_microseconds;
-	bool is_weighed_later; /* and not as the stack is taken */
 } stack_kinds[STACKS_KINDS];
 
 /* Why a stack does not reach its thread's entry. */

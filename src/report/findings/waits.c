@@ -1,6 +1,6 @@
 #include "report/findings/waits.h"
 
-#include "report/table.h"
+#include "report/findings/locks.h"
 
 #define WORTH_A_WORD_PCT 1
 
@@ -40,6 +40,9 @@ static const char *wait_in_words(const struct main_wait *main, const char *amoun
 	if (wait->state == STATE_THROTTLED)
 		return arena_printf(arena, "throttled %s by the quota of %s", amount,
 				    wait->cgroup ? wait->cgroup : "its cgroup");
+	if (wait->lock.kind)
+		return arena_printf(arena, "blocked %s on %s", amount,
+				    lock_in_words(&wait->lock).s);
 	if (wait->kind == BLOCK_STOPPED)
 		return arena_printf(arena, "stopped %s by a %s", amount,
 				    wait->on && !strcmp(wait->on, "ptrace_stop") ? "debugger"
@@ -73,6 +76,11 @@ static const char *blame_in_words(const struct finding *finding, struct arena *a
 	const struct wait *wait = &cause->blamed->sum;
 	struct line task = task_in_words(wait->by.name, finding->culprit.tid);
 
+	if (wait->lock.kind)
+		return arena_printf(arena, ", %s",
+				    cause->is_blamed_for_most
+					    ? lock_holder_in_words(wait, finding->culprit.tid).s
+					    : "held by several in turn");
 	if (wait->by.kind == CULPRIT_UNKNOWN && !wait->ongoing)
 		return "";
 	if (!cause->is_blamed_for_most)
@@ -103,7 +111,7 @@ static const char *cause_in_seconds(const struct finding *finding, struct arena 
 		arena_printf(arena, "for %s", brief_duration(finding->seconds * 1e9).s);
 
 	if (finding->kind == FINDING_NOTHING)
-		return "No task waited for a CPU, a quota or the disk";
+		return "No task waited for a CPU, a quota, a lock or the disk";
 	return arena_printf(arena, "The most waiting: %s was %s%s",
 			    task_in_words(finding->victim.name, finding->victim.tid).s,
 			    wait_in_words(&cause->victim, amount, arena),
@@ -145,6 +153,8 @@ const char *wait_finding_in_words(const struct finding *finding, struct arena *a
 	const struct wait_cause *cause = finding->evidence;
 	size_t idlers = cause->picture.idle_threads;
 
+	if (cause->has_deadlock)
+		return lock_deadlock_in_words(&cause->picture, arena);
 	if (!cause->victim.wall_ns)
 		return cause_in_seconds(finding, arena);
 

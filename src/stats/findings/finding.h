@@ -9,6 +9,7 @@ enum {
 	FINDING_CONTENTION, /* other tasks had the CPU */
 	FINDING_QUOTA,
 	FINDING_DISK,
+	FINDING_LOCK,
 	FINDING_BLOCKED, /* in any other way */
 	FINDING_INTERRUPTS,
 	FINDING_STEAL,

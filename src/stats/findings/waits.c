@@ -15,36 +15,41 @@ struct wait_suspect {
 	uint64_t key, ns;
 };
 
-struct inquiry {
+struct wait_inquiry {
 	const struct wait_picture *picture;
-	const char *comm;  /* only the threads of this name count, unless it is NULL */
+	const char *comm; /* only the threads of this name count, unless it is NULL */
+	bool only_locks;
 	bool idlers_count; /* where a task keeps them waiting */
 };
 
 /* 0 for a wait that has no part in a suspect of that sort. On the machine, each name is apart. */
-static uint64_t key_of(const struct inquiry *inquiry, const struct wait *wait, int by)
+static uint64_t key_of(const struct wait_inquiry *inquiry, const struct wait *wait, int by)
 {
 	uint64_t whose = inquiry->picture->walls.n ? 0 : text_hash(wait->thread.comm);
 
-	if (inquiry->comm && strcmp(inquiry->comm, wait->thread.comm) != 0)
+	if ((inquiry->comm && strcmp(inquiry->comm, wait->thread.comm) != 0) ||
+	    (inquiry->only_locks && !wait->lock.kind))
 		return 0;
 	if (by == BY_REASON)
-		return (whose + text_hash(wait->on) * 3 + text_hash(wait->cgroup) * 5) * 8 +
+		return (whose + text_hash(wait->on) * 3 + text_hash(wait->cgroup) * 5 +
+			wait_lock_key(&wait->lock) * 7) *
+			       8 +
 		       (uint64_t)wait->state;
-	if (by == BY_WAKER && (wait->state != STATE_BLOCKED || wait->by.kind != CULPRIT_TASK))
+	if (by == BY_WAKER &&
+	    (wait->state != STATE_BLOCKED || wait->lock.kind || wait->by.kind != CULPRIT_TASK))
 		return 0;
 	return ((whose + text_hash(wait->by.name) * 3) * 8 + (uint64_t)wait->by.kind) * 4 + 2 +
 	       wait->ongoing;
 }
 
-static bool belongs_to(const struct inquiry *inquiry, const struct wait *wait,
+static bool belongs_to(const struct wait_inquiry *inquiry, const struct wait *wait,
 		       const struct wait_suspect *suspect)
 {
 	return key_of(inquiry, wait, suspect->by) == suspect->key;
 }
 
 /* A server's spare threads sleep all the time, and that is no cause of anything. */
-static uint64_t weight_of(const struct inquiry *inquiry, const struct wait_group *group)
+static uint64_t weight_of(const struct wait_inquiry *inquiry, const struct wait_group *group)
 {
 	if (inquiry->comm || (inquiry->idlers_count && group->sum.by.kind == CULPRIT_TASK))
 		return group->sum.ns;
@@ -52,7 +57,7 @@ static uint64_t weight_of(const struct inquiry *inquiry, const struct wait_group
 }
 
 /* The heaviest suspect of that sort, among all groups or those of `within`. It may be empty. */
-static struct wait_suspect heaviest(const struct inquiry *inquiry, int by,
+static struct wait_suspect heaviest(const struct wait_inquiry *inquiry, int by,
 				    const struct wait_suspect *within)
 {
 	struct map suspects = MAP_OF(uint64_t, struct wait_suspect);
@@ -81,7 +86,7 @@ static struct wait_suspect heaviest(const struct inquiry *inquiry, int by,
  * One task that holds up several calls, as the slow stage of a pipeline does, outweighs each. So it
  * does where the heaviest wait is its own, since that is then told as the next link.
  */
-static struct wait_suspect main_suspect(const struct inquiry *inquiry)
+static struct wait_suspect main_suspect(const struct wait_inquiry *inquiry)
 {
 	struct wait_suspect reason = heaviest(inquiry, BY_REASON, NULL);
 	struct wait_suspect waker = heaviest(inquiry, BY_WAKER, NULL);
@@ -101,7 +106,7 @@ static bool has_call(const struct main_wait *main, const char *call)
 	return false;
 }
 
-static struct main_wait main_wait_of(const struct inquiry *inquiry,
+static struct main_wait main_wait_of(const struct wait_inquiry *inquiry,
 				     const struct wait_suspect *suspect)
 {
 	struct main_wait main = { suspect->first, suspect->ns };
@@ -125,10 +130,19 @@ static struct main_wait main_wait_of(const struct inquiry *inquiry,
 }
 
 /* Sets who counts in the inquiry, and returns their main suspect. */
-static struct wait_suspect choose_victims(struct inquiry *inquiry)
+static struct wait_suspect choose_victims(struct wait_inquiry *inquiry)
 {
 	struct wait_suspect suspect = main_suspect(inquiry);
 
+	inquiry->only_locks = true;
+
+	struct wait_suspect lock = heaviest(inquiry, BY_REASON, NULL);
+
+	/* Threads sleep of their own accord, but nobody means to wait for a lock. */
+	inquiry->only_locks = false;
+	if (lock.first && suspect.first && wait_is_ordinary(&suspect.first->sum) &&
+	    lock.ns > suspect.ns / 10)
+		return lock;
 	if (suspect.ns >= inquiry->picture->total.ns[STATE_RUNNING] / 4)
 		return suspect;
 
@@ -160,7 +174,7 @@ static const char *main_runner(const struct wait_picture *picture)
 
 static struct wait_cause cause_of(const struct wait_picture *picture)
 {
-	struct inquiry inquiry = { picture };
+	struct wait_inquiry inquiry = { picture };
 	struct wait_suspect suspect = choose_victims(&inquiry);
 	struct wait_suspect blamed = heaviest(&inquiry, BY_CULPRIT, &suspect);
 	struct wait_cause cause = { .picture = *picture,
@@ -170,6 +184,8 @@ static struct wait_cause cause_of(const struct wait_picture *picture)
 					    blamed.first && blamed.ns >= suspect.ns / 2 };
 	uint64_t idle = 0;
 
+	list_each(group, &picture->groups)
+		cause.has_deadlock |= group->sum.lock.deadlocked;
 	cause.runner = picture->passed.n ? main_runner(picture) : NULL;
 	list_each(group, &picture->groups)
 		idle += inquiry.idlers_count ? 0 : group->idle_ns;
@@ -178,7 +194,7 @@ static struct wait_cause cause_of(const struct wait_picture *picture)
 		cause.victim.wall_ns -= idle;
 	if (cause.is_blamed_for_most &&
 	    strcmp(blamed.first->sum.by.name, blamed.first->sum.thread.comm) != 0) {
-		struct inquiry next = { picture, blamed.first->sum.by.name };
+		struct wait_inquiry next = { picture, blamed.first->sum.by.name };
 		struct wait_suspect theirs = main_suspect(&next);
 
 		cause.culprit = main_wait_of(&next, &theirs);
@@ -227,6 +243,7 @@ struct finding wait_finding(const struct wait_picture *picture, struct arena *ar
 	assert(cause->victim.call_count > 0);
 	finding.kind = main->state == STATE_RUNNABLE	? FINDING_CONTENTION
 		       : main->state == STATE_THROTTLED ? FINDING_QUOTA
+		       : main->lock.kind		? FINDING_LOCK
 		       : main->kind == BLOCK_DISK	? FINDING_DISK
 							: FINDING_BLOCKED;
 	finding.victim = victim_of(cause->victim.first);
@@ -234,6 +251,8 @@ struct finding wait_finding(const struct wait_picture *picture, struct arena *ar
 	finding.seconds = (double)cause->victim.ns / 1e9;
 	if (!wait_is_ordinary(main) && finding.seconds > NOTABLE_LOSS * picture->seconds)
 		finding.severity = SEVERITY_NOTICE;
+	if (cause->has_deadlock)
+		finding.severity = SEVERITY_WARNING;
 	return finding;
 }
 

@@ -20,6 +20,7 @@ struct wait_cause {
 	struct wait_picture picture;
 	struct main_wait victim;
 	const char *runner;		 /* where waits pass through: who has run most, or NULL */
+	bool has_deadlock;		 /* among the picture's groups */
 	bool lacks_idlers;		 /* victim.wall_ns does */
 	const struct wait_group *blamed; /* of the victim's main wait, with its heaviest culprit */
 	bool is_blamed_for_most;	 /* that culprit has at least half of it */

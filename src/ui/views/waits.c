@@ -40,8 +40,12 @@ static const struct term terms[] = {
 	  "asleep. This and stopped show only for a task that is selected or filtered for" },
 	{ "disk wait", "blocked on I/O, as iowait counts it; blocked D is any other wait that no "
 		       "signal ends" },
-	{ "ON", "the system call, page_fault, or outside both the kernel function" },
-	{ "BECAUSE OF", "who woke it, or who had its CPU meanwhile" },
+	{ "lock wait",
+	  "for a mutex, an rwlock, the GIL, a file's lock or one of the kernel's. It has a "
+	  "row for each that held the lock meanwhile, and counts in the longest" },
+	{ "deadlock", "the holder waits for this thread, directly or through others" },
+	{ "ON", "the lock, the system call, page_fault, or else the kernel function" },
+	{ "BECAUSE OF", "who held the lock, woke it, or had its CPU meanwhile" },
 	{ "FROM WAKES", "the delay from a wake-up to running, a row for each power of two" },
 	{ 0 },
 };
@@ -173,16 +177,40 @@ static void draw_foot(struct ui *ui, struct box *box, const struct wait_picture 
 	box_paragraph(&foot, ROLE_PLAIN, 1, " ", delays.s);
 }
 
-static void draw_rows(struct waits_state *state, struct box box, const struct wait_picture *picture)
+/* The selected row's holder, on lines that are kept free while any row has one. */
+static void draw_holder(struct waits_state *state, struct ui *ui, struct box *box,
+			const struct wait_picture *picture, const struct table *table)
+{
+	bool has_any = false;
+
+	list_each(group, &picture->groups)
+		has_any |= group->sum.lock.place.stack.n > 0;
+	if (!has_any)
+		return;
+	scroll_follow(&state->scroll, table);
+
+	struct box foot = ranked_take_foot(box, 7, "", 2);
+	int selected = CLAMP(state->scroll.selected, 0, (int)picture->groups.n - 1);
+	const char *text = wait_report_holder(&picture->groups.v[selected].sum, &ui->scratch);
+
+	box_paragraph(&foot, ROLE_PLAIN, 2, " ", text ? text : "");
+}
+
+static void draw_rows(struct waits_state *state, struct ui *ui, struct box box,
+		      const struct wait_picture *picture)
 {
 	struct table table = wait_report_table(picture);
 
+	draw_holder(state, ui, &box, picture, &table);
 	draw_table_in_full(box, &table, &state->scroll);
 	state->wait.thread.tid = state->wait.by.tid = NONE;
 	if (!picture->groups.n)
 		return;
-	state->wait = picture->groups.v[state->scroll.selected].sum;
-	state->wait.on = state->wait.cgroup = NULL;
+
+	const struct wait *wait = &picture->groups.v[state->scroll.selected].sum;
+
+	state->wait = (struct wait){ wait->thread, .by = wait->by, .ongoing = wait->ongoing,
+				     .lock.has_holder = wait->lock.has_holder };
 }
 
 static void draw_histogram(struct waits_state *state, struct ui *ui, struct box box,
@@ -221,7 +249,7 @@ static void draw(void *self, struct ui *ui, struct box box)
 	draw_foot(ui, &box, &picture, &frame);
 	draw_histogram(state, ui, state->histogram ? box : ranked_take_side(&box), picture.delays);
 	if (!state->histogram)
-		draw_rows(state, box, &picture);
+		draw_rows(state, ui, box, &picture);
 }
 
 static void go_to_waiting_task(struct waits_state *state, struct ui *ui)
@@ -286,6 +314,12 @@ static bool act(void *self, struct ui *ui, enum action_id action)
 		go_to_waiting_task(state, ui);
 		break;
 	case DO_STACKS:
+		if (state->wait.lock.has_holder && state->wait.by.tid != NONE) {
+			ui_go_to_stacks(
+				ui, STACKS_OF_HOLDER,
+				(struct subject){ state->wait.by.pid, state->wait.by.tid, NONE });
+			break;
+		}
 		if (state->wait.thread.tid != NONE && state->wait.thread.pid != NONE)
 			go_to_waiting_task(state, ui);
 		else

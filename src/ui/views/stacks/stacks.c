@@ -6,8 +6,9 @@
 static const struct term terms[] = {
 	{ "whole", "stacks that reach their thread's entry, or have no user side. The others hang "
 		   "beneath [cut: CAUSE], with the frames that they have; none is guessed" },
-	{ "kind", "cpu has the samples, ipi a count for each IPI that a task sent, and wait the "
-		  "time for which a task did not run" },
+	{ "kind", "cpu has the samples, ipi a count for each IPI that a task sent, wait the "
+		  "time for which a task did not run, and holder the time that others waited for a "
+		  "lock which it held" },
 	{ "box",
 	  "a function, beneath its caller and as wide as its share. A gap below it is its own "
 	  "time, and dots are callees too narrow to draw" },
@@ -190,7 +191,7 @@ static void next_kind(struct stacks_state *state, struct ui *ui)
 	while (ui_is_replay(ui) && of != state->of && !state->all.of[of].counts.known);
 	if (of == state->of) {
 		ui_note(ui, ROLE_NOTICE,
-			"No other kind was recorded; that takes --stacks-of cpu,wait,ipi");
+			"No other kind was recorded; that takes --stacks-of cpu,wait,holder,ipi");
 		return;
 	}
 	ui->show.stacks_of = of;
@@ -355,7 +356,7 @@ static const struct binding keys[] = {
 	{ DO_NEXT_MATCH, { 'n' }, "next match" },
 	{ DO_FUNCTIONS, { 'f', KEY_F(2) }, "table of functions, or graph", "Functions" },
 	{ DO_FUNCTION_ORDER, { '<', '>' }, "order by own or total share" },
-	{ DO_NEXT_PANE, { 'v' }, "next kind: cpu, ipi or wait", "Kind" },
+	{ DO_NEXT_PANE, { 'v' }, "next kind of stacks", "Kind" },
 	{ DO_CALLERS, { 'c' }, "callers and callees", "Callers" },
 	{ DO_SOURCE_CODE, { 'l' }, "source, and each line's share", "Code" },
 	{ DO_ADD_SPAN, { 'A' }, "time the function's calls", "Time", IF_MEASURING },

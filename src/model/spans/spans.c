@@ -1,4 +1,4 @@
-#include "model/spans.h"
+#include "model/spans/spans.h"
 
 #include "base/text.h"
 #include "model/section.h"
@@ -119,6 +119,8 @@ static void merge_span(struct frame_sum *sum, const struct span *span)
 	row->tasks = before.tasks;
 	row->slowest = before.slowest;
 	row->counters = before.counters;
+	row->accounts = before.accounts;
+	call_accounts_merge(&row->accounts, &span->accounts, &sum->arena);
 	hist_merge(&row->ns, &span->ns, &sum->arena);
 	list_each(task, &span->tasks)
 		merge_task(sum, row, task);

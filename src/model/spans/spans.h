@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/hist.h"
-#include "model/values.h"
+#include "model/spans/calls.h"
 
 #define COUNTERS_MAX 4 /* of one span */
 
@@ -58,6 +58,7 @@ struct span {
 	struct span_task oldest;
 	LIST(struct span_task) tasks, slowest;
 	LIST(struct span_counter) counters;
+	struct call_accounts accounts;
 };
 
 typedef LIST(struct span) span_list;

@@ -1,7 +1,8 @@
-#include "report/spans.h"
+#include "report/spans/spans.h"
 
 #include "feed/span_spec.h"
 #include "model/names.h"
+#include "report/spans/calls.h"
 #include "report/histogram.h"
 
 #define PROBE_COST_NS 1000 /* a generous bound for both probes; each counter adds as much again */
@@ -24,18 +25,29 @@ static void cell_duration(struct cells *out, double ns)
 }
 
 /* The end of a path says little, so in a narrow column the function comes first. */
-static void cell_span(struct cells *out, const struct span *span)
+static struct line short_name(const struct span *span)
 {
+	struct line line = { "" };
 	struct span_spec spec;
 
 	if (span_is_in_file(span->kind) &&
 	    span_spec_parse(&spec, span->name, &(struct error){ "" }))
-		cell_add(out, "%s%s (%s)", spec.function, span_spec_bare(spec.entry),
-			 basename(spec.path));
+		say(line, "%s%s (%s)", spec.function, span_spec_bare(spec.entry),
+		    basename(spec.path));
 	else
-		cell_text(out,
-			  span->kind == SPAN_TRACEPOINTS ? span_spec_bare(span->name) : span->name);
-	cell_tone(out, span->dropped ? TONE_WARNING : TONE_PLAIN);
+		say(line, "%s",
+		    span->kind == SPAN_TRACEPOINTS ? span_spec_bare(span->name) : span->name);
+	return line;
+}
+
+struct line span_report_heading(const struct span *span)
+{
+	struct line line = short_name(span);
+
+	say(line, "  %s calls  p50 %s  p99 %s  max %s", brief_count(real(span->count)).s,
+	    brief_duration(real(span->ns.p50)).s, brief_duration(real(span->ns.p99)).s,
+	    brief_duration(span->ns.count ? real(span->ns.max) : NAN).s);
+	return line;
 }
 
 /*
@@ -63,7 +75,8 @@ static void span_row(const struct table *table, size_t index, struct cells *out)
 	cell_text(out, brief_count(lost).s);
 	cell_tone(out, lost > 0 ? TONE_WARNING : TONE_PLAIN);
 	cell_text(out, brief_count(real(span->in_flight)).s);
-	cell_span(out, span);
+	cell_text(out, short_name(span).s);
+	cell_tone(out, span->dropped ? TONE_WARNING : TONE_PLAIN);
 }
 
 struct table span_report_spans(const span_list *spans)
@@ -221,6 +234,8 @@ void span_report_write(struct sheet *sheet, const span_list *spans)
 		sheet_line(sheet, "", span_report_notes(span, arena));
 		if (span->kind == SPAN_COUNT || !(real(span->count) > 0))
 			continue;
+		if (span->accounts.known)
+			call_report_write(sheet, span);
 		sheet_table(sheet, report_histogram(&span->ns, "CALLS", true, arena));
 		sheet_table(sheet, span_report_tasks(span));
 		sheet_table(sheet, span_report_slowest(span));

@@ -2,10 +2,11 @@
 #include "base/clock.h"
 #include "feed/span_spec.h"
 #include "model/sum.h"
+#include "report/spans/calls.h"
 #include "report/histogram.h"
-#include "report/spans.h"
+#include "report/spans/spans.h"
 #include "ui/requests.h"
-#include "ui/view.h"
+#include "ui/views/spans/slow_calls.h"
 
 #define HIST_WIDTH 38
 #define SLOWEST_KEPT_NS ((int64_t)(60 * NS_PER_SEC))
@@ -18,6 +19,8 @@ struct spans_state {
 	struct scroll buckets;	 /* of that histogram */
 	struct message *catalog; /* the reply that lists what can be added */
 	struct scroll picker;	 /* of those that match */
+	uint64_t opened; /* the hash of the name of the span whose slow calls are open, or 0 */
+	struct slow_calls slow_calls;
 };
 
 static const struct term terms[] = {
@@ -36,6 +39,12 @@ static const struct term terms[] = {
 	{ "TID TASK", "who made the calls" },
 	{ "SLOWEST AT", "the slowest calls of the last minute, and when they began, in seconds "
 			"since the start" },
+	{ "SLOW USUAL",
+	  "the time in a mean call: of those marked > in the histogram, and of those near "
+	  "the median. % is the share in what the slow ones took longer" },
+	{ "RAN IN", "the running time, shared out by the samples that fell in those calls" },
+	{ "SPLIT", "# running, . runnable, - throttled, = blocked and ! interrupted. Running "
+		   "includes steal" },
 	{ "unmeasured", "the task lost the CPU during the call, or the counter was not running" },
 	{ 0 },
 };
@@ -109,9 +118,18 @@ static void draw_span(struct spans_state *state, struct ui *ui, struct box box,
 		report_histogram(counter ? &counter->hist : &span->ns, "CALLS",
 				 !counter || span_report_counts_time(counter), &ui->scratch);
 	struct table tasks = span_report_tasks(span);
-	struct table slowest = span_report_slowest(recent && !ui->paused ? recent : span);
+	const struct span *summed = recent && !ui->paused ? recent : span;
+	struct table slowest = span_report_slowest(summed);
 
 	box_paragraph(&box, ROLE_TITLE, 2, " ", span->name);
+	if (summed->accounts.bands.n) {
+		struct call_picture picture =
+			call_picture_of(&summed->accounts, (struct call_range){ 0 }, &ui->scratch);
+		struct box head = box_take(&box, box.width < 160 ? 2 : 1);
+
+		box_paragraph(&head, ROLE_NOTICE, head.height, " ",
+			      call_difference_in_words(&picture, &ui->scratch));
+	}
 	box_paragraph(&box, ROLE_PLAIN, MAX(3, box.height / 3), " ",
 		      span_report_notes(span, &ui->scratch));
 	list_each(each, &span->counters)
@@ -131,12 +149,53 @@ static void draw_span(struct spans_state *state, struct ui *ui, struct box box,
 	draw_table(&box, &slowest, NULL);
 }
 
+/* As the totals have it, unless we are paused. NULL if it has gone, or none is open. */
+static const struct span *opened_span(const struct spans_state *state, const struct ui *ui)
+{
+	list_each(span, ui->paused ? &ui->shown->frame.spans : &state->totals.frame.spans)
+		if (state->opened && text_hash(span->name) == state->opened)
+			return span;
+	return NULL;
+}
+
+static const char *why_no_accounts(const struct ui *ui)
+{
+	const struct feature *features = ui->header->header.features;
+
+	if (ui_is_replay(ui))
+		return "This part of the recording has no slow calls. That takes --explain, or "
+		       "Enter "
+		       "on a span while recording";
+	if (requests_gathers(ui, SETTING(explain)))
+		return "The first accounts come with the next frame";
+	return features[FEATURE_WAITS].why    ? features[FEATURE_WAITS].why
+	       : features[FEATURE_STACKS].why ? features[FEATURE_STACKS].why
+					      : "Slow calls are not being gathered; X starts that";
+}
+
+static void draw_opened(struct spans_state *state, struct ui *ui, struct box box,
+			const struct span *span)
+{
+	struct pen pen = box_line(&box);
+
+	pen_printf(&pen, ROLE_PLAIN, " %s", span_report_heading(span).s);
+	if (span->accounts.known)
+		slow_calls_draw(&state->slow_calls, ui, box, span);
+	else
+		box_paragraph(&box, ROLE_PLAIN, 3, " ", why_no_accounts(ui));
+}
+
 static void draw(void *self, struct ui *ui, struct box box)
 {
 	struct spans_state *state = self;
 
 	if (picking(ui)) {
 		draw_picker(state, ui, box);
+		return;
+	}
+
+	if (opened_span(state, ui)) {
+		draw_opened(state, ui, box, opened_span(state, ui));
 		return;
 	}
 
@@ -195,14 +254,49 @@ static bool delete_selected(const struct spans_state *state, struct ui *ui)
 	return span;
 }
 
+static bool open_selected(struct spans_state *state, struct ui *ui)
+{
+	const struct span *span = selected_span(state, shown_spans(state, ui));
+
+	if (!span)
+		return false;
+	if (span->kind == SPAN_COUNT || span->paired_by != PAIRED_BY_THREAD) {
+		ui_note(ui, ROLE_NOTICE, "Only calls that one thread makes can be explained");
+		return true;
+	}
+	slow_calls_reset(&state->slow_calls);
+	state->opened = text_hash(span->name);
+	if (!ui_is_replay(ui) && !requests_gathers(ui, SETTING(explain)))
+		requests_gather(ui, SETTING(explain), true, "X in this view stops that");
+	return true;
+}
+
+static bool act_on_opened(struct spans_state *state, struct ui *ui, enum action_id action)
+{
+	if (slow_calls_act(&state->slow_calls, ui, opened_span(state, ui), action))
+		return true;
+	if (action == DO_BACK)
+		state->opened = 0;
+	return action == DO_BACK;
+}
+
 static bool act(void *self, struct ui *ui, enum action_id action)
 {
 	struct spans_state *state = self;
 
 	if (picking(ui))
 		return scroll_act(&state->picker, action);
+	if (opened_span(state, ui) && action != DO_ADD_SPAN && action != DO_EXPLAIN)
+		return act_on_opened(state, ui, action);
 	switch (action) {
+	case DO_ENTER:
+		return open_selected(state, ui);
+	case DO_EXPLAIN:
+		requests_gather(ui, SETTING(explain), !requests_gathers(ui, SETTING(explain)),
+				"X changes that back");
+		return true;
 	case DO_ADD_SPAN:
+		state->opened = 0;
 		start_picking(state, ui);
 		return true;
 	case DO_DELETE_SPAN:
@@ -222,6 +316,8 @@ static enum action_id click(void *self, struct ui *ui, int y, int x)
 {
 	struct spans_state *state = self;
 
+	if (opened_span(state, ui))
+		return slow_calls_click(&state->slow_calls, y, x);
 	return scroll_click(picking(ui) ? &state->picker : &state->scroll, y, x);
 }
 
@@ -265,6 +361,7 @@ static void zero(void *self)
 static void forget(void *self)
 {
 	zero(self);
+	slow_calls_reset(&((struct spans_state *)self)->slow_calls);
 	message_keep(&((struct spans_state *)self)->catalog, NULL);
 }
 
@@ -288,7 +385,41 @@ static void show(void *self, struct ui *ui, bool in_sight)
 	((struct spans_state *)self)->buckets.top = 0;
 }
 
+/* Each page has its own keys on the function bar. */
+static const char *label(const void *self, const struct ui *ui, enum action_id action)
+{
+	const struct spans_state *state = self;
+	bool is_open = opened_span(state, ui), has_call = is_open && state->slow_calls.has_call;
+
+	switch (action) {
+	case DO_ENTER:
+		return has_call ? "Culprit" : is_open ? "Call" : NULL;
+	case DO_BACK:
+	case DO_STACKS:
+		return is_open ? NULL : "";
+	case DO_LEFT:
+	case DO_RIGHT:
+	case DO_RANGE_SHORTER:
+	case DO_RANGE_LONGER:
+		return is_open && !has_call ? NULL : "";
+	case DO_ADD_SPAN:
+	case DO_DELETE_SPAN:
+	case DO_TOTALS:
+	case DO_NEXT_PANE:
+		return is_open ? "" : NULL;
+	default:
+		return NULL;
+	}
+}
+
 static const struct binding keys[] = {
+	{ DO_ENTER, { ENTER_KEYS }, "slow calls, a call, a culprit", "Explain" },
+	{ DO_LEFT, { KEY_LEFT }, "slow begins at shorter calls", "From" },
+	{ DO_RIGHT, { KEY_RIGHT }, "slow begins at longer calls", "From" },
+	{ DO_RANGE_SHORTER, { '<' }, "slow ends at shorter calls", "To" },
+	{ DO_RANGE_LONGER, { '>' }, "slow ends at longer calls", "To" },
+	{ DO_CLEAR, { '=' }, "the default range for slow" },
+	{ DO_EXPLAIN, { 'X' }, "stop explaining, or start", NULL, IF_MEASURING },
 	{ DO_ADD_SPAN, { 'A' }, "add a span to time", "Add", IF_MEASURING },
 	{ DO_DELETE_SPAN, { 'D' }, "delete the selected span", "Delete", IF_MEASURING },
 	{ DO_NEXT_PANE, { 'v' }, "next histogram", "Next histogram" },
@@ -300,7 +431,8 @@ const struct view spans_view = {
 	.key = '6',
 	.question = "How long is that call?",
 	.keys = keys,
-	.bar = ACTIONS(DO_ADD_SPAN, DO_DELETE_SPAN, DO_TOTALS, DO_ZERO, DO_NEXT_PANE),
+	.bar = ACTIONS(DO_ENTER, DO_BACK, DO_LEFT, DO_RIGHT, DO_RANGE_SHORTER, DO_RANGE_LONGER,
+		       DO_STACKS, DO_ADD_SPAN, DO_DELETE_SPAN, DO_TOTALS, DO_ZERO, DO_NEXT_PANE),
 	.terms = terms,
 	.size = sizeof(struct spans_state),
 	.open = open_view,
@@ -310,6 +442,7 @@ const struct view spans_view = {
 	.show = show,
 	.draw = draw,
 	.act = act,
+	.label = label,
 	.click = click,
 	.totals_seconds = totals_seconds,
 };

@@ -32,7 +32,7 @@ static void codec_call(struct codec o, struct span_task *call, const char *lengt
 		      "nanoseconds, with a start_ns");
 }
 
-static void codec_slow_call(struct codec *c, const char *key, struct span_task *call)
+static void codec_ended_call(struct codec *c, const char *key, struct span_task *call)
 {
 	codec_call(codec_object(c, key, NULL), call, "duration_ns");
 }
@@ -89,7 +89,8 @@ void codec_span(struct codec *c, const char *key, struct span *span)
 		codec_object(&o, "ns", &(bool){ false });
 	FIELD_LIST(span, tasks, codec_span_task);
 	FIELD(count, span, tasks_rest);
-	FIELD_LIST(span, slowest, codec_slow_call);
+	FIELD_LIST(span, slowest, codec_ended_call);
+	codec_call_accounts(o, &span->accounts);
 	FIELD(count, span, longest_silence_ns);
 	codec_counters(&o, "counters", span);
 	codec_require(&o, "tasks", span->tasks.n <= 1024, "a list of at most 1,024");

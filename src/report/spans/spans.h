@@ -6,6 +6,7 @@
 void span_report_write(struct sheet *sheet, const span_list *spans);
 
 struct table span_report_spans(const span_list *spans);
+struct line span_report_heading(const struct span *span); /* its name and its times, in short */
 struct table span_report_tasks(const struct span *span);
 struct table span_report_slowest(const struct span *span);
 /* Losses, calls in flight, and all that should be known before believing the figures. */
