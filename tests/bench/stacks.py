@@ -110,11 +110,17 @@ def with_debug_files(folder, script):
         f"mount -o bind {folder} /usr/lib/debug; {script}")
 
 
+def build_earlier():
+    """As earlier/sampletop."""
+    if not os.path.exists("earlier"):
+        os.mkdir("earlier")
+        shell(f"git -C {TOP} archive {os.environ.get('EARLIER', RELEASE)} | tar x -C earlier && "
+              f"cd earlier && autoreconf -i && ./configure && make -j{os.cpu_count()} sampletop")
+
+
 def plain_stacks():
     """xz has no lines, no interpreter and no code without tables."""
-    os.mkdir("earlier")
-    shell(f"git -C {TOP} archive {os.environ.get('EARLIER', RELEASE)} | tar x -C earlier && "
-          f"cd earlier && autoreconf -i && ./configure && make -j{os.cpu_count()} sampletop")
+    build_earlier()
 
     def measure(tool):
         before = children_seconds()
