@@ -8,6 +8,7 @@ from machines import Guest, absent
 from stacks import compile_c, heaviest, stacks
 
 
+@pytest.mark.alone
 @pytest.mark.only("6.12-amd64", "6.12-arm64")
 @pytest.mark.parametrize("noise", ["", "--noise"])
 def test_time_in_hard_interrupts_is_neither_user_nor_idle(guest, noise):
