@@ -10,6 +10,7 @@ from machines import ABSENT, BUILD, KERNELS, Guest, Host, absent, environment
 # Taken out of the environment, so that a pytest that a test starts adds nothing to the tally.
 TALLY = os.environ.pop("SAMPLETOP_TALLY", None)
 DURATIONS = os.environ.pop("SAMPLETOP_DURATIONS", None)
+FAILURES = os.environ.pop("SAMPLETOP_FAILURES", None)
 
 
 def pytest_configure():
@@ -123,6 +124,13 @@ def pytest_runtest_makereport():
     if report.skipped and ABSENT not in report.longrepr[2]:
         report.outcome = "failed"
         report.longrepr = f"{report.longrepr[2]}, but only what absent() names may be skipped"
+
+
+def pytest_runtest_logreport(report):
+    """pytest tells of a failure only at its end, which can be half an hour later."""
+    if FAILURES and report.failed:
+        with open(FAILURES, "a") as file:
+            print(f"== {report.nodeid}", report.longreprtext, sep="\n", file=file)
 
 
 def write_durations(stats):
