@@ -1,10 +1,11 @@
 """From a span to its slow calls, to one of them, and on to its culprit."""
+import re
 import shutil
 import subprocess
 
 import pytest
 
-from machines import BUILD
+from machines import BUILD, TESTS
 from terminal import Terminal
 
 pytestmark = [pytest.mark.shared, pytest.mark.slow]
@@ -49,4 +50,21 @@ def test_enter_explains_a_span_and_leads_to_the_holder(tmp_path, convoy):
 def test_waits_names_the_holder(tmp_path, convoy):
     with Terminal(tmp_path, convoy.partition(" --span")[0] + " --view waits") as terminal:
         terminal.expect(r"on table_lock, held by compactor[\s\S]*lock wait +table_lock +held by")
+        terminal.quit()
+
+
+@pytest.mark.parametrize("size", [(80, 24), (200, 50)], ids=str)
+def test_the_histogram_has_every_call_however_few_its_rows(tmp_path, size):
+    """The recording has 1,000 calls of 1 to 4 us and 4 of 40 ms, which is 16 powers of two."""
+    shutil.copy(TESTS / "fuzz/inputs/recording/slow-calls", tmp_path / "file")
+
+    def calls(found):
+        rows = re.findall(r"^([> ]) +[\d.]+[mu]s[ +] *([\d.]+)(k?)(?= |$)", found.string, re.M)
+        return [sum(float(count) * (1000 if kilo else 1) for mark, count, kilo in rows
+                    if mark == side) for side in " >"]
+
+    with Terminal(tmp_path, "sampletop --replay file --view spans", *size) as terminal:
+        terminal.expect(r"serve \(app\)")
+        assert calls(terminal.expect(r"^> +33.6ms", "Enter")) == [1000, 4]
+        assert calls(terminal.expect(r"^> +2.05us", *["Left"] * 14)) == [900, 104]
         terminal.quit()

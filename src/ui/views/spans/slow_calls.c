@@ -13,37 +13,62 @@ static uint64_t next_band(uint64_t from_ns)
 	return from_ns ? from_ns * 2 : 1;
 }
 
-static uint64_t calls_in(const struct call_accounts *accounts, uint64_t from_ns)
+/* In the bands that begin from `first_ns` to `last_ns`. */
+static uint64_t calls_in(const struct call_accounts *accounts, uint64_t first_ns, uint64_t last_ns)
 {
+	uint64_t count = 0;
+
 	list_each(band, &accounts->bands)
-		if (band->from_ns == from_ns)
-			return band->count;
-	return 0;
+		if (band->from_ns >= first_ns && band->from_ns <= last_ns)
+			count += band->count;
+	return count;
 }
 
-/* A row for each power of two. Where they do not all fit, those of the range come first. */
-static void draw_bands(const struct slow_calls *page, struct box box,
+/* The last band of the first of so many rows. The range has them, with one on each side of it. */
+static uint64_t end_of_first_row(const struct slow_calls *page, int rows)
+{
+	uint64_t band = page->range.last_ns < page->highest_ns ? next_band(page->range.last_ns)
+							       : page->highest_ns;
+
+	for (int row = 1; row < rows; row++)
+		band /= 2;
+	return MAX(MIN(band, page->range.first_ns / 2), page->lowest_ns);
+}
+
+/*
+ * A row for each power of two. Where they do not all fit, the first and the last row take in the
+ * bands beyond them and get a +, so that the usual calls stay in sight.
+ */
+static void draw_bands(const struct slow_calls *page, struct ui *ui, struct box box,
 		       const struct call_accounts *accounts)
 {
 	struct pen pen = box_line(&box);
-	uint64_t most = 1, first = MIN(MAX(page->range.last_ns, page->lowest_ns), page->highest_ns);
+	struct row {
+		uint64_t from_ns, count;
+		bool is_slow, has_several;
+	} *rows = arena_alloc(&ui->scratch, (size_t)MAX(box.height, 1) * sizeof(*rows));
+	uint64_t from = page->lowest_ns, last = end_of_first_row(page, box.height), most = 1;
+	int count = 0;
 
-	list_each(band, &accounts->bands)
-		most = MAX(most, band->count);
-	for (int rows = 1; rows < box.height && first > page->lowest_ns; rows++)
-		first /= 2;
+	for (; count < box.height && from <= page->highest_ns; from = last = next_band(last)) {
+		bool is_slow = from >= page->range.first_ns && from <= page->range.last_ns;
+
+		if (count == box.height - 1 && from >= page->range.first_ns)
+			last = is_slow ? MIN(page->range.last_ns, page->highest_ns)
+				       : page->highest_ns;
+		rows[count] =
+			(struct row){ from, calls_in(accounts, from, last), is_slow, last > from };
+		most = MAX(most, rows[count].count);
+		count++;
+	}
 	pen_printf(&pen, ROLE_HEADING, "  %6s %6s", "FROM", "CALLS");
 	pen_fill(&pen, ROLE_HEADING, pen.end);
-	for (uint64_t from = MIN(first, page->range.first_ns);
-	     box.height && from <= page->highest_ns; from = next_band(from)) {
-		bool is_slow = from >= page->range.first_ns && from <= page->range.last_ns;
-		double count = real(calls_in(accounts, from));
-
+	for (const struct row *row = rows; row < rows + count; row++) {
 		pen = box_line(&box);
-		pen_printf(&pen, is_slow ? ROLE_TITLE : ROLE_PLAIN, "%s %6s %6s %.*s",
-			   is_slow ? ">" : " ", brief_duration((double)from).s,
-			   brief_count(count).s, (int)ceil(BAR_WIDTH * count / real(most)),
-			   "#######");
+		pen_printf(&pen, row->is_slow ? ROLE_TITLE : ROLE_PLAIN, "%s %6s%c%6s %.*s",
+			   row->is_slow ? ">" : " ", brief_duration((double)row->from_ns).s,
+			   row->has_several ? '+' : ' ', brief_count(real(row->count)).s,
+			   (int)ceil(BAR_WIDTH * real(row->count) / real(most)), "#######");
 	}
 }
 
@@ -93,7 +118,7 @@ static void draw_comparison(struct slow_calls *page, struct ui *ui, struct box b
 		box_take(&box, box.height - MIN((int)calls.rows + 2, box.height * 2 / 5));
 
 	box_paragraph(&foot, ROLE_FAINT, 1, " ", unexplained.s);
-	draw_bands(page, box_take_left(&middle, HISTOGRAM_WIDTH), accounts);
+	draw_bands(page, ui, box_take_left(&middle, HISTOGRAM_WIDTH), accounts);
 	box_take_left(&middle, 1);
 	draw_causes(middle, &picture, NULL);
 	draw_table_in_full(box, &calls, &page->calls);

@@ -35,7 +35,7 @@ static const struct term terms[] = {
 	  "entries with no exit, exits with no entry, and those that found the table full" },
 	{ "OPEN", "calls still in flight" },
 	{ "Dropped", "its probes in a program have been taken out, so its figures are dashes" },
-	{ "FROM CALLS", "the histogram, a row for each power of two" },
+	{ "FROM CALLS", "the histogram, a row for each power of two; one with a + has several" },
 	{ "TID TASK", "who made the calls" },
 	{ "SLOWEST AT", "the slowest calls of the last minute, and when they began, in seconds "
 			"since the start" },
