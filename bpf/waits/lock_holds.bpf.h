@@ -18,8 +18,10 @@ static __always_inline void describe_lock(struct lock *lock, const struct lock_s
 	void *mm = BPF_CORE_READ(task_of(thread_state), mm);
 
 	lock->address = search->found.address;
+	/* With PREEMPT_RT, the wait can be for the rt_mutex inside it. */
 	lock->is_mmap_lock =
-		lock->address == (__u64)mm + bpf_core_field_offset(struct mm_struct, mmap_lock);
+		lock->address - (__u64)mm - bpf_core_field_offset(struct mm_struct, mmap_lock) <
+		bpf_core_field_size(struct mm_struct, mmap_lock);
 	(void)__sync_lock_test_and_set(&lock->kind, search->found.kind);
 }
 
