@@ -197,9 +197,12 @@ static void take_stack(const struct stack_inquiry *answer, const struct wait_pro
 			(pc - code->bias) % (1ULL << FRAME_OFFSET_BITS);
 		record->user_frames = 1;
 	}
-	if (dumps_add_listed(&profiler->dumps, record, NONE, &answer->dump, &answer->list))
-		__atomic_compare_exchange_n(&thread_state->now.stack, &site, record->hash, false,
-					    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+	if (!dumps_add_listed(&profiler->dumps, record, NONE, &answer->dump, &answer->list))
+		return;
+	/* The wait can be weighed before the profiler has come to the dump. */
+	profiler_keep_kernel_stack(profiler, record->hash, both.frames, record->kernel_frames);
+	__atomic_compare_exchange_n(&thread_state->now.stack, &site, record->hash, false,
+				    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
 
 /* What was read is of no use if the thread has run meanwhile. */
