@@ -316,7 +316,7 @@ def test_a_wait_longer_than_the_run_counts_as_it_goes_and_has_its_age(machine):
         assert ((row["state"], row["kind"], row["on"], row["by"], row["count"], row["ongoing"])
                 == ("blocked", "uninterruptible", "clone", None, 0, True))
         ages.append(row["max_ns"] - frame["end_ns"])
-        assert not frame["walls"] and not rows([frame], kind="sleep")
+        assert not frame["walls"] and not rows([frame], kind="sleep", lock=None)
     # /proc/uptime has hundredths. What a hypervisor takes is not in the scheduler's clock.
     assert len(set(ages)) == 1 and (started - blocked) / 2 < ages[0] / 1e9 < ended - born + 0.01
     check_accounts(listed)
@@ -435,7 +435,8 @@ def test_a_wait_from_before_the_start_has_its_kernel_stack(machine):
         kill $idle; cat f""")
     # Its user frames may come only after the first frame.
     stacks = dict(line.rsplit(" ", 1) for line in result.out.splitlines() if line[:1] != "{")
-    assert all(re.fullmatch(r"sleep;.*;hrtimer_nanosleep_\[k\].*", stack) for stack in stacks)
+    for stack in stacks:
+        assert re.fullmatch(r"sleep;.*;hrtimer_nanosleep_\[k\].*", stack)
     assert abs(sum(map(int, stacks.values())) - result.frames[-1]["end_ns"] / 1e3) <= 1
 
 

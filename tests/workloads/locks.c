@@ -239,6 +239,16 @@ void load_deadlock(struct job *job)
 	report(job, "%s", "");
 }
 
+#define PROTECTIONS 50
+
+static _Atomic int protections;
+
+/* In a slow guest the page faults alone can take all the time, and they need no mmap_lock. */
+static bool is_mapping(void)
+{
+	return running(the_job) || protections < PROTECTIONS;
+}
+
 static APART void populate_cache(void)
 {
 	size_t size = 64 << 20;
@@ -248,14 +258,14 @@ static APART void populate_cache(void)
 	madvise(memory, size, MADV_NOHUGEPAGE);
 	for (size_t at = 0; at < size; at += 4096)
 		memory[at] = 1;
-	for (int turn = 0; turn < 50 && running(the_job); turn++)
+	for (int turn = 0; turn < PROTECTIONS && is_mapping(); turn++, protections++)
 		mprotect(memory, size, turn % 2 ? PROT_READ | PROT_WRITE : PROT_READ);
 	munmap(memory, size);
 }
 
 static void *protect(void *unused)
 {
-	for (prctl(PR_SET_NAME, "protector"); running(the_job);)
+	for (prctl(PR_SET_NAME, "protector"); is_mapping();)
 		populate_cache();
 	return NULL;
 }
@@ -266,7 +276,7 @@ void load_mapper(struct job *job)
 
 	the_job = job;
 	pthread_create(&thread, NULL, protect, NULL);
-	for (; running(job); usleep(500))
+	for (; is_mapping(); usleep(500))
 		munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
 	pthread_join(thread, NULL);
 	report(job, "%s", "");
