@@ -24,7 +24,10 @@ static uint64_t calls_in(const struct call_accounts *accounts, uint64_t first_ns
 	return count;
 }
 
-/* The last band of the first of so many rows. The range has them, with one on each side of it. */
+/*
+ * The highest band that the histogram's first row takes in. It is chosen so that the other rows
+ * reach one band beyond the range, and it stays below the range where any band does.
+ */
 static uint64_t end_of_first_row(const struct slow_calls *page, int rows)
 {
 	uint64_t band = page->range.last_ns < page->highest_ns ? next_band(page->range.last_ns)
