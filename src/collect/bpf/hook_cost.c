@@ -29,16 +29,19 @@ static double quickest_signal(void)
 	return (double)least / CALLS;
 }
 
-/* No program can time that. So this times a system call, without an empty one on it and with. */
+/*
+ * No program can time that. So this times a system call, without an empty one on it and with. A CPU
+ * that has just woken is slow, which would hide the difference, so "without" is also timed after.
+ */
 double hook_cost_measure_way(const struct kernel *kernel)
 {
 	double without = quickest_signal();
 	struct bpf_link *link = bpf_program__attach_raw_tracepoint(
 		kernel->samples->progs.on_trial_hook, "signal_generate");
-	double with = link ? quickest_signal() : without;
+	double with = quickest_signal();
 
 	bpf_link__destroy(link);
-	return fmax(0, with - without);
+	return link ? fmax(0, with - fmin(without, quickest_signal())) : 0;
 }
 
 double hook_cost_take(const struct kernel *kernel)
