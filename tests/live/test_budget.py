@@ -18,19 +18,26 @@ def asked(frames, cpu=1):
     return sum(cpu_of(frame, cpu)["hz"] * frame["seconds"] for frame in frames)
 
 
-# until_dozing waits for so many further frames in which CPU 1 has done nothing else.
+# These wait for so many further frames in which CPU 1 has only dozed, or has had the full rate.
 UNTIL_DOZING = """
-dozed() { grep -c '"cpu":1,"online":true,"hz":11[.0]*,' out.jsonl; }
-until_dozing() { goal=$(($(dozed) + $1)); until [ $(dozed) -ge $goal ]; do sleep 0.5; done; }
+frames_at() { grep -c '"cpu":1,"online":true,"hz":'$1'[.0]*,' out.jsonl; }
+until_at() {
+    goal=$(($(frames_at $1) + $2))
+    until [ $(frames_at $1) -ge $goal ]; do sleep 0.5; done
+}
+until_dozing() { until_at 11 $1; }
+until_awake() { until_at 99 $1; }
 """
 
 
 @pytest.mark.slow
 @pytest.mark.only("6.1-amd64", "6.12-arm64", "newest-amd64")
 def test_an_idle_cpu_dozes_a_busy_one_wakes_and_each_gets_the_rate_that_is_stated(machine):
+    """Of six frames at the full rate, the middle ones are busy throughout."""
     result = machine.run(UNTIL_DOZING + """
         taskset -p 1 $$ >/dev/null; start -S clock -F 99 --budget 10 -d 0.5
-        until_dozing 4; load spin 1 3 >/dev/null; until_dozing 2; stop""")
+        until_dozing 4; load spin 1 600 >/dev/null & spinner=$!
+        until_awake 6; kill $spinner; until_dozing 2; stop""")
     frames, quiet = result.frames, dozing(result.frames)
     check_sums(frames)
     assert all(frame["settings"]["budget"] == 10 and frame["source"]["hz"] == 99

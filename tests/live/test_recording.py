@@ -92,7 +92,7 @@ def test_a_compressed_recording_is_the_same_lines_also_when_it_is_rotated(tmp_pa
 
 def test_with_a_command_it_ends_with_the_summary(host):
     result = host.run("sampletop --record file -- load spin 1 0.3 2>said >/dev/null; cat file; "
-                      "sampletop --replay file | tail -n $(wc -l <said) | cmp - said")
+                      "sampletop --replay file | tail -n $(wc -l <said) | diff - said >&2")
     check_sums(result.frames)
     assert result.lines[-1]["type"] == "summary"
 

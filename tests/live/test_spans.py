@@ -1,11 +1,10 @@
 """Spans against workloads that count and time their own calls."""
-import os
 import re
 
 import pytest
 
 from frames import count
-from machines import WITH_KVM, absent
+from machines import WITH_KVM
 from spans import by, lost, spans, summed
 
 
@@ -97,21 +96,25 @@ def test_a_mostly_unmatched_span_names_the_keys_that_it_could_have(host):
     assert "key=FIELD, where FIELD is one of: pid, prio" in with_keys and "key" not in without
 
 
-@pytest.mark.parametrize("span", ["block_io_start", "block_rq_issue",
-                                  "block_rq_issue,block_rq_complete,key=sector"])
-def test_a_disks_requests_pair_and_none_stays_in_flight(host, span):
-    """Each write has a flush, which has no sector."""
-    if not os.major(os.stat("/var/tmp").st_dev):
-        absent("/var/tmp is on no disk of its own")
-    if "io_start" in span and b"block_io_start" not in open("/sys/kernel/btf/vmlinux", "rb").read():
-        absent("block_io_start came with Linux 6.5")
-    result = host.run(f"""
-        file=$(mktemp -p /var/tmp); trap 'rm $file' EXIT
-        sampletop -J -S none --span {span} -- \\
-            dd if=/dev/zero of=$file bs=4k count=100 oflag=direct,dsync status=none 2>&1""")
-    requests = summed(result, "block")
-    assert requests["paired_by"] == "field" and requests["count"] >= 100
-    assert (lost(requests), requests["in_flight"]) == (0, 0)
+@pytest.mark.only("6.1-amd64", "newest-amd64")
+def test_a_disks_requests_pair_and_none_stays_in_flight(guest):
+    """Each write has a flush, which has no sector. block_io_start came with Linux 6.5.
+
+    In a guest, as the tester's own kernel may skip the program on a completion, and its disk has
+    other users.
+    """
+    asked = ["block_rq_issue", "block_rq_issue,block_rq_complete,key=sector",
+             *["block_io_start"] * (guest.name != "6.1-amd64")]
+    result = guest.run(f"""
+        for module in $(cat /modules/disk); do insmod /modules/$module.ko 2>&-; done
+        truncate -s 1M disk; losetup /dev/loop0 disk || exit; trap 'losetup -d /dev/loop0' EXIT
+        for span in {" ".join(asked)}; do
+            start -S none -d 1000 --span $span; load direct-writes - 60 100 </dev/loop0; stop
+        done""")
+    assert len(result.frames) == len(asked)
+    for (requests,) in (frame["spans"] for frame in result.frames):
+        assert requests["paired_by"] == "field" and requests["count"] >= 200
+        assert (lost(requests), requests["in_flight"]) == (0, 0)
 
 
 def test_nested_entries_pair_innermost_first(host):

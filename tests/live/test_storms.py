@@ -37,16 +37,22 @@ def test_with_no_preemption_it_streams_storms_and_starts_again_and_again(unpreem
 @pytest.mark.lab
 @pytest.mark.alone
 def test_beyond_its_share_it_sheds_detail_keeps_the_counts_and_says_so(unpreemptible):
+    """While the host runs the guest's two CPUs in turns, the sender mostly waits, and that is no
+    storm. So the load goes on until there has been one."""
     result = unpreemptible.run("""
         interrupts; start -S none --stacks-of ipi --stream --ring-size 16k -d 0.5; interrupts
-        load membarrier 0,1 60 10000
+        for i in $(seq 10); do
+            load membarrier 0,1 60 10000
+            ! grep -q '"shed":[1-9]' out.jsonl || break
+        done
         interrupts; halt; interrupts; grep -v '^{"type":"event"' out.jsonl""")
     check_sums(result.frames)
     check_entries(result, exact=True)
     assert count([frame["loss"] for frame in result.frames], "shed") > 0
     assert "a quarter of a CPU" in result.err
     raised = count([row["ipi"] for row in cpu_rows(result.frames, 0)], "raise")
-    assert raised >= result.truth["calls"] - result.truth["target_switches"] - count(
+    loads = result.having("calls")
+    assert raised >= count(loads, "calls") - count(loads, "target_switches") - count(
         ipi_list(result.frames, "senders", to=1, context="own"))
     assert any(frame["stacks"]["cut"]["shed"] for frame in result.frames)
 

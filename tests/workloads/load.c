@@ -67,6 +67,8 @@ static const struct {
 	{ "turns", load_turns, "threads take one mutex for NUMBER steps, as fast as they can" },
 	{ "requests", load_requests, "REST is backend|compute|poll|rival, which makes some slow" },
 	{ "fsync", load_fsync, "writes a file here, and waits for the disk" },
+	{ "direct-writes", load_direct_writes,
+	  "NUMBER synchronous writes, and as many flushes, to the disk that is its stdin" },
 	{ "slow-faults", load_slow_faults, "takes page faults that a thread serves slowly" },
 	{ "stopped", load_stopped, "stops itself, and a child lets it go on" },
 	{ "hung", load_hung, "waits, and no signal but a fatal one ends that" },

@@ -65,6 +65,7 @@ void load_mapper(struct job *job);
 void load_turns(struct job *job);
 void load_requests(struct job *job);
 void load_fsync(struct job *job);
+void load_direct_writes(struct job *job);
 void load_slow_faults(struct job *job);
 void load_stopped(struct job *job);
 void load_hung(struct job *job);

@@ -194,6 +194,16 @@ void load_fsync(struct job *job)
 	report_waits(job);
 }
 
+void load_direct_writes(struct job *job)
+{
+	static _Alignas(4096) char block[4096];
+	int fd = open("/proc/self/fd/0", O_WRONLY | O_DIRECT | O_DSYNC);
+
+	for (long i = 0; i < job->number; i++)
+		must(write(fd, block, sizeof(block)) > 0 && !fdatasync(fd), "write");
+	report(job, "\"writes\":%ld,", job->number);
+}
+
 static void *serve_faults(void *descriptor)
 {
 	size_t size = (size_t)getpagesize();
