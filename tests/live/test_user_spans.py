@@ -249,9 +249,25 @@ os._exit(0)' 2>&1""", tmp_path)
     assert (span["count"], lost(span)) == (result.having("runs")[0]["runs"], 0)
 
 
+MARKS = re.search(r"#define MARK.*?\n\n", (TESTS / "workloads/exits.c").read_text(), re.S)[0]
+
+
+def test_a_slow_call_between_two_probes_has_the_stack_of_its_longest_wait(host, tmp_path):
+    """Each call also has two brief waits, which can be as long when the machine is busy."""
+    build(tmp_path, "app.c", MARKS + """void brief(void) { poll(0, 0, 1); ppoll(0, 0, &(long[2])
+            { 0, 1000 }, 0); }
+        void lengthy(void) { usleep(20000); }
+        int main(void) { for (int i = 0; i < 16; i++) {
+            MARK("a__start", "0"); brief(); lengthy(); MARK("a__done", "0"); } }""",
+          "gcc", "-w", "-o", "app")
+    result = host.run("sampletop -J --explain --span usdt:app:a-start -- ./app 2>&1", tmp_path)
+    calls = [call for call in summed(result, "a-start")["slow_calls"]
+             if call["waits"][0]["on"] == "clock_nanosleep"]
+    assert calls and all("lengthy" in call["stack"] for call in calls)
+
+
 def test_a_semaphore_that_the_kernel_finds_only_in_a_running_process(host, tmp_path):
-    marks = re.search(r"#define MARK.*?\n\n", (TESTS / "workloads/exits.c").read_text(), re.S)[0]
-    build(tmp_path, "app.c", marks + """__attribute__((section(".probes"))) volatile short on;
+    build(tmp_path, "app.c", MARKS + """__attribute__((section(".probes"))) volatile short on;
         int main(void) { for (puts(""), fflush(0);; usleep(1000))
             if (on) { MARK("a__start", "on"); MARK("a__done", "on"); } }""",
           "gcc", "-w", "-fuse-ld=lld", "-o", "app")

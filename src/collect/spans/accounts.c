@@ -91,8 +91,7 @@ static void add_samples(const struct explaining *explaining, struct call_time *t
 
 	if (!thread)
 		return;
-	activity_each(sample, &thread->samples, from, until)
-	{
+	activity_each(sample, &thread->samples, from, until) {
 		char text[1024] = "";
 		struct sampled_function function = { function_of_sample(explaining, sample->id,
 									text, sizeof(text)),
@@ -135,21 +134,30 @@ static bool is_within(const struct log_row *row, const struct call_account *kept
 	return row->first_ns - kept->start_ns < kept->took_ns;
 }
 
+static int longest_first(const void *a, const void *b)
+{
+	return COMPARE(((const struct log_row *)b)->max_ns, ((const struct log_row *)a)->max_ns);
+}
+
+/* Between two probes there is no function to cut at, so the longest wait's stack says most. */
 static void find_stack(const struct explaining *explaining, struct slow_call *call,
 		       const struct call_account *kept)
 {
 	const struct thread_activity *thread =
 		activity_of(&explaining->waits->activity, kept->caller.tid);
+	struct log_row rows[LOG_ROWS];
 
-	for (const struct log_row *row = kept->rows; row < kept->rows + LOG_ROWS; row++)
+	memcpy(rows, kept->rows, sizeof(rows));
+	qsort(rows, LOG_ROWS, sizeof(*rows), longest_first);
+	for (const struct log_row *row = rows; row < rows + LOG_ROWS; row++)
 		if (is_within(row, kept) && offer_stack(explaining, call, row->stack))
 			return;
 	if (!thread)
 		return;
-	activity_each(sample, &thread->samples, kept->start_ns,
-		      kept->start_ns +
-			      kept->took_ns) if (sample->from_ns >= kept->start_ns &&
-						 offer_stack(explaining, call, sample->id)) return;
+	activity_each(sample, &thread->samples, kept->start_ns, kept->start_ns + kept->took_ns) {
+		if (sample->from_ns >= kept->start_ns && offer_stack(explaining, call, sample->id))
+			return;
+	}
 }
 
 static void add_rows(const struct explaining *explaining, struct slow_call *call,

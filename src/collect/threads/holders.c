@@ -48,10 +48,9 @@ static void add_hold(struct doings *doings, const struct thread_activity *holder
 		uint64_t listed_until = holder->absent.until_ns ? holder->absent.from_ns : until;
 
 		absent_ns = add_absence(doings, &holder->absent, from, until);
-		activity_each(absence, &holder->absences, from, until) absent_ns +=
-			add_absence(doings, absence, from, MIN(until, listed_until));
-		activity_each(sample, &holder->samples, from, until)
-		{
+		activity_each(absence, &holder->absences, from, until)
+			absent_ns += add_absence(doings, absence, from, MIN(until, listed_until));
+		activity_each(sample, &holder->samples, from, until) {
 			uint64_t ns =
 				sample->from_ns < from ? 0 : sample->until_ns - sample->from_ns;
 
@@ -115,8 +114,7 @@ void holders_find_place(const struct activity *activity, struct places *places, 
 	if (!wait->lock.has_holder || !waiter || !holder)
 		return;
 	/* A hold that went on at a flip is there once more when it has ended. */
-	activity_each(hold, &waiter->holds, from, UINT64_MAX)
-	{
+	activity_each(hold, &waiter->holds, from, UINT64_MAX) {
 		if (hold->from_ns >= until)
 			break;
 		if (hold->id != wait->lock.id || hold->tid != wait->lock.holder.tid)

@@ -164,8 +164,7 @@ static const char *why_no_accounts(const struct ui *ui)
 
 	if (ui_is_replay(ui))
 		return "This part of the recording has no slow calls. That takes --explain, or "
-		       "Enter "
-		       "on a span while recording";
+		       "Enter on a span while recording";
 	if (requests_gathers(ui, SETTING(explain)))
 		return "The first accounts come with the next frame";
 	return features[FEATURE_WAITS].why    ? features[FEATURE_WAITS].why
