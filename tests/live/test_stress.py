@@ -59,6 +59,7 @@ class Soaked(Terminal):
             self.expect_gone("i goes back", "Space")
         if "PAUSED" in self.screen():
             self.expect_gone("PAUSED", "Z")
+        self.keys("6", "A", "Escape")  # which closes a span's slow calls, however deep we are
         while "Nothing is being timed" not in self.expect("SPAN", "6").string:
             self.keys("D")
             time.sleep(0.5)
