@@ -85,7 +85,7 @@ static void describe(struct frames *frames, const struct reading *reading)
 	frame->loss.switches_unseen = UNKNOWN; /* unless the waits are on */
 	frame->cost.monitor_pct = (double)cpu_time / 1e7 / frame->seconds;
 	frame->cost.hooks_pct =
-		fmin(100, hook_cost_take(&collection->kernel) / 1e7 / frame->seconds);
+		fmin(100, hook_cost_take(&frames->collection.kernel) / 1e7 / frame->seconds);
 }
 
 /* The losses that any instrument's programs, or the reading of any table, may have had. */

@@ -254,7 +254,7 @@ static bool load(struct frames *frames, struct error *error)
 	    !choose_scheduling(collection, error) ||
 	    !kernel_open(kernel, &collection->setup, error))
 		return false;
-	kernel->way_to_hook_ns = hook_cost_measure_way(kernel);
+	hook_cost_calibrate(kernel);
 	list_each(each, &frames->instruments)
 		if (each->does->load && !each->does->load(each->self, collection, error))
 			return false;

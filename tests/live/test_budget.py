@@ -174,14 +174,18 @@ def test_a_cpu_that_comes_back_online_dozes_and_wakes_again(guest):
 
 @pytest.mark.only("6.12-amd64")
 @pytest.mark.alone
+@pytest.mark.parametrize("clock", ["", "hpet"])
 @pytest.mark.parametrize("options, load, most", [
     pytest.param("", "chatter 1 2", 2, id="switches"),
     pytest.param("--span syscall:getuid", "calls 1 600 200000", 3, id="span")])
-def test_the_hooks_cost_has_the_kernels_own_count_of_their_time(guest, options, load, most):
+def test_the_hooks_cost_has_the_kernels_own_count_of_their_time(guest, options, load, most, clock):
     """The kernel times every run, without the way to it. That way is under half of a switch's
     programs, and under the whole of a span's. It is measured at the start, and a host's speed can
-    double after that."""
+    double after that. To read the HPET takes about as long as a program does."""
     result = guest.run(f"""
+        source=/sys/devices/system/clocksource/clocksource0/current_clocksource
+        trap "echo $(cat $source) >$source" EXIT
+        [ -z "{clock}" ] || {{ echo {clock} >$source; grep -q {clock} $source; }} || exit
         echo 1 >/proc/sys/kernel/bpf_stats_enabled; taskset -p 1 $$ >/dev/null
         spent() {{ cat /proc/$monitor/fdinfo/* 2>&- |
             awk '/^run_time_ns/ {{ sum += $2 }} END {{ printf "{{\\"spent\\":%.0f}}\\n", sum }}'; }}

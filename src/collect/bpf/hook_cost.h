@@ -4,8 +4,11 @@
 
 #include "collect/bpf/kernel.h"
 
-/* The kernel's way from a tracepoint to a program and back, in nanoseconds; 0 if it does not show.
+/*
+ * Finds what a run takes beyond its metered time: the kernel's way from a tracepoint to a program
+ * and back, less the reading of the clock that only a timed run makes. With a slow clock, such as
+ * the HPET, that is below 0.
  */
-double hook_cost_measure_way(const struct kernel *kernel);
+void hook_cost_calibrate(struct kernel *kernel);
 /* In nanoseconds since the last call, on the CPU where it is most. */
-double hook_cost_take(const struct kernel *kernel);
+double hook_cost_take(struct kernel *kernel);

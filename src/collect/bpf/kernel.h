@@ -19,6 +19,12 @@
 /* For asserting that an enum of the programs follows one of the model. */
 #define SAME(a, b) ((int)(a) == (int)(b))
 
+/* For each run of a hook; see hook_cost.h. */
+struct hook_correction {
+	double units;
+	double unit_ns; /* the least that a trivial system call has taken */
+};
+
 struct kernel {
 	struct machine machine;
 	struct loader loader;
@@ -39,7 +45,7 @@ struct kernel {
 	bool times_irqs;	  /* the hooks at both ends of interrupts are there */
 	bool has_irq_accounting;  /* CONFIG_IRQ_TIME_ACCOUNTING, which may still be off */
 	bool raises_by_fentry;	  /* as this kernel has no tracepoints for them */
-	double way_to_hook_ns;	  /* see hook_cost.h */
+	struct hook_correction hook_correction;
 
 	/* Of the frame that is being read. */
 	uint64_t unread; /* programs that outlasted the flip, and tables that failed to read */
