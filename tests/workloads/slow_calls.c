@@ -49,11 +49,24 @@ static APART void ask_backend(void)
 	must(write(client, &byte, 1) == 1 && read(client, &byte, 1) == 1, "the backend");
 }
 
+static bool caller_sleeps(void)
+{
+	FILE *file = fopen("/proc/self/stat", "r");
+	char state = 0;
+
+	must(file && fscanf(file, "%*s %*s %c", &state) == 1 && !fclose(file), "/proc/self/stat");
+	return state == 'S';
+}
+
+/* On a busy machine the answer could otherwise be there before the caller has come to wait. */
 static void *serve_backend(void *unused)
 {
 	prctl(PR_SET_NAME, "backend");
-	for (char byte; read(server, &byte, 1) == 1; sink += (int)write(server, &byte, 1))
+	for (char byte; read(server, &byte, 1) == 1; sink += (int)write(server, &byte, 1)) {
+		while (!caller_sleeps())
+			usleep(100);
 		usleep(SLOW_NS / 1000);
+	}
 	return NULL;
 }
 
