@@ -319,10 +319,42 @@ struct waits waits_copy(const struct waits *waits, struct arena *arena)
 	return copy;
 }
 
+bool lock_name_is_address(const char *name)
+{
+	return !strncmp(name, "0x", 2);
+}
+
+/* A lock can get its name frames after its first waits, whose rows may not come again. */
+static void share_lock_names(wait_list *rows)
+{
+	struct map names = MAP_OF(uint64_t[2], const char *);
+
+	for (int pass = 0; pass < 2; pass++) {
+		list_each(wait, rows) {
+			const char *own = wait->lock.name;
+
+			if (!wait->lock.address || !own || wait->thread.pid == NONE)
+				continue;
+
+			const char **best =
+				map_get(&names, (uint64_t[2]){ (uint64_t)wait->thread.pid,
+							       wait_lock_key(&wait->lock) });
+
+			if (!*best || (lock_name_is_address(*best) &&
+				       (!lock_name_is_address(own) || strlen(own) > strlen(*best))))
+				*best = own;
+			if (lock_name_is_address(own))
+				wait->lock.name = *best;
+		}
+	}
+	map_clear(&names);
+}
+
 static void finish(const struct frame_sum *sum, const struct frame *latest, struct frame *result,
 		   struct arena *arena)
 {
 	result->waits = waits_copy(&result->waits, arena);
+	share_lock_names(&result->waits.rows);
 }
 
 const struct section waits_section = { .merge = merge, .thin = thin, .finish = finish };

@@ -143,6 +143,7 @@ struct wait wait_copy(const struct wait *wait, struct arena *arena); /* with all
 void wait_blame_holder(struct wait *wait);
 uint64_t
 wait_lock_key(const struct wait_lock *lock); /* of the lock, whoever holds it; 0 for none */
+bool lock_name_is_address(const char *name); /* "0x10" or "0x10 of serve", and no variable's */
 
 struct frame_sum;
 

@@ -160,3 +160,36 @@ TEST(earlier_frames_time_goes_to_the_holder_that_a_release_has_shown)
 	assert_string_equal(waits.rows.v->lock.name, "TABLE");
 	frame_sum_clear(&sum);
 }
+
+TEST(a_name_that_comes_late_goes_to_all_rows_of_its_lock_in_a_sum)
+{
+	static const struct {
+		int pid, tid;
+		uint64_t address;
+		const char *then, *in_sum;
+	} rows[] = { { 1, 2, 0x10, "0x10", "TABLE" },
+		     { 1, 3, 0x10, "0x10 of a_function", "TABLE" },
+		     { 1, 4, 0x10, "TABLE", "TABLE" },
+		     { 1, 5, 0x20, "0x20", "0x20 of serve" },
+		     { 1, 6, 0x20, "0x20 of serve", "0x20 of serve" },
+		     { 7, 7, 0x10, "0x10", "0x10" } };
+	struct frame_sum sum = { 0 };
+	struct wait wait;
+	struct frame frame = { .waits = { true, .rows = { &wait, 1 } } };
+
+	for (size_t i = 0; i < COUNT_OF(rows); i++) {
+		wait = (struct wait){ { rows[i].pid, rows[i].tid, "worker" },
+				      STATE_BLOCKED,
+				      .by = NO_CULPRIT,
+				      .ns = 1000 - i };
+		wait.lock = (struct wait_lock){ LOCK_FUTEX, rows[i].then, rows[i].address };
+		frame_merge(&sum, &frame);
+	}
+
+	wait_list summed = frame_sum_result(&sum, &frame, &sum.arena).waits.rows;
+
+	assert_int_equal(summed.n, COUNT_OF(rows));
+	for (size_t i = 0; i < COUNT_OF(rows); i++)
+		assert_string_equal(summed.v[i].lock.name, rows[i].in_sum);
+	frame_sum_clear(&sum);
+}

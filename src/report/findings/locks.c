@@ -7,10 +7,10 @@ struct line lock_in_words(const struct wait_lock *lock)
 	struct line line = { "" };
 
 	say(line, "%s%s",
-	    lock->kind == LOCK_GIL	    ? "the "
-	    : lock->kind == LOCK_FILE	    ? "the lock of "
-	    : !strncmp(lock->name, "0x", 2) ? "the lock "
-					    : "",
+	    lock->kind == LOCK_GIL	       ? "the "
+	    : lock->kind == LOCK_FILE	       ? "the lock of "
+	    : lock_name_is_address(lock->name) ? "the lock "
+					       : "",
 	    lock->name);
 	return line;
 }
