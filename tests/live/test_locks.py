@@ -22,11 +22,23 @@ def locked(holders, comm):
             if row["comm"] == comm and "lock" in row and row["lock"]["kind"] != "kernel"]
 
 
+def holder_of(row):
+    return (row["lock"]["holder"] or {}).get("comm")
+
+
 def by_holder(rows):
     sums = collections.Counter()
     for row in rows:
-        sums[(row["lock"]["holder"] or {}).get("comm")] += row["ns"]
+        sums[holder_of(row)] += row["ns"]
     return sums
+
+
+def main_lock(rows):
+    """As the heaviest row of the heaviest holder has it. A holder's time is in a row for each
+    waiter and waker, so on a busy machine one hand-over can be longer than any of those."""
+    rows = [row for row in rows if not row["lock"].get("handed_over")]
+    ((comm, _),) = by_holder(rows).most_common(1)
+    return max((row for row in rows if holder_of(row) == comm), key=lambda row: row["ns"])["lock"]
 
 
 def summed_up(machine, command, options="--waits", *folder):
@@ -46,7 +58,7 @@ def check_convoy(machine, kind):
     awake = sum(wall["running_ns"] + WORKERS * wall["runnable_ns"]
                 for wall in result.summary["walls"] if wall["comm"] == "worker")
     assert max(0, truth["behind_ns"] - awake) < blamed <= truth["waited_ns"]
-    heaviest = max(rows, key=lambda row: row["ns"])["lock"]
+    heaviest = main_lock(rows)
     assert heaviest["holder"]["comm"] == "compactor" and NAMES[kind] in heaviest["name"]
     assert heaviest["kind"] == ("file" if kind in ("flock", "bytes") else "futex")
     # A wait counts once, in however many rows its time is.
@@ -91,8 +103,7 @@ def test_the_stacks_of_holders_have_what_they_did_with_the_lock_and_weigh_what_o
     assert stacks.having("^compactor;.*rewrite_segments") > stacks.having(
         "^compactor;.*flush_segments;.*sleep") > 0
     assert stacks.having("plan_compaction") < stacks.total() / 100
-    heaviest = max(result.of_type("summary")[0]["waits"],
-                   key=lambda row: row["ns"] * ("lock" in row))["lock"]
+    heaviest = main_lock(locked(result.of_type("summary"), "worker"))
     assert heaviest["name"].endswith(" of serve_order")
     assert {"rewrite_segments", "flush_segments"} & set(heaviest["holder"]["stack"])
 
@@ -164,7 +175,7 @@ def check_gil(machine, python):
     summary = result.of_type("summary")[0]
     rows = [row for row in locked([summary], "poller") if row["lock"]["kind"] == "gil"]
     assert 100 * 5e6 / 2 < by_holder(rows)["hog"] < summary["seconds"] * 1e9
-    heaviest = max(rows, key=lambda row: row["ns"])["lock"]
+    heaviest = main_lock(rows)
     assert heaviest["name"] == "GIL" and heaviest["holder"]["function"] == "crunch (gil.py)"
     assert count(locked([summary], "idler"), "ns") < result.having("polled_ns")[0]["polled_ns"] / 2
     assert "Deadlock" not in summary["wait_cause"]
@@ -213,7 +224,7 @@ def test_rusts_locks_which_do_not_say_who_has_them(host, tmp_path):
     summary = summed_up(host, "./app", "--stacks-of holder", tmp_path).summary
     for comm, name in ("worker", "TABLE"), ("reader", "INDEX"), ("writer", "INDEX"):
         rows = locked([summary], comm)
-        heaviest = max(rows, key=lambda row: row["ns"])["lock"]
+        heaviest = main_lock(rows)
         assert heaviest["name"].startswith(f"app::{name}")
         assert heaviest["holder"]["function"] == "app::rewrite"
         assert by_holder(rows).most_common(1)[0][0] == "compactor"
