@@ -198,6 +198,7 @@ def test_a_timer_with_no_tracepoint_of_its_own_still_owns_its_ipis(guest):
 
 
 @pytest.mark.only("6.12-amd64")
+@pytest.mark.alone
 def test_a_limit_that_the_kernel_lowers_during_the_run_explains_the_samples_that_it_costs(guest):
     result = guest.run("""limit=/proc/sys/kernel/perf_event_max_sample_rate; old=$(cat $limit)
         load spin 1 600 >/dev/null & spinner=$!
