@@ -12,6 +12,9 @@
 MAPPED_ARRAY(user_control, struct user_span_control);
 MAPPED_ARRAY(trap_costs, struct trap_costs);  /* by CPU */
 MAPPED_ARRAY(call_places, struct call_place); /* by the slots of `calls` */
+MAPPED_ARRAY(go_stacks, struct go_stack);     /* by a hash of the goroutine */
+
+#define READ_TRIES 4
 
 /* What one hit of a probe has seen. */
 struct user_hit {
@@ -21,27 +24,52 @@ struct user_hit {
 	__u32 epoch, roles;
 };
 
+/* A page has no mapping for a moment while the kernel splits the huge page that it is part of. */
+static __always_inline bool read_program(void *to, __u32 size, __u64 address)
+{
+	for (int try = 0; try < READ_TRIES; try++)
+		if (!bpf_probe_read_user(to, size, (void *)address))
+			return true;
+	return false;
+}
+
+/*
+ * The runtime's struct g begins with it. NUMA balancing takes that page away until the program
+ * touches it, so the last that was seen stands in. If the stack has moved since, sp is not in that.
+ */
+static __always_inline struct code_range stack_of_goroutine(__u64 goroutine, __u64 address)
+{
+	struct go_stack *last = element(&go_stacks, slot_set_of(goroutine, GO_STACKS));
+	struct code_range stack = {};
+
+	if (!last)
+		return stack;
+	if (read_program(&stack, sizeof(stack), address))
+		*last = (struct go_stack){ goroutine, stack };
+	else if (last->goroutine == goroutine)
+		stack = last->range;
+	return stack;
+}
+
 /* Go moves its stacks, so there the place is the goroutine and the depth. Returns 0 for none. */
 __noinline __u64 tag_of_place(const struct user_hit *hit, __u64 sp)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 process = slot_mix(slot_mix(1, task->tgid), task->self_exec_id);
-	struct code_range stack = {}; /* with which the runtime's struct g begins */
 
 	if (!hit)
 		return 0;
 	if (!(hit->roles & SITE_IS_GO))
 		return slot_mix(process, sp);
-	bpf_probe_read_user(&stack, sizeof(stack), (void *)hit->goroutine);
-	if (sp < stack.start || sp >= stack.end)
-		return 0;
-	return slot_mix(slot_mix(process, hit->goroutine), stack.end - sp);
+
+	__u64 goroutine = slot_mix(process, hit->goroutine);
+	struct code_range stack = stack_of_goroutine(goroutine, hit->goroutine);
+
+	return sp < stack.start || sp >= stack.end ? 0 : slot_mix(goroutine, stack.end - sp);
 }
 
-static __always_inline int slot_at(const struct user_hit *hit, __u64 sp, bool claim)
+static __always_inline int slot_at(__u64 tag, bool claim)
 {
-	__u64 tag = tag_of_place(hit, sp);
-
 	return tag ? slot_of(&call_tags, 0, CALL_SETS, tag, claim) : NO_SLOT;
 }
 
@@ -51,7 +79,7 @@ static __always_inline __u64 return_address_of(const struct user_hit *hit)
 	__u64 address = hit->link;
 
 	if (CALL_PUSHES)
-		bpf_probe_read_user(&address, sizeof(address), (void *)hit->sp);
+		read_program(&address, sizeof(address), hit->sp);
 	return address;
 }
 
@@ -78,14 +106,15 @@ __noinline int enter_function(const struct user_hit *hit)
 		return 0;
 
 	struct span_bank *bank = bank_of(&scope);
-	int slot = slot_at(hit, hit->sp, true);
+	__u64 tag = tag_of_place(hit, hit->sp);
+	int slot = slot_at(tag, true);
 	struct call *call = element(&calls, slot);
 	struct call_place *place = element(&call_places, slot);
 
 	if (!bank)
 		return 0;
 	if (!call || !place) {
-		if (tag_of_place(hit, hit->sp))
+		if (tag)
 			add(bank->table_full, 1);
 		else
 			add(bank->unmatched_entry, 1);
@@ -133,7 +162,8 @@ __noinline int leave_function(const struct user_hit *hit, __u32 role)
 		return 0;
 
 	struct span_bank *bank = bank_of(&scope);
-	int slot = slot_at(hit, hit->sp - (role == SITE_FOLLOWS_CALL) * CALL_PUSHES, false);
+	__u64 sp = hit->sp - (role == SITE_FOLLOWS_CALL) * CALL_PUSHES;
+	int slot = slot_at(tag_of_place(hit, sp), false);
 	struct call *call = element(&calls, slot);
 	struct call_place *place = element(&call_places, slot);
 
@@ -185,7 +215,7 @@ __noinline int role_of_jump(const struct user_hit *hit, const struct jump_operan
 		       register_of(hit, operand->index) * operand->scale + operand->displacement;
 
 	if (operand->is_in_memory)
-		bpf_probe_read_user(&target, sizeof(target), (void *)target);
+		read_program(&target, sizeof(target), target);
 	target -= hit->bias;
 	for (__u32 i = 0; i < PROBED_BODIES_MAX && i < told->plan.body_count; i++)
 		if (target >= told->plan.bodies[i].start && target < told->plan.bodies[i].end)

@@ -65,6 +65,14 @@ struct call_place {
 	__u32 is_restarting, has_jumped_out, is_go;
 };
 
+#define GO_STACKS 4096
+
+/* Where a goroutine's stack was at its last hit. */
+struct go_stack {
+	__u64 goroutine; /* a tag of it and its process */
+	struct code_range range;
+};
+
 /* What ask_call() says of an open call. */
 enum {
 	CALL_IS_OPEN,

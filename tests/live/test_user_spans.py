@@ -199,6 +199,36 @@ def test_go_with_moving_stacks_and_panics(host, tmp_path):
     assert refused.status == 2 and "assembly" in refused.err
 
 
+GO_UNMAPPED = """package main
+import ("fmt"; "runtime"; "runtime/debug"; "syscall"; "time"; "unsafe")
+func goroutine() uintptr
+//go:noinline
+func advise(page, size, how uintptr) { syscall.RawSyscall(syscall.SYS_MADVISE, page, size, how) }
+func main() {
+    runtime.GOMAXPROCS(1); debug.SetGCPercent(-1); time.Sleep(50 * time.Millisecond)
+    size := uintptr(syscall.Getpagesize()); page := goroutine() &^ (size - 1)
+    shared, _ := syscall.Mmap(-1, 0, int(size), 3, syscall.MAP_SHARED|syscall.MAP_ANON)
+    copy(shared, unsafe.Slice((*byte)(unsafe.Pointer(page)), size))
+    const toFixedAddress = 3
+    _, _, failed := syscall.RawSyscall6(syscall.SYS_MREMAP, uintptr(unsafe.Pointer(&shared[0])),
+        size, size, toFixedAddress, page, 0)
+    if failed != 0 { panic(failed) }
+    advise(page, size, syscall.MADV_NORMAL)
+    for n := 0; n < 100; n++ { advise(page, size, syscall.MADV_DONTNEED) }
+    fmt.Println(`{"result":0}`)
+}"""
+
+
+def test_go_calls_pair_while_the_goroutines_own_page_is_not_mapped(host, tmp_path):
+    """NUMA balancing and the split of a huge page do that. This drops a shared page's mapping."""
+    for arch, code in ("amd64", "MOVQ (TLS), AX; MOVQ AX"), ("arm64", "MOVD g"):
+        (tmp_path / f"g_{arch}.s").write_text(f"TEXT ·goroutine(SB),4,$0-8\n{code}, r+0(FP); RET\n")
+    (tmp_path / "go.mod").write_text("module app\ngo 1.17\n")
+    build(tmp_path, "app.go", GO_UNMAPPED, "sh", "-c", "go build")
+    (span,) = counts_of(host, [tmp_path], ["main.advise"])
+    assert (span["count"], span["unmatched_entry"], span["unmatched_exit"]) == (101, 0, 0)
+
+
 @pytest.mark.lab
 @pytest.mark.parametrize("kernel", ["6.1-amd64", "6.12-arm64"])
 def test_go_on_the_oldest_kernel_and_on_arm64(tmp_path, kernel):

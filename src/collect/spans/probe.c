@@ -159,6 +159,7 @@ static int load_with_tables(struct probe *probe, const struct target *target)
 			    { maps->trap_costs, user ? target->kernel->constants.cpu_limit : 0,
 			      user ? &user->costs : NULL },
 			    { maps->call_places, probe->kind == SPAN_USER ? slots_in(calls) : 0 },
+			    { maps->go_stacks, probe->kind == SPAN_USER ? GO_STACKS : 0 },
 			    { maps->counters, (uint32_t)target->counters->fds.n + 1 }));
 }
 
