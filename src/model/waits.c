@@ -154,7 +154,8 @@ static void take_over(struct frame_sum *sum, struct wait *ended, const struct wa
 
 	uint64_t moved = MIN(ongoing->ns, ended->earlier_ns);
 
-	if (ongoing->lock.place.stack.n && (moved > ended->ns || !ended->lock.place.stack.n))
+	if (ongoing->lock.place.stack.n && sought->lock.holder.tid == ended->lock.holder.tid &&
+	    (moved > ended->ns || !ended->lock.place.stack.n))
 		ended->lock.place = ongoing->lock.place;
 	ended->lock.deadlocked |= moved && ongoing->lock.deadlocked;
 	ongoing->ns -= moved;
@@ -177,6 +178,12 @@ static struct wait take_over_ongoing(struct frame_sum *sum, struct wait ended)
 	take_over(sum, &ended, &sought);
 	if (!ended.lock.kind)
 		return ended;
+	/* A file's lock names only a process, until its release shows the thread. */
+	if (ended.lock.kind == LOCK_FILE && ended.lock.has_holder) {
+		sought.lock.holder.tid = ended.lock.holder.pid;
+		take_over(sum, &ended, &sought);
+		sought.lock.holder = ended.lock.holder;
+	}
 	sought.lock.has_holder = sought.lock.handed_over = false;
 	take_over(sum, &ended, &sought);
 	sought.lock.kind = LOCK_NONE;

@@ -193,3 +193,28 @@ TEST(a_name_that_comes_late_goes_to_all_rows_of_its_lock_in_a_sum)
 		assert_string_equal(summed.v[i].lock.name, rows[i].in_sum);
 	frame_sum_clear(&sum);
 }
+
+TEST(a_file_locks_time_goes_from_the_process_to_the_thread_that_releases_it)
+{
+	struct wait ongoing = { { 1, 2, "worker" }, STATE_BLOCKED,   BLOCK_SLEEP, "fcntl",
+				.by = NO_CULPRIT,   .ongoing = true, .ns = 700 };
+	struct frame_sum sum = { 0 };
+
+	ongoing.lock = (struct wait_lock){ LOCK_FILE, "/db", .has_holder = true,
+					   .holder = { 5, 5, "server" } };
+
+	struct wait ended = ongoing;
+
+	ended.ongoing = false;
+	ended.lock.holder = (struct thread){ 5, 6, "compactor" };
+	ended.ns = 100;
+	ended.earlier_ns = 700;
+	frame_merge(&sum, &(struct frame){ .waits = { true, .rows = { &ongoing, 1 } } });
+	frame_merge(&sum, &(struct frame){ .waits = { true, .rows = { &ended, 1 } } });
+
+	struct waits waits = waits_copy(&sum.frame.waits, &sum.arena);
+
+	assert_true(waits.rows.n == 1 && waits.rows.v->ns == 800);
+	assert_string_equal(waits.rows.v->lock.holder.comm, "compactor");
+	frame_sum_clear(&sum);
+}
