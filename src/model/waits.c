@@ -154,6 +154,7 @@ static void take_over(struct frame_sum *sum, struct wait *ended, const struct wa
 
 	uint64_t moved = MIN(ongoing->ns, ended->earlier_ns);
 
+	/* The stack of a process's main thread says nothing of the thread that had the lock. */
 	if (ongoing->lock.place.stack.n && sought->lock.holder.tid == ended->lock.holder.tid &&
 	    (moved > ended->ns || !ended->lock.place.stack.n))
 		ended->lock.place = ongoing->lock.place;
@@ -331,7 +332,10 @@ bool lock_name_is_address(const char *name)
 	return !strncmp(name, "0x", 2);
 }
 
-/* A lock can get its name frames after its first waits, whose rows may not come again. */
+/*
+ * A lock can get its name frames after its first waits, whose rows may not come again. The first
+ * pass finds each lock's best name, and the second gives it to the rows that came before that.
+ */
 static void share_lock_names(wait_list *rows)
 {
 	struct map names = MAP_OF(uint64_t[2], const char *);
