@@ -34,8 +34,9 @@ static __always_inline bool read_program(void *to, __u32 size, __u64 address)
 }
 
 /*
- * The runtime's struct g begins with it. NUMA balancing takes that page away until the program
- * touches it, so the last that was seen stands in. If the stack has moved since, sp is not in that.
+ * Reads the bounds of a goroutine's stack, which are the first field of the runtime's struct g.
+ * NUMA balancing or the split of a huge page can unmap that struct for a while, and then the bounds
+ * that were last read are returned. If the stack has moved since, the caller finds sp outside them.
  */
 static __always_inline struct code_range stack_of_goroutine(__u64 goroutine, __u64 address)
 {
