@@ -187,6 +187,7 @@ struct cpu_state {
 	__u32 softirq;				      /* the last to begin */
 	__u8 in_irq, in_timer;
 	__u8 timer_is_irq; /* no hook has told of the interrupt in which a timer now runs */
+	__u8 unthrottled;  /* at the last tick that had a sample before it */
 	struct irq_time irq_time;
 	__u64 sampled_busy_ns; /* with cycles: the CPU's busy time as of the last sample of it */
 	__u32 waking_own;      /* the timer that is running ends a sleep of one of our threads */

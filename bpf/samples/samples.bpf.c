@@ -95,6 +95,8 @@ static __always_inline bool pass_overdue(struct scope *scope, __u64 until, bool 
 		scope->counts->missed_ns += skipped * period;
 		if (throttled(scope))
 			scope->counts->throttled += skipped;
+		else if (state->unthrottled) /* The restart itself puts a sample off. */
+			scope->counts->throttled++;
 	}
 	return true;
 }
@@ -104,8 +106,12 @@ static __always_inline void sample_arrived(struct scope *scope, struct task_stru
 	struct cpu_state *state = scope->state;
 	__u64 now = bpf_ktime_get_ns();
 
-	/* A timer that skips periods keeps its phase; otherwise take the phase from this sample. */
-	if (pass_overdue(scope, now - state->period_ns, task->pid))
+	/*
+	 * A timer that skips periods keeps its phase. One that perf has just unthrottled is held to
+	 * its old phase, so that the parts of periods that the restarts discard add up to missed
+	 * samples. Otherwise take the phase from this sample.
+	 */
+	if (pass_overdue(scope, now - state->period_ns, task->pid) || state->unthrottled)
 		state->due_ns += state->period_ns;
 	else
 		state->due_ns = now + state->period_ns;
@@ -345,6 +351,9 @@ HOOK("raw_tp/hrtimer_expire_exit", tick_end)
 
 	struct task_struct *task = bpf_get_current_task_btf();
 
+	/* A timer that is slower than the tick may not have fired since it was restarted. */
+	if (state->since_tick || scope.settings->sampler != SAMPLER_TIMER)
+		state->unthrottled = throttled(&scope);
 	if (throttled(&scope))
 		pass_overdue(&scope, bpf_ktime_get_ns(), task->pid);
 	state->since_tick = 0;

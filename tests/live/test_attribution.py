@@ -199,12 +199,16 @@ def test_a_timer_with_no_tracepoint_of_its_own_still_owns_its_ipis(guest):
 
 @pytest.mark.only("6.12-amd64")
 @pytest.mark.alone
-def test_a_limit_that_the_kernel_lowers_during_the_run_explains_the_samples_that_it_costs(guest):
-    result = guest.run("""limit=/proc/sys/kernel/perf_event_max_sample_rate; old=$(cat $limit)
+@pytest.mark.parametrize("hz, least", [(199, 20), (997, 200)])
+def test_a_limit_that_the_kernel_lowers_during_the_run_explains_the_samples_that_it_costs(
+        guest, hz, least):
+    """One timer is slower than the tick, and one faster. A restart discards part of a period,
+    which is all of the first one's loss, and a third of the second one's."""
+    result = guest.run(f"""limit=/proc/sys/kernel/perf_event_max_sample_rate; old=$(cat $limit)
         load spin 1 600 >/dev/null & spinner=$!
-        start -S clock -F 997 --force -C 1 -d 0.5; more 1; echo 100 >$limit; more 4; stop
+        start -S clock -F {hz} --force -C 1 -d 0.5; more 1; echo 100 >$limit; more 4; stop
         echo $old >$limit; kill $spinner""")
     late = result.frames[-3:-1]
     missed = count(cpu_rows(late, 1), "missed")
-    assert count([frame["loss"] for frame in late], "throttled") > missed / 2 > 100
+    assert count([frame["loss"] for frame in late], "throttled") > 0.75 * missed and missed > least
     assert share(late, 1, "idle") < 1
