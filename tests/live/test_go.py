@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from debian import CACHE
+from debian import CACHE, locked
+from image import sysroot_of
 from machines import Guest
 from stacks import conda, profile
 
@@ -42,18 +43,35 @@ func main() {
 }"""
 IN_C = ("// __attribute__((noipa)) static void churn(void) { for (volatile int i = 0; i < 999999; "
         'i++); }\nimport "C"')
+# A thread ends with the goroutine that is locked to it, so the scheduler has to start another.
+STARTS_THREADS = """package main
+import "C"
+import ("os"; "runtime"; "strconv"; "time")
+func main() {
+    ms, _ := strconv.Atoi(os.Args[1])
+    done := make(chan bool)
+    for end := time.Now().Add(time.Duration(ms) * time.Millisecond); time.Now().Before(end); {
+        go func() { runtime.LockOSThread(); done <- true }()
+        <-done
+    }
+}"""
 ROOT = r"^app;runtime\.goexit \(asm_\w+\.s:\d+\);runtime\.main \(proc\.go:\d+\);"
 
 
-def build(folder, version, options, cgo=False, arch=None):
+def compile_go(folder, source, version, options, **environment):
     go = "go" if version == "debian" else conda(f"go-{version}", f"go-nocgo={version}") / "bin/go"
-    # The two imports share a line, so that the lines have the same numbers with C and without.
-    (folder / "app.go").write_text(SOURCE.replace("CGO\n", IN_C + "; " if cgo else "\n")
-                                   .replace("IN_C", "repeat(func() { C.churn() }, ms)" * cgo))
+    (folder / "app.go").write_text(source)
     subprocess.run([go, "build", *options, "app.go"], cwd=folder, check=True, env={
         **os.environ, "GOCACHE": CACHE / "go-builds", "GOPATH": folder / "go", "CC": "gcc",
-        "CGO_ENABLED": str(int(cgo)), **({"GOARCH": arch} if arch else {})})
+        "CGO_ENABLED": str(int('import "C"' in source)), **environment})
     return folder / "app"
+
+
+def build(folder, version, options, cgo=False, **environment):
+    # The two imports share a line, so that the lines have the same numbers with C and without.
+    source = (SOURCE.replace("CGO\n", IN_C + "; " if cgo else "\n")
+              .replace("IN_C", "repeat(func() { C.churn() }, ms)" * cgo))
+    return compile_go(folder, source, version, options, **environment)
 
 
 def check_routes(folded):
@@ -91,9 +109,32 @@ def test_c_hangs_beneath_the_goroutine_that_has_called_it(host, tmp_path, versio
     assert folded.having(ROOT + r".*;main\._Cfunc_churn .*;runtime\.asmcgocall [^;]*;") > 20
 
 
+def check_thread_starts(folded):
+    folded.check_all(r"asmcgocall [^;]*;_cgo_sys_thread_start",
+                     r";runtime\.newm1 [^;]*;runtime\.asmcgocall ")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["debian", "1.17", "1.20", "1.21", "1.26"])
+def test_c_that_the_scheduler_calls_hangs_beneath_the_scheduler(host, tmp_path, version):
+    compile_go(tmp_path, STARTS_THREADS, version, [])
+    check_thread_starts(profile(host, "./app 1000", tmp_path, "--lines")[1])
+
+
+@pytest.mark.lab
+@pytest.mark.parametrize("version", ["debian", "1.26"])
+def test_c_that_the_scheduler_calls_has_its_callers_on_arm64(tmp_path, version):
+    with locked("builds"):
+        compiler = f"clang --target=aarch64-linux-gnu --sysroot={sysroot_of('arm64')}"
+    app = compile_go(tmp_path, STARTS_THREADS, version, [], GOARCH="arm64", CC=compiler,
+                     CGO_LDFLAGS="-fuse-ld=lld")
+    with Guest("6.12-arm64", "--add", app) as guest:
+        check_thread_starts(profile(guest, "app 3000", options="--lines")[1])
+
+
 @pytest.mark.lab
 @pytest.mark.parametrize("kernel", ["6.1-amd64", "6.1-arm64"])
 def test_it_holds_on_the_oldest_kernel_and_on_arm64(tmp_path, kernel):
     with Guest(kernel, "--add", build(tmp_path, "debian", [STRIPPED],
-                                      arch=re.sub(".*-", "", kernel))) as guest:
+                                      GOARCH=re.sub(".*-", "", kernel))) as guest:
         check_routes(profile(guest, "app 1500", options="--lines")[1])

@@ -72,6 +72,10 @@ def emulator(arch: str) -> list[str]:
             "-L", f"{tree}/usr/share/qemu", "-L", f"{tree}/usr/share/seabios"]
 
 
+def sysroot_of(arch: str) -> pathlib.Path:
+    return unpacked(f"sysroot-{arch}", arch, SYSROOT, r"lib(?!.*san)|zlib|linux-libc|busy")
+
+
 def build(arch: str, sysroot: pathlib.Path) -> pathlib.Path:
     """An ordinary cross build, against the unpacked packages."""
     triplet = ARCHES[arch].triplet
@@ -148,7 +152,7 @@ def prepare(kernel: str, root: pathlib.Path) -> pathlib.Path:
                         KERNELS[kernel].backports_of)
         if KERNELS[kernel].config:
             build_kernel(tree, TOP / "tests/vm" / KERNELS[kernel].config)
-        sysroot = unpacked(f"sysroot-{arch}", arch, SYSROOT, r"lib(?!.*san)|zlib|linux-libc|busy")
+        sysroot = sysroot_of(arch)
         built = build(arch, sysroot)
         for program in (built / "sampletop", built / "sampletop-static",
                         built / "tests/workloads/load"):

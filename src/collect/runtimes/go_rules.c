@@ -1,14 +1,19 @@
 #include "collect/runtimes/go_rules.h"
 
 #include "collect/symbols/symbol_table.h"
+#include "collect/tables/instructions.h"
 
 #ifdef __x86_64__
 #define IS_X86 true
 #define SAVED_GOROUTINE 48 /* where asmcgocall keeps it on the thread's own stack */
+#define SAVED_SP 40	   /* and its stack pointer, when it is on that stack already */
 #else
 #define IS_X86 false
 #define SAVED_GOROUTINE 0
+#define SAVED_SP 8
 #endif
+
+#define ASMCGOCALL_BYTES_MAX 1024 /* it has about 200 */
 
 /*
  * A function that has a frame keeps the frame pointer just below its return address. On arm64 both
@@ -78,6 +83,54 @@ static bool has_one_rule(const struct go_table *table, const struct go_function 
 	return true;
 }
 
+/*
+ * The runtime calls C from the thread's own stack too, as when it starts a thread. Then asmcgocall
+ * saves no goroutine, and makes a call that lies behind its first return. Its size is 0 if none.
+ */
+static struct instruction call_without_switch(const struct go_table *table,
+					      const struct go_function *function)
+{
+	size_t room;
+	const uint8_t *bytes = elf_file_bytes(table->file, function->address, &room);
+	uint64_t size = function->end - function->address;
+	struct instruction call = { .address = function->end };
+	instruction_list code = { 0 };
+	bool has_returned = false;
+
+	if (size <= MIN(room, ASMCGOCALL_BYTES_MAX))
+		instructions_decode(&code, bytes, size, function->address);
+	list_each(each, &code) {
+		has_returned |= each->flow == FLOW_RETURN;
+		if (has_returned && each->flow == FLOW_CALL) {
+			call = *each;
+			break;
+		}
+	}
+	free(code.v);
+	return call;
+}
+
+static void add_whole_function(range_list *ranges, const struct go_table *table,
+			       const struct go_function *function, struct unwind_rule rule)
+{
+	struct instruction call = { .address = function->end };
+
+	if (is_named(function, "asmcgocall"))
+		call = call_without_switch(table, function);
+	ranges_add(ranges, function->address, call.address - function->address, rule);
+	if (!call.size)
+		return;
+
+	struct unwind_rule of_call = rule;
+	uint64_t behind = call.address + call.size;
+
+	of_call.kind = RULE_INDIRECT;
+	of_call.offset = SAVED_SP;
+	of_call.extra = (int16_t)rule.offset;
+	ranges_add(ranges, call.address, call.size, of_call);
+	ranges_add(ranges, behind, function->end - behind, rule);
+}
+
 range_list go_rules(const struct go_table *table)
 {
 	range_list ranges = { 0 };
@@ -92,8 +145,7 @@ range_list go_rules(const struct go_table *table)
 		done = function.end;
 		if (has_one_rule(table, &function, &rule)) {
 			if (rule.kind != RULE_NONE)
-				ranges_add(&ranges, function.address,
-					   function.end - function.address, rule);
+				add_whole_function(&ranges, table, &function, rule);
 			continue;
 		}
 		for (struct go_step step = go_table_depths(table, &function);
