@@ -420,7 +420,8 @@ def test_the_stacks_of_waits_are_weighted_by_their_time(machine):
         found = [(stack, int(us)) for stack, us in lines if f";{route};" in stack]
         # A file is read once a stack has met it, so the first nap may be cut short.
         cut = sum(int(us) for stack, us in lines if "[cut:not_read]" in stack)
-        assert close(1e3 * sum(us for _, us in found), result.truth[route], 1e3 * cut)
+        assert close(1e3 * sum(us for _, us in found), result.truth[route],
+                     less=1e3 * cut + result.stolen)
         assert cut < result.truth["nap_thrice"] / 2e3
         assert re.fullmatch(rf"two-naps;_start;.*;main;load_two_naps;{route};.*"
                             r"do_nanosleep_\[k\];.*schedule_\[k\].*",

@@ -383,18 +383,26 @@ static __attribute__((noinline)) void nap_once(void)
 	__asm__ volatile("");
 }
 
+/* It stands still while the thread runs, which in an emulator can take a part of a nap's time. */
+static uint64_t off_cpu_ns(void)
+{
+	struct clocks clocks = read_clocks();
+
+	return clocks.wall - clocks.ran;
+}
+
 void load_two_naps(struct job *job)
 {
 	uint64_t long_ns = 0, short_ns = 0;
 
 	while (running(job)) {
-		uint64_t start = now();
+		uint64_t start = off_cpu_ns();
 
 		nap_thrice();
-		long_ns += now() - start;
-		start = now();
+		long_ns += off_cpu_ns() - start;
+		start = off_cpu_ns();
 		nap_once();
-		short_ns += now() - start;
+		short_ns += off_cpu_ns() - start;
 	}
 	report(job, "\"nap_thrice\":%lu,\"nap_once\":%lu,", long_ns, short_ns);
 }
