@@ -1,6 +1,4 @@
 """The accounts of slow calls, against programs that plant the causes and time their own calls."""
-import json
-
 import pytest
 
 from frames import count
@@ -138,14 +136,21 @@ def test_a_system_call_has_its_file_and_a_trigger_saves_its_account(host, tmp_pa
 @pytest.mark.only("newest-amd64")
 def test_explaining_goes_on_and_off_under_a_load(guest):
     """Calls that were open at a switch have no account, and none has one that is another's."""
-    requests = [{"id": number, "op": "explain", "args": {"explain": bool(number % 2)}}
-                for number in range(1, 8)]
-    typed = "; ".join(f"echo '{json.dumps(request)}'; sleep 1.5" for request in requests)
-    result = guest.run(f"""load convoy - 100 >/dev/null & app=$!
-        ({typed}) | sampletop --serve -F 99 -d 0.3 -p $app --span syscall:futex; kill $app""")
+    result = guest.run("""load convoy - 1000 >/dev/null & app=$!; : >out.jsonl
+        ask() {
+            echo '{"id":'$1',"op":"explain","args":{"explain":'$2'}}'
+            until sed -n '/"type":"reply","id":'$1',/,$p' out.jsonl | grep -q "$3"; do
+                sleep 0.3
+            done
+        }
+        for id in 1 3 5 7; do
+            ask $id true '"bands":.{'
+            [ $id = 7 ] || ask $((id + 1)) false '"slowest":.{'
+        done | sampletop --serve -F 99 -d 0.3 -p $app --span syscall:futex >out.jsonl
+        kill $app; cat out.jsonl""")
     found = [span for span in spans(result, "futex") if span["slow_calls"] is not None]
-    assert all(reply["ok"] for reply in result.of_type("reply"))
-    assert 0 < len(found) < len(result.frames) and count(found[-1]["bands"]) > 0
+    assert [reply["ok"] for reply in result.of_type("reply")] == [True] * 7
+    assert 4 <= sum(1 for span in found if span["bands"]) <= len(found) <= len(result.frames) - 3
     for span in found:
         assert count(span["bands"]) + span["unexplained"] == span["count"]
         for call in span["slow_calls"]:
