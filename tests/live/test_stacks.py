@@ -83,9 +83,11 @@ def test_the_cycle_counter_gives_stacks_too(guest):
     assert (cut, user[0], user[-6:]) == (None, "_start", ("descend",) * 5 + ("burn",))
 
 
+@pytest.mark.alone
 @pytest.mark.only("6.12-arm64")
 def test_samples_of_cycles_stand_for_their_time_across_a_change_of_rate(guest):
-    """The kernel lowers its limit on rates when a PMU's samples take as long as in an emulator."""
+    """The kernel lowers its limit on rates when a PMU's samples take as long as in an emulator.
+    The emulator's PMU overflows by a timer of the host's, and so less often if that is busy."""
     result = guest.run("""mkfifo requests; perf=/proc/sys/kernel/perf
         echo 100000 >${perf}_event_max_sample_rate; echo 0 >${perf}_cpu_time_max_percent
         sampletop --serve -g -d 0.2 -S cycles -F 49 -p $$ --children <requests >out.jsonl &
