@@ -136,7 +136,9 @@ def test_a_rival_is_named_and_the_terms_agree_with_schedstat(machine, cpus):
         after="echo \"{\\\"rivals\\\":\\\"$rivals\\\"}\"; kill $rivals $mover; wait")
     (life,), whole, tid = result.having("life_ran_ns"), [result.summary], result.truth["pid"]
     assert close(wall(whole, "running", tid), life["life_ran_ns"], more=result.stolen)
-    assert close(wall(whole, "runnable", tid), life["life_delayed_ns"])
+    # Between two CPUs' queues a task is runnable, but in neither of schedstat's counts.
+    moving = life["life_ns"] - life["life_ran_ns"] - life["life_delayed_ns"] if "," in cpus else 0
+    assert close(wall(whole, "runnable", tid), life["life_delayed_ns"], more=moving)
     assert wall(whole, "throttled", tid) == 0
     blamed = [row for row in rows(whole, tid=tid, state="runnable")
               if row["by"] and row["by"]["comm"] == "rival"]

@@ -349,7 +349,7 @@ void load_starve(struct job *job)
 /* A load cannot time its own exit. The file of a zombie has it, once its last switch is over. */
 void load_outlive(struct job *job)
 {
-	unsigned long ran = 0, delayed = 0;
+	unsigned long ran = 0, delayed = 0, born = now();
 	pid_t child = fork();
 	char path[64];
 
@@ -358,6 +358,9 @@ void load_outlive(struct job *job)
 		give_up("exec");
 	}
 	must(!waitid(P_PID, child, &(siginfo_t){ 0 }, WEXITED | WNOWAIT), "waitid");
+
+	unsigned long lived = now() - born;
+
 	nap();
 	snprintf(path, sizeof(path), "/proc/%d/schedstat", child);
 
@@ -366,7 +369,8 @@ void load_outlive(struct job *job)
 	must(file && fscanf(file, "%lu %lu", &ran, &delayed) == 2, "schedstat");
 	fclose(file);
 	waitpid(child, NULL, 0);
-	printf("{\"life_ran_ns\":%lu,\"life_delayed_ns\":%lu}\n", ran, delayed);
+	printf("{\"life_ns\":%lu,\"life_ran_ns\":%lu,\"life_delayed_ns\":%lu}\n", lived, ran,
+	       delayed);
 }
 
 /* Each route is a function of its own, for the stacks of waits. */
