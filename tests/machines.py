@@ -187,16 +187,6 @@ class Guest:
         self.lab.stdin.close()
         assert self.lab.wait() == 0, "the guest failed, or its kernel complained"
 
-    def held_up(self, cpu):
-        """At most these seconds, so far, were taken from that CPU by this machine and its host."""
-        self.run("true")  # it has booted
-        lab = pathlib.Path(f"/proc/{self.lab.pid}/task/{self.lab.pid}")
-        (thread,) = (thread for child in (lab / "children").read_text().split()
-                     for thread in pathlib.Path(f"/proc/{child}/task").iterdir()
-                     if (thread / "comm").read_text().startswith(f"CPU {cpu}/"))
-        steal = int(pathlib.Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
-        return int((thread / "schedstat").read_text().split()[1]) / 1e9 + steal
-
     def run(self, script):
         self.lab.stdin.write(
             f"rm -rf /tmp/t; mkdir /tmp/t; cd /tmp/t; cat >.script <<'END OF SCRIPT'\n"

@@ -6,7 +6,6 @@ import pytest
 
 from frames import (BUSY, check_sums, cpu_of, cpu_rows, five_sigma, interrupt_counts, samples,
                     share)
-from machines import absent
 
 DOZING_HZ = 11
 
@@ -183,7 +182,6 @@ def test_the_hooks_cost_has_the_kernels_own_count_of_their_time(guest, options, 
     """The kernel times every run, without the way to it. That way is under half of a switch's
     programs, and under the whole of a span's. It is measured at the start, and a host's speed can
     double after that. To read the HPET takes about as long as a program does."""
-    held_before = guest.held_up(1)
     result = guest.run(f"""
         source=/sys/devices/system/clocksource/clocksource0/current_clocksource
         trap "echo $(cat $source) >$source" EXIT
@@ -197,9 +195,4 @@ def test_the_hooks_cost_has_the_kernels_own_count_of_their_time(guest, options, 
     before, after = (mark["spent"] / 1e9 for mark in result.having("spent"))
     (frame,) = result.frames
     said = frame["cost"]["hooks_pct"] / 100 * frame["seconds"]
-    assert said < min(most * (after - before), result.truth["seconds"])
-    # The kernel's count has in it the time for which a run was held up, and the meter has not.
-    held = guest.held_up(1) - held_before
-    if 0.75 * (after - before - held) < said <= 0.75 * (after - before):
-        absent(f"the host held CPU 1 up for {held:.2f} s, which spoils the kernel's count")
-    assert 0.75 * (after - before) < said
+    assert 0.75 * (after - before) < said < min(most * (after - before), result.truth["seconds"])
