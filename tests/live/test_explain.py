@@ -136,6 +136,7 @@ def test_a_system_call_has_its_file_and_a_trigger_saves_its_account(host, tmp_pa
 @pytest.mark.only("newest-amd64")
 def test_explaining_goes_on_and_off_under_a_load(guest):
     """Calls that were open at a switch have no account, and none has one that is another's."""
+    # After each reply, `ask` waits for a frame with a call: an explained one, or else any.
     result = guest.run("""load convoy - 1000 >/dev/null & app=$!; : >out.jsonl
         ask() {
             echo '{"id":'$1',"op":"explain","args":{"explain":'$2'}}'
