@@ -159,8 +159,8 @@ def first_of_its_own(machine, causes):
 
 @pytest.mark.only("6.1-amd64", "6.12-amd64", "newest-amd64")
 def test_tlb_shootdowns_are_first_and_their_sender_is_known(machine):
-    """arm64 does them in hardware."""
-    result, causes = disturb(machine, "tlb")
+    """arm64 does them in hardware. One costs a tenth of a timer's interrupt, so it takes many."""
+    result, causes = disturb(machine, "tlb-often")
     if machine.arch == "amd64":
         assert first_of_its_own(machine, causes) == ("ipi", "flush_tlb_func")
         assert ipi_list(result.frames, "senders", comm="injector", to=1)

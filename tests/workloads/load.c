@@ -32,7 +32,8 @@ static const struct {
 	{ "jit", load_jit, "spins beneath code that it has written, and names that REST" },
 	{ "holes", load_holes, "measures the time that interrupts take from it" },
 	{ "disturbed", load_disturbed,
-	  "likewise, while a thread on the second CPU injects REST: rival, tlb, work or nothing" },
+	  "likewise, while a thread on the second CPU injects REST: rival, tlb, tlb-often, work or "
+	  "nothing" },
 	{ "forks", load_forks, "children that live 0.5 ms; NUMBER of them, if given" },
 	{ "threads", load_threads, "NUMBER threads that run a little every 20 ms, or NUMBER MS" },
 	{ "sleepers", load_sleepers, "NUMBER threads that sleep; it reports once they are there" },

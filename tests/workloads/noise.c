@@ -42,12 +42,12 @@ static void be_rival(const struct job *job)
 	}
 }
 
-static void shoot_down(void)
+static void shoot_down(uint64_t pause_ns)
 {
 	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	for (; !over; injected++) {
-		spin_until(now() + 200000);
+		spin_until(now() + pause_ns);
 		*(volatile char *)page = 1;
 		madvise(page, 4096, MADV_DONTNEED);
 	}
@@ -75,7 +75,9 @@ static void *inject(void *argument)
 	if (!strcmp(job->rest[0], "rival"))
 		be_rival(job);
 	else if (!strcmp(job->rest[0], "tlb"))
-		shoot_down();
+		shoot_down(200000);
+	else if (!strcmp(job->rest[0], "tlb-often"))
+		shoot_down(10000);
 	else if (!strcmp(job->rest[0], "work"))
 		queue_work();
 	return NULL;
