@@ -155,5 +155,9 @@ def test_the_call_tree_adds_up(tmp_path):
 def test_the_summary_of_a_command_can_have_its_call_tree(host):
     """Its own file is read before it starts, so even a short one has whole stacks."""
     said = host.run("LD_BIND_NOW=1 sampletop --view stacks -- load descend 1 0.2 9").err
-    assert re.search(r" main\n.* load_descend\n.* descend, 9 deep\n.* burn\n", said)
+    # A sample that hits descend itself, and not burn, parts the line of the recursion there.
+    recursion = re.search(r" main\n.* load_descend\n((?:.* descend.*\n)+).* burn\n", said)
+    assert recursion, said
+    depths = re.findall(r" descend(?:, (\d+) deep)?\n", recursion[1])
+    assert sum(int(depth or 1) for depth in depths) == 9, said
     assert "still loading" not in said
