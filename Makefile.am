@@ -58,6 +58,7 @@ libsampletop_a_SOURCES = \
 	src/collect/noise/noise.c \
 	src/collect/noise/programs.c src/collect/noise/programs.h \
 	src/collect/plan.c src/collect/plan.h \
+	src/collect/pressure.c src/collect/pressure.h \
 	src/collect/bpf/access.c src/collect/bpf/access.h \
 	src/collect/bpf/banks.c src/collect/bpf/banks.h \
 	src/collect/bpf/features.c src/collect/bpf/features.h \
@@ -66,8 +67,15 @@ libsampletop_a_SOURCES = \
 	src/collect/bpf/kernel.c src/collect/bpf/kernel.h \
 	src/collect/bpf/loader.c src/collect/bpf/loader.h \
 	src/collect/bpf/object.c src/collect/bpf/object.h \
+	src/collect/bpf/owners.h \
+	src/collect/bpf/row_buffers.c src/collect/bpf/row_buffers.h \
 	src/collect/bpf/tracefs.c src/collect/bpf/tracefs.h \
 	src/collect/bpf/types.c src/collect/bpf/types.h \
+	src/collect/disks/dirtiers.c src/collect/disks/dirtiers.h \
+	src/collect/disks/disk_stacks.c \
+	src/collect/disks/disks.c \
+	src/collect/disks/diskstats.c src/collect/disks/diskstats.h \
+	src/collect/disks/file_rows.c src/collect/disks/file_rows.h \
 	src/collect/ipis/audit.c src/collect/ipis/audit.h \
 	src/collect/ipis/ipis.c \
 	src/collect/ipis/programs.c src/collect/ipis/programs.h \
@@ -108,6 +116,14 @@ libsampletop_a_SOURCES = \
 	src/collect/lines/locations.c src/collect/lines/locations.h \
 	src/collect/lines/locator.c src/collect/lines/locator.h \
 	src/collect/lines/source_frame.h \
+	src/collect/memory/growth.c src/collect/memory/growth.h \
+	src/collect/memory/held_pages.c \
+	src/collect/memory/memory.c \
+	src/collect/memory/moved_pages.c src/collect/memory/moved_pages.h \
+	src/collect/memory/stalls.c src/collect/memory/stalls.h \
+	src/collect/network/connection_rows.c src/collect/network/connection_rows.h \
+	src/collect/network/network.c \
+	src/collect/network/sockets.c src/collect/network/sockets.h \
 	src/collect/runtimes/go_rules.c src/collect/runtimes/go_rules.h \
 	src/collect/runtimes/go_table.c src/collect/runtimes/go_table.h \
 	src/collect/runtimes/interleave.c src/collect/runtimes/interleave.h \
@@ -224,6 +240,11 @@ libsampletop_a_SOURCES = \
 	src/io/json/losses.c \
 	src/io/json/messages.c src/io/json/messages.h \
 	src/io/json/noise.c \
+	src/io/json/resources/disks.c \
+	src/io/json/resources/memory_use.c \
+	src/io/json/resources/network.c \
+	src/io/json/resources/pressure.c \
+	src/io/json/resources/resources.h \
 	src/io/json/rings.c \
 	src/io/json/samples.c \
 	src/io/json/sections.h \
@@ -258,6 +279,12 @@ libsampletop_a_SOURCES = \
 	src/model/losses.c src/model/losses.h \
 	src/model/names.c src/model/names.h \
 	src/model/noise.c src/model/noise.h \
+	src/model/resources/disks.c src/model/resources/disks.h \
+	src/model/resources/memory_use.c src/model/resources/memory_use.h \
+	src/model/resources/network.c src/model/resources/network.h \
+	src/model/resources/pressure.c src/model/resources/pressure.h \
+	src/model/resources/process.h \
+	src/model/resources/scope.c src/model/resources/scope.h \
 	src/model/rings.c src/model/rings.h \
 	src/model/samples.c src/model/samples.h \
 	src/model/section.h \
@@ -285,6 +312,12 @@ libsampletop_a_SOURCES = \
 	src/report/ipis.c src/report/ipis.h \
 	src/report/noise.c src/report/noise.h \
 	src/report/presentation.h \
+	src/report/resources/disks.c src/report/resources/disks.h \
+	src/report/resources/io.c src/report/resources/io.h \
+	src/report/resources/memory.c src/report/resources/memory.h \
+	src/report/resources/network.c src/report/resources/network.h \
+	src/report/resources/pressure.c src/report/resources/pressure.h \
+	src/report/resources/rows.c src/report/resources/rows.h \
 	src/report/rings.c src/report/rings.h \
 	src/report/samples.c src/report/samples.h \
 	src/report/sheet.c src/report/sheet.h \
@@ -307,6 +340,7 @@ libsampletop_a_SOURCES = \
 	src/stats/call_picture.c src/stats/call_picture.h \
 	src/stats/event_log.c src/stats/event_log.h \
 	src/stats/findings/finding.h src/stats/findings/instruments.c \
+	src/stats/findings/memory.c src/stats/findings/memory.h \
 	src/stats/findings/noise.c src/stats/findings/noise.h \
 	src/stats/findings/rings.c src/stats/findings/rings.h \
 	src/stats/findings/samples.c \
@@ -328,8 +362,11 @@ libsampletop_a_SOURCES = \
 	src/stats/diff/diff_flame.c src/stats/diff/diff_flame.h \
 	src/stats/diff/profile.c src/stats/diff/profile.h \
 	src/stats/diff/renaming.c src/stats/diff/renaming.h \
+	src/stats/diff/resources.c src/stats/diff/resources.h \
 	src/stats/diff/unnamed.c src/stats/diff/unnamed.h \
 	src/stats/diff/significance.c src/stats/diff/significance.h \
+	src/stats/resources/disk_rivals.c src/stats/resources/disk_rivals.h \
+	src/stats/resources/trend.c src/stats/resources/trend.h \
 	src/ui/instruments.c \
 	src/ui/intake.c src/ui/intake.h \
 	src/ui/keymap.c src/ui/keymap.h \
@@ -362,6 +399,9 @@ libsampletop_a_SOURCES = \
 	src/ui/views/noise/draw.c src/ui/views/noise/draw.h \
 	src/ui/views/noise/noise.c \
 	src/ui/views/noise/state.h \
+	src/ui/views/resources/io.c \
+	src/ui/views/resources/memory.c \
+	src/ui/views/resources/panes.c src/ui/views/resources/panes.h \
 	src/ui/views/stacks/draw.c src/ui/views/stacks/draw.h \
 	src/ui/views/stacks/source_file.c src/ui/views/stacks/source_file.h \
 	src/ui/views/stacks/stacks.c \
@@ -480,6 +520,15 @@ bpf_sources = \
 	bpf/waits/futexes.h bpf/waits/locks.h bpf/waits/lock_holds.bpf.h bpf/waits/lock_owners.bpf.h \
 	bpf/waits/wait_ends.bpf.h bpf/waits/wait_logs.bpf.h \
 	bpf/waits/waits.h bpf/waits/wait_stacks.bpf.c \
+	bpf/common/areas.bpf.h bpf/common/cache.bpf.h bpf/common/cache.h \
+	bpf/common/descriptors.bpf.h bpf/common/owner.bpf.h bpf/common/owner.h \
+	bpf/common/pages.bpf.h bpf/common/row_buffers.bpf.h bpf/common/row_buffers.h \
+	bpf/common/sockets.bpf.h bpf/common/sockets.h bpf/disks/bio_data.bpf.h \
+	bpf/disks/disk_stacks.bpf.c bpf/disks/disks.bpf.c bpf/disks/disks.h \
+	bpf/disks/file_names.bpf.h bpf/memory/held_pages.bpf.c bpf/memory/held_pages.h \
+	bpf/memory/stalls.bpf.c bpf/memory/stalls.h bpf/network/connections.bpf.h \
+	bpf/network/listeners.bpf.h bpf/network/network.bpf.c bpf/network/network.h \
+	bpf/network/socket_calls.bpf.h \
 	bpf/noise/noise.bpf.c bpf/noise/noise.h bpf/noise/noise_levels.bpf.h \
 	bpf/noise/noise_sums.bpf.h bpf/noise/noise_tasks.bpf.h
 SKELETONS = $(addprefix skeletons/,$(notdir $(patsubst %.bpf.c,%.skel.h,$(filter %.bpf.c,$(bpf_sources)))))
@@ -511,7 +560,8 @@ tests_workloads_load_SOURCES = tests/workloads/load.c tests/workloads/load.h \
 	tests/workloads/guest.c tests/workloads/confine.c tests/workloads/rings.c \
 	tests/workloads/calls.c tests/workloads/terminal.c tests/workloads/execs.c \
 	tests/workloads/routes.c tests/workloads/waits.c tests/workloads/noise.c \
-	tests/workloads/exits.c \
+	tests/workloads/exits.c tests/workloads/files.c tests/workloads/sockets.c \
+	tests/workloads/memory.c tests/workloads/ring.h \
 	tests/workloads/locks.c tests/workloads/slow_calls.c
 tests_workloads_load_CFLAGS = -std=gnu11 -pthread -Wall -fomit-frame-pointer
 tests_workloads_load_LDADD =

@@ -205,5 +205,5 @@ struct pt_regs {
 /* The context of a perf_event program. */
 struct bpf_perf_event_data {
 	struct saved_regs regs;
-	__u64 sample_period;
+	__u64 sample_period, addr;
 };

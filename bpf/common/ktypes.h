@@ -35,6 +35,7 @@ enum {
 #define PF_IO_WORKER 0x00000010
 #define PF_WQ_WORKER 0x00000020
 #define PF_FORKNOEXEC 0x00000040
+#define PF_MEMALLOC 0x00000800
 #define PF_KTHREAD 0x00200000
 #define TASK_PARKED 0x40
 #define TASK_WAKING 0x200
@@ -86,6 +87,7 @@ struct cgroup {
 };
 
 struct css_set {
+	struct cgroup_subsys_state *subsys[1];
 	struct cgroup *dfl_cgrp;
 };
 
@@ -227,6 +229,8 @@ struct task_struct {
 	struct mm_struct *mm;
 	struct restart_block restart_block;
 	struct fs_struct *fs;
+	struct nsproxy *nsproxy;
+	struct bio_list *bio_list;
 	__u64 start_boottime;
 	__u64 self_exec_id;
 	unsigned int in_execve : 1;
@@ -246,6 +250,12 @@ struct bpf_iter_meta {
 struct bpf_iter__task {
 	struct bpf_iter_meta *meta;
 	struct task_struct *task;
+};
+
+struct bpf_iter__task_file {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+	struct file *file;
 };
 
 #pragma clang attribute pop

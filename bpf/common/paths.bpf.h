@@ -5,6 +5,10 @@
 #include "bpf/common/paths.h"
 
 #define PATH_DEPTH_MAX 64
+#define S_IFMT 0170000
+#define S_IFSOCK 0140000
+#define S_IFREG 0100000
+#define S_IFBLK 0060000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -12,19 +16,30 @@ struct qstr {
 	const unsigned char *name;
 };
 
+struct hlist_node {
+	struct hlist_node *next;
+};
+
+struct hlist_head {
+	struct hlist_node *first;
+};
+
 struct dentry {
 	struct dentry *d_parent;
+	struct hlist_node d_alias; /* in a union d_u on older kernels */
 	struct qstr d_name;
 };
 
 struct vfsmount {
 	struct dentry *mnt_root;
+	struct super_block *mnt_sb;
 };
 
 struct mount {
 	struct mount *mnt_parent;
 	struct dentry *mnt_mountpoint;
 	struct vfsmount mnt;
+	struct mnt_namespace *mnt_ns;
 };
 
 struct path {
@@ -39,12 +54,23 @@ struct fs_struct {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	struct address_space *f_mapping;
+	unsigned int f_iocb_flags;
 	void *private_data;
+};
+
+struct address_space {
+	struct inode *host;
 };
 
 struct super_block {
 	__u32 s_dev;
 	unsigned long s_magic;
+	struct file_system_type *s_type;
+};
+
+struct file_system_type {
+	int fs_flags;
 };
 
 struct timespec64 {
@@ -56,6 +82,9 @@ struct inode {
 	unsigned short i_mode;
 	struct super_block *i_sb;
 	struct file_lock_context *i_flctx;
+	struct address_space *i_mapping;
+	struct hlist_head i_dentry;
+	unsigned int i_nlink;
 	unsigned long i_ino;
 	long long i_size;
 	long long i_mtime_sec;
@@ -110,13 +139,18 @@ static __always_inline struct path_climb climb_from_root(struct task_struct *tas
 				    .root_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry) };
 }
 
+static __always_inline void climb_to_top(struct path_climb *climb, struct path_names *path)
+{
+	path->length = path->inner_length = 0;
+	for (int i = 0; i < PATH_DEPTH_MAX && climb_path(climb, path); i++)
+		continue;
+}
+
 /* `climb` has the root of the task that has the file. */
 static __always_inline void read_path(struct path_climb *climb, struct path_names *path,
 				      struct file *file)
 {
-	path->length = path->inner_length = 0;
 	climb->mount = (__u64)BPF_CORE_READ(file, f_path.mnt);
 	climb->dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
-	for (int i = 0; i < PATH_DEPTH_MAX && climb_path(climb, path); i++)
-		continue;
+	climb_to_top(climb, path);
 }

@@ -19,6 +19,9 @@ enum {
 	FULL_THREAD_STATES,
 	FULL_WAITS,
 	FULL_NOISE,
+	FULL_FILES,
+	FULL_CONNECTIONS,
+	FULL_MEMORY,
 	FULL_KINDS
 };
 enum { COUNTING_NOTHING, COUNTING_WAITS, COUNTING_STACKS }; /* the last is waits and their stacks */
@@ -48,6 +51,8 @@ struct constants {
 	__u32 filtering;   /* by any of the next three, or by `cgroup` */
 	__u32 tagging;	   /* descendants are followed: a command's, or those of -p */
 	__u32 by_pid, by_uid, uid;
+	__u32 reads_chosen; /* for tests: paths and addresses are read only of a filter's tasks */
+	__u32 page_shift;
 	__u32 task_rows, short_lived_rows; /* that any task may take; a filter's tasks have more */
 	__u64 cache_slots;		   /* of a bank, see row_cache.h: a power of two, or 0 */
 	__u64 tick_ns;
@@ -65,7 +70,7 @@ struct bank_settings {
 	__u32 sample_uses; /* a bit for each use but USE_SUBJECT */
 	__u32 stack_sets;  /* a bit for each that is gathered */
 	__u32 waits;	   /* a COUNTING_ value */
-	__u32 noise;
+	__u32 noise, io, memory;
 	__u32 explains;	       /* the spans' calls get accounts */
 	__u32 follows_holders; /* every thread that passes the filters has thread events */
 	__u32 stack_buffer; /* which of each CPU's two; this alone changes in a bank that is in use
@@ -270,6 +275,7 @@ struct row_counts {
 	__u64 irq_ns; /* in the handlers of hard interrupts, which the run time may include */
 	__u64 ipi_raised, ipi_received;
 	__u64 read_bytes, write_bytes;
+	__u64 received_bytes, sent_bytes;
 	__u64 exited;
 };
 

@@ -11,7 +11,7 @@ static __always_inline bool list_next_area(struct mapping_search *search, struct
 					   __u64 *address)
 {
 	bool found = find_area(search, *address, &search->area);
-	__u64 next = found ? search->area.end : search->last + 1;
+	__u64 next = found ? search->area.end : search->tree.last + 1;
 
 	search->only_lists = true;
 	if (found && examine_area(search, true))

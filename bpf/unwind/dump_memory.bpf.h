@@ -30,7 +30,7 @@ __noinline int find_listed(struct mapping_search *search, __u64 address)
 	if (!search || !given)
 		return false;
 	for (__u64 step = LISTED_MAPPINGS_MAX / 2; step; step /= 2) {
-		volatile __u64 *place = &search->last;
+		volatile __u64 *place = &search->tree.last;
 
 		*place = low + step;
 		if (*place < given->list.count &&

@@ -7,43 +7,13 @@
  */
 #pragma once
 
+#include "bpf/common/areas.bpf.h"
 #include "bpf/common/identity.bpf.h"
 #include "bpf/common/paths.bpf.h"
 #include "bpf/common/slots.bpf.h"
 #include "bpf/unwind/stacks.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct maple_tree {
-	void *ma_root;
-};
-
-struct maple_range_64 {
-	unsigned long pivot[15];
-	void *slot[16];
-};
-
-struct maple_arange_64 {
-	unsigned long pivot[9];
-	void *slot[10];
-};
-
-typedef struct {
-	void *vdso;
-} mm_context_t;
-
-struct mm_struct {
-	struct maple_tree mm_mt;
-	void *pgd;
-	unsigned long start_code, end_code, start_stack, exec_vm;
-	mm_context_t context;
-};
-
-struct vm_area_struct {
-	unsigned long vm_start, vm_end, vm_flags, vm_pgoff;
-	struct mm_struct *vm_mm;
-	struct file *vm_file;
-};
 
 /* Before Linux 6.11 the time is one member, and before 6.7 it has its plain name. */
 struct inode___6_7 {
@@ -61,11 +31,6 @@ struct inode___6_1 {
 #define VM_EXEC 4
 #define VM_SHARED 8
 #define VM_HUGETLB 0x400000
-#define TREE_DEPTH_MAX 10
-
-/* A pointer to a node has its type in bits 3 to 6. */
-enum { MAPLE_LEAF = 1, MAPLE_RANGE, MAPLE_ARANGE };
-#define MAPLE_NODE_WORDS 32
 
 /* What follows says "the current task". An object can name another, which the verifier cannot see.
  */
@@ -88,8 +53,7 @@ struct memory_area {
 
 /* Room for one search, as a program's stack is small. */
 struct mapping_search {
-	__u64 node[MAPLE_NODE_WORDS];
-	__u64 last; /* address of the mapping, or the gap, that was found */
+	struct tree_search tree;
 	struct memory_area area, before, after;
 	__u64 kind;
 	__u64 inode, size, modified_seconds, modified_ns;
@@ -97,43 +61,16 @@ struct mapping_search {
 	struct code_mapping found;
 };
 
-/* The entry of a node that leads to the address. A pivot of 0 marks the last one in use. */
-__noinline __u64 entry_for(struct mapping_search *search, __u64 node, __u64 address)
-{
-	bool gaps = (node >> 3 & 15) == MAPLE_ARANGE;
-	__u64 first = gaps ? bpf_core_field_offset(struct maple_arange_64, slot) / 8
-			   : bpf_core_field_offset(struct maple_range_64, slot) / 8;
-	__u64 place = 0;
-
-	if (!search ||
-	    bpf_probe_read_kernel(search->node, sizeof(search->node), (char *)(node & ~255ULL)))
-		return 0;
-	/* The pivots lie between the word for the parent and the first entry. */
-	while (place < 15 && place + 1 < first && search->node[place + 1] < address &&
-	       search->node[place + 1])
-		place++;
-	if (place < 15 && place + 1 < first && search->node[place + 1])
-		search->last = search->node[place + 1];
-	return search->node[(first + place) % MAPLE_NODE_WORDS];
-}
-
 /* Returns whether the current task has anything mapped at that address. */
 __noinline int find_area(struct mapping_search *search, __u64 address, struct memory_area *area)
 {
 	struct task_struct *task = searched_task();
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
-	__u64 entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
-	bool leaf = false;
 
 	if (!search || !area)
 		return false;
-	search->last = ~0ULL;
-	for (int depth = 0; depth < TREE_DEPTH_MAX && entry && !leaf; depth++) {
-		leaf = (entry >> 3 & 15) == MAPLE_LEAF;
-		entry = entry_for(search, entry, address);
-	}
 
-	struct vm_area_struct *found = (void *)entry;
+	struct vm_area_struct *found = search_tree(&search->tree, mm, address);
 
 	area->file = area->flags = 0;
 	if (!found || BPF_CORE_READ(found, vm_mm) != mm)

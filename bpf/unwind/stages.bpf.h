@@ -26,6 +26,7 @@ static __always_inline void stack_taken(const struct unwind *unwind);
 /* What a stack is taken for, and of what. */
 struct stack_request {
 	__u32 count;
+	__u32 excess; /* of bytes that were sampled: see struct weight */
 	__u8 uses, taken_by;
 	__u8 bank; /* that the taker holds. The service lets go of it */
 	__u8 in_kernel;
@@ -94,6 +95,7 @@ static __always_inline void begin_record(struct unwind *unwind, const struct con
 					 .uses = request->uses,
 					 .set = limits.set };
 	weigh(&record->weight, request->count, request->taken_by);
+	record->weight.excess += request->excess;
 	if (request->in_interrupt) {
 		__builtin_memcpy(record->comm, "[irq]", 5);
 		return;

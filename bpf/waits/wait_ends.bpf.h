@@ -141,7 +141,7 @@ __noinline int count_blocked(struct thread_state *thread_state, const struct eve
 
 		if (!part)
 			return 0;
-		if (event_time->is_for_log && thread_state->now.file) {
+		if ((event_time->is_for_log | event_time->names_files) && thread_state->now.file) {
 			part->reason.detail = thread_state->now.file;
 			part->reason.doing.has_file = true;
 		}

@@ -86,6 +86,39 @@ static __always_inline bool takes_descriptor(__u64 number)
 	       wait_limits.descriptor_calls[number / 64] >> number % 64 & 1;
 }
 
+/* The address of the struct file that a thread's blocked call is on, or 0. */
+__noinline __u64 file_of_wait(const struct thread_state *thread_state)
+{
+	if (!thread_state || thread_state->now.doing.on != ON_SYSCALL ||
+	    !takes_descriptor(thread_state->now.doing.which))
+		return 0;
+
+	__u64 descriptor = 0;
+
+	bpf_probe_read_kernel(&descriptor, sizeof(descriptor),
+			      &FIRST_NATIVE_ARGUMENT((struct saved_regs *)thread_state->regs));
+	return file_of_descriptor((void *)thread_state->address, descriptor);
+}
+
+/* With --io, a wait for the disk or on a socket has a row for each file. Others have no use for
+ * that. */
+__noinline __u64 note_file_of_wait(const struct thread_state *thread_state)
+{
+	struct file *file = (void *)file_of_wait(thread_state);
+
+	if (!thread_state || !file)
+		return 0;
+
+	__u32 type = BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT;
+	bool may_name = !constants.reads_chosen ||
+			may_read_thread(READS_CHOSEN, thread_state->flags, constants.filtering);
+
+	if (!may_name ||
+	    (thread_state->now.doing.state == DOING_SLEEP ? type != S_IFSOCK : type == S_IFSOCK))
+		return 0;
+	return note_open_file(thread_state->address, (__u64)file);
+}
+
 /* As the current thread leaves its CPU, once its next interval has begun. */
 __noinline int put_log_aside(struct thread_state *thread_state)
 {
@@ -114,11 +147,9 @@ __noinline int put_log_aside(struct thread_state *thread_state)
 		log->task = 0;
 		slot_release(&log_tags, thread_state->log - 1);
 		thread_state->log = 0;
-	} else if (doing.on == ON_SYSCALL && takes_descriptor(doing.which)) {
-		__u32 descriptor = FIRST_ARGUMENT((struct pt_regs *)bpf_task_pt_regs(task), false);
-
+	} else if (!thread_state->now.file) {
 		thread_state->now.file =
-			note_open_file(thread_state->address, file_of_descriptor(task, descriptor));
+			note_open_file(thread_state->address, file_of_wait(thread_state));
 	}
 	return 0;
 }

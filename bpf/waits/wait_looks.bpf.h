@@ -166,3 +166,14 @@ SEC("raw_tp") int ask_switches(__u64 *ctx)
 	switches_now = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
 	return 0;
 }
+
+__u64 file_now;
+
+/* Likewise, on the slot of a thread whose wait began before files were named. */
+SEC("raw_tp") int ask_file(__u64 *ctx)
+{
+	struct thread_state *thread_state = element(&thread_states, ctx[0]);
+
+	file_now = note_file_of_wait(thread_state);
+	return 0;
+}

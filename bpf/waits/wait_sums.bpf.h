@@ -21,7 +21,8 @@ struct event_time {
 	__u64 now, start_ns;
 	__u64 epoch_seen;
 	__u32 bank, cpu;
-	__u32 counting;	     /* the bank in which the programs were attached is never read */
+	__u16 names_files;
+	__u16 counting;	     /* the bank in which the programs were attached is never read */
 	__u16 looks_closely; /* calls are explained, or holders followed */
 	__u16 is_for_log;    /* and not for the bank */
 };
@@ -56,7 +57,8 @@ __noinline int add_to_row(struct thread_state *thread_state, const struct event_
 	struct thread_sums *sums = sums_of(thread_state, event_time);
 	__u32 sets = wait_limits.row_sets;
 	__u64 tag = tag_of_row(part);
-	bool claim = !part->reason.by.name[0] || sums->rows < CULPRIT_ROWS_MAX;
+	bool is_detailed = part->reason.by.name[0] || part->reason.doing.has_file;
+	bool claim = !is_detailed || sums->rows < CULPRIT_ROWS_MAX;
 	struct wait_row *row =
 		element(&wait_rows, slot_of(&row_tags, event_time->bank * sets, sets, tag, claim));
 
@@ -64,7 +66,7 @@ __noinline int add_to_row(struct thread_state *thread_state, const struct event_
 		return false;
 	if (!row->count) {
 		*row = *part;
-		sums->rows += !!part->reason.by.name[0];
+		sums->rows += is_detailed;
 		return true;
 	}
 	row->count += part->count;
@@ -105,7 +107,7 @@ static __always_inline struct wait_row *begin_part(const struct thread_state *th
 	return &cpu->part;
 }
 
-/* A wait gives up its culprit before it gives up its row. */
+/* A wait gives up its culprit and its file before it gives up its row. */
 static __always_inline int count_wait(struct thread_state *thread_state,
 				      const struct event_time *event_time, struct wait_row *part)
 {
@@ -114,6 +116,8 @@ static __always_inline int count_wait(struct thread_state *thread_state,
 	if (add_to_row(thread_state, event_time, part))
 		return 0;
 	part->reason.by = (struct party){};
+	if (part->reason.doing.has_file)
+		part->reason.detail = part->reason.doing.has_file = 0;
 	return add_to_row(thread_state, event_time, part) ||
 	       count_lost(thread_state, event_time, part);
 }

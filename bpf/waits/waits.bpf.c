@@ -29,6 +29,7 @@ __u32 attached; /* all hooks are. Until then, one would see a half of what the o
 						 .bank = scope.bank,                            \
 						 .cpu = scope.cpu,                              \
 						 .counting = scope.settings->waits,             \
+						 .names_files = scope.settings->io,             \
 						 .looks_closely =                               \
 							 scope.settings->explains |             \
 							 scope.settings->follows_holders };     \
@@ -247,6 +248,8 @@ static __always_inline void depart(__u64 *ctx, struct event_time *event_time, st
 	thread_state->now.lock = thread_state->now.is_examined = 0;
 	if (thread_state->contended)
 		doubt_contention(thread_state);
+	if (event_time->names_files && thread_state->flags)
+		thread_state->now.file = note_file_of_wait(thread_state);
 	if (event_time->looks_closely)
 		put_log_aside(thread_state);
 	if (may_wait_for_lock(doing) || (thread_state->contended && is_blocked(doing.state)))

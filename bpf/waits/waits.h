@@ -34,7 +34,7 @@ struct interval {
 	__u32 lock;	   /* its slot plus 1: that it waits for, or whose release has woken it */
 	__u16 is_timed;	   /* that wait ends by itself */
 	__u16 is_examined; /* for whether it is a lock's, with the thread's memory */
-	__u64 file;	   /* the id of what it is blocked on, within a call that is explained */
+	__u64 file; /* the id of what it is blocked on, with --io or in a call that is explained */
 };
 
 /* These follow the model's; collect/waits/account.c asserts it. */

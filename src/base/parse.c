@@ -136,6 +136,19 @@ static double parse_bytes(const char *text)
 	return scaled(text, units, false);
 }
 
+double parse_byte_rate(const char *text)
+{
+	char size[64];
+
+	text_trim(size, sizeof(size), text);
+
+	size_t length = strlen(size);
+
+	if (length > 2 && !strcasecmp(size + length - 2, "/s"))
+		size[length - 2] = 0;
+	return parse_bytes(size);
+}
+
 bool parse_file_size(const char *text, uint64_t *bytes, struct error *error)
 {
 	double value = parse_bytes(text);

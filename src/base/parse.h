@@ -26,6 +26,7 @@ double parse_seconds(const char *text); /* 90, 0,5, 500ms, 5m, 2h; NaN if it is 
 double parse_duration(const char *text);  /* in seconds: also 250us, 800ns */
 double parse_percent(const char *text);	  /* 50, 0.5% */
 double parse_frequency(const char *text); /* 200, 10k, 10k/s */
+double parse_byte_rate(const char *text); /* 500k, 1.5G, 100M/s */
 bool parse_period(const char *text, double *seconds, struct error *error); /* from 0 to a day */
 
 /* `names` ends with NULL. `what` is the thing named, for the message. */

@@ -335,6 +335,15 @@ struct brief brief_bytes(double bytes)
 	return brief(bytes, "%.*f%c", bytes < 99.95, bytes, *unit);
 }
 
+struct brief brief_byte_change(double bytes)
+{
+	return brief(bytes, "%s%.24s",
+		     bytes >= 0.5    ? "+"
+		     : bytes <= -0.5 ? "-"
+				     : "",
+		     brief_bytes(fabs(bytes)).s);
+}
+
 struct brief brief_id(long id)
 {
 	return brief(0, "%ld", id);

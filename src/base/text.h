@@ -55,9 +55,10 @@ struct brief {
 };
 
 /* NaN gives "-" in each. */
-struct brief brief_count(double value);	  /* 12, 48.1k, 1.2M */
-struct brief brief_percent(double value); /* 0.4, 42.6, 100 */
-struct brief brief_duration(double ns);	  /* 830ns, 4.50ms */
-struct brief brief_size(uint64_t bytes);  /* 4k, 8M */
-struct brief brief_bytes(double bytes);	  /* 812, 4.0K, 1.2G, in powers of 1,024 */
+struct brief brief_count(double value);	      /* 12, 48.1k, 1.2M */
+struct brief brief_percent(double value);     /* 0.4, 42.6, 100 */
+struct brief brief_duration(double ns);	      /* 830ns, 4.50ms */
+struct brief brief_size(uint64_t bytes);      /* 4k, 8M */
+struct brief brief_bytes(double bytes);	      /* 812, 4.0K, 1.2G, in powers of 1,024 */
+struct brief brief_byte_change(double bytes); /* +4.0K, -812, 0 */
 struct brief brief_id(long id);

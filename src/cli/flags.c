@@ -45,7 +45,8 @@ static const struct flag listed[] = {
 	{ OPT_COUNTER, "counter", "NAME", M | H, "add a counter's change to each span: cycles..." },
 	{ OPT_COUNT, "count", "TRACEPOINT", M | H, "count one tracepoint's hits" },
 	{ 'g', "stacks", NULL, H, "gather call stacks" },
-	{ OPT_STACKS_OF, "stacks-of", "LIST", H, "those of cpu (default), wait, holder or ipi" },
+	{ OPT_STACKS_OF, "stacks-of", "LIST", H,
+	  "of cpu (default), wait, holder, ipi, disk or memory" },
 	{ OPT_FOLDED, "folded", "FILE", O, "write the run's stacks for flamegraph.pl" },
 	{ OPT_PPROF, "pprof", "FILE", O, "write the run's stacks for go tool pprof" },
 	{ OPT_LINES, "lines", NULL, 0, "tell a stack's frames apart by their source lines" },
@@ -136,8 +137,9 @@ const struct flag *flag_by_key(int key)
 void flags_print_help(void)
 {
 	puts("Usage: sampletop [OPTION]... [-- COMMAND...]\n"
-	     "Shows CPU samples, call stacks, waits, noise, IPIs and ring-buffer drops, each with\n"
-	     "its source, error and losses. With a COMMAND, runs it and sums up its time.\n");
+	     "Shows CPU samples, call stacks, waits, noise, disk, network, memory, IPIs and\n"
+	     "ring-buffer drops, each with its source, error and losses. With a COMMAND, runs\n"
+	     "it and sums up its time.\n");
 	for (const struct flag *flag = flags_all(); flag->name; flag++) {
 		char letter[8] = "", name[32];
 

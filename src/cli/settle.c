@@ -7,6 +7,7 @@
 #include "collect/cgroup.h"
 #include "feed/settings.h"
 #include "report/sheet.h"
+#include "report/tasks/columns.h"
 #include "ui/ui.h"
 
 /* A user or a cgroup can be looked up only on this machine. For another, it stays as typed. */
@@ -105,6 +106,7 @@ bool options_settle(struct options *options, struct error *error)
 		options->batch = true;
 	if (reports[presentation->view]->needs)
 		reports[presentation->view]->needs(&live->settings);
+	columns_need(&presentation->listing, &live->settings);
 	live->settings.cmdlines = presentation->listing.command_line;
 	live->readonly = presentation->readonly || options->serve;
 	live->settings.kinds = presentation->kinds ? presentation->kinds

@@ -12,7 +12,8 @@
 
 #define FILEID_KERNFS 0xfe /* a file handle that is a cgroup's id */
 
-bool cgroup_mount(char *out, size_t size)
+/* The first of that type, and with that option unless it is NULL. */
+static bool find_mount(const char *type, const char *option, char *out, size_t size)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	struct mntent mount;
@@ -20,11 +21,21 @@ bool cgroup_mount(char *out, size_t size)
 
 	out[0] = 0;
 	while (!out[0] && mounts && getmntent_r(mounts, &mount, strings, sizeof(strings)))
-		if (!strcmp(mount.mnt_type, "cgroup2"))
+		if (!strcmp(mount.mnt_type, type) && (!option || hasmntopt(&mount, option)))
 			text_copy(out, size, mount.mnt_dir);
 	if (mounts)
 		endmntent(mounts);
 	return out[0];
+}
+
+bool cgroup_mount(char *out, size_t size)
+{
+	return find_mount("cgroup2", NULL, out, size);
+}
+
+bool cgroup_mount_of_cpu(char *out, size_t size)
+{
+	return find_mount("cgroup", "cpu", out, size) || cgroup_mount(out, size);
 }
 
 /* realpath() follows links and "..", after which the path must still be inside the hierarchy. */

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 
 bool cgroup_mount(char *out, size_t size);
+bool cgroup_mount_of_cpu(char *out, size_t size); /* which may be one of cgroup v1 */
 /* Of a path that cgroup_resolve() gave. If it has gone, an id that no cgroup has. */
 uint64_t cgroup_id(const char *path);
 /* A path with or without the mount point, as frames have it: "/system.slice". NULL if none. */

@@ -22,6 +22,9 @@ struct collection {
 	struct account
 		*waits; /* the waits instrument's, while that is on; it names a call's waits too */
 
+	const struct sockets
+		*sockets; /* the network instrument's, likewise; it knows their peers */
+
 	/* The tasks that the user has asked about, as the tasks instrument was last told. */
 	struct subject watched;
 	struct members

@@ -55,6 +55,8 @@ void plan_arm(const struct plan *plan, struct kernel *kernel)
 			 : settings_gather_stacks(settings, STACKS_OF_WAIT) ? COUNTING_STACKS
 									    : COUNTING_WAITS,
 		.noise = settings->noise,
+		.io = settings->io,
+		.memory = settings->memory,
 		.explains = settings->explain,
 		.follows_holders = settings_gather_stacks(settings, STACKS_OF_HOLDER),
 	};

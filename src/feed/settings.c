@@ -106,6 +106,8 @@ const struct setting settings_table[] = {
 	INSTRUMENT(waits, "Waits are", "gather where wall time went, and who is to blame"),
 	INSTRUMENT(explain, "Slow calls are", "say where the time of the spans' slow calls went"),
 	INSTRUMENT(noise, "Noise is", "gather all that takes a CPU from its task"),
+	INSTRUMENT(io, "I/O is", "gather disk and network traffic, by file and socket"),
+	INSTRUMENT(memory, "Memory is", "gather who grows, stalls or is killed for memory"),
 	{ 0 },
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "model/resources/scope.h"
 
 const char *filter_plain_cgroup(const char *path, struct arena *arena)
 {
@@ -198,6 +199,7 @@ struct frame filter_frame(const struct task_filter *filter, const struct frame *
 	copy.stacks = filter_stacks(filter, frame, arena);
 	copy.waits = filter_waits(filter, frame, arena);
 	copy.noise = filter_noise(filter, frame, arena);
+	scope_narrow(&(struct process_scope){ NO_SUBJECT, filter }, &copy, arena);
 	memset(&copy.tasks, 0, sizeof(copy.tasks));
 	list_each(task, &frame->tasks) {
 		if (filter_keeps(filter, task))

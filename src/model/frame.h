@@ -9,6 +9,10 @@
 #include "model/ipis.h"
 #include "model/losses.h"
 #include "model/noise.h"
+#include "model/resources/disks.h"
+#include "model/resources/memory_use.h"
+#include "model/resources/network.h"
+#include "model/resources/pressure.h"
 #include "model/rings.h"
 #include "model/samples.h"
 #include "model/spans/spans.h"
@@ -33,7 +37,7 @@ struct settings {
 	bool stacks;
 	unsigned stack_kinds; /* a bit for each set */
 	int stacks_of;	      /* the first of them */
-	bool waits, noise;
+	bool waits, noise, io, memory;
 	bool explain; /* the spans' calls */
 	uint64_t ring_size;
 };
@@ -76,6 +80,10 @@ struct frame {
 	struct stack_sets stacks;
 	struct waits waits;
 	struct noise noise;
+	struct disk_io disk_io;
+	struct network network;
+	struct memory_use memory_use;
+	struct pressure pressure;
 	hot_list functions; /* a COMMAND's, for its summary alone */
 };
 

@@ -6,27 +6,32 @@
 #define FORMAT 1 /* of JSON Lines */
 
 /* What a kernel may or may not give, with its name in JSON and --check. */
-#define FEATURES(FEATURE)                     \
-	FEATURE(EXITS, "exits")               \
-	FEATURE(IPI_RAISE, "ipi_raise")       \
-	FEATURE(IPI_ENTRY, "ipi_entry")       \
-	FEATURE(IPI_FUNCTION, "ipi_function") \
-	FEATURE(IPI_AVOIDED, "ipi_avoided")   \
-	FEATURE(STREAM, "stream")             \
-	FEATURE(PROC_STAT, "proc_stat")       \
-	FEATURE(PERF_RINGS, "perf_rings")     \
-	FEATURE(FTRACE_RINGS, "ftrace_rings") \
-	FEATURE(BPF_RINGS, "bpf_rings")       \
-	FEATURE(BPF_DROPS, "bpf_drops")       \
-	FEATURE(FUNC_SPANS, "func_spans")     \
-	FEATURE(USER_SPANS, "user_spans")     \
-	FEATURE(STACKS, "stacks")             \
-	FEATURE(USER_STACKS, "user_stacks")   \
-	FEATURE(RUN_DELAY, "run_delay")       \
-	FEATURE(WAITS, "waits")               \
-	FEATURE(NOISE, "noise")               \
-	FEATURE(NOISE_NMI, "noise_nmi")       \
-	FEATURE(DISK_IO, "disk_io")
+#define FEATURES(FEATURE)                       \
+	FEATURE(EXITS, "exits")                 \
+	FEATURE(IPI_RAISE, "ipi_raise")         \
+	FEATURE(IPI_ENTRY, "ipi_entry")         \
+	FEATURE(IPI_FUNCTION, "ipi_function")   \
+	FEATURE(IPI_AVOIDED, "ipi_avoided")     \
+	FEATURE(STREAM, "stream")               \
+	FEATURE(PROC_STAT, "proc_stat")         \
+	FEATURE(PERF_RINGS, "perf_rings")       \
+	FEATURE(FTRACE_RINGS, "ftrace_rings")   \
+	FEATURE(BPF_RINGS, "bpf_rings")         \
+	FEATURE(BPF_DROPS, "bpf_drops")         \
+	FEATURE(FUNC_SPANS, "func_spans")       \
+	FEATURE(USER_SPANS, "user_spans")       \
+	FEATURE(STACKS, "stacks")               \
+	FEATURE(USER_STACKS, "user_stacks")     \
+	FEATURE(RUN_DELAY, "run_delay")         \
+	FEATURE(WAITS, "waits")                 \
+	FEATURE(NOISE, "noise")                 \
+	FEATURE(NOISE_NMI, "noise_nmi")         \
+	FEATURE(DISK_IO, "disk_io")             \
+	FEATURE(FILES, "files")                 \
+	FEATURE(CONNECTIONS, "connections")     \
+	FEATURE(MEMORY_STALLS, "memory_stalls") \
+	FEATURE(MEMORY_STACKS, "memory_stacks") \
+	FEATURE(PRESSURE, "pressure")
 
 /* The sources are features too, and come first, under their own numbers. */
 #define FEATURE_ID(id, name) FEATURE_##id,

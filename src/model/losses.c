@@ -13,6 +13,11 @@ const struct table_words table_words[TABLE_COUNT] = {
 				  "raise --max-tasks, or shorten the frame with -d" },
 	[TABLE_WAITS] = { "full_waits", "wait", "shorten the frame with -d, or narrow it with -p" },
 	[TABLE_NOISE] = { "full_noise", "noise", "shorten the frame with -d" },
+	[TABLE_FILES] = { "full_files", "file", "give sampletop more CPU time, as with --rt" },
+	[TABLE_CONNECTIONS] = { "full_connections", "connection",
+				"give sampletop more CPU time, as with --rt" },
+	[TABLE_MEMORY] = { "full_memory", "memory",
+			   "shorten the frame with -d, or narrow it with -p" },
 };
 
 static void merge(struct frame_sum *sum, const struct frame *frame)

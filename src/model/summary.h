@@ -45,6 +45,9 @@ struct summary {
 	const char *wait_cause; /* in one sentence, if there are waits */
 	uint64_t switches_unseen;
 	struct noise noise;
+	struct disk_io disk_io; /* these three have the rows of its own processes alone */
+	struct network network;
+	struct memory_use memory_use;
 	struct stack_counts stacks;
 	struct stack_sets trees; /* only where call trees are to be printed; they are not in JSON */
 };

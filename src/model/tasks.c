@@ -38,6 +38,11 @@ static void add_counts(struct task *sum, const struct task *part)
 	sum->runnable_ns = count_sum(sum->runnable_ns, part->runnable_ns);
 	sum->read_bytes = count_sum(sum->read_bytes, part->read_bytes);
 	sum->write_bytes = count_sum(sum->write_bytes, part->write_bytes);
+	sum->has_network |= part->has_network;
+	sum->received_bytes += part->received_bytes;
+	sum->sent_bytes += part->sent_bytes;
+	sum->has_growth |= part->has_growth;
+	sum->growth_bytes = (int64_t)((uint64_t)sum->growth_bytes + (uint64_t)part->growth_bytes);
 }
 
 void task_add(struct task *sum, const struct task *part)

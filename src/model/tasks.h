@@ -53,9 +53,12 @@ struct task {
 	uint64_t utime_ns, stime_ns, runtime_ns;
 	uint64_t runnable_ns; /* that it had waited for a CPU, counted as each wait ends */
 	uint64_t read_bytes, write_bytes; /* of storage */
-	uint64_t rss_bytes;		  /* of its process */
-	uint64_t total_ns;		  /* run time in its whole life */
-	uint64_t process_ns; /* total_ns of all its process's threads, where there are several */
+	bool has_network, has_growth;
+	uint64_t received_bytes, sent_bytes; /* by TCP and UDP */
+	int64_t growth_bytes; /* of its process's resident memory, in one of its rows alone */
+	uint64_t rss_bytes;   /* of its process */
+	uint64_t total_ns;    /* run time in its whole life */
+	uint64_t process_ns;  /* total_ns of all its process's threads, where there are several */
 };
 
 typedef LIST(struct task) task_list;

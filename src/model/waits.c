@@ -39,6 +39,8 @@ struct wait wait_copy(const struct wait *wait, struct arena *arena)
 	copy.cgroup = arena_strdup(arena, wait->cgroup);
 	copy.file = arena_strdup(arena, wait->file);
 	copy.function = arena_strdup(arena, wait->function);
+	copy.disk = arena_strdup(arena, wait->disk);
+	copy.rival.path = arena_strdup(arena, wait->rival.path);
 	copy.lock.name = arena_strdup(arena, wait->lock.name);
 	copy.lock.place = place_copy(&wait->lock.place, arena);
 	return copy;
@@ -98,7 +100,8 @@ static struct row_key key_of(const struct wait *wait)
 		       name_in_key(&wait->thread) * 31 + wait_lock_key(&wait->lock),
 		       key_pair(wait->state * 4 + wait->joins * 2 + wait->ongoing,
 				wait->kind * 8 + wait->by.kind),
-		       text_hash(wait->on) * 31 + text_hash(wait->cgroup),
+		       (text_hash(wait->on) * 31 + text_hash(wait->cgroup)) * 31 +
+			       text_hash(wait->file),
 		       key_pair(wait->by.pid, wait->by.tid),
 		       text_hash(wait->by.name) * 31 + holder_in_key(&wait->lock));
 }
@@ -114,7 +117,16 @@ void waits_count(struct frame_sum *sum, const struct wait *wait)
 	row->cgroup = sum_text(sum, before.cgroup, wait->cgroup);
 	row->lock.name = sum_text(sum, before.lock.name, wait->lock.name);
 	row->lock.deadlocked |= before.lock.deadlocked;
-	row->file = row->function = NULL;
+	row->file = sum_text(sum, before.file, wait->file);
+	row->function = NULL;
+	row->disk = wait->disk ? sum_text(sum, before.disk, wait->disk) : before.disk;
+	row->peer = wait->peer.known ? wait->peer : before.peer;
+	/* A rival stays until a part that outweighs all before it has another, or none. */
+	if (wait->ns > before.ns ||
+	    (wait->rival.known && !before.rival.known && wait->ns > before.ns / 8))
+		row->rival.path = sum_text(sum, before.rival.path, wait->rival.path);
+	else
+		row->rival = before.rival;
 	/* The holder's place is that of the heavier part. */
 	if (before.lock.place.stack.n && (!wait->lock.place.stack.n || wait->ns <= before.ns))
 		row->lock.place = before.lock.place;
@@ -167,7 +179,7 @@ static void take_over(struct frame_sum *sum, struct wait *ended, const struct wa
 
 /*
  * Now that a long wait has ended, its time in the earlier frames has a culprit too. Those may not
- * have known the holder of its lock, or that it was a lock at all.
+ * have known its file, the holder of its lock, or that it was a lock at all.
  */
 static struct wait take_over_ongoing(struct frame_sum *sum, struct wait ended)
 {
@@ -177,6 +189,9 @@ static struct wait take_over_ongoing(struct frame_sum *sum, struct wait ended)
 	sought.joins = false;
 	sought.by = NO_CULPRIT;
 	take_over(sum, &ended, &sought);
+	sought.file = NULL;
+	if (ended.file)
+		take_over(sum, &ended, &sought);
 	if (!ended.lock.kind)
 		return ended;
 	/* A file's lock names only a process, until its release shows the thread. */
@@ -272,6 +287,8 @@ static void shed(struct waits *waits, size_t most, int what)
 		struct wait *wait = &waits->rows.v[i];
 
 		shed_ids(&wait->thread, what);
+		wait->file = NULL;
+		wait->peer.known = false;
 		if (wait->by.kind == CULPRIT_TASK)
 			wait->by.pid = wait->by.tid = NONE;
 		if (wait->lock.has_holder)

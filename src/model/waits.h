@@ -56,6 +56,14 @@ struct wait_lock {
 	struct place place; /* of the holder, for the most part */
 };
 
+/* The process at the other end of a socket, or the one that has put most load on a disk. */
+struct wait_other {
+	bool known;
+	struct thread process; /* its tid is its pid */
+	const char *path;      /* of a disk's: its heaviest file, or NULL */
+	double pct;	       /* likewise: its part of the disk's bytes */
+};
+
 /* One thread's waits for one reason. */
 struct wait {
 	struct thread thread;
@@ -71,8 +79,10 @@ struct wait {
 	uint64_t max_ns; /* of the longest, also outside it */
 	uint64_t earlier_ns; /* that those which have ended had lasted before the frame */
 	struct wait_lock lock;
-	const char *file;     /* or socket, that its system call was on; only in a call's account */
-	const char *function; /* of its own code, in which it waited; likewise */
+	const char *file; /* or socket, that it was on; only with --io, and in a call's account */
+	const char *function; /* of its own code, in which it waited; only in a call's account */
+	const char *disk;
+	struct wait_other peer, rival;
 };
 
 /* All of one thread's time in the frame. Its rows add up to the three terms that are waits. */

@@ -5,7 +5,7 @@
 #include "report/sheet.h"
 
 extern const struct report tasks_report, compare_report, ipis_report, events_report, rings_report,
-	spans_report, stacks_report, waits_report, noise_report;
+	spans_report, stacks_report, waits_report, noise_report, io_report, memory_report;
 
 const struct report *const reports[VIEW_COUNT] = {
 	[VIEW_TASKS] = &tasks_report,	  /* tasks/tasks.c */
@@ -17,6 +17,8 @@ const struct report *const reports[VIEW_COUNT] = {
 	[VIEW_STACKS] = &stacks_report,	  /* stacks.c */
 	[VIEW_WAITS] = &waits_report,	  /* waits.c */
 	[VIEW_NOISE] = &noise_report,	  /* noise.c */
+	[VIEW_IO] = &io_report,		  /* resources/io.c */
+	[VIEW_MEMORY] = &memory_report,	  /* resources/memory.c */
 };
 
 bool report_parse_view(const char *text, int *view, struct error *error)

@@ -7,13 +7,16 @@
 
 #define TREE_LEAST_SHARE 0.005
 
-static bool is_time(const struct stack_counts *counts)
+static enum stack_measure measure_of(const struct stack_counts *counts)
 {
-	return stack_kinds[counts->of].in_microseconds;
+	return stack_kinds[counts->of].measure;
 }
 
+/* NaN where every event has been counted. */
 static double margin_of(const struct stack_counts *counts, struct weight part)
 {
+	if (measure_of(counts) == COUNTS_BYTES)
+		return counts->all.excess ? weight_margin_of_bytes(part, counts->all) : NAN;
 	return counts->of == STACKS_OF_CPU ? weight_margin(part, counts->all) : NAN;
 }
 
@@ -34,9 +37,14 @@ struct line stack_report_count(const struct stack_counts *counts, uint64_t count
 {
 	struct line line = { "" };
 
-	if (is_time(counts))
+	if (measure_of(counts) == COUNTS_MICROSECONDS)
 		say(line, "%s of %s", brief_duration(1e3 * real(count)).s,
 		    stack_kinds[counts->of].unit);
+	else if (measure_of(counts) == COUNTS_BYTES && counts->all.excess)
+		say(line, "%s ±%s %s", brief_bytes(real(count)).s,
+		    brief_bytes(weight_bytes_reach(counts->all)).s, stack_kinds[counts->of].unit);
+	else if (measure_of(counts) == COUNTS_BYTES)
+		say(line, "%s %s", brief_bytes(real(count)).s, stack_kinds[counts->of].unit);
 	else
 		say(line, "%" PRIu64 " %s%s%s", count, counts->all.excess ? "weighted " : "",
 		    stack_kinds[counts->of].unit, count == 1 ? "" : "s");
@@ -45,15 +53,17 @@ struct line stack_report_count(const struct stack_counts *counts, uint64_t count
 
 struct brief stack_report_amount(const struct stack_counts *counts, uint64_t count)
 {
-	return is_time(counts) ? brief_duration(1e3 * real(count)) : brief_count(real(count));
+	return measure_of(counts) == COUNTS_MICROSECONDS ? brief_duration(1e3 * real(count))
+	       : measure_of(counts) == COUNTS_BYTES	 ? brief_bytes(real(count))
+							 : brief_count(real(count));
 }
 
-/* A count is given in full, and a time is not. */
+/* Only a count of events is given in full. */
 static struct brief exact_amount(const struct stack_counts *counts, uint64_t count)
 {
 	struct brief brief = stack_report_amount(counts, count);
 
-	if (!is_time(counts))
+	if (measure_of(counts) == COUNTS_EVENTS)
 		snprintf(brief.s, sizeof(brief.s), "%" PRIu64, count);
 	return brief;
 }
@@ -77,7 +87,7 @@ struct line stack_report_share(const struct stack_counts *counts, struct weight 
 	struct line line = { "" };
 
 	say(line, "%s%%", brief_percent(weight_percent(part, counts->all)).s);
-	if (counts->of == STACKS_OF_CPU)
+	if (counts->of == STACKS_OF_CPU || !isnan(margin_of(counts, part)))
 		say(line, " ±%s", brief_percent(margin_of(counts, part)).s);
 	return line;
 }
@@ -216,12 +226,17 @@ static struct stacks in_detail(struct sheet *sheet, const struct stack_sets *set
 
 static void write_tree(struct sheet *sheet, const struct stacks *stacks)
 {
+	static const char *const titles[] = {
+		[COUNTS_EVENTS] = "COUNT", [COUNTS_MICROSECONDS] = "TIME", [COUNTS_BYTES] = "BYTES"
+	};
 	struct flame flame = flame_build(stacks, false, &sheet->arena);
 
 	sheet_line(sheet, "",
 		   arena_printf(&sheet->arena, " TOTAL%%    ±  OWN%% %8s PROGRAM AND CALLS",
-				is_time(&stacks->counts) ? "TIME" : "COUNT"));
+				titles[measure_of(&stacks->counts)]));
 	write_children(sheet, &stacks->counts, &flame, flame.nodes.v, 0);
+	if (stacks->counts.of == STACKS_OF_MEMORY)
+		sheet_paragraph(sheet, "", ALLOCATOR_REUSE_NOTE);
 }
 
 static void write_hot_function(struct sheet *sheet, const struct stack_counts *all,

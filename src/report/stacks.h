@@ -6,6 +6,10 @@
 #include "stats/function_counts.h"
 #include "stats/shares.h"
 
+#define ALLOCATOR_REUSE_NOTE                                                                      \
+	"A page stays with the code that first touched it. What an allocator keeps after free() " \
+	"counts as held, and a leak into such pages is not seen."
+
 /* "99.7% whole", which is 100% only if none is cut. */
 struct line stack_report_whole(const struct stack_counts *counts);
 /* "5921 samples", raises, or "2.10s of waiting"; and the second gives the figure alone, in brief.

@@ -3,6 +3,8 @@
 #include <limits.h>
 
 #include "model/names.h"
+#include "report/resources/io.h"
+#include "report/resources/memory.h"
 #include "report/samples.h"
 #include "report/spans/spans.h"
 #include "report/stacks.h"
@@ -222,6 +224,8 @@ void report_summary(struct sheet *sheet, const struct summary *summary)
 	stack_report_summary(sheet, summary, LIST_LINES - lines);
 	wait_report_summary(sheet, summary);
 	noise_report_summary(sheet, summary);
+	io_report_summary(sheet, summary);
+	memory_report_summary(sheet, summary);
 	if (summary->spans.n)
 		span_report_write(sheet, &summary->spans);
 	write_raised(sheet, summary);

@@ -39,7 +39,16 @@ static struct line culprit_in_words(const struct wait_group *group)
 
 	if (wait->lock.kind)
 		return lock_holder_in_words(wait, group->several_culprits ? NONE : wait->by.tid);
-	if (wait->state == STATE_THROTTLED)
+	if (wait->rival.known)
+		say(line, "%.32s, %.0f%% loaded by %s", wait->disk ? wait->disk : "its disk",
+		    wait->rival.pct,
+		    task_in_words(wait->rival.process.comm, wait->rival.process.pid).s);
+	else if (wait->peer.known)
+		say(line, "its peer %s",
+		    task_in_words(wait->peer.process.comm, wait->peer.process.pid).s);
+	else if (wait->disk)
+		say(line, "the disk %.32s", wait->disk);
+	else if (wait->state == STATE_THROTTLED)
 		say(line, "quota of %s", wait->cgroup ? wait->cgroup : "its cgroup");
 	else if (wait->ongoing)
 		say(line, "not woken in %s", brief_duration((double)wait->max_ns).s);
@@ -69,9 +78,12 @@ static void wait_row(const struct table *table, size_t index, struct cells *out)
 	cell_text(out,
 		  tasks_in_words(wait->thread.comm, wait->thread.tid, group->several_threads).s);
 	cell_text(out, state_in_words(wait));
-	cell_text(out, wait->lock.kind		      ? wait->lock.name
-		       : wait->state == STATE_BLOCKED ? wait->on
-						      : "");
+	if (wait->file && !wait->lock.kind)
+		cell_add(out, "%s %s", wait->on ? wait->on : "-", wait->file);
+	else
+		cell_text(out, wait->lock.kind		      ? wait->lock.name
+			       : wait->state == STATE_BLOCKED ? wait->on
+							      : "");
 	cell_text(out, culprit_in_words(group).s);
 	cell_tone(out, wait->lock.deadlocked || (wait->ongoing && !wait_is_sleep(wait))
 			       ? TONE_WARNING

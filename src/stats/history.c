@@ -65,10 +65,13 @@ static void add_to_totals(struct history *history, const struct frame *frame,
 	struct frame_sum *sum = find_totals(history, frame->source);
 	struct frame part = *frame;
 
-	/* Spans, waits and noise do not depend on the source, so their views sum them. */
+	/* These do not depend on the source, so their views sum them. */
 	part.spans = (span_list){ 0 };
 	part.waits = (struct waits){ 0 };
 	part.noise = (struct noise){ 0 };
+	part.disk_io = (struct disk_io){ 0 };
+	part.network = (struct network){ 0 };
+	part.memory_use = (struct memory_use){ 0 };
 	if (!sum || sum != &history->totals.v[history->totals.n - 1])
 		sum = switch_totals(history, frame->source, filter);
 	/* IPIs that were counted through different filters have no sum. */

@@ -36,6 +36,29 @@ double weight_margin(struct weight part, struct weight whole)
 	return wilson_margin(share, all / fmax((1 - share) * own + share * others, mean));
 }
 
+/* Each sample is taken to stand for the whole's variance over its size, which exact bytes lower. */
+static double bytes_per_sample(struct weight weight)
+{
+	return (double)weight.excess * 1024 * 1024 / (double)MAX(weight.count, 1);
+}
+
+double weight_margin_of_bytes(struct weight part, struct weight whole)
+{
+	double share = (double)part.count / (double)whole.count;
+
+	return wilson_reach(share,
+			    (double)whole.count / fmax(bytes_per_sample(whole),
+						       (1 - share) * bytes_per_sample(part)));
+}
+
+/* The upper end of the score interval of a Poisson count, which is the further one. */
+double weight_bytes_reach(struct weight weight)
+{
+	double unit = bytes_per_sample(weight), z2 = Z_95 * Z_95;
+
+	return unit * z2 / 2 + Z_95 * sqrt(unit * ((double)weight.count + unit * z2 / 4));
+}
+
 uint64_t jitter_period(struct random *random, int hz, uint64_t *mirror)
 {
 	double mean = (double)NS_PER_SEC / hz;

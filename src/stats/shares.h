@@ -17,6 +17,9 @@ double wilson_reach(double share, double samples);
 double weight_samples(struct weight weight);
 /* wilson_margin() for the share that a part has of the whole. */
 double weight_margin(struct weight part, struct weight whole);
+/* The same for bytes of which some were sampled; and how far their own sum may be off, in bytes. */
+double weight_margin_of_bytes(struct weight part, struct weight whole);
+double weight_bytes_reach(struct weight weight);
 
 /* Periods come in mirrored pairs, which keeps the mean rate near `hz`. `mirror` starts as 0. */
 uint64_t jitter_period(struct random *random, int hz, uint64_t *mirror);

@@ -59,7 +59,7 @@ uint64_t wait_group_identity(const struct wait *wait)
 				   (uint64_t)wait->by.kind,	 (uint64_t)wait->state,
 				   (uint64_t)wait->kind,	 wait->ongoing,
 				   wait_lock_key(&wait->lock),	 wait->lock.has_holder,
-				   wait->lock.handed_over };
+				   wait->lock.handed_over,	 text_hash(wait->file) };
 	uint64_t identity = 0;
 
 	for (size_t i = 0; i < COUNT_OF(parts); i++)

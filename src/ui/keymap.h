@@ -125,6 +125,7 @@ enum action_id {
 	DO_LINES,
 	DO_INTERPRETER,
 	DO_OWN_WAITS,
+	DO_LATENCIES,
 };
 
 #define IF_MEASURING (1U << ORIGIN_LIVE | 1U << ORIGIN_SSH)

@@ -27,7 +27,10 @@ TRACEPOINTS = ["ipi:*", "irq:*", "csd:*", "hrtimer_expire_entry", "hrtimer_expir
                "sched_process_exec", "sched_process_exit", "sched_process_free", "cpuhp_exit",
                "cgroup_rmdir", "sched_wakeup", "sched_wakeup_new", "sched_migrate_task",
                "workqueue_execute_start", "workqueue_execute_end", "lock:contention_begin",
-               "lock:contention_end"]
+               "lock:contention_end", "block_bio_queue", "block_bio_complete", "block_rq_issue",
+               "block_rq_complete", "writeback_dirty_folio", "sock:*", "tcp_rcv_space_adjust",
+               "tcp_retransmit_skb", "io_uring_complete", "vmscan:*", "mm_compaction_begin",
+               "mm_compaction_end", "mark_victim", "mm_page_alloc", "mm_page_free", "migrate:*"]
 
 
 def kernel_options(arch: str) -> str:

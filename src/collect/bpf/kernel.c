@@ -33,7 +33,8 @@ static_assert(SAME(FULL_TASKS, TABLE_TASKS) && SAME(FULL_SHORT_LIVED, TABLE_SHOR
 		      SAME(FULL_ADDRESSES, TABLE_ADDRESSES) && SAME(FULL_TAGS, TABLE_DESCENDANTS) &&
 		      SAME(FULL_THREAD_STATES, TABLE_THREAD_STATES) &&
 		      SAME(FULL_WAITS, TABLE_WAITS) && SAME(FULL_NOISE, TABLE_NOISE) &&
-		      SAME(FULL_KINDS, TABLE_COUNT),
+		      SAME(FULL_FILES, TABLE_FILES) && SAME(FULL_CONNECTIONS, TABLE_CONNECTIONS) &&
+		      SAME(FULL_MEMORY, TABLE_MEMORY) && SAME(FULL_KINDS, TABLE_COUNT),
 	      "tables");
 static_assert(MASK_WORDS_MAX * 64 == CPU_LIMIT, "CPUs");
 
@@ -91,6 +92,8 @@ static struct constants constants_for(const struct machine *machine, const struc
 		.by_pid = filter->pids.n > 0 && !filter->children,
 		.by_uid = filter->uid != NONE,
 		.uid = (uint32_t)filter->uid,
+		.reads_chosen = getenv("SAMPLETOP_READS_CHOSEN") != NULL,
+		.page_shift = (uint32_t)__builtin_ctz((unsigned)getpagesize()),
 		.task_rows = task_rows,
 		.cache_slots = cache_slots_for(task_rows),
 		.short_lived_rows = short_lived_rows,

@@ -45,6 +45,9 @@ struct kernel {
 	bool times_irqs;	  /* the hooks at both ends of interrupts are there */
 	bool has_irq_accounting;  /* CONFIG_IRQ_TIME_ACCOUNTING, which may still be off */
 	bool raises_by_fentry;	  /* as this kernel has no tracepoints for them */
+	bool names_oom_victims;	  /* its tracepoint has the task, and not only a pid */
+	bool migrates_pages;
+	const struct object_hook *socket_hooks; /* by which it can count the bytes of sockets */
 	struct hook_correction hook_correction;
 
 	/* Of the frame that is being read. */

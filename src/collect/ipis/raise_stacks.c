@@ -24,7 +24,7 @@ static int load(struct taker *taker, struct collection *collection)
 		bpf_program__set_autoload(program,
 					  !strncmp(bpf_program__section_name(program), "fentry/",
 						   7) == kernel->raises_by_fentry);
-	return taker_start(taker, collection, STACKS_OF_IPI, &skeleton->rodata->limits);
+	return taker_start(taker, collection, STACKS_OF_IPI, &skeleton->rodata->limits, NULL);
 }
 
 static bool open_taker(void *self, struct collection *collection, struct error *error)

@@ -80,13 +80,15 @@ static void take_stack(struct profiler *profiler, const struct stack_record *rec
 		if (!(uses & WHOLE_STACK_USES & 1U << use))
 			continue;
 
-		struct frame_sum *sum = use == USE_BY_ID ? &profiler->kept.calls : &profiler->frame;
+		struct kept_stacks *kept =
+			record->set == STACKS_OF_MEMORY ? &profiler->of_pages : &profiler->kept;
+		struct frame_sum *sum = use == USE_BY_ID ? &kept->calls : &profiler->frame;
 		struct stack stack = namer_stack(&profiler->namer, record, cpu, sum);
 
 		if (id)
 			late_names_promise_stack(sum, &stack, id);
 		if (use == USE_BY_ID)
-			kept_stacks_note(&profiler->kept, record->hash, &stack);
+			kept_stacks_note(kept, record->hash, &stack);
 		else
 			stacks_count(sum, record->set, &stack);
 	}
@@ -335,6 +337,7 @@ static void close_unwinder(struct profiler *profiler)
 	files_close(&profiler->files);
 	namer_free(&profiler->namer);
 	kept_stacks_free(&profiler->kept);
+	kept_stacks_free(&profiler->of_pages);
 	frame_sum_clear(&profiler->late.sum);
 	profiler->late.owed = 0;
 	map_clear(&profiler->unnamed);

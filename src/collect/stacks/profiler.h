@@ -27,6 +27,7 @@ struct profiler {
 	struct frame_sum unsorted;
 	bool of_group;
 	struct kept_stacks kept;
+	struct kept_stacks of_pages; /* apart, as another instrument knows which are still needed */
 	bool is_borrowed;	     /* the waits need its tables, whatever the settings say */
 	struct unwinder_tally tally; /* of the running frame */
 };

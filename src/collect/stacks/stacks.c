@@ -34,6 +34,15 @@ static void check_user_memory(struct kernel *kernel)
 		features_set(kernel, FEATURE_USER_STACKS, FEATURE_UNSUPPORTED, why.text);
 }
 
+/* It is there before any instrument opens, wherever that stands in the table. */
+static bool make_profiler(void *self, struct collection *collection, struct error *error)
+{
+	struct stack_gathering *stacks = self;
+
+	collection->profiler = stacks->profiler = xcalloc(1, sizeof(*stacks->profiler));
+	return true;
+}
+
 /* Only --check pays for loading the programs just to see. */
 static void check(void *self, struct collection *collection)
 {
@@ -58,7 +67,6 @@ static bool open_stacks(void *self, struct collection *collection, struct error 
 	struct kernel *kernel = &collection->kernel;
 	struct error why;
 
-	collection->profiler = stacks->profiler = xcalloc(1, sizeof(*stacks->profiler));
 	stacks->command = collection->setup.command_pid;
 	stacks->patience_ns =
 		collection->setup.first_delay > 0 ? PATIENCE_ON_SCREEN_NS : PATIENCE_NS;
@@ -249,6 +257,7 @@ static void close_stacks(void *self)
 
 const struct instrument stacks_instrument = {
 	.size = sizeof(struct stack_gathering),
+	.load = make_profiler,
 	.check = check,
 	.open = open_stacks,
 	.arm = arm,

@@ -20,7 +20,7 @@ bool taker_open(struct taker *taker, struct collection *collection, taker_loader
 }
 
 int taker_start(struct taker *taker, const struct collection *collection, int of,
-		struct stack_limits *limits)
+		struct stack_limits *limits, const struct object_map *maps)
 {
 	const struct unwinder *unwinder = &collection->profiler->unwinder;
 
@@ -28,7 +28,7 @@ int taker_start(struct taker *taker, const struct collection *collection, int of
 	limits->set = (uint32_t)of;
 	loader_share_maps(taker->object->bpf, unwinder->object->bpf);
 
-	int code = object_load(taker->object, NULL);
+	int code = object_load(taker->object, maps);
 
 	if (!code)
 		code = unwinder_link_stages(unwinder, taker->object);

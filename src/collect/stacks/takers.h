@@ -20,7 +20,8 @@ typedef int taker_loader(struct taker *taker, struct collection *collection);
 /* Makes sure of the unwind tables first. `load` may be NULL. */
 bool taker_open(struct taker *taker, struct collection *collection, taker_loader *load,
 		struct error *error);
-/* Loads and attaches an object that is open, for the set `of`. `limits` is in its rodata. */
+/* Loads and attaches an object that is open, for the set `of`. `limits` is in its rodata, and
+ * `maps` may be NULL. */
 int taker_start(struct taker *taker, const struct collection *collection, int of,
-		struct stack_limits *limits);
+		struct stack_limits *limits, const struct object_map *maps);
 void taker_close(void *self);

@@ -47,8 +47,7 @@ struct memory memory_parse_meminfo(const char *text)
 	return memory;
 }
 
-/* Through a thread that lives, as a leader that has exited has no memory. */
-static uint64_t read_resident(int tid)
+uint64_t memory_read_resident(int tid)
 {
 	char text[160];
 
@@ -80,7 +79,7 @@ void memory_fill(struct map *readings, struct frame *frame)
 		if (last && !due && (!task->cpus.n || rereads++ >= REREADS_MAX))
 			*resident = *last;
 		if (!resident->read_at)
-			*resident = (struct resident){ read_resident(task->tid), now };
+			*resident = (struct resident){ memory_read_resident(task->tid), now };
 		task->rss_bytes = resident->bytes;
 	}
 	map_clear(readings);

@@ -11,3 +11,5 @@
 void memory_fill(struct map *readings, struct frame *frame);
 struct memory memory_parse_meminfo(const char *text);
 uint64_t memory_parse_statm(const char *text); /* resident pages, or UNKNOWN */
+/* In bytes, through a thread that lives, as a leader that has exited has no memory. */
+uint64_t memory_read_resident(int tid);

@@ -126,6 +126,10 @@ static struct candidate row_of_counts(const struct row_maker *maker, const struc
 	memcpy(task->samples.n, raw->samples, sizeof(raw->samples));
 	task->ipi_raised = kernel_has(kernel, FEATURE_IPI_RAISE) ? raw->ipi_raised : UNKNOWN;
 	task->ipi_received = kernel_has(kernel, FEATURE_IPI_ENTRY) ? raw->ipi_received : UNKNOWN;
+	task->has_network =
+		maker->reading->frame->settings.io && kernel_has(kernel, FEATURE_CONNECTIONS);
+	task->received_bytes = raw->received_bytes;
+	task->sent_bytes = raw->sent_bytes;
 	estimate(maker, task, raw);
 	return row;
 }

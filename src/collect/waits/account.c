@@ -2,7 +2,9 @@
 
 #include <assert.h>
 
+#include "collect/network/sockets.h"
 #include "collect/stacks/profiler.h"
+#include "collect/waits/calls.h"
 #include "collect/waits/deadlocks.h"
 #include "collect/waits/holder_stacks.h"
 
@@ -13,6 +15,8 @@ static_assert(SAME(DOING_UNINTERRUPTIBLE - DOING_DISK, BLOCK_UNINTERRUPTIBLE) &&
 		      SAME(DOING_SLEEP - DOING_DISK, BLOCK_SLEEP) &&
 		      SAME(DOING_STOPPED - DOING_DISK, BLOCK_STOPPED),
 	      "kinds");
+
+#define FILES_ASKED_MAX 256
 
 /* What is needed while one frame is being read. */
 struct tally {
@@ -25,6 +29,7 @@ struct tally {
 	struct frame_sum sum;
 	struct wake_delays delays[DELAYS_KINDS];
 	uint64_t worst_ns[DELAYS_KINDS];
+	int files_asked;
 };
 
 static uint32_t words_of_thread_states(const struct account *account)
@@ -135,6 +140,15 @@ static void weigh_stack(struct tally *tally, const struct thread_state *thread_s
 		kept_stacks_weigh(&tally->profiler->kept, STACKS_OF_WAIT, &thread, stack, ns);
 }
 
+static void name_file(const struct account *account, struct wait *wait, uint64_t id)
+{
+	const struct endpoints *ends = file_names_connection(&account->files, id);
+
+	wait->file = file_names_find(&account->files, id);
+	if (ends && account->sockets)
+		wait->peer = sockets_peer(account->sockets, ends);
+}
+
 struct wait account_name_wait(struct account *account, const struct wait_reason *reason)
 {
 	union doing doing = reason->doing;
@@ -153,7 +167,7 @@ struct wait account_name_wait(struct account *account, const struct wait_reason 
 		wait.joins = doing.joins;
 	}
 	if (doing.has_file)
-		wait.file = file_names_find(&account->files, reason->detail);
+		name_file(account, &wait, reason->detail);
 	if (doing.has_lock)
 		wait.lock = locks_find(&account->locks, reason->detail, &account->places);
 	if (wait.lock.kind) {
@@ -317,6 +331,8 @@ static void take_interval(struct tally *tally, const struct thread_state *thread
 			locks_note_waiter(&tally->account->locks, lock.id, interval->stack);
 			take_lock_wait(tally, thread_state, &lock, row);
 		} else {
+			row.reason.detail = tally->reading->frame->settings.io ? interval->file : 0;
+			row.reason.doing.has_file = row.reason.detail != 0;
 			take_row(tally, thread_state, &row);
 		}
 	}
@@ -355,6 +371,22 @@ static struct wall take_sums(struct tally *tally, struct thread_state *thread_st
 	return wall;
 }
 
+/* A wait that began before files were named has none yet. Only so many are asked in one frame. */
+static uint64_t file_of_earlier_wait(struct tally *tally, struct thread_state *thread_state,
+				     const struct interval *interval)
+{
+	if (!tally->reading->frame->settings.io || interval->doing.on != ON_SYSCALL ||
+	    !calls_take_descriptor(calls_name(interval->doing.which)) ||
+	    tally->files_asked++ >= FILES_ASKED_MAX)
+		return 0;
+
+	uint64_t file = wait_programs_ask_file(tally->programs, thread_state);
+
+	if (file)
+		file_names_learn(&tally->account->files);
+	return file;
+}
+
 /* Returns whether it will matter in the next frame, even if nothing happens to it. */
 static bool take_thread_state(struct tally *tally, uint32_t slot, bool touched)
 {
@@ -373,6 +405,9 @@ static bool take_thread_state(struct tally *tally, uint32_t slot, bool touched)
 		tally->reading->frame->loss.switches_unseen++;
 		return false;
 	}
+
+	if ((followed || held_up) && is_blocked(state) && !interval.file)
+		interval.file = file_of_earlier_wait(tally, thread_state, &interval);
 
 	struct wall wall = take_sums(tally, thread_state, followed);
 

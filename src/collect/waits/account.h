@@ -22,6 +22,7 @@ struct account {
 	struct wait_programs programs;
 	struct reasons reasons;
 	struct file_names files;
+	const struct sockets *sockets; /* for their peers, while a frame is being read; or NULL */
 	struct locks locks;
 	struct activity activity;
 	struct map edges;     /* of deadlocks.h, as of the last look */

@@ -33,7 +33,7 @@ static uint32_t whose_memory(const struct kernel *kernel)
 {
 	if (!kernel_has(kernel, FEATURE_USER_STACKS))
 		return READS_NOBODY;
-	return getenv("SAMPLETOP_READS_CHOSEN") ? READS_CHOSEN : READS_ALL;
+	return kernel->constants.reads_chosen ? READS_CHOSEN : READS_ALL;
 }
 
 /* Sets do not fill evenly, so there is room for three times the threads. */
@@ -179,6 +179,15 @@ bool wait_programs_lost_track(const struct wait_programs *programs,
 	return loader_run(programs->skeleton->progs.ask_switches, thread_state->address, 0) &&
 	       programs->skeleton->bss->switches_now != interval->switches &&
 	       !changed_since_flip(programs, &thread_state->epoch_seen);
+}
+
+uint64_t wait_programs_ask_file(const struct wait_programs *programs,
+				struct thread_state *thread_state)
+{
+	if (!loader_run(programs->skeleton->progs.ask_file, thread_state->slot, 0) ||
+	    changed_since_flip(programs, &thread_state->epoch_seen))
+		return 0;
+	return thread_state->now.file = programs->skeleton->bss->file_now;
 }
 
 uint64_t wait_programs_quota_clock(const struct wait_programs *programs, uint32_t slot,

@@ -56,6 +56,9 @@ const struct lock *wait_programs_lock(const struct wait_programs *programs,
 bool wait_programs_lost_track(const struct wait_programs *programs,
 			      const struct thread_state *thread_state,
 			      const struct interval *interval);
+/* The id of what a thread that is still blocked waits on, which it keeps from now on; or 0. */
+uint64_t wait_programs_ask_file(const struct wait_programs *programs,
+				struct thread_state *thread_state);
 /* How a quota's clock stood at the last flip, which was at `flip_ns`. */
 uint64_t wait_programs_quota_clock(const struct wait_programs *programs, uint32_t slot,
 				   uint64_t flip_ns);

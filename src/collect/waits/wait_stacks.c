@@ -22,7 +22,7 @@ static int load(struct taker *taker, struct collection *collection)
 	loader_share_maps(skeleton->obj, kernel->thread_states->bpf);
 	skeleton->rodata->wait_limits.thread_sets =
 		bpf_map__max_entries(skeleton->maps.thread_tags);
-	return taker_start(taker, collection, STACKS_OF_WAIT, &skeleton->rodata->limits);
+	return taker_start(taker, collection, STACKS_OF_WAIT, &skeleton->rodata->limits, NULL);
 }
 
 static bool open_taker(void *self, struct collection *collection, struct error *error)

@@ -150,6 +150,7 @@ static void read_bank(void *self, struct reading *reading)
 		await_answers(waits);
 	blocked_find_deadlocks(&waits->blocked, account);
 	account->places = places_make(profiler ? &profiler->kept : NULL, reading->arena);
+	account->sockets = waits->collection->sockets;
 	account_follow(account, &following);
 	account_read(account, reading, profiler);
 	frame->loss.full[TABLE_WAITS] += account->activity.lost;

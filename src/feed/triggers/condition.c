@@ -12,10 +12,11 @@
 #define NAMES                                                                             \
 	"busy, user, kern, ipi or noise (also as in kern:3), isolated, drops, disagree, " \
 	"task:NAME, "                                                                     \
-	"span:NAME or wait"
+	"span:NAME, wait, disk, net, retransmits, growth, oom or pressure (also as in "   \
+	"pressure:io)"
 
-enum condition_unit { UNIT_SHARE, UNIT_CPU_PERCENT, UNIT_RATE, UNIT_CPUS, UNIT_TIME };
-enum condition_argument { TAKES_NOTHING, TAKES_CPU, TAKES_NAME };
+enum condition_unit { UNIT_SHARE, UNIT_CPU_PERCENT, UNIT_RATE, UNIT_CPUS, UNIT_TIME, UNIT_BYTES };
+enum condition_argument { TAKES_NOTHING, TAKES_CPU, TAKES_NAME, TAKES_RESOURCE };
 
 /* For each kind of condition: how it is written, and what the kernel must give for it. */
 static const struct {
@@ -25,12 +26,14 @@ static const struct {
 	const char *example;
 	int feature;
 	bool sampled;
+	size_t instrument; /* the SETTING() that it needs, or 0 */
 } kinds[WATCH_KINDS] = {
 	[WATCH_BUSY] = { "busy", TAKES_CPU, UNIT_SHARE, "busy>90", NONE, true },
 	[WATCH_USER] = { "user", TAKES_CPU, UNIT_SHARE, "user>90", NONE, true },
 	[WATCH_KERN] = { "kern", TAKES_CPU, UNIT_SHARE, "kern>50", NONE, true },
 	[WATCH_IPI] = { "ipi", TAKES_CPU, UNIT_RATE, "ipi>10k", FEATURE_IPI_ENTRY },
-	[WATCH_NOISE] = { "noise", TAKES_CPU, UNIT_SHARE, "noise>2", FEATURE_NOISE },
+	[WATCH_NOISE] = { "noise", TAKES_CPU, UNIT_SHARE, "noise>2", FEATURE_NOISE,
+			  .instrument = SETTING(noise) },
 	[WATCH_ISOLATED] = { "isolated", TAKES_NOTHING, UNIT_RATE, "isolated>10",
 			     FEATURE_IPI_RAISE },
 	[WATCH_DROPS] = { "drops", TAKES_NOTHING, UNIT_RATE, "drops>1k", NONE },
@@ -38,7 +41,20 @@ static const struct {
 			     true },
 	[WATCH_TASK] = { "task", TAKES_NAME, UNIT_CPU_PERCENT, "task:redis>80", NONE, true },
 	[WATCH_SPAN] = { "span", TAKES_NAME, UNIT_TIME, "span:fsync>100ms", NONE },
-	[WATCH_WAIT] = { "wait", TAKES_NOTHING, UNIT_TIME, "wait>50ms", FEATURE_WAITS },
+	[WATCH_WAIT] = { "wait", TAKES_NOTHING, UNIT_TIME, "wait>50ms", FEATURE_WAITS,
+			 .instrument = SETTING(waits) },
+	[WATCH_DISK] = { "disk", TAKES_NOTHING, UNIT_TIME, "disk>100ms", FEATURE_FILES,
+			 .instrument = SETTING(io) },
+	[WATCH_NET] = { "net", TAKES_NOTHING, UNIT_BYTES, "net>100M", FEATURE_CONNECTIONS,
+			.instrument = SETTING(io) },
+	[WATCH_RETRANSMITS] = { "retransmits", TAKES_NOTHING, UNIT_RATE, "retransmits>10",
+				FEATURE_CONNECTIONS, .instrument = SETTING(io) },
+	[WATCH_GROWTH] = { "growth", TAKES_NOTHING, UNIT_BYTES, "growth>10M", NONE,
+			   .instrument = SETTING(memory) },
+	[WATCH_OOM] = { "oom", TAKES_NOTHING, UNIT_RATE, "oom>1", FEATURE_MEMORY_STALLS,
+			.instrument = SETTING(memory) },
+	[WATCH_PRESSURE] = { "pressure", TAKES_RESOURCE, UNIT_SHARE, "pressure>10",
+			     FEATURE_PRESSURE },
 };
 
 /* Cuts "for TIME" off the end. A task's name may have that word too, but no number after it. */
@@ -76,6 +92,11 @@ static bool take_argument(struct condition *condition, const char *text, struct 
 	}
 	if (!text)
 		return true;
+	if (takes == TAKES_RESOURCE) {
+		text_trim(condition->name, sizeof(condition->name), text);
+		return parse_choice(condition->name, pressure_names, "resource",
+				    &condition->resource, error);
+	}
 	if (takes == TAKES_NOTHING)
 		return fail_usage(
 			error,
@@ -94,10 +115,11 @@ static bool take_limit(struct condition *condition, const char *text, struct err
 {
 	enum condition_unit unit = kinds[condition->kind].unit;
 	double limit = unit == UNIT_TIME			? parse_duration(text)
+		       : unit == UNIT_BYTES			? parse_byte_rate(text)
 		       : unit == UNIT_RATE || unit == UNIT_CPUS ? parse_frequency(text)
 								: parse_percent(text);
 
-	if (!(limit < 1e10))
+	if (!(limit < (unit == UNIT_BYTES ? 0x1p50 : 1e10)))
 		return fail_usage(error, "'%.40s' is no value for it; write it like %s",
 				  text_skip_space(text), kinds[condition->kind].example);
 	if (condition->below ? limit == 0 : unit == UNIT_SHARE && limit >= 100)
@@ -120,7 +142,7 @@ bool condition_parse(struct condition *condition, const char *text, struct error
 {
 	char copy[CONDITION_SIZE], name[CONDITION_SIZE], *argument = copy;
 
-	*condition = (struct condition){ .cpu = NONE };
+	*condition = (struct condition){ .cpu = NONE, .resource = NONE };
 	if (strlen(text) >= CONDITION_SIZE)
 		return fail_usage(error, "a condition has at most %d bytes; shorten it",
 				  CONDITION_SIZE - 1);
@@ -151,14 +173,15 @@ struct brief condition_value(const struct condition *condition, double value)
 {
 	enum condition_unit unit = kinds[condition->kind].unit;
 	struct brief brief = unit == UNIT_TIME			      ? brief_duration(value * 1e9)
+			     : unit == UNIT_BYTES		      ? brief_bytes(value)
 			     : unit == UNIT_RATE || unit == UNIT_CPUS ? brief_count(value)
 								      : brief_percent(value);
 
 	text_append(brief.s, sizeof(brief.s), "%s",
-		    unit == UNIT_TIME	? ""
-		    : unit == UNIT_RATE ? " a second"
-		    : unit == UNIT_CPUS ? value == 1 ? " CPU" : " CPUs"
-					: "%");
+		    unit == UNIT_TIME			      ? ""
+		    : unit == UNIT_RATE || unit == UNIT_BYTES ? " a second"
+		    : unit == UNIT_CPUS			      ? value == 1 ? " CPU" : " CPUs"
+							      : "%");
 	return brief;
 }
 
@@ -203,9 +226,7 @@ bool condition_names_span(const struct condition *condition, const char *span)
 
 size_t condition_instrument(const struct condition *condition)
 {
-	return condition->kind == WATCH_WAIT	? SETTING(waits)
-	       : condition->kind == WATCH_NOISE ? SETTING(noise)
-						: 0;
+	return kinds[condition->kind].instrument;
 }
 
 const char *condition_span(const struct condition *condition, const name_list *spans,
@@ -310,6 +331,15 @@ const char *condition_remedy(const struct condition *condition)
 		return "it needs --waits";
 	case WATCH_NOISE:
 		return "it needs --noise";
+	case WATCH_DISK:
+	case WATCH_NET:
+	case WATCH_RETRANSMITS:
+		return "it needs --io";
+	case WATCH_GROWTH:
+	case WATCH_OOM:
+		return "it needs --memory";
+	case WATCH_PRESSURE:
+		return "it needs the kernel's counts of pressure";
 	case WATCH_SPAN:
 		return "it needs that span, from --span";
 	case WATCH_ISOLATED:

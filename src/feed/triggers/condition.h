@@ -19,6 +19,12 @@ enum {
 	WATCH_TASK,
 	WATCH_SPAN,
 	WATCH_WAIT,
+	WATCH_DISK,
+	WATCH_NET,
+	WATCH_RETRANSMITS,
+	WATCH_GROWTH,
+	WATCH_OOM,
+	WATCH_PRESSURE,
 	WATCH_KINDS
 };
 
@@ -26,9 +32,10 @@ struct condition {
 	char text[CONDITION_SIZE]; /* as it was typed */
 	int kind;
 	int cpu;		   /* NONE for any */
+	int resource;		   /* of pressure; NONE for any */
 	char name[CONDITION_SIZE]; /* of a task or a span */
 	bool below;
-	double limit; /* in percent, a second, CPUs or seconds, by its kind */
+	double limit; /* in percent, a second, bytes a second, CPUs or seconds, by its kind */
 	double lasts; /* the seconds for which it must hold */
 };
 

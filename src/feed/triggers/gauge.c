@@ -192,6 +192,70 @@ static struct gauge of_waits(const struct frame *frame)
 	return gauge;
 }
 
+/* The slowest request of any. */
+static struct gauge of_disks(const struct disk_io *io)
+{
+	struct gauge gauge = { .cpu = NONE };
+
+	if (!io->known)
+		return NO_GAUGE;
+	list_each(disk, &io->disks)
+		take_longer(&gauge, disk->ns.max, disk->name);
+	return gauge;
+}
+
+/* Of the processes that pass the filters, with the name of the one that has most of it. */
+static struct gauge of_connections(int kind, const struct frame *frame)
+{
+	double sum = 0, most = 0;
+	const char *heaviest = NULL;
+
+	list_each(connection, &frame->network.connections) {
+		double amount = real(kind == WATCH_NET ? connection_bytes(connection)
+						       : connection->retransmits);
+
+		sum += amount;
+		heaviest = amount > most ? connection->process.comm : heaviest;
+		most = fmax(most, amount);
+	}
+	return frame->network.known ? gauge_of(per_second(sum, frame), NONE, heaviest) : NO_GAUGE;
+}
+
+static struct gauge of_growers(const struct frame *frame)
+{
+	struct gauge gauge = frame->memory_use.known ? gauge_of(0, NONE, NULL) : NO_GAUGE;
+
+	list_each(grower, &frame->memory_use.growers)
+		if (per_second((double)grower->growth_bytes, frame) > gauge.value)
+			gauge = gauge_of(per_second((double)grower->growth_bytes, frame), NONE,
+					 grower->process.comm);
+	return gauge;
+}
+
+static struct gauge of_kills(const struct frame *frame)
+{
+	const struct memory_use *use = &frame->memory_use;
+
+	if (!use->known || use->kills.unknown)
+		return NO_GAUGE;
+	return gauge_of(per_second((double)use->kills.n, frame), NONE,
+			use->kills.n ? use->kills.v->process.comm : NULL);
+}
+
+static struct gauge of_pressure(int resource, const struct frame *frame)
+{
+	struct gauge gauge = NO_GAUGE;
+
+	for (int of = 0; of < PRESSURES; of++) {
+		double pct = per_second(real(frame->pressure.of[of].some_ns) / 1e7, frame);
+
+		if (frame->pressure.of[of].known && (resource == NONE || resource == of) &&
+		    !(pct <= gauge.value))
+			gauge = gauge_of(pct, NONE, pressure_names[of]);
+	}
+	return gauge;
+}
+
 struct gauge gauge_read(const struct condition *condition, const struct frame *frame)
 {
 	switch (condition->kind) {
@@ -207,6 +271,17 @@ struct gauge gauge_read(const struct condition *condition, const struct frame *f
 		return of_spans(condition, frame);
 	case WATCH_WAIT:
 		return of_waits(frame);
+	case WATCH_DISK:
+		return of_disks(&frame->disk_io);
+	case WATCH_NET:
+	case WATCH_RETRANSMITS:
+		return of_connections(condition->kind, frame);
+	case WATCH_GROWTH:
+		return of_growers(frame);
+	case WATCH_OOM:
+		return of_kills(frame);
+	case WATCH_PRESSURE:
+		return of_pressure(condition->resource, frame);
 	default:
 		return of_cpus(condition, frame);
 	}

@@ -206,9 +206,9 @@ bool pprof_write(int fd, const struct stacks *stacks, int64_t began)
 		add_type(&profile, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
 		add_type(&profile, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
 		put_number(&profile.bytes, PROFILE_PERIOD, period_ns);
-	} else if (kind->in_microseconds) {
+	} else if (kind->measure != COUNTS_EVENTS) {
 		add_type(&profile, PROFILE_SAMPLE_TYPE, stack_kind_names[stacks->counts.of],
-			 "microseconds");
+			 kind->measure == COUNTS_BYTES ? "bytes" : "microseconds");
 	} else {
 		char plural[32];
 

@@ -160,6 +160,16 @@ void codec_instant(struct codec *c, const char *key, int64_t *ns)
 	}
 }
 
+void codec_change(struct codec *c, const char *key, int64_t *change)
+{
+	if (c->in)
+		*change = json_object_get_int64(get_number(c, key, -(double)INSTANT_MAX,
+							   (double)INSTANT_MAX,
+							   "a whole number in range"));
+	else
+		put(c, key, json_object_new_int64(*change));
+}
+
 void codec_date(struct codec *c, const char *key, int64_t *time)
 {
 	const char *what = "an RFC 3339 time";

@@ -43,6 +43,7 @@ void codec_id(struct codec *c, const char *key, int *id);
 void codec_cpu(struct codec *c, const char *key, int *cpu); /* or NONE */
 void codec_some_cpu(struct codec *c, const char *key, int *cpu);
 void codec_instant(struct codec *c, const char *key, int64_t *ns);
+void codec_change(struct codec *c, const char *key, int64_t *change); /* signed; absent is 0 */
 void codec_date(struct codec *c, const char *key, int64_t *time);
 void codec_real(struct codec *c, const char *key, double *value, int decimals);
 void codec_bool(struct codec *c, const char *key, bool *value);

@@ -19,6 +19,8 @@ static void codec_diff_row(struct codec *c, const char *key, struct diff_row *ro
 
 	FIELD(name, row, kind, diff_kind_names);
 	FIELD(long_text, row, name);
+	if (diff_kind_is_bytes(row->kind))
+		codec_text(&o, "unit", &(const char *){ "bytes" });
 	FIELD(real, row, a, 6);
 	FIELD(real, row, b, 6);
 	codec_real(&o, "change", &(double){ row->b - row->a }, 6);

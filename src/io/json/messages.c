@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "feed/settings.h"
+#include "io/json/resources/resources.h"
 #include "io/json/sections.h"
 #include "model/names.h"
 
@@ -210,6 +211,9 @@ static void codec_summary(struct codec o, struct summary *summary)
 	codec_waits(o, &summary->waits);
 	FIELD(count, summary, switches_unseen);
 	codec_noise(o, &summary->noise);
+	codec_disk_io(o, &summary->disk_io);
+	codec_network(o, &summary->network);
+	codec_memory_use(o, &summary->memory_use);
 }
 
 static void codec_traffic(struct codec o, struct traffic *traffic)

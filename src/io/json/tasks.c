@@ -12,6 +12,21 @@ static void codec_task_cpus(struct codec o, struct task *task)
 		codec_count(&o, "cpus_rest", &(uint64_t){ task->cpus.n - first.n });
 }
 
+/* They are there only while they are measured. */
+static void codec_task_resources(struct codec o, struct task *task)
+{
+	if (o.in) {
+		task->has_network = json_object_object_get(o.node, "sent_bytes");
+		task->has_growth = json_object_object_get(o.node, "growth_bytes");
+	}
+	if (task->has_network) {
+		FIELD(amount, task, received_bytes);
+		FIELD(amount, task, sent_bytes);
+	}
+	if (task->has_growth)
+		FIELD(change, task, growth_bytes);
+}
+
 /*
  * Fields that most rows lack are left out where they say nothing, as these rows are most of a
  * frame.
@@ -69,6 +84,7 @@ static void codec_task(struct codec *c, const char *key, struct task *task)
 	FIELD(count, task, rss_bytes);
 	FIELD(count, task, read_bytes);
 	FIELD(count, task, write_bytes);
+	codec_task_resources(o, task);
 	FIELD(count, task, total_ns);
 	if (WRITTEN_IF(task->process_ns != UNKNOWN))
 		FIELD(count, task, process_ns);

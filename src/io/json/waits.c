@@ -84,6 +84,24 @@ static void codec_lock(struct codec *c, const char *key, struct wait_lock *lock)
 		FIELD(text, &lock->place, caller);
 }
 
+static void codec_other(struct codec *c, const char *key, struct wait_other *other)
+{
+	struct codec o = codec_object(c, key, &other->known);
+
+	if (!o.node)
+		return;
+	FIELD(id, &other->process, pid);
+	FIELD_CHARS(&other->process, comm);
+	if (o.in)
+		other->process.tid = other->process.pid;
+	if (WRITTEN_IF(other->pct > 0)) {
+		FIELD(text, other, path);
+		FIELD(real, other, pct, 2);
+	}
+	if (o.in && !(other->pct > 0))
+		other->pct = 0;
+}
+
 void codec_wait(struct codec *c, const char *key, struct wait *wait)
 {
 	OBJECT;
@@ -100,6 +118,12 @@ void codec_wait(struct codec *c, const char *key, struct wait *wait)
 		FIELD(lock, wait, lock);
 	if (WRITTEN_IF(wait->file))
 		FIELD(text, wait, file);
+	if (WRITTEN_IF(wait->peer.known))
+		FIELD(other, wait, peer);
+	if (WRITTEN_IF(wait->disk))
+		FIELD(text, wait, disk);
+	if (WRITTEN_IF(wait->rival.known))
+		FIELD(other, wait, rival);
 	if (WRITTEN_IF(wait->function))
 		FIELD(text, wait, function);
 	FIELD(amount, wait, count);

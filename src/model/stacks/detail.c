@@ -170,6 +170,10 @@ void stack_tally_add(struct stack_tally *tally, const struct stack_sets *part)
 
 	if (!tally->unfinished.key_size)
 		tally->unfinished = MAP_OF(uint64_t, uint64_t);
+	if (set->counts.known && stack_kinds[part->first].is_level) {
+		*counts = (struct stack_counts){ 0 };
+		map_clear(&tally->unfinished);
+	}
 	stack_counts_add(counts, &set->counts);
 	list_each(row, &set->rows) {
 		uint64_t id = row->cut == CUT_NOT_READ && row->call != NONE

@@ -4,6 +4,7 @@
 #include "model/stacks/detail.h"
 
 #define SUM_STACK_BOUNDS ((struct stack_bounds){ 150000, 400000, 100000, 16 << 20 })
+#define REPLACED_MAX 16
 #define LATE_NAMES_MAX 20000 /* that a sum keeps apart from its stacks */
 
 /* What a row can give up, from the least loss to the greatest. */
@@ -163,6 +164,10 @@ static bool thin(struct frame_sum *sum, const struct thinning *thinning)
 {
 	const struct stack_sets *stacks = &sum->frame.stacks;
 
+	/* To rebuild the sum drops the calls that only earlier levels had. */
+	if (stacks->replaced > REPLACED_MAX ||
+	    (stacks->replaced && stacks_pass(stacks, SUM_STACK_BOUNDS)))
+		return true;
 	if (stacks->late.n &&
 	    (stacks->late.n > LATE_NAMES_MAX || stacks_pass(stacks, SUM_STACK_BOUNDS))) {
 		stacks_settle(sum);

@@ -45,6 +45,12 @@ static size_t place_among(struct frame_sum *sum, unsigned list, uint64_t first, 
 	return places->count > known ? (*place = next) : *place;
 }
 
+/* The rows of a level that has been replaced must not be found again. */
+static uint64_t generation_of(const struct frame_sum *sum, int of)
+{
+	return stack_kinds[of].is_level ? sum->frame.stacks.replaced : 0;
+}
+
 int stacks_function(struct frame_sum *sum, const struct function *function)
 {
 	struct stack_sets *stacks = &sum->frame.stacks;
@@ -98,7 +104,8 @@ void stacks_count(struct frame_sum *sum, int of, const struct stack *stack)
 	uint64_t who =
 		text_hash(stack->comm) + key_pair(stack->pid, stack->tid) * 0x9e3779b97f4a7c15;
 	uint64_t what = key_pair((stack->cpu + 1) * 8 + stack->cut + 1, stack->call);
-	size_t place = place_among(sum, AMONG_ROWS + (unsigned)of, who, what, stacks->rows.n);
+	size_t place = place_among(sum, AMONG_ROWS + (unsigned)of, who + generation_of(sum, of),
+				   what, stacks->rows.n);
 
 	assert(stack->call < (int)sum->frame.stacks.calls.n);
 	if (place == stacks->rows.n)
@@ -148,7 +155,14 @@ void stacks_merge(struct frame_sum *sum, const struct stack_sets *part)
 	int *calls = merge_calls(sum, part);
 
 	stack_sets_each(of, part) {
-		stack_set_begin(&sum->frame.stacks.of[of], of)->seconds += part->of[of].seconds;
+		struct stack_set *set = &sum->frame.stacks.of[of];
+
+		if (stack_kinds[of].is_level && set->rows.n) {
+			set->rows.n = 0;
+			set->counts = (struct stack_counts){ 0 };
+			sum->frame.stacks.replaced++;
+		}
+		stack_set_begin(set, of)->seconds += part->of[of].seconds;
 		list_each(row, &part->of[of].rows) {
 			struct stack moved = *row;
 

@@ -10,21 +10,29 @@
 #define STACK_DEPTH_MAX 1024
 
 /* The kinds of stacks: the name of each, and then its struct stack_kind. */
-#define STACK_KINDS(KIND)                                              \
-	KIND(CPU, "cpu", "sample", "where the CPUs' time goes", false) \
-	KIND(IPI, "ipi", "raise", "who sends the IPIs", false)         \
-	KIND(WAIT, "wait", "waiting", "where tasks wait", true)        \
-	KIND(HOLDER, "holder", "waiting", "what the holders of locks did while others waited", true)
+#define STACK_KINDS(KIND)                                                                        \
+	KIND(CPU, "cpu", "sample", "where the CPUs' time goes", COUNTS_EVENTS)                   \
+	KIND(IPI, "ipi", "raise", "who sends the IPIs", COUNTS_EVENTS)                           \
+	KIND(WAIT, "wait", "waiting", "where tasks wait", COUNTS_MICROSECONDS)                   \
+	KIND(HOLDER, "holder", "waiting", "what the holders of locks did while others waited",   \
+	     COUNTS_MICROSECONDS)                                                                \
+	KIND(DISK, "disk", "read or dirtied", "what reads from the disks and writes to them",    \
+	     COUNTS_BYTES)                                                                       \
+	KIND(MEMORY, "memory", "still held", "what first touched the memory that is still held", \
+	     COUNTS_BYTES, .is_level = true)
 
 #define STACK_KIND_ID(id, ...) STACKS_OF_##id,
 enum { STACK_KINDS(STACK_KIND_ID) STACKS_KINDS };
 
 #define STACKS_THAT_NEED_WAITS (1U << STACKS_OF_WAIT | 1U << STACKS_OF_HOLDER)
 
+enum stack_measure { COUNTS_EVENTS, COUNTS_MICROSECONDS, COUNTS_BYTES };
+
 extern const struct stack_kind {
 	const char *unit; /* what is counted */
 	const char *purpose;
-	bool in_microseconds;
+	enum stack_measure measure;
+	bool is_level; /* each frame has all of it, so a sum has the latest frame's */
 } stack_kinds[STACKS_KINDS];
 
 /* Why a stack does not reach its thread's entry. */
@@ -92,7 +100,8 @@ struct stack_sets {
 	struct stack_set of[STACKS_KINDS];
 	int first; /* the kind that was asked for first */
 	late_list late;
-	const char *note; /* on what the stacks lack, and why; or NULL */
+	unsigned replaced; /* in a sum: how often a level was, which leaves calls behind */
+	const char *note;  /* on what the stacks lack, and why; or NULL */
 };
 
 /* One set with its section's lists, which may have more than its rows refer to. */

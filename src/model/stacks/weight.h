@@ -10,6 +10,7 @@ struct weight {
 	/*
 	 * Under a budget a sample counts as w, the number of the source's periods in its own. The
 	 * excess is the sum of w(w - 1), by which the count's variance exceeds that of a plain one.
+	 * Where bytes are counted, it is their variance, in the square of 1,024 bytes.
 	 */
 	uint64_t count, excess;
 	/* The sum of their periods, and of the squares of those. Raises and waits have neither. */

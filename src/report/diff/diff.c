@@ -16,6 +16,17 @@ struct brief diff_report_seconds(double seconds, bool with_sign)
 	return brief;
 }
 
+static struct brief amount_in_words(const struct diff_row *row, double amount, bool with_sign)
+{
+	if (!diff_kind_is_bytes(row->kind))
+		return diff_report_seconds(amount, with_sign);
+
+	struct brief brief = with_sign ? brief_byte_change(amount) : brief_bytes(amount);
+
+	text_append(brief.s, sizeof(brief.s), "B");
+	return brief;
+}
+
 struct line diff_report_side(const struct diff *diff, int side)
 {
 	const profile_list *runs = &diff->sides[side];
@@ -75,10 +86,11 @@ struct line diff_report_verdict(const struct diff *diff)
 		    diff->factor_is_real ? " beyond that" : "");
 		return line;
 	}
-	say(line, "%zu of %zu rows %s really changed; the first is the %s %.80s, %s s.",
+	say(line, "%zu of %zu rows %s really changed; the first is the %s %.80s, %s%s.",
 	    diff->real_rows, diff->rows.n, diff->real_rows == 1 ? "has" : "have",
 	    diff_kind_names[first->kind], first->name,
-	    diff_report_seconds(first->b - first->a, true).s);
+	    amount_in_words(first, first->b - first->a, true).s,
+	    diff_kind_is_bytes(first->kind) ? "" : " s");
 	return line;
 }
 
@@ -212,11 +224,11 @@ static void row_of(const struct table *table, size_t index, struct cells *out)
 	cell_text(out, row->real ? "real" : " ");
 	cell_tone(out, TONE_WARNING);
 	cell_text(out, diff_kind_names[row->kind]);
-	cell_text(out, diff_report_seconds(row->a, false).s);
-	cell_text(out, diff_report_seconds(row->b, false).s);
-	cell_text(out, diff_report_seconds(row->b - row->a, true).s);
+	cell_text(out, amount_in_words(row, row->a, false).s);
+	cell_text(out, amount_in_words(row, row->b, false).s);
+	cell_text(out, amount_in_words(row, row->b - row->a, true).s);
 	cell_tone(out, row->real ? TONE_TOTAL : TONE_FAINT);
-	cell_text(out, diff_report_seconds(row->margin, false).s);
+	cell_text(out, amount_in_words(row, row->margin, false).s);
 	if (row->presence != IN_BOTH)
 		cell_text(out, presence_names[row->presence]);
 	else if (row->b > 100 * row->a)

@@ -47,6 +47,9 @@ static const char *wait_in_words(const struct main_wait *main, const char *amoun
 		return arena_printf(arena, "stopped %s by a %s", amount,
 				    wait->on && !strcmp(wait->on, "ptrace_stop") ? "debugger"
 										 : "signal");
+	if (wait->file && wait->ns >= main->ns / 2)
+		return arena_printf(arena, "blocked %s in %s on %s", amount, calls_in_words(main).s,
+				    wait->file);
 	return arena_printf(arena, "blocked %s in %s", amount, calls_in_words(main).s);
 }
 
@@ -66,6 +69,18 @@ static const char *doings_in_words(const struct main_wait *culprit, struct arena
 				      wait_in_words(culprit, amount, arena));
 }
 
+static const char *other_in_words(const struct wait *wait, struct arena *arena)
+{
+	const struct wait_other *other = wait->rival.known ? &wait->rival : &wait->peer;
+	struct line process = task_in_words(other->process.comm, other->process.pid);
+
+	if (!wait->rival.known)
+		return arena_printf(arena, ", waiting for %s at its other end", process.s);
+	return arena_printf(arena, ", while %s made %.0f%% of the load of %s%s%s", process.s,
+			    other->pct, wait->disk ? wait->disk : "its disk",
+			    other->path ? ", with " : "", other->path ? other->path : "");
+}
+
 static const char *blame_in_words(const struct finding *finding, struct arena *arena)
 {
 	const struct wait_cause *cause = finding->evidence;
@@ -81,6 +96,8 @@ static const char *blame_in_words(const struct finding *finding, struct arena *a
 				    cause->is_blamed_for_most
 					    ? lock_holder_in_words(wait, finding->culprit.tid).s
 					    : "held by several in turn");
+	if ((wait->rival.known || wait->peer.known) && cause->is_blamed_for_most)
+		return other_in_words(wait, arena);
 	if (wait->by.kind == CULPRIT_UNKNOWN && !wait->ongoing)
 		return "";
 	if (!cause->is_blamed_for_most)

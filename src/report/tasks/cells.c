@@ -113,6 +113,21 @@ double value_written(const struct task_entry *entry)
 	return real(entry->task.write_bytes);
 }
 
+double value_net_in(const struct task_entry *entry)
+{
+	return entry->task.has_network ? real(entry->task.received_bytes) : NAN;
+}
+
+double value_net_out(const struct task_entry *entry)
+{
+	return entry->task.has_network ? real(entry->task.sent_bytes) : NAN;
+}
+
+double value_growth(const struct task_entry *entry)
+{
+	return entry->task.has_growth ? (double)entry->task.growth_bytes : NAN;
+}
+
 double value_raised(const struct task_entry *entry)
 {
 	return real(entry->task.ipi_raised);
@@ -210,6 +225,11 @@ void as_bytes(struct cells *out, const struct task_cell *cell)
 void as_byte_rate(struct cells *out, const struct task_cell *cell)
 {
 	cell_text(out, brief_bytes(cell->value / cell->frame->seconds).s);
+}
+
+void as_change_rate(struct cells *out, const struct task_cell *cell)
+{
+	cell_text(out, brief_byte_change(cell->value / cell->frame->seconds).s);
 }
 
 void as_part_of_memory(struct cells *out, const struct task_cell *cell)

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/parse.h"
+#include "feed/settings.h"
 #include "report/tasks/cells.h"
 
 #define IN(grouping) (1U << BY_##grouping)
@@ -160,6 +161,14 @@ const struct task_column task_columns[] = {
 	  .of_memory = true,
 	  .value = value_resident,
 	  .format = as_part_of_memory },
+	{ .name = "growth",
+	  .layout = { "GROW/s", 6, .drop = 4 },
+	  .meaning = "bytes a second by which RES has changed, with --memory; a process that exits "
+		     "gives all back",
+	  .extra = true,
+	  .needs = SETTING(memory),
+	  .value = value_growth,
+	  .format = as_change_rate },
 	{ .name = "read",
 	  .layout = { "READ/s", 6, .drop = 8 },
 	  .meaning = "bytes a second that it had read from storage; what the page cache had is not "
@@ -172,6 +181,20 @@ const struct task_column task_columns[] = {
 	  .meaning = "bytes a second that it wrote for storage, counted as their pages are dirtied",
 	  .extra = true,
 	  .value = value_written,
+	  .format = as_byte_rate },
+	{ .name = "net-in",
+	  .layout = { "NETIN/s", 7, .drop = 4, .has_twin = true },
+	  .meaning = "bytes a second that it has received by TCP and UDP, with --io",
+	  .extra = true,
+	  .needs = SETTING(io),
+	  .value = value_net_in,
+	  .format = as_byte_rate },
+	{ .name = "net-out",
+	  .layout = { "NETOUT/s", 8, .drop = 4 },
+	  .meaning = "and that it has sent",
+	  .extra = true,
+	  .needs = SETTING(io),
+	  .value = value_net_out,
 	  .format = as_byte_rate },
 	{ .name = "ipi",
 	  .layout = { "IPI/s", 6, .drop = 6 },
@@ -295,6 +318,14 @@ bool column_parse_list(const char *list, struct listing *listing, struct error *
 		*(item[0] == '-' ? &listing->unwanted : &listing->wanted) |= COLUMN_BIT(place);
 	}
 	return true;
+}
+
+void columns_need(const struct listing *listing, struct settings *settings)
+{
+	for (int i = 0; i < task_column_count; i++)
+		if (task_columns[i].needs &&
+		    (listing->wanted & COLUMN_BIT(i) || listing->sort == i))
+			*setting_switch(settings, task_columns[i].needs) = true;
 }
 
 struct line column_format_list(const struct listing *listing)

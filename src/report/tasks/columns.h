@@ -37,6 +37,7 @@ struct task_column {
 	bool extra;		 /* -b has it only if it is asked for; the screen goes by `drop` */
 	bool rising;		 /* it sorts from the least up, as ids and names do */
 	bool of_memory;
+	size_t needs; /* the SETTING() of an instrument without which it is empty, or 0 */
 	unsigned useless_in, needed_in; /* groupings, as bit masks */
 
 	/*
@@ -59,3 +60,5 @@ bool column_parse(const char *text, int *place, struct error *error);
 /* "pid,cpu" is those alone, and "+state,-user" changes what is there. */
 bool column_parse_list(const char *list, struct listing *listing, struct error *error);
 struct line column_format_list(const struct listing *listing);
+/* Turns on the instruments of the columns that are asked for. */
+void columns_need(const struct listing *listing, struct settings *settings);

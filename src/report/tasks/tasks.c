@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "feed/settings.h"
 #include "report/rings.h"
 #include "report/samples.h"
 #include "stats/verdict.h"
@@ -88,7 +89,8 @@ struct table task_table(const entry_list *rows, const struct frame *frame,
 			columns[i].drop = MIN(columns[i].drop, 1);
 		else if (column->needed_in & grouping)
 			columns[i].drop = MIN(columns[i].drop, 4);
-		else if (column->useless_in & grouping || (column->extra && !screen))
+		else if (column->useless_in & grouping || (column->extra && !screen) ||
+			 (column->needs && !*setting_switch(&frame->settings, column->needs)))
 			hidden |= COLUMN_BIT(i);
 	}
 	if (listing->grouping == BY_THREAD)

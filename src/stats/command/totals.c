@@ -6,6 +6,7 @@
 
 #include <assert.h>
 
+#include "model/resources/scope.h"
 #include "stats/interrupts.h"
 #include "stats/shares.h"
 #include "stats/wait_picture.h"
@@ -76,8 +77,14 @@ void command_totals_add(struct command_totals *totals, const struct frame *frame
 			      .ended = frame->ended,
 			      .waits = frame->waits,
 			      .noise = frame->noise,
+			      .disk_io = frame->disk_io,
+			      .network = frame->network,
+			      .memory_use = frame->memory_use,
 			      .ipi.senders_rest = frame->ipi.command_rest };
 
+	scope_narrow(&(struct process_scope){ NO_SUBJECT, .only_followed = true }, &part, &arena);
+	part.disk_io.rest.all = part.disk_io.rest.followed;
+	part.network.rest.all = part.network.rest.followed;
 	if (totals->keeps_tree)
 		part.stacks = frame->stacks;
 	list_each(cpu, &frame->cpus)
@@ -211,6 +218,9 @@ struct summary command_totals_finish(const struct command_totals *totals,
 		.rings = whole.rings,
 		.spans = whole.spans,
 		.noise = whole.noise,
+		.disk_io = whole.disk_io,
+		.network = whole.network,
+		.memory_use = whole.memory_use,
 		.processes = whole.ended,
 		.stacks = totals->stacks.counts,
 		.trees = sum->stacks,

@@ -316,6 +316,8 @@ static int most_telling_first(const void *left, const void *right)
 
 	if (a->real != b->real)
 		return COMPARE(b->real, a->real);
+	if (diff_kind_is_bytes(a->kind) != diff_kind_is_bytes(b->kind))
+		return diff_kind_is_bytes(a->kind) ? 1 : -1;
 	if (a->real && (a->kind == DIFF_PROGRAM) != (b->kind == DIFF_PROGRAM))
 		return a->kind == DIFF_PROGRAM ? 1 : -1;
 	if (fabs(a->b - a->a) != fabs(b->b - b->a))

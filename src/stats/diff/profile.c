@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "model/names.h"
+#include "stats/diff/resources.h"
 
 #define UNSETTLED_ROWS_MAX 100000
 #define UNSETTLED_BYTES_MAX (32 << 20)
@@ -10,10 +11,9 @@
 #define ASSUMED_HZ 499 /* where nothing was sampled */
 
 const char *const diff_kind_names[DIFF_KINDS + 1] = {
-	[DIFF_PROGRAM] = "program",
-	[DIFF_FUNCTION] = "function",
-	[DIFF_WAIT] = "wait",
-	[DIFF_SPAN] = "span",
+	[DIFF_PROGRAM] = "program", [DIFF_FUNCTION] = "function", [DIFF_WAIT] = "wait",
+	[DIFF_SPAN] = "span",	    [DIFF_DISK] = "disk",	  [DIFF_STALL] = "stall",
+	[DIFF_FILE] = "file",	    [DIFF_SERVER] = "network",	  [DIFF_GROWTH] = "growth",
 };
 
 void profile_init(struct profile *profile, const char *path)
@@ -61,6 +61,11 @@ static struct profile_row *row_in(struct map *rows, const char *name, bool kerne
 struct profile_row *profile_row(struct profile *profile, int kind, const char *name, bool kernel)
 {
 	return row_in(&profile->rows[kind], name, kernel, &profile->arena);
+}
+
+struct profile_row *profile_command_row(struct profile *profile, int kind, const char *name)
+{
+	return row_in(&profile->command_rows[kind], name, false, &profile->arena);
 }
 
 /* Compilers number the copies that they make of a function, and Rust ends each name with a hash. */
@@ -235,6 +240,7 @@ void profile_add_frame(struct profile *profile, const struct frame *frame)
 	}
 	if (frame->waits.known)
 		add_waits(profile, frame);
+	profile_add_resources(profile, frame);
 	list_each(span, &frame->spans)
 		if (span->kind != SPAN_COUNT)
 			add_span(profile, span, frame->seconds);
@@ -317,6 +323,7 @@ void profile_finish(struct profile *profile)
 					  : 1.0 / ASSUMED_HZ;
 	settle_stacks(profile);
 	allow_for_bursts(profile);
+	profile_finish_resources(profile);
 	if (profile->command)
 		take_command_rows(profile, DIFF_PROGRAM);
 	if (profile->command && profile->covered[DIFF_FUNCTION] == 0)

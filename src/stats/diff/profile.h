@@ -7,7 +7,24 @@
 #define PROFILE_ROWS_MAX 200000		  /* of one kind; further names share a row */
 #define PROFILE_NAME_BYTES_MAX (32 << 20) /* likewise, of all kinds together */
 
-enum { DIFF_PROGRAM, DIFF_FUNCTION, DIFF_WAIT, DIFF_SPAN, DIFF_KINDS };
+/* The last three have bytes where the others have seconds. */
+enum {
+	DIFF_PROGRAM,
+	DIFF_FUNCTION,
+	DIFF_WAIT,
+	DIFF_SPAN,
+	DIFF_DISK,
+	DIFF_STALL,
+	DIFF_FILE,
+	DIFF_SERVER,
+	DIFF_GROWTH,
+	DIFF_KINDS
+};
+
+static inline bool diff_kind_is_bytes(int kind)
+{
+	return kind >= DIFF_FILE;
+}
 
 extern const char *const diff_kind_names[];
 
@@ -59,5 +76,6 @@ void profile_free(struct profile *profile);
 uint64_t profile_key(const char *name, bool kernel);
 struct profile_row *profile_row(struct profile *profile, int kind, const char *name,
 				bool kernel); /* or adds it */
+struct profile_row *profile_command_row(struct profile *profile, int kind, const char *name);
 /* A function's name without what a rebuild changes, as far as that can be told. */
 const char *profile_lasting_name(const char *name, const char *file, struct arena *arena);

@@ -13,6 +13,8 @@ enum {
 	FINDING_BLOCKED, /* in any other way */
 	FINDING_INTERRUPTS,
 	FINDING_STEAL,
+	FINDING_RECLAIM, /* or any other stall for memory */
+	FINDING_KILL,
 	FINDING_DROPS,
 	FINDING_DISAGREE, /* the accounts of a CPU's time differ, or cannot be compared */
 };

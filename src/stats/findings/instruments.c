@@ -3,9 +3,9 @@
 
 #include "stats/findings/finding.h"
 
-finder samples_find, rings_find, waits_find, noise_find;
+finder samples_find, rings_find, waits_find, noise_find, memory_find;
 
-static finder *const finders[] = { samples_find, rings_find, waits_find, noise_find };
+static finder *const finders[] = { samples_find, rings_find, waits_find, noise_find, memory_find };
 
 static int gravest_first(const void *left, const void *right)
 {

@@ -19,7 +19,9 @@ static const char *const explanations[] = {
 	"nothing has changed, at most 1 comparison in 20 has any such row. With one run a side, "
 	"the change may be that run's own, as from a cold cache.",
 	"A s, B s: the seconds of one run. A program's are its CPU time; a function's are its own, "
-	"without its callees; a wait's and a span's are wall time, summed over threads.",
+	"without its callees; a wait's and a span's are wall time, summed over threads. A disk's "
+	"are the time of one file's requests, and a stall's the time lost for memory. A file, a "
+	"server on the network and a program's growth have bytes.",
 	"MARGIN: half the 95% interval of CHANGE, for that row taken alone. Of many rows, some "
 	"pass it by chance.",
 	"[k]: a function of the kernel. [FILE]: all that has no name in that file. Such time may "

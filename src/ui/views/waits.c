@@ -44,8 +44,10 @@ static const struct term terms[] = {
 	  "for a mutex, an rwlock, the GIL, a file's lock or one of the kernel's. It has a "
 	  "row for each that held the lock meanwhile, and counts in the longest" },
 	{ "deadlock", "the holder waits for this thread, directly or through others" },
-	{ "ON", "the lock, the system call, page_fault, or else the kernel function" },
-	{ "BECAUSE OF", "who held the lock, woke it, or had its CPU meanwhile" },
+	{ "ON", "the lock, the system call, page_fault, or else the kernel function; with --io, "
+		"also the file or the socket" },
+	{ "BECAUSE OF", "who held the lock, woke it, or had its CPU meanwhile; with --io, who else "
+			"loaded its disk, or is at the other end of its socket" },
 	{ "FROM WAKES", "the delay from a wake-up to running, a row for each power of two" },
 	{ 0 },
 };
@@ -211,6 +213,14 @@ static void draw_rows(struct waits_state *state, struct ui *ui, struct box box,
 
 	state->wait = (struct wait){ wait->thread, .by = wait->by, .ongoing = wait->ongoing,
 				     .lock.has_holder = wait->lock.has_holder };
+
+	const struct wait_other *other = wait->rival.known ? &wait->rival : &wait->peer;
+
+	if (other->known) {
+		state->wait.by =
+			(struct culprit){ CULPRIT_TASK, other->process.pid, other->process.tid };
+		memcpy(state->wait.by.name, other->process.comm, COMM_SIZE);
+	}
 }
 
 static void draw_histogram(struct waits_state *state, struct ui *ui, struct box box,

@@ -228,6 +228,8 @@ void stacks_view_draw(void *self, struct ui *ui, struct box box)
 	}
 	if (limit)
 		box_paragraph(&box, ROLE_NOTICE, 2, " ", limit);
+	if (state->of == STACKS_OF_MEMORY)
+		box_paragraph(&box, ROLE_FAINT, 2, " ", ALLOCATOR_REUSE_NOTE);
 	if (state->all.note)
 		box_paragraph(&box, ROLE_NOTICE, 2, " ", state->all.note);
 	if (state->pane == PANE_FLAME)

@@ -191,7 +191,8 @@ static void next_kind(struct stacks_state *state, struct ui *ui)
 	while (ui_is_replay(ui) && of != state->of && !state->all.of[of].counts.known);
 	if (of == state->of) {
 		ui_note(ui, ROLE_NOTICE,
-			"No other kind was recorded; that takes --stacks-of cpu,wait,holder,ipi");
+			"No other kind was recorded; that takes a list, as in --stacks-of "
+			"cpu,wait");
 		return;
 	}
 	ui->show.stacks_of = of;

@@ -1,14 +1,26 @@
 #include "ui/views/tasks/draw.h"
 
+#include "report/resources/pressure.h"
 #include "report/rings.h"
 #include "report/samples.h"
 #include "ui/views/tasks/cpu_panel.h"
 
 #define LINES_FOR_MEMORY 9 /* below the CPUs; a shorter screen needs them for its tasks */
 
+/* Pressure has no line of its own, so that nothing moves as it comes and goes. Swap gives way to
+ * it. */
 static void draw_memory(struct ui *ui, struct pen pen)
 {
-	pen_printf(&pen, ROLE_PLAIN, " %s", task_report_memory(&ui->shown->frame.memory).s);
+	struct line memory = task_report_memory(&ui->shown->frame.memory);
+	struct line pressure = pressure_report_brief(&ui->frame);
+	char *swap = strstr(memory.s, "  ");
+
+	if (swap && pressure.s[0] &&
+	    text_width(memory.s) + text_width(pressure.s) + 3 > pen.end - pen.x)
+		*swap = 0;
+	pen_printf(&pen, ROLE_PLAIN, " %s", memory.s);
+	if (pressure.s[0])
+		pen_printf(&pen, ROLE_NOTICE, "  %s", pressure.s);
 	if (ui->load_left_out)
 		pen_right(&pen, ROLE_PLAIN,
 			  arena_printf(&ui->scratch, "load %.2f", ui->shown->frame.system.load[0]));

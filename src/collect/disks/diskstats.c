@@ -1,0 +1,143 @@
+#include "collect/disks/diskstats.h"
+
+#include <glob.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define SECTOR_BYTES 512
+#define FIELDS_NEEDED 10
+
+enum { FIELD_READ_SECTORS = 2, FIELD_WRITTEN_SECTORS = 6, FIELD_BUSY_MS = 9 };
+
+struct known_disk {
+	struct disk_totals read, before; /* the last reading, and the one that a frame has used */
+	int64_t missing[2];		 /* the kernel's bytes less ours, so far */
+};
+
+bool diskstats_parse_line(const char *line, struct disk_totals *totals)
+{
+	uint64_t fields[FIELDS_NEEDED];
+	int length = 0;
+
+	*totals = (struct disk_totals){ 0 };
+	if (sscanf(line, "%*s %*s %31s%n", totals->name, &length) != 1)
+		return false;
+	line += length;
+	for (int i = 0; i < FIELDS_NEEDED; i++) {
+		char *end;
+
+		fields[i] = strtoull(line, &end, 10);
+		if (end == line)
+			return false;
+		line = end;
+	}
+	totals->bytes[0] = fields[FIELD_READ_SECTORS] * SECTOR_BYTES;
+	totals->bytes[1] = fields[FIELD_WRITTEN_SECTORS] * SECTOR_BYTES;
+	totals->busy_ns = fields[FIELD_BUSY_MS] * NS_PER_MS;
+	return true;
+}
+
+static size_t count_matches(const char *pattern)
+{
+	glob_t found = { 0 };
+
+	glob(pattern, GLOB_NOSORT, NULL, &found);
+
+	size_t count = found.gl_pathc;
+
+	globfree(&found);
+	return count;
+}
+
+size_t diskstats_count(void)
+{
+	return count_matches("/sys/block/*");
+}
+
+void diskstats_read(struct diskstats *stats)
+{
+	FILE *file = fopen("/proc/diskstats", "re");
+	bool is_first = !stats->disks.key_size;
+	struct disk_totals totals;
+	char line[512];
+
+	if (is_first)
+		stats->disks = MAP_OF(uint64_t, struct known_disk);
+	while (file && fgets(line, sizeof(line), file)) {
+		if (!diskstats_parse_line(line, &totals))
+			continue;
+
+		struct known_disk *disk =
+			map_get(&stats->disks, &(uint64_t){ text_hash(totals.name) });
+
+		/* Counts that have gone back are those of a new disk with that name. */
+		if (totals.bytes[0] < disk->read.bytes[0] || totals.bytes[1] < disk->read.bytes[1])
+			*disk = (struct known_disk){ 0 };
+		disk->read = totals;
+		if (is_first)
+			disk->before = totals;
+	}
+	if (file)
+		fclose(file);
+}
+
+/* Not a partition, a stacked device, or the one name of several paths to an NVMe disk. */
+static bool does_own_transfers(const char *name)
+{
+	char path[64 + DISKSTATS_NAME_SIZE];
+
+	snprintf(path, sizeof(path), "/sys/block/%s/slaves/*", name);
+	if (count_matches(path))
+		return false;
+	snprintf(path, sizeof(path), "/sys/block/%s/mq", name);
+	return !access(path, F_OK) || !strncmp(name, "zram", 4);
+}
+
+static void add_missing(struct known_disk *known, struct frame_sum *sum)
+{
+	struct file_io unseen = { { NONE },
+				  OF_UNSEEN,
+				  known->read.name,
+				  .read_bytes = (uint64_t)MAX(known->missing[0], 0),
+				  .write_bytes = (uint64_t)MAX(known->missing[1], 0) };
+
+	known->missing[0] -= (int64_t)unseen.read_bytes;
+	known->missing[1] -= (int64_t)unseen.write_bytes;
+	if (!file_io_bytes(&unseen) || !does_own_transfers(known->read.name))
+		return;
+	disks_count_file(sum, &unseen);
+	disks_count(sum, &(struct disk){ known->read.name, unseen.read_bytes, unseen.write_bytes,
+					 .busy_ns = UNKNOWN });
+}
+
+/* A disk that hangs has nothing but its busy time. */
+void diskstats_complete(struct diskstats *stats, struct frame_sum *sum)
+{
+	size_t cursor = 0;
+
+	list_each(disk, &sum->frame.disk_io.disks) {
+		struct known_disk *known =
+			map_find(&stats->disks, &(uint64_t){ text_hash(disk->name) });
+
+		if (!known)
+			continue;
+		known->missing[0] -= (int64_t)disk->read_bytes;
+		known->missing[1] -= (int64_t)disk->write_bytes;
+		disk->busy_ns = 0;
+	}
+	for (struct known_disk *known; (known = map_next(&stats->disks, &cursor));) {
+		uint64_t busy_ns =
+			known->read.busy_ns - MIN(known->before.busy_ns, known->read.busy_ns);
+
+		for (int way = 0; way < 2; way++)
+			known->missing[way] +=
+				(int64_t)(known->read.bytes[way] - known->before.bytes[way]);
+		known->before = known->read;
+		add_missing(known, sum);
+		if (busy_ns && does_own_transfers(known->read.name))
+			disks_count(sum, &(struct disk){ known->read.name, .busy_ns = busy_ns });
+	}
+}
