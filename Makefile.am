@@ -591,7 +591,7 @@ tests_unit_unit_SOURCES = tests/unit/unit.c tests/unit/unit.h tests/unit/generat
 	tests/unit/test_locks.c tests/unit/test_calls.c \
 	tests/unit/test_bounds.c tests/unit/test_keys.c tests/unit/test_settings.c \
 	tests/unit/test_findings.c tests/unit/test_flow.c tests/unit/test_detail.c \
-	tests/unit/test_sites.c \
+	tests/unit/test_sites.c tests/unit/test_resources.c \
 	tests/fuzz/targets.c tests/fuzz/targets.h tests/fuzz/screen.c tests/fuzz/screen.h
 tests_unit_unit_CFLAGS = -std=gnu11 -pthread -Wall $(CMOCKA_CFLAGS) -DTOP_SRCDIR='"$(srcdir)"'
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -609,5 +609,6 @@ EXTRA_DIST += .ci/run .clang-format .clang-tidy .flake8 bpf/.clang-tidy scripts 
 	tests/screens/test_stacks_view.py tests/screens/test_waits_view.py \
 	tests/screens/test_noise_view.py tests/screens/test_tasks_view.py \
 	tests/screens/test_live_tasks.py tests/screens/test_timeline.py \
+	tests/screens/test_resource_views.py \
 	tests/screens/test_diff_screen.py tests/screens/test_menu.py \
 	tests/screens/test_hostile.py tests/screens/test_threads.py tests/recordings.py

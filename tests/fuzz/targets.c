@@ -8,10 +8,12 @@
 #include "base/date.h"
 #include "base/file.h"
 #include "base/parse.h"
+#include "collect/disks/diskstats.h"
 #include "collect/ipis/audit.h"
 #include "collect/lines/locations.h"
 #include "collect/lines/locator.h"
 #include "collect/machine.h"
+#include "collect/pressure.h"
 #include "collect/runtimes/python_code.h"
 #include "collect/sites/sites.h"
 #include "collect/symbols/modules.h"
@@ -79,7 +81,7 @@ static void print(const struct message *message, const struct header *header)
 static void seek_in(int fd, size_t size)
 {
 	static const char *const conditions[] = { "kern>50", "task:a",	 "wait", "span:fsync",
-						  "noise",   "isolated", "drops" };
+						  "noise",   "isolated", "drops", "disk", "net", "growth", "oom", "pressure" };
 	struct index *index = xcalloc(1, sizeof(*index));
 	struct search *search = xcalloc(1, sizeof(*search));
 	struct condition sought;
@@ -280,6 +282,20 @@ static void diff(const char *data, size_t size)
 		profiles_free(&sides[side]);
 }
 
+static void read_resources(const char *data)
+{
+	struct diskstats disks = { 0 };
+	struct throttle throttle;
+	char path[32];
+
+	diskstats_take_line(&disks, data);
+	map_clear(&disks.disks);
+	assert(!pressure_parse(data).known || strstr(data, "some "));
+	assert(!pressure_parse_cpu_stat(data, &throttle) || throttle.ns != UNKNOWN);
+	pressure_parse_cgroups(data, path, sizeof(path));
+	assert(!strchr(path, '\n'));
+}
+
 static void proc(const char *data, size_t size)
 {
 	enum { CPUS = 4 };
@@ -293,6 +309,7 @@ static void proc(const char *data, size_t size)
 	machine_parse_stat(&machine, file, stats);
 	rewind(file);
 	audit_parse(audit, file);
+	read_resources(data);
 
 	char *line = xstrdup(data);
 	const char *name, *module;

@@ -10,7 +10,6 @@
 #include "ring.h"
 
 #define CHUNK 65536
-#define FRAME __attribute__((noinline))
 
 static _Alignas(4096) char chunk[CHUNK];
 

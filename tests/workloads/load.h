@@ -6,6 +6,12 @@
 
 #define JOB_CPUS 64
 
+#ifdef __clang__
+#define FRAME __attribute__((noinline, disable_tail_calls))
+#else
+#define FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls")))
+#endif
+
 struct job {
 	double seconds;
 	uint64_t end;		       /* on CLOCK_MONOTONIC; SIGTERM brings it forward */

@@ -10,7 +10,6 @@
 #include "load.h"
 
 #define MB (1L << 20)
-#define FRAME __attribute__((noinline))
 
 static char *map(long bytes)
 {

@@ -14,11 +14,6 @@
 
 #include "load.h"
 
-#ifdef __clang__
-#define FRAME __attribute__((noinline, disable_tail_calls))
-#else
-#define FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls")))
-#endif
 
 #define DEEP 200
 #define TOO_DEEP 300

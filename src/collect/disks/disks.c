@@ -170,7 +170,7 @@ static uint64_t step(void *self, struct collection *collection)
 
 	if (!disks->object)
 		return next;
-	if (!disks->diskstats.disks.key_size)
+	if (!disks->diskstats.has_begun)
 		diskstats_read(&disks->diskstats);
 	if (buffered_rows_turn(&disks->files.buffers, disks->files.name_slots / 4, &next))
 		file_rows_drain(&disks->files);

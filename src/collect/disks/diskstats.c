@@ -12,12 +12,20 @@
 
 enum { FIELD_READ_SECTORS = 2, FIELD_WRITTEN_SECTORS = 6, FIELD_BUSY_MS = 9 };
 
+#define NAME_SIZE 32
+
+struct disk_totals {
+	char name[NAME_SIZE];
+	uint64_t bytes[2]; /* read and written */
+	uint64_t busy_ns;
+};
+
 struct known_disk {
 	struct disk_totals read, before; /* the last reading, and the one that a frame has used */
 	int64_t missing[2];		 /* the kernel's bytes less ours, so far */
 };
 
-bool diskstats_parse_line(const char *line, struct disk_totals *totals)
+static bool parse_line(const char *line, struct disk_totals *totals)
 {
 	uint64_t fields[FIELDS_NEEDED];
 	int length = 0;
@@ -57,37 +65,41 @@ size_t diskstats_count(void)
 	return count_matches("/sys/block/*");
 }
 
+void diskstats_take_line(struct diskstats *stats, const char *line)
+{
+	struct disk_totals totals;
+
+	if (!stats->disks.key_size)
+		stats->disks = MAP_OF(uint64_t, struct known_disk);
+	if (!parse_line(line, &totals))
+		return;
+
+	struct known_disk *disk = map_get(&stats->disks, &(uint64_t){ text_hash(totals.name) });
+
+	/* Counts that have gone back are those of a new disk with that name. */
+	if (totals.bytes[0] < disk->read.bytes[0] || totals.bytes[1] < disk->read.bytes[1])
+		*disk = (struct known_disk){ 0 };
+	disk->read = totals;
+	if (!stats->has_begun)
+		disk->before = totals;
+}
+
 void diskstats_read(struct diskstats *stats)
 {
 	FILE *file = fopen("/proc/diskstats", "re");
-	bool is_first = !stats->disks.key_size;
-	struct disk_totals totals;
 	char line[512];
 
-	if (is_first)
-		stats->disks = MAP_OF(uint64_t, struct known_disk);
-	while (file && fgets(line, sizeof(line), file)) {
-		if (!diskstats_parse_line(line, &totals))
-			continue;
-
-		struct known_disk *disk =
-			map_get(&stats->disks, &(uint64_t){ text_hash(totals.name) });
-
-		/* Counts that have gone back are those of a new disk with that name. */
-		if (totals.bytes[0] < disk->read.bytes[0] || totals.bytes[1] < disk->read.bytes[1])
-			*disk = (struct known_disk){ 0 };
-		disk->read = totals;
-		if (is_first)
-			disk->before = totals;
-	}
+	while (file && fgets(line, sizeof(line), file))
+		diskstats_take_line(stats, line);
 	if (file)
 		fclose(file);
+	stats->has_begun = true;
 }
 
 /* Not a partition, a stacked device, or the one name of several paths to an NVMe disk. */
 static bool does_own_transfers(const char *name)
 {
-	char path[64 + DISKSTATS_NAME_SIZE];
+	char path[64 + NAME_SIZE];
 
 	snprintf(path, sizeof(path), "/sys/block/%s/slaves/*", name);
 	if (count_matches(path))

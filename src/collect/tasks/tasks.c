@@ -38,7 +38,8 @@ static bool pin(struct tasks *tasks, struct kernel *kernel, int pid, struct erro
 	return fail(error, "this kernel hides pid %d from BPF; leave it out of -p", pid);
 }
 
-static bool open_tasks(void *self, struct collection *collection, struct error *error)
+/* Before any instrument opens, as those look at once which of the tasks are followed. */
+static bool find_tasks(void *self, struct collection *collection, struct error *error)
 {
 	const struct task_filter *filter = &collection->setup.filter;
 	int command = collection->setup.command_pid;
@@ -144,8 +145,8 @@ const struct instrument tasks_instrument = {
 	.size = sizeof(struct tasks),
 	.requests = OP_BIT(OP_WATCH) | OP_BIT(OP_PREFER) | OP_BIT(OP_CMDLINES) |
 		    OP_BIT(OP_SLEEPERS) | OP_BIT(OP_RENICE),
+	.load = find_tasks,
 	.check = check,
-	.open = open_tasks,
 	.read = read_bank,
 	.request = take_request,
 	.close = close_tasks,
