@@ -117,7 +117,8 @@ __noinline int find_place(struct path_climb *climb, __u64 address)
 	} else {
 		search.end = (__u64)filesystem +
 			     bpf_core_field_offset(struct super_block___6_1, s_mounts);
-		search.link = (__u64)BPF_CORE_READ((struct super_block___6_1 *)filesystem, s_mounts.next);
+		search.link =
+			(__u64)BPF_CORE_READ((struct super_block___6_1 *)filesystem, s_mounts.next);
 	}
 	bpf_loop(MOUNTS_TRIED, try_mount, &search, 0);
 	climb->mount = search.found;

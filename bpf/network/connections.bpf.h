@@ -19,10 +19,10 @@ MAPPED_ARRAY(known_sockets, struct known_socket);
 MAPPED_ARRAY(peers, struct peer);
 
 /* Within BPF_CORE_READ(), a member of one of our own types would be sought in the kernel's. */
-#define TCP_FIELD(sk, field) \
-	({ \
+#define TCP_FIELD(sk, field)                         \
+	({                                           \
 		struct tcp_sock *tcp = (void *)(sk); \
-		BPF_CORE_READ(tcp, field); \
+		BPF_CORE_READ(tcp, field);           \
 	})
 
 static __always_inline struct known_socket *find_socket(__u64 sk)
@@ -177,9 +177,8 @@ static __always_inline bool begin_event(struct socket_event *event, struct sock 
 		return false;
 	event->sk = is_typed ? as_number(sk) : (__u64)sk;
 	event->is_tcp = protocol == PROTOCOL_OF_TCP;
-	event->addresses =
-		slot_mix(SOCK_FIELD(sk, __sk_common.skc_addrpair, is_typed),
-			 SOCK_FIELD(sk, __sk_common.skc_dport, is_typed) << 16 |
-				 BPF_CORE_READ((struct inet_sock *)sk, inet_sport));
+	event->addresses = slot_mix(SOCK_FIELD(sk, __sk_common.skc_addrpair, is_typed),
+				    SOCK_FIELD(sk, __sk_common.skc_dport, is_typed) << 16 |
+					    BPF_CORE_READ((struct inet_sock *)sk, inet_sport));
 	return true;
 }

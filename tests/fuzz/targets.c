@@ -80,8 +80,9 @@ static void print(const struct message *message, const struct header *header)
 
 static void seek_in(int fd, size_t size)
 {
-	static const char *const conditions[] = { "kern>50", "task:a",	 "wait", "span:fsync",
-						  "noise",   "isolated", "drops", "disk", "net", "growth", "oom", "pressure" };
+	static const char *const conditions[] = { "kern>50", "task:a",	 "wait",  "span:fsync",
+						  "noise",   "isolated", "drops", "disk",
+						  "net",     "growth",	 "oom",	  "pressure" };
 	struct index *index = xcalloc(1, sizeof(*index));
 	struct search *search = xcalloc(1, sizeof(*search));
 	struct condition sought;

@@ -9,12 +9,14 @@ here=$(pwd -P); mkdir m; truncate -s ${SIZE:-200M} image
 device=$(losetup -f); losetup $device image || exit; disk=${device#/dev/}
 trap 'cd $here; umount m 2>&-; eval "$undo"; losetup -d $device' EXIT
 make_filesystem() {
-    if [ -d /modules ]; then kind=; else kind="-t ext4 -E lazy_itable_init=0,lazy_journal_init=0"; fi
+    kind="-t ext4 -E lazy_itable_init=0,lazy_journal_init=0"; [ -d /modules ] && kind=
     mke2fs -b 4096 $kind $OPTIONS ${1:-$device} >/dev/null 2>&1
-    mount -t ext4 ${1:-$device} m && sync -f m || exit
+    # Else a thread of ext4 reads its bitmaps at some time within the next seconds.
+    mount -t ext4 -o no_prefetch_block_bitmaps ${1:-$device} m && sync -f m || exit
 }
 diskstats() {
-    awk -v disk=${1:-$disk} '$3 == disk { printf "{\\"read_sectors\\":%s,\\"written_sectors\\":%s}\\n", $6, $10 }' /proc/diskstats
+    awk -v disk=${1:-$disk} '$3 == disk {
+        print "{\\"read_sectors\\":" $6 ",\\"written_sectors\\":" $10 "}" }' /proc/diskstats
 }
 echo "{\\"disk\\":\\"$disk\\",\\"folder\\":\\"$here/m\\"}"
 """
@@ -51,3 +53,12 @@ def moved(holders, of="files", **fields):
 def check_file_sums(frames):
     for frame in frames:
         assert sum(moved([frame])) + frame["files_rest"] == sum(moved([frame], "disks"))
+
+
+def skipped_runs(machine, result):
+    """From Linux 7.0 a hook can be preempted, and the kernel then skips other tasks' runs of it.
+
+    Each of those is one event that may be missing. On the other machines none may be.
+    """
+    is_preempted = machine.name == "newest-amd64"
+    return is_preempted * sum(frame["loss"]["recursion"] for frame in result.frames)

@@ -59,10 +59,10 @@ def test_memory_that_is_given_back_or_whose_process_ends_leaves_the_stacks(host)
 
 @pytest.mark.only(*OLD_AND_NEW)
 def test_a_leak_stays_when_the_kernel_moves_its_pages(guest):
-    """The decoy leaves holes, which compaction fills with the pages of the leak."""
+    """Its pages lie between holes, so compaction has to move half of them."""
     result = guest.run("""start --stacks-of memory -d 0.3 -p $$ --children -F 99
         migrated() { awk '/^pgmigrate_success/ { print "{\\"migrated\\":" $2 "}" }' /proc/vmstat; }
-        load leak - 0 48 stay >truth & leaker=$!; ready truth; cat truth
+        load leak - 0 48 scattered-alone-stay >truth & leaker=$!; ready truth; cat truth
         more 2; echo "{\\"before\\":$(frames)}"; migrated
         for turn in 1 2 3; do echo 1 >/proc/sys/vm/compact_memory; done; migrated
         more 4; echo "{\\"after\\":$(frames)}"; kill $leaker; wait $leaker; more 4; stop""")
@@ -99,6 +99,11 @@ def test_a_climb_is_told_from_a_sawtooth_and_growth_adds_up(host):
     assert count(tasks(result.frames, pid=pid), "growth_bytes") == 0
 
 
+# The lab takes any call trace in the kernel's log for a fault. This leaves all others in it.
+FORGET_KILL = """
+dmesg -c | sed '/invoked oom-killer/,/Killed process/d' | while read -r line; do
+    echo "$line" >/dev/kmsg; done"""
+
 LIMITS = {
     "v2": """echo +memory >/sys/fs/cgroup/cgroup.subtree_control; group=/sys/fs/cgroup/limited
         mkdir -p $group/inner; echo +memory >$group/cgroup.subtree_control
@@ -114,7 +119,7 @@ def check_limit(guest, version):
         """ + watched("--memory --io -d 100 -F 99", """
         limited() { sh -c 'echo $$ >$group/inner/cgroup.procs; exec "$@"' - "$@"; }
         limited load thrash - 0 40 & wait $!
-        mkswap $device >/dev/null; swapon $device; limited load thrash - 0 40"""))
+        mkswap $device >/dev/null; swapon $device; limited load thrash - 0 40""") + FORGET_KILL)
     (kill,) = rows(result.frames, "oom_kills")
     assert (kill["comm"], kill["limit"], kill["cgroup"]) == ("thrash", "cgroup", "/limited")
     assert 12 * MB < kill["rss_bytes"] < 32 * MB
@@ -143,8 +148,9 @@ def test_the_same_holds_under_cgroup_v1():
 @pytest.mark.only("6.1-amd64", "newest-amd64")
 def test_the_machines_shortage_is_named_for_its_reclaim_and_its_kill(guest):
     result = guest.run(watched("--memory -d 100 -F 99", """
-        sh -c 'echo 1000 >/proc/self/oom_score_adj; exec load thrash - 0 1000'; true""")
-        + "dmesg -c >/dev/null")
+        all=$(awk '/^MemTotal/ { print int($2 / 1024) - 1 }' /proc/meminfo)
+        sh -c "echo 1000 >/proc/self/oom_score_adj; exec load thrash - 0 $all"; true""")
+        + FORGET_KILL)
     (kill,) = rows(result.frames, "oom_kills")
     assert (kill["comm"], kill["limit"], kill["cgroup"]) == ("thrash", "machine", None)
     (stall,) = rows(result.frames, "memory_stalls", pid=kill["pid"], comm="thrash")

@@ -4,8 +4,9 @@ import re
 import pytest
 
 from frames import count, tasks
-from resources import in_own_network, rows, summed, watched
+from resources import in_own_network, rows, skipped_runs, summed, watched
 
+LARGEST_CALL = 4096  # of the workload's
 WAYS = [(how, host) for how in ("send", "peek", "sendfile", "splice", "ring", "vector", "udp",
                                 "udp-vector", "udp-peek") for host in ("127.0.0.1", "::1")]
 
@@ -21,19 +22,25 @@ def test_each_way_through_a_socket_has_its_bytes(machine):
         f"load transfer - 0 {40 + 4 * place} {how} {host}\n"
         for place, (how, host) in enumerate(WAYS)))))
     truths = result.having("server_port")
+
+    def counted(wanted):
+        return pytest.approx(wanted, rel=0, abs=LARGEST_CALL * skipped_runs(machine, result))
+
     for (how, host), truth in zip(WAYS, truths, strict=True):
         client, server = (f"{'[::1]' if ':' in host else host}:{truth[key]}"
                           for key in ("port", "server_port"))
         protocol = "udp" if "udp" in how else "tcp"
         assert traffic(result.frames, pid=truth["pid"], protocol=protocol, local=client,
-                       remote=server) == (truth["bytes"], 0), (how, host)
+                       remote=server) == (counted(truth["bytes"]), 0), (how, host)
         assert traffic(result.frames, pid=truth["server"], protocol=protocol, local=server,
-                       remote=None if "udp" in how else client) == (0, truth["bytes"]), (how, host)
+                       remote=None if "udp" in how else client) == (
+            0, counted(truth["bytes"])), (how, host)
     assert all(row["rtt_ns"] > 0 for row in rows(result.frames, "connections", protocol="tcp",
                                                  comm="transfer"))
-    assert count(tasks(result.frames, comm="transfer"), "sent_bytes") == count(truths, "bytes")
-    assert count(tasks(result.frames, comm="server"), "received_bytes") == count(truths, "bytes")
-    assert traffic(result.of_type("summary")) == (count(truths, "bytes"),) * 2
+    whole = counted(count(truths, "bytes"))
+    assert count(tasks(result.frames, comm="transfer"), "sent_bytes") == whole
+    assert count(tasks(result.frames, comm="server"), "received_bytes") == whole
+    assert traffic(result.of_type("summary")) == (whole, whole)
 
 
 @pytest.mark.slow
@@ -56,11 +63,15 @@ def test_the_bytes_are_those_of_iperf3(host, options):
 def test_short_connections_are_summed_by_their_servers_port(machine):
     result = machine.run(watched("--io -d 100", in_own_network("load short-connections - 0 300")))
     server = f"127.0.0.1:{result.truth['server_port']}"
-    (client_row,) = rows(result.frames, "connections", pid=result.truth["pid"])
-    (server_row,) = rows(result.frames, "connections", pid=result.truth["server"])
-    fields = ("local", "remote", "summed", "sent_bytes", "received_bytes")
-    assert [client_row[key] for key in fields] == ["127.0.0.1:0", server, 300, 30000, 3000]
-    assert [server_row[key] for key in fields] == [server, "127.0.0.1:0", 300, 3000, 30000]
+    skipped = skipped_runs(machine, result)
+    for process, local, remote, sent, received in (("pid", "127.0.0.1:0", server, 100, 10),
+                                                   ("server", server, "127.0.0.1:0", 10, 100)):
+        first, *others = rows(result.frames, "connections", pid=result.truth[process])
+        assert (first["local"], first["remote"]) == (local, remote)
+        assert len(others) <= skipped
+        for counted in (first["summed"], first["sent_bytes"] / sent,
+                        first["received_bytes"] / received):
+            assert 300 - skipped <= counted <= 300
 
 
 @pytest.mark.slow

@@ -35,10 +35,15 @@ TEST(a_thinned_or_narrowed_sum_loses_no_byte_and_keeps_the_heaviest)
 		for (int i = 0; i < FILES_MAX; i++) {
 			struct process process = { i ? 2 + random_below(&random, 99) : 1, "app" };
 			uint64_t bytes = i ? 1 + (uint64_t)random_below(&random, 9999) : MB;
-			const char *name = arena_printf(&arena, "/%d", i ? frames * FILES_MAX + i : 0);
+			const char *name =
+				arena_printf(&arena, "/%d", i ? frames * FILES_MAX + i : 0);
 
-			*list_add(&arena, &part.disk_io.files) = (struct file_io){ process, OF_FILE, "vda", name, .write_bytes = bytes };
-			*list_add(&arena, &part.network.connections) = (struct connection){ process, PROTOCOL_TCP, name, .sent_bytes = bytes };
+			*list_add(&arena, &part.disk_io.files) =
+				(struct file_io){ process, OF_FILE, "vda", name,
+						  .write_bytes = bytes };
+			*list_add(&arena, &part.network.connections) =
+				(struct connection){ process, PROTOCOL_TCP, name,
+						     .sent_bytes = bytes };
 			all += bytes;
 		}
 		frame_merge(&sum, &part);
@@ -72,11 +77,20 @@ TEST(each_dirtier_gets_what_it_has_dirtied_however_that_is_written)
 			uint64_t bytes = 4096 * (1 + (uint64_t)random_below(&random, 50));
 
 			if (turn < 40 && random_below(&random, 2)) {
-				dirtiers_add(&dirtiers, 7, &(struct file_io){ { pid, "app" }, .path = "/log", .write_bytes = bytes }, 1);
+				dirtiers_add(&dirtiers, 7,
+					     &(struct file_io){ { pid, "app" },
+								.path = "/log",
+								.write_bytes = bytes },
+					     1);
 				dirtied[pid] += bytes;
 				waiting += bytes;
 			} else if ((bytes = MIN(bytes, waiting))) {
-				dirtiers_share(&dirtiers, 7, &(struct file_io){ { 99, "kworker" }, .disk = "vda", .write_bytes = bytes, .count = 3 }, &sum);
+				dirtiers_share(&dirtiers, 7,
+					       &(struct file_io){ { 99, "kworker" },
+								  .disk = "vda",
+								  .write_bytes = bytes,
+								  .count = 3 },
+					       &sum);
 				waiting -= bytes;
 				requests += 3;
 			}
@@ -132,11 +146,14 @@ TEST(a_wait_for_a_disk_is_blamed_on_another_process_and_never_the_journal)
 		{ { 4, "other" }, OF_FILE, "vdb", "/x", .write_bytes = 999 },
 	};
 	struct disk disks[] = { { "vda", 50, 50 }, { "vdb", 0, 999 } };
-	struct wait rows[] = { { { 1, 5, "orders" }, STATE_BLOCKED, BLOCK_DISK, "page_fault" },
-			       { { 4, 4, "other" }, STATE_BLOCKED, BLOCK_DISK, "write", .file = "/x" } };
+	struct wait rows[] = {
+		{ { 1, 5, "orders" }, STATE_BLOCKED, BLOCK_DISK, "page_fault" },
+		{ { 4, 4, "other" }, STATE_BLOCKED, BLOCK_DISK, "write", .file = "/x" }
+	};
 	struct arena arena = { 0 };
 
-	disk_rivals_find(&(struct disk_io){ true, { disks, 2 }, { files, 4 } }, &(struct waits){ .rows = { rows, 2 } }, &arena);
+	disk_rivals_find(&(struct disk_io){ true, { disks, 2 }, { files, 4 } },
+			 &(struct waits){ .rows = { rows, 2 } }, &arena);
 	assert_string_equal(rows[0].file, "/db");
 	assert_string_equal(rows[0].rival.path, "/dump");
 	assert_near(rows[0].rival.pct, 20, 0.01);
@@ -151,7 +168,11 @@ static int trend_of(int readings, double slope, double period, double phase)
 	struct rss_history history = { 0 };
 
 	for (int i = 0; i < readings; i++)
-		rss_history_add(&history, (uint64_t)((500 + slope * i + (period > 0 ? 100 * fmod(phase + i / period, 1) : 0)) * MB), 1);
+		rss_history_add(&history,
+				(uint64_t)((500 + slope * i +
+					    (period > 0 ? 100 * fmod(phase + i / period, 1) : 0)) *
+					   MB),
+				1);
 	return rss_history_trend(&history);
 }
 
@@ -162,9 +183,11 @@ TEST(a_climb_is_told_from_a_sawtooth_of_any_period_and_phase)
 
 	for (int round = 0; round < 1000; round++) {
 		int readings = 40 + random_below(&random, 500);
-		double period = 1.2 + random_unit(&random) * readings / 4, phase = random_unit(&random);
+		double period = 1.2 + random_unit(&random) * readings / 4,
+		       phase = random_unit(&random);
 
-		assert_int_equal(trend_of(readings, 0.05 + random_unit(&random), 0, 0), TREND_CLIMBS);
+		assert_int_equal(trend_of(readings, 0.05 + random_unit(&random), 0, 0),
+				 TREND_CLIMBS);
 		assert_int_equal(trend_of(readings, 400.0 / readings, period, phase), TREND_CLIMBS);
 		assert_int_equal(trend_of(readings, -0.5, 0, 0), TREND_SHRANK);
 		false_climbs += trend_of(readings, 0, period, phase) != TREND_SAWTOOTH;
@@ -194,13 +217,15 @@ TEST(a_sum_has_the_latest_frames_stacks_of_memory_and_all_of_the_disks)
 		struct frame_sum part = { 0 };
 		struct stack stack = { 1, 1, 0, NONE, .weight.count = frames };
 
-		generate_stack_of(&part, STACKS_OF_MEMORY, stack, frames % 2 ? "main;odd" : "main;even");
+		generate_stack_of(&part, STACKS_OF_MEMORY, stack,
+				  frames % 2 ? "main;odd" : "main;even");
 		generate_stack_of(&part, STACKS_OF_DISK, stack, "main;write");
 		frame_merge(&sum, &part.frame);
 		frame_sum_thin(&sum, &(struct thinning){ .latest = &part.frame });
 		assert_int_equal(sum.frame.stacks.of[STACKS_OF_MEMORY].rows.n, 1);
 		assert_int_equal(sum.frame.stacks.of[STACKS_OF_MEMORY].counts.all.count, frames);
-		assert_int_equal(sum.frame.stacks.of[STACKS_OF_DISK].counts.all.count, frames * (frames + 1) / 2);
+		assert_int_equal(sum.frame.stacks.of[STACKS_OF_DISK].counts.all.count,
+				 frames * (frames + 1) / 2);
 		frame_sum_clear(&part);
 	}
 	frame_sum_clear(&sum);
@@ -221,12 +246,15 @@ TEST(sampled_bytes_lie_within_their_margins_95_times_in_100)
 	int sum_misses = 0, share_misses = 0;
 
 	for (int round = 0; round < 1000; round++) {
-		int own = 100 + random_below(&random, 5000), others = 1000 + random_below(&random, 5000);
+		int own = 100 + random_below(&random, 5000),
+		    others = 1000 + random_below(&random, 5000);
 		struct weight part = draw_pages(&random, own), all = draw_pages(&random, others);
 
 		weight_add(&all, part);
-		sum_misses += fabs((double)all.count - 4096.0 * (own + others)) > weight_bytes_reach(all);
-		share_misses += fabs(weight_percent(part, all) - 100.0 * own / (own + others)) > weight_margin_of_bytes(part, all);
+		sum_misses +=
+			fabs((double)all.count - 4096.0 * (own + others)) > weight_bytes_reach(all);
+		share_misses += fabs(weight_percent(part, all) - 100.0 * own / (own + others)) >
+				weight_margin_of_bytes(part, all);
 	}
 	/* 50 and three standard deviations; a margin far too wide would never miss. */
 	assert_in_range(sum_misses, 10, 71);
@@ -235,16 +263,20 @@ TEST(sampled_bytes_lie_within_their_margins_95_times_in_100)
 
 TEST(the_kernels_files_of_pressure_and_quotas_are_read)
 {
-	struct pressure_time time = pressure_parse("some avg10=0.04 avg60=0 total=35\nfull avg10=0 total=22\n");
+	struct pressure_time time =
+		pressure_parse("some avg10=0.04 avg60=0 total=35\nfull avg10=0 total=22\n");
 	struct throttle throttle;
 	char path[64];
 
 	assert_true(time.known && time.some_ns == 35000 && time.full_ns == 22000);
 	assert_int_equal(pressure_parse("some avg10=0 total=1\n").full_ns, UNKNOWN);
 	assert_false(pressure_parse("").known);
-	assert_true(pressure_parse_cpu_stat("usage_usec 9\nnr_periods 8\nnr_throttled 3\nthrottled_usec 7\n", &throttle));
-	assert_true(throttle.periods == 8 && throttle.throttled_periods == 3 && throttle.ns == 7000);
-	assert_true(pressure_parse_cpu_stat("nr_periods 8\nnr_throttled 3\nthrottled_time 7\n", &throttle));
+	assert_true(pressure_parse_cpu_stat(
+		"usage_usec 9\nnr_periods 8\nnr_throttled 3\nthrottled_usec 7\n", &throttle));
+	assert_true(throttle.periods == 8 && throttle.throttled_periods == 3 &&
+		    throttle.ns == 7000);
+	assert_true(pressure_parse_cpu_stat("nr_periods 8\nnr_throttled 3\nthrottled_time 7\n",
+					    &throttle));
 	assert_int_equal(throttle.ns, 7);
 	assert_false(pressure_parse_cpu_stat("usage_usec 9\n", &throttle));
 	pressure_parse_cgroups("3:cpuset:/no\n2:cpu,cpuacct:/a:b\n0::/c\n", path, sizeof(path));

@@ -165,7 +165,9 @@ def prepare(kernel: str, root: pathlib.Path) -> pathlib.Path:
     shutil.copy(TOP / "tests/vm/init", root)
     modules = list(tree.rglob("*.ko*"))
     for listing, names in (("boot", ["virtio_pci", "virtio_console"]),
-                           ("disk", ["loop"]), ("filesystems", ["ext4", "overlay", "dm-mod", "zram"]),
+                           ("disk", ["loop"]),
+                           ("filesystems", ["crc32c_generic", "ext4", "overlay", "dm-mod",
+                                            "lzo-rle", "zram"]),
                            ("kvm", ARCHES[arch].kvm_modules)):
         (root / "modules" / listing).write_text(" ".join(copy_modules(names, modules, root)))
     (root / "etc/passwd").write_text("root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n")

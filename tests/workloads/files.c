@@ -44,7 +44,8 @@ static void read_by_ring(struct extent file)
 
 static void touch_mapped(struct extent file, bool writes)
 {
-	volatile char *pages = mmap(NULL, file.until, PROT_READ | PROT_WRITE, MAP_SHARED, file.fd, 0);
+	volatile char *pages =
+		mmap(NULL, file.until, PROT_READ | PROT_WRITE, MAP_SHARED, file.fd, 0);
 
 	must(pages != MAP_FAILED, "mmap");
 	for (long at = file.from; at < file.until; at += 4096) {
@@ -60,13 +61,15 @@ void load_file(struct job *job)
 {
 	const char *how = job->rest[1], *path = job->rest[2];
 	long from = job->rest[3] ? strtol(job->rest[3], NULL, 10) << 20 : 0;
-	struct extent file = { open(path, O_RDWR | O_CREAT | (strstr(how, "direct") ? O_DIRECT : 0), 0644),
+	struct extent file = { open(path, O_RDWR | O_CREAT | (strstr(how, "direct") ? O_DIRECT : 0),
+				    0644),
 			       from, from + (job->number << 20) };
 
 	must(file.fd >= 0, path);
 	memset(chunk, 1, sizeof(chunk));
 	if (strstr(how, "cold"))
-		must(!fsync(file.fd) && !posix_fadvise(file.fd, 0, 0, POSIX_FADV_DONTNEED), "fadvise");
+		must(!fsync(file.fd) && !posix_fadvise(file.fd, 0, 0, POSIX_FADV_DONTNEED),
+		     "fadvise");
 	if (strstr(how, "deleted"))
 		must(!unlink(path), path);
 	do {
@@ -116,7 +119,11 @@ static void ask_mapper(int control, unsigned long command, const char *disk, uin
 		struct dm_ioctl head;
 		struct dm_target_spec target;
 		char parameters[64];
-	} request = { { { DM_VERSION_MAJOR }, sizeof(request), sizeof(request.head), !!disk, .name = "stacked" },
+	} request = { { { DM_VERSION_MAJOR },
+			sizeof(request),
+			sizeof(request.head),
+			!!disk,
+			.name = "stacked" },
 		      { .length = sectors, .target_type = "linear" } };
 
 	snprintf(request.parameters, sizeof(request.parameters), "%s 0", disk ? disk : "");

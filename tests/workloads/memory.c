@@ -52,21 +52,36 @@ static void count_signal(int signal)
 	signals++;
 }
 
+/* Each page comes in turn with one of `others`, so they leave holes between them when they go. */
+static void leak_between(char *pages, char *others)
+{
+	for (long at = 0; at < MB; at += 4096) {
+		leak(pages + at, 4096);
+		touch(others + at, 4096);
+	}
+}
+
 /* With stay, it gives half of it back at SIGUSR1, and never ends. */
 void load_leak(struct job *job)
 {
 	const char *how = job->rest[1] ? job->rest[1] : "";
 	long bytes = job->number * MB;
-	char *pages = map(bytes);
+	char *pages = map(bytes), *others = map(bytes);
 	uint64_t began = now();
 
 	madvise(pages, bytes, strstr(how, "huge") ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+	madvise(others, bytes, MADV_NOHUGEPAGE);
 	for (long at = 0; at < bytes; at += MB) {
-		leak(pages + at, MB);
+		if (strstr(how, "scattered"))
+			leak_between(pages + at, others + at);
+		else
+			leak(pages + at, MB);
 		if (!strstr(how, "alone"))
 			churn(10 * MB);
-		sleep_until(began + (uint64_t)(job->seconds * 1e9 * (double)(at + MB) / (double)bytes));
+		sleep_until(began +
+			    (uint64_t)(job->seconds * 1e9 * (double)(at + MB) / (double)bytes));
 	}
+	munmap(others, bytes);
 	signal(SIGUSR1, count_signal);
 	signal(SIGTERM, SIG_DFL);
 	report(job, "\"bytes\":%ld,", bytes);

@@ -19,8 +19,10 @@ static inline int ring_run(struct io_uring_sqe request)
 	if (!rings) {
 		fd = (int)syscall(SYS_io_uring_setup, 1, &layout);
 		must(fd >= 0, "io_uring_setup");
-		rings = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, fd, IORING_OFF_SQ_RING);
-		requests = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, fd, IORING_OFF_SQES);
+		rings = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+			     IORING_OFF_SQ_RING);
+		requests =
+			mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, fd, IORING_OFF_SQES);
 	}
 
 	unsigned *head = (unsigned *)(rings + layout.cq_off.head);
@@ -28,7 +30,8 @@ static inline int ring_run(struct io_uring_sqe request)
 
 	*requests = request;
 	__atomic_fetch_add((unsigned *)(rings + layout.sq_off.tail), 1, __ATOMIC_SEQ_CST);
-	must(syscall(SYS_io_uring_enter, fd, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0) == 1, "io_uring_enter");
+	must(syscall(SYS_io_uring_enter, fd, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0) == 1,
+	     "io_uring_enter");
 
 	int result = results[*head % layout.cq_entries].res;
 

@@ -14,7 +14,6 @@
 
 #include "load.h"
 
-
 #define DEEP 200
 #define TOO_DEEP 300
 

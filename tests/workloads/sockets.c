@@ -77,7 +77,8 @@ static long through_pipe(int from, int to)
 static long move_chunk(int fd, const char *how, bool sends)
 {
 	static int file;
-	struct mmsghdr message = { { .msg_iov = &(struct iovec){ chunk, CHUNK }, .msg_iovlen = 1 } };
+	struct mmsghdr message = { { .msg_iov = &(struct iovec){ chunk, CHUNK },
+				     .msg_iovlen = 1 } };
 
 	if (!file)
 		file = sends ? memfd_create("data", 0) : open("/dev/null", O_WRONLY);
@@ -88,12 +89,14 @@ static long move_chunk(int fd, const char *how, bool sends)
 	if (strstr(how, "sendfile") && sends)
 		return sendfile(fd, file, NULL, CHUNK);
 	if (strstr(how, "ring"))
-		return ring_run((struct io_uring_sqe){ .opcode = sends ? IORING_OP_SEND : IORING_OP_RECV,
-						       .fd = fd,
-						       .addr = (uintptr_t)chunk,
-						       .len = CHUNK });
+		return ring_run(
+			(struct io_uring_sqe){ .opcode = sends ? IORING_OP_SEND : IORING_OP_RECV,
+					       .fd = fd,
+					       .addr = (uintptr_t)chunk,
+					       .len = CHUNK });
 	if (strstr(how, "vector"))
-		return (sends ? sendmmsg(fd, &message, 1, 0) : recvmmsg(fd, &message, 1, 0, NULL)) == 1
+		return (sends ? sendmmsg(fd, &message, 1, 0)
+			      : recvmmsg(fd, &message, 1, 0, NULL)) == 1
 			       ? (long)message.msg_len
 			       : -1;
 	if (strstr(how, "peek") && !sends)
@@ -122,7 +125,9 @@ void load_transfer(struct job *job)
 		must(moved > 0, how);
 		bytes += moved;
 		if (is_udp)
-			must((sends ? read(answers[0], chunk, 1) : write(answers[1], chunk, 1)) == 1, "pipe");
+			must((sends ? read(answers[0], chunk, 1) : write(answers[1], chunk, 1)) ==
+				     1,
+			     "pipe");
 	}
 	if (!sends)
 		_exit(0);
@@ -190,7 +195,8 @@ void load_full_backlog(struct job *job)
 	must(read(answers[0], &server, sizeof(server)) == sizeof(server), "read");
 	for (int i = 0; i < 3; i++)
 		fd = connect_to(&server);
-	must(!getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) }), "TCP_INFO");
+	must(!getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) }),
+	     "TCP_INFO");
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
 	report(job, "\"server\":%d,\"server_port\":%d,\"retransmits\":%u,", child,
@@ -215,7 +221,8 @@ void load_slow_server(struct job *job)
 	int fd = connect_to(&server);
 
 	must(write(fd, chunk, 1) == 1, "write");
-	report(job, "\"server\":%d,\"server_port\":%d,\"port\":%d,", child, port_of(server.fd), port_of(fd));
+	report(job, "\"server\":%d,\"server_port\":%d,\"port\":%d,", child, port_of(server.fd),
+	       port_of(fd));
 	fflush(stdout);
 	signal(SIGTERM, SIG_DFL);
 	must(recv(fd, chunk, 1, 0) == 1, "recv");

@@ -73,10 +73,11 @@ void file_names_learn(struct file_names *names)
 		if (!id || !__atomic_load_n(&file->ready, __ATOMIC_SEQ_CST))
 			continue;
 		if (!file_names_find(names, id))
-			*(struct known_file *)map_get(&names->by_id, &id) = (struct known_file){
-				file_names_describe(file, &names->arena),
-				S_ISSOCK(file->mode) ? file->endpoints : (struct endpoints){ .family = 0 }
-			};
+			*(struct known_file *)map_get(&names->by_id, &id) =
+				(struct known_file){ file_names_describe(file, &names->arena),
+						     S_ISSOCK(file->mode)
+							     ? file->endpoints
+							     : (struct endpoints){ .family = 0 } };
 		if (used > slots / 4) {
 			file->ready = false;
 			__atomic_store_n(&names->tags[slot], 0, __ATOMIC_SEQ_CST);

@@ -32,11 +32,11 @@ struct condition {
 	char text[CONDITION_SIZE]; /* as it was typed */
 	int kind;
 	int cpu;		   /* NONE for any */
-	int resource;		   /* of pressure; NONE for any */
 	char name[CONDITION_SIZE]; /* of a task or a span */
 	bool below;
 	double limit; /* in percent, a second, bytes a second, CPUs or seconds, by its kind */
 	double lasts; /* the seconds for which it must hold */
+	int resource; /* of pressure; NONE for any */
 };
 
 typedef LIST(struct condition) condition_list;

@@ -54,7 +54,7 @@ struct memory_use {
 	bool known;
 	LIST(struct grower) growers;
 	LIST(struct memory_stall)
-		stalls; /* these and the kills are unknown if the kernel lacks the hooks */
+	stalls; /* these and the kills are unknown if the kernel lacks the hooks */
 	uint64_t stalls_rest_ns;
 	LIST(struct oom_kill) kills; /* the latest last */
 	uint64_t kills_rest;

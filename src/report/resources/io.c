@@ -24,6 +24,10 @@ struct line io_report_losses(const struct frame *whole)
 	add_part(&line, rest_in_words(whole, whole->network.rest.all, "connections").s);
 	add_part(&line, report_full_table(&whole->loss, TABLE_FILES).s);
 	add_part(&line, report_full_table(&whole->loss, TABLE_CONNECTIONS).s);
+	/* From Linux 7.0 a hook can be preempted, and until it goes on no other task runs it. */
+	if (real(whole->loss.recursion) > 0)
+		say(line, "%sthe kernel skipped %s runs of our hooks, so bytes may be missing",
+		    line.s[0] ? "; " : "", brief_count(real(whole->loss.recursion)).s);
 	return line;
 }
 

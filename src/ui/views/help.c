@@ -38,9 +38,11 @@ static const struct term condition_terms[] = {
 	{ "span:NAME wait",
 	  "the slowest call, as in span:fsync>100ms; the longest wait that is no ordinary sleep" },
 	{ "disk", "the slowest request of any disk" },
-	{ "net retransmits", "bytes sent and received, as in net>100M, and segments sent again, a second" },
+	{ "net retransmits",
+	  "bytes sent and received, as in net>100M, and segments sent again, a second" },
 	{ "growth oom", "bytes a second by which any process grows; kills for memory" },
-	{ "pressure", "percent of the time in which some task waited: for any resource, or as in pressure:io" },
+	{ "pressure",
+	  "percent of the time in which some task waited: for any resource, or as in pressure:io" },
 	{ 0 },
 };
 
