@@ -17,6 +17,7 @@ struct parsing {
 	ini_file_handler *handler;
 	void *context;
 	int line;
+	char text[INI_LINE_MAX + 1]; /* of that line, of which inih may have only the start */
 	bool failed;
 	struct error why;
 };
@@ -105,10 +106,12 @@ static char *next_line(char *out, int size, void *stream)
 
 	p->rest = line + length + (strncmp(line + length, "\r\n", 2) ? !!line[length] : 2);
 	p->line++;
-	if (used + 2 >= (size_t)size)
-		p->failed = !fail(&p->why, "the line is over the limit of %d characters", size - 3);
-	text_copy(out, p->failed ? 1 : used + 1, line);
-	plain_spaces_before_value(out);
+	if (used > INI_LINE_MAX)
+		p->failed = !fail(&p->why, "the line is over the limit of %d characters",
+				  INI_LINE_MAX);
+	text_copy(p->text, p->failed ? 1 : used + 1, line);
+	plain_spaces_before_value(p->text);
+	text_copy(out, (size_t)size - 2, p->text);
 	return out;
 }
 
@@ -121,10 +124,11 @@ static char *normal(char *out, size_t size, const char *name)
 }
 
 /* Returns what inih wants: 0 for a fault. Quotes around the whole value are taken off. */
-static int take_entry(void *context, const char *section, const char *name, const char *value)
+static int take_entry(void *context, const char *section, const char *name, const char *start)
 {
 	struct parsing *p = context;
-	char part[64], key[64], bare[INI_MAX_LINE];
+	const char *value = text_skip_space(p->text + strcspn(p->text, "=:") + 1);
+	char part[64], key[64], bare[sizeof(p->text)];
 	size_t length = strlen(value);
 	bool quoted = length > 1 && strchr("\"'", *value) &&
 		      strchr(value + 1, *value) == value + length - 1;

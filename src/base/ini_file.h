@@ -6,6 +6,7 @@
 #include "base/error.h"
 
 #define INI_FILE_MAX 65536
+#define INI_LINE_MAX 500 /* bytes, without its comment */
 
 /* Section and name are in lower case, with dashes for underscores. The value has no quotes. */
 typedef bool ini_file_handler(void *context, const char *section, const char *name,

@@ -75,7 +75,7 @@ static uint64_t samples_in(const struct stack_sets *sets)
 	uint64_t sum = 0;
 
 	stack_sets_each(of, sets)
-		sum += sets->of[of].counts.all.count << 20 * of;
+		sum += sets->of[of].counts.all.count << 12 * of;
 	return sum;
 }
 

@@ -1,6 +1,5 @@
 /* What the compiler cannot see in the tables that wire the program together. */
-#include <ini.h>
-
+#include "base/ini_file.h"
 #include "collect/instrument.h"
 #include "model/names.h"
 #include "report/sheet.h"
@@ -75,7 +74,7 @@ TEST(a_choice_of_every_column_fits_on_a_line_of_the_config)
 	struct line line = column_format_list(&chosen);
 	struct error error;
 
-	assert_true(strlen("columns = ") + strlen(line.s) + 3 <= INI_MAX_LINE);
+	assert_true(strlen("columns = ") + strlen(line.s) <= INI_LINE_MAX);
 	assert_true(column_parse_list(line.s, &read, &error) && read.wanted == chosen.wanted);
 }
 
