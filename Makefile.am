@@ -360,7 +360,7 @@ libsampletop_a_SOURCES = \
 	src/stats/witnesses.c src/stats/witnesses.h \
 	src/stats/diff/diff.c src/stats/diff/diff.h \
 	src/stats/diff/diff_flame.c src/stats/diff/diff_flame.h \
-	src/stats/diff/profile.c src/stats/diff/profile.h \
+	src/stats/diff/profile.c src/stats/diff/profile.h src/stats/diff/profile_rows.c \
 	src/stats/diff/renaming.c src/stats/diff/renaming.h \
 	src/stats/diff/resources.c src/stats/diff/resources.h \
 	src/stats/diff/unnamed.c src/stats/diff/unnamed.h \

@@ -11,6 +11,8 @@
 #include "bpf/disks/file_names.bpf.h"
 
 #define BIOS_MAX 8192 /* of one request */
+#define BUSY_STEP_NS \
+	5000 /* the CPUs share the time of a disk's last end, and write it no more often */
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -242,6 +244,27 @@ static __always_inline struct disk_row *row_of_disk(const struct scope *scope, _
 	return row;
 }
 
+static __always_inline struct issued_transfer *issue_of(__u64 key)
+{
+	return cache_find(&issued_transfers, disk_limits.issue_sets, key);
+}
+
+/* The part of a request's time that lies after the end of the disk's last, so none counts twice. */
+__noinline __u64 newly_busy_ns(__u64 disk, __u64 issued, __u64 now)
+{
+	struct issued_transfer *last = issue_of(disk);
+
+	if (!last)
+		note_issue(disk, now);
+	if (!last || now < last->head.used_ns + BUSY_STEP_NS)
+		return 0;
+
+	__u64 ended = __sync_lock_test_and_set(&last->head.used_ns, now);
+	__u64 from = ended > issued ? ended : issued;
+
+	return now > from ? now - from : 0;
+}
+
 /* A request that the device had before we began has no times. */
 static __always_inline void count_request(struct disk_row *row, const struct completion *done)
 {
@@ -251,6 +274,7 @@ static __always_inline void count_request(struct disk_row *row, const struct com
 	if (!issued || issued > done->now)
 		return;
 	queued = queued && queued < issued ? queued : issued;
+	add(row->least_busy_ns, newly_busy_ns(done->disk, issued, done->now));
 	hist_add(&row->ns, done->now - queued);
 	hist_add(&row->queue_ns, issued - queued);
 	hist_add(&row->device_ns, done->now - issued);
@@ -282,11 +306,6 @@ __noinline int complete(struct completion *done, __u64 first_bytes)
 	}
 	scope_leave(&scope);
 	return 0;
-}
-
-static __always_inline struct issued_transfer *issue_of(__u64 key)
-{
-	return cache_find(&issued_transfers, disk_limits.issue_sets, key);
 }
 
 /* A request can end in parts, and one that has a flush with it ends a second time with no bytes. */

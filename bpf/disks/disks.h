@@ -35,7 +35,7 @@ struct queued_bio {
 	__u64 stacked_disk; /* to which it was given, if that hands it on; else 0 */
 };
 
-/* By the request; or by the bio, for a disk that takes those. */
+/* By the request, or by the bio for a disk that takes those. By a disk, used_ns is its last end. */
 struct issued_transfer {
 	struct cache_head head; /* used_ns is when the device got it */
 	__u64 bytes;		/* of a bio, which may have none left at its end */
@@ -58,5 +58,6 @@ struct disk_row {
 	char name[DISK_NAME_SIZE];
 	__u64 bytes[2];
 	__u64 count, flushes, flush_ns;
+	__u64 least_busy_ns;
 	struct raw_hist ns, queue_ns, device_ns;
 };

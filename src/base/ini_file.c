@@ -107,8 +107,8 @@ static char *next_line(char *out, int size, void *stream)
 	p->rest = line + length + (strncmp(line + length, "\r\n", 2) ? !!line[length] : 2);
 	p->line++;
 	if (used > INI_LINE_MAX)
-		p->failed = !fail(&p->why, "the line is over the limit of %d characters",
-				  INI_LINE_MAX);
+		p->failed =
+			!fail(&p->why, "the line is over the limit of %d characters", INI_LINE_MAX);
 	text_copy(p->text, p->failed ? 1 : used + 1, line);
 	plain_spaces_before_value(p->text);
 	text_copy(out, (size_t)size - 2, p->text);

@@ -48,7 +48,7 @@ def disk_in_memory():
 
 
 def added_to_call(title, workload, script):
-    """By the load's own clock, and as that is noisy, by the kernel's count of the programs' time."""
+    """By the load's own clock, and as that is noisy, by the kernel's count of BPF's time."""
     def by_clock(tool):
         with tool():
             return min(ns_per_call(load(workload)) for _ in range(5))
@@ -72,7 +72,8 @@ def added_to_call(title, workload, script):
     results = interleaved(by_kernel, {"alone": ours(""), "--io": ours("--io"),
                                       "bpftrace": bpftrace(script)})
     added = {**results, **beyond_alone({name: results[name] for name in ("alone", "--io")})}
-    show("The BPF programs' own time in it", "ns", {name: added[name] for name in ("--io", "bpftrace")})
+    show("The BPF programs' own time in it", "ns",
+         {name: added[name] for name in ("--io", "bpftrace")})
     judge(added, "--io", "bpftrace")
 
 
@@ -91,8 +92,8 @@ def io_redis():
     def us_per_request(tool):
         with tool():
             said = subprocess.check_output(
-                f"taskset -c 0 redis-benchmark -h 127.0.0.1 -p {port} -t get -n 100000 --csv".split(),
-                text=True)
+                f"taskset -c 0 redis-benchmark -h 127.0.0.1 -p {port} -t get -n 100000 --csv",
+                shell=True, text=True)
         return 1e6 / float(re.search(r'"GET","([\d.]+)"', said)[1])
 
     with running(f"taskset -c 1 redis-server --bind 127.0.0.1 --port {port} --save ''", "Ready"):

@@ -72,6 +72,18 @@ def test_bytes_requests_and_latency_are_those_of_fio(host, engine):
     check_file_sums(result.frames)
 
 
+@pytest.mark.slow
+def test_a_disk_is_busy_for_the_time_of_requests_that_come_one_by_one(host):
+    """They keep step with a timer, which misleads the kernel's own count."""
+    result = host.run(DISK + "export device\n" + watched("--io -d 100", """fio --name job \\
+        --filename $device --direct 1 --rw randread --bs 4k --rate_iops 1000 --number_ios 2000 \\
+        --output /dev/null"""))
+    (disk,) = rows(result.frames, "disks", name=place_of(result)[0])
+    # The first request is not known to overlap no other.
+    assert disk["device_ns"]["sum"] - disk["device_ns"]["max"] <= disk["busy_ns"]
+    assert disk["busy_ns"] <= disk["ns"]["sum"]
+
+
 @pytest.mark.only(*OLD_AND_NEW)
 def test_a_stacked_device_is_counted_once_and_keeps_its_files(guest):
     result = guest.run(DISK + """load stack-disk - 0 $device; undo='load stack-disk - 0'

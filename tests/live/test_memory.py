@@ -62,9 +62,11 @@ def test_a_leak_stays_when_the_kernel_moves_its_pages(guest):
     """Its pages lie between holes, so compaction has to move half of them."""
     result = guest.run("""start --stacks-of memory -d 0.3 -p $$ --children -F 99
         migrated() { awk '/^pgmigrate_success/ { print "{\\"migrated\\":" $2 "}" }' /proc/vmstat; }
+        # Else the holes stay in each CPU's own list of free pages, where compaction finds none.
+        lists=/proc/sys/vm/percpu_pagelist_high_fraction; echo 100000 >$lists
         load leak - 0 48 scattered-alone-stay >truth & leaker=$!; ready truth; cat truth
         more 2; echo "{\\"before\\":$(frames)}"; migrated
-        for turn in 1 2 3; do echo 1 >/proc/sys/vm/compact_memory; done; migrated
+        for turn in 1 2 3; do echo 1 >/proc/sys/vm/compact_memory; done; migrated; echo 0 >$lists
         more 4; echo "{\\"after\\":$(frames)}"; kill $leaker; wait $leaker; more 4; stop""")
     before, after = (held(result.frames[result.having(name)[0][name] - 1], result.truth["pid"])
                      for name in ("before", "after"))
@@ -149,8 +151,8 @@ def test_the_same_holds_under_cgroup_v1():
 def test_the_machines_shortage_is_named_for_its_reclaim_and_its_kill(guest):
     result = guest.run(watched("--memory -d 100 -F 99", """
         all=$(awk '/^MemTotal/ { print int($2 / 1024) - 1 }' /proc/meminfo)
-        sh -c "echo 1000 >/proc/self/oom_score_adj; exec load thrash - 0 $all"; true""")
-        + FORGET_KILL)
+        sh -c "echo 1000 >/proc/self/oom_score_adj; exec load thrash - 0 $all"; true
+        """) + FORGET_KILL)
     (kill,) = rows(result.frames, "oom_kills")
     assert (kill["comm"], kill["limit"], kill["cgroup"]) == ("thrash", "machine", None)
     (stall,) = rows(result.frames, "memory_stalls", pid=kill["pid"], comm="thrash")

@@ -1,4 +1,4 @@
-"""--io's connections, against iperf3, the kernel's counters and loads that count their own bytes."""
+"""--io's connections, against iperf3, the kernel's counters and loads that count their bytes."""
 import re
 
 import pytest
@@ -118,7 +118,8 @@ def test_the_columns_turn_their_instruments_on_and_sum_by_group(host):
         load transfer - 0 400 send 127.0.0.1; load transfer - 0 600 send ::1
         stop; sampletop -b --replay out.jsonl --group name --columns net-in,net-out,command""")
     rate = 1000 * 1024 / result.frames[0]["seconds"]
-    lines = {name: cells for *cells, name in re.findall(r"^ +(\S+) +(\S+) +(\w+)", result.out, re.M)}
+    lines = {name: cells for *cells, name
+             in re.findall(r"^ +(\S+) +(\S+) +(\w+)", result.out, re.M)}
     for name, place in ("server", 0), ("transfer", 1):
         shown = lines[name][place]
         assert float(shown[:-1]) * 1024 ** (1 + "KMG".index(shown[-1])) == pytest.approx(

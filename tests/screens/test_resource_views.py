@@ -94,7 +94,8 @@ def test_the_view_of_io_names_the_load_and_leads_to_its_waits(terminal):
 def test_the_view_of_memory_names_the_climb_the_stall_and_an_earlier_kill(terminal):
     terminal.expect(r"orders \(100\) climbs steadily: by 16.0M in 8.00s, to 900M", "U")
     terminal.expect(r"900M +\+2.0M +\+16.0M +8.00s ▁▂▃▄▅▆▇█ +climbs +orders")
-    terminal.expect(r"! cc1 \(55\) was killed for memory with 512M resident, at the limit of /batch")
+    terminal.expect(r"! cc1 \(55\) was killed for memory with 512M resident, "
+                    r"at the limit of /batch")
     terminal.expect(r"^ +400ms +400ms +0 +0 +0 backup \(977\) +/batch")
     terminal.expect(r"^ +800ms +800ms ", "a")
 
@@ -130,4 +131,5 @@ def test_a_diff_has_the_file_that_has_grown(tmp_path, recording):
     assert [(row["kind"], row["name"], row["unit"], row["change"]) for row in rows if row["real"]
             ] == [("file", "/srv/dump.tar", "bytes", 4 * 94 * MB)]
     assert {row["kind"] for row in rows} >= {"disk", "stall", "network", "growth"}
-    assert re.search(r"real +file +188MB +564MB +\+376MB", run(tmp_path, "-b --diff file more").stdout)
+    assert re.search(r"real +file +188MB +564MB +\+376MB",
+                     run(tmp_path, "-b --diff file more").stdout)

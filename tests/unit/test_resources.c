@@ -107,17 +107,52 @@ TEST(each_dirtier_gets_what_it_has_dirtied_however_that_is_written)
 	}
 }
 
+/* Of a second with 1,000 requests of 0.1 ms, of which 80 ms are known not to overlap. */
+static uint64_t busy_ms_of(int kernels_ms, int in_flight)
+{
+	struct diskstats stats = { 0 };
+	struct frame_sum sum = { 0 };
+	struct disk disk = { "zram9", 4096, .count = 1000, .busy_ns = 80 * NS_PER_MS,
+			     .ns = { .sum = 100 * NS_PER_MS, .max = 100000 } };
+	uint64_t counts[HIST_SIZE] = { 1000 };
+	char line[80];
+
+	for (int turn = 0; turn < 2; turn++) {
+		snprintf(line, sizeof(line), "251 9 zram9 0 0 %d 0 0 0 0 0 %d %d 0 0 0 0 0",
+			 8 * turn, in_flight, kernels_ms * turn);
+		diskstats_take_line(&stats, line);
+		stats.has_begun = true;
+	}
+	hist_fill(&disk.ns, &sum.arena, counts, HIST_SIZE);
+	disks_count(&sum, &disk);
+	diskstats_complete(&stats, &sum, NS_PER_SEC);
+
+	uint64_t ms = sum.frame.disk_io.disks.v[0].busy_ns / NS_PER_MS;
+
+	frame_sum_clear(&sum);
+	map_clear(&stats.disks);
+	return ms;
+}
+
+TEST(the_kernels_busy_time_is_held_to_that_of_the_requests_unless_one_hangs)
+{
+	assert_int_equal(busy_ms_of(4, 0), 80);
+	assert_int_equal(busy_ms_of(92, 0), 92);
+	assert_int_equal(busy_ms_of(1000, 0), 100);
+	assert_int_equal(busy_ms_of(1004, 1), 1000);
+}
+
 TEST(what_diskstats_has_beyond_our_count_is_a_row_of_its_own)
 {
 	struct diskstats stats = { 0 };
 	struct frame_sum sum = { 0 };
 
 	/* Nothing but its name says that zram does its own transfers. */
-	diskstats_take_line(&stats, " 251 9 zram9 1 0 100 0 1 0 100 0 0 10 0");
+	diskstats_take_line(&stats, " 251 9 zram9 1 0 100 0 1 0 100 0 0 10 0 0 0 0 0");
 	stats.has_begun = true;
-	diskstats_take_line(&stats, " 251 9 zram9 9 0 124 0 9 0 108 0 0 35 0");
-	disks_count(&sum, &(struct disk){ "zram9", 4096, 8192, .busy_ns = UNKNOWN });
-	diskstats_complete(&stats, &sum);
+	diskstats_take_line(&stats, " 251 9 zram9 9 0 124 0 9 0 108 0 0 35 0 0 0 0 0");
+	disks_count(&sum, &(struct disk){ "zram9", 4096, 8192 });
+	diskstats_complete(&stats, &sum, NS_PER_SEC);
 
 	const struct disk_io *io = &sum.frame.disk_io;
 
@@ -130,8 +165,8 @@ TEST(what_diskstats_has_beyond_our_count_is_a_row_of_its_own)
 	frame_sum_clear(&sum);
 
 	/* The kernel's count catches up with what we had first. */
-	diskstats_take_line(&stats, " 251 9 zram9 9 0 124 0 9 0 116 0 0 35 0");
-	diskstats_complete(&stats, &sum);
+	diskstats_take_line(&stats, " 251 9 zram9 9 0 124 0 9 0 116 0 0 35 0 0 0 0 0");
+	diskstats_complete(&stats, &sum, NS_PER_SEC);
 	assert_int_equal(io->files.n, 0);
 	frame_sum_clear(&sum);
 	map_clear(&stats.disks);

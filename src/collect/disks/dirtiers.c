@@ -102,13 +102,13 @@ void dirtiers_share(struct dirtiers *dirtiers, uint64_t id, const struct file_io
 		disks_count_file(sum, &left);
 }
 
-struct ageing {
+struct dirtiers_ageing {
 	uint64_t since, least_bytes;
 };
 
 static bool stays(void *context, void *value)
 {
-	const struct ageing *ageing = context;
+	const struct dirtiers_ageing *ageing = context;
 	struct dirty_file *file = value;
 	uint64_t bytes = 0;
 
@@ -124,7 +124,7 @@ static bool stays(void *context, void *value)
 
 void dirtiers_age(struct dirtiers *dirtiers, uint64_t now)
 {
-	struct ageing ageing = { now - MIN(now, KEPT_NS) };
+	struct dirtiers_ageing ageing = { now - MIN(now, KEPT_NS) };
 
 	do {
 		map_keep(&dirtiers->files, stays, &ageing);
@@ -134,6 +134,6 @@ void dirtiers_age(struct dirtiers *dirtiers, uint64_t now)
 
 void dirtiers_free(struct dirtiers *dirtiers)
 {
-	map_keep(&dirtiers->files, stays, &(struct ageing){ UINT64_MAX });
+	map_keep(&dirtiers->files, stays, &(struct dirtiers_ageing){ UINT64_MAX });
 	map_clear(&dirtiers->files);
 }

@@ -129,8 +129,8 @@ static void take_disk(void *context, size_t slot)
 {
 	struct disk_reading *reading = context;
 	struct disk_row *row = &reading->disks->disks[slot];
-	struct disk disk = { row->name, row->bytes[0], row->bytes[1], row->count,
-			     UNKNOWN,	row->flushes,  row->flush_ns };
+	struct disk disk = { row->name,		 row->bytes[0], row->bytes[1], row->count,
+			     row->least_busy_ns, row->flushes,	row->flush_ns };
 
 	banks_take_hist(&disk.ns, &reading->arena, &row->ns, 1, 0);
 	banks_take_hist(&disk.queue_ns, &reading->arena, &row->queue_ns, 1, 0);
@@ -150,12 +150,8 @@ static void read_bank(void *self, struct reading *reading)
 		return;
 	file_rows_drain(&disks->files);
 	slots_drain(disks->disk_tags, reading->bank * slots, slots, take_disk, &own);
-	diskstats_complete(&disks->diskstats, &disks->files.sum);
+	diskstats_complete(&disks->diskstats, &disks->files.sum, reading->end - reading->start);
 	io->known = true;
-	/* The kernel counts in ticks. */
-	list_each(disk, &io->disks)
-		if (disk->busy_ns != UNKNOWN)
-			disk->busy_ns = MIN(disk->busy_ns, reading->end - reading->start);
 	disk_rivals_find(io, &reading->frame->waits, reading->arena);
 	disks_fit(io, FILES_MAX);
 	reading->frame->disk_io = disks_copy(io, reading->arena);

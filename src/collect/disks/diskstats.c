@@ -8,16 +8,23 @@
 #include "base/text.h"
 
 #define SECTOR_BYTES 512
-#define FIELDS_NEEDED 10
+#define FIELDS_NEEDED 15
+#define BRIEF_IN_FRAME 10 /* a request is brief if a frame has room for so many */
 
-enum { FIELD_READ_SECTORS = 2, FIELD_WRITTEN_SECTORS = 6, FIELD_BUSY_MS = 9 };
+enum {
+	FIELD_READ_SECTORS = 2,
+	FIELD_WRITTEN_SECTORS = 6,
+	FIELD_IN_FLIGHT = 8,
+	FIELD_BUSY_MS = 9,
+	FIELD_DISCARD_MS = 14
+};
 
 #define NAME_SIZE 32
 
 struct disk_totals {
 	char name[NAME_SIZE];
 	uint64_t bytes[2]; /* read and written */
-	uint64_t busy_ns;
+	uint64_t busy_ns, discard_ns, in_flight;
 };
 
 struct known_disk {
@@ -45,6 +52,8 @@ static bool parse_line(const char *line, struct disk_totals *totals)
 	totals->bytes[0] = fields[FIELD_READ_SECTORS] * SECTOR_BYTES;
 	totals->bytes[1] = fields[FIELD_WRITTEN_SECTORS] * SECTOR_BYTES;
 	totals->busy_ns = fields[FIELD_BUSY_MS] * NS_PER_MS;
+	totals->discard_ns = fields[FIELD_DISCARD_MS] * NS_PER_MS;
+	totals->in_flight = fields[FIELD_IN_FLIGHT];
 	return true;
 }
 
@@ -125,31 +134,58 @@ static void add_missing(struct known_disk *known, struct frame_sum *sum)
 					 .busy_ns = UNKNOWN });
 }
 
-/* A disk that hangs has nothing but its busy time. */
-void diskstats_complete(struct diskstats *stats, struct frame_sum *sum)
+static uint64_t rise(uint64_t before, uint64_t after)
 {
-	size_t cursor = 0;
+	return after - MIN(before, after);
+}
 
+/*
+ * The kernel's busy time is sampled at ticks, and can be wrong tenfold for brief requests. Our own
+ * times bound it, unless a request may lie across the ends of frames, or we have missed some.
+ */
+static uint64_t bounded_busy_ns(const struct known_disk *known, const struct disk *disk,
+				uint64_t frame_ns)
+{
+	uint64_t ns = rise(known->before.busy_ns, known->read.busy_ns);
+	uint64_t most = disk->ns.sum + disk->flush_ns +
+			rise(known->before.discard_ns, known->read.discard_ns);
+	bool may_hang = known->read.in_flight && known->before.in_flight;
+
+	if (!may_hang && disk->ns.count == disk->count && known->missing[0] <= 0 &&
+	    known->missing[1] <= 0)
+		ns = MIN(ns, most);
+	if (disk->ns.max < frame_ns / BRIEF_IN_FRAME)
+		ns = MAX(ns, disk->busy_ns);
+	return ns;
+}
+
+void diskstats_complete(struct diskstats *stats, struct frame_sum *sum, uint64_t frame_ns)
+{
+	struct known_disk *known;
+
+	for (size_t cursor = 0; (known = map_next(&stats->disks, &cursor));)
+		for (int way = 0; way < 2; way++)
+			known->missing[way] +=
+				(int64_t)(known->read.bytes[way] - known->before.bytes[way]);
 	list_each(disk, &sum->frame.disk_io.disks) {
-		struct known_disk *known =
-			map_find(&stats->disks, &(uint64_t){ text_hash(disk->name) });
-
+		known = map_find(&stats->disks, &(uint64_t){ text_hash(disk->name) });
 		if (!known)
 			continue;
 		known->missing[0] -= (int64_t)disk->read_bytes;
 		known->missing[1] -= (int64_t)disk->write_bytes;
-		disk->busy_ns = 0;
+		disk->busy_ns = bounded_busy_ns(known, disk, frame_ns);
+		known->before = known->read;
 	}
-	for (struct known_disk *known; (known = map_next(&stats->disks, &cursor));) {
-		uint64_t busy_ns =
-			known->read.busy_ns - MIN(known->before.busy_ns, known->read.busy_ns);
+	/* A disk that hangs has nothing but its busy time. */
+	for (size_t cursor = 0; (known = map_next(&stats->disks, &cursor));) {
+		uint64_t busy_ns = rise(known->before.busy_ns, known->read.busy_ns);
 
-		for (int way = 0; way < 2; way++)
-			known->missing[way] +=
-				(int64_t)(known->read.bytes[way] - known->before.bytes[way]);
 		known->before = known->read;
 		add_missing(known, sum);
 		if (busy_ns && does_own_transfers(known->read.name))
 			disks_count(sum, &(struct disk){ known->read.name, .busy_ns = busy_ns });
 	}
+	list_each(disk, &sum->frame.disk_io.disks)
+		if (disk->busy_ns != UNKNOWN)
+			disk->busy_ns = MIN(disk->busy_ns, frame_ns);
 }

@@ -16,5 +16,8 @@ size_t diskstats_count(void); /* of whole disks */
  */
 void diskstats_read(struct diskstats *stats);
 void diskstats_take_line(struct diskstats *stats, const char *line); /* of such a reading */
-/* Adds the busy times to the sum of a frame, and the bytes that it lacks as rows of their own. */
-void diskstats_complete(struct diskstats *stats, struct frame_sum *sum);
+/*
+ * Gives the sum of a frame its busy times, of which it has only the least, and the bytes that it
+ * lacks as rows of their own.
+ */
+void diskstats_complete(struct diskstats *stats, struct frame_sum *sum, uint64_t frame_ns);

@@ -80,7 +80,7 @@ static void take_ended(struct growth *growth, struct task *task)
 	known->has_ended = true;
 }
 
-struct pass {
+struct growth_listing {
 	const struct growth *growth;
 	struct frame *frame;
 	struct arena *arena;
@@ -89,7 +89,7 @@ struct pass {
 /* Returns whether it is still to be kept. One that has been flat for long needs no history. */
 static bool list_process(void *context, void *value)
 {
-	const struct pass *pass = context;
+	const struct growth_listing *pass = context;
 	struct known_process *known = value;
 	bool has_row = known->read_in == pass->growth->frames;
 	struct grower grower = { known->process };
@@ -117,7 +117,8 @@ void growth_read(struct growth *growth, struct frame *frame, struct arena *arena
 		take_living(growth, task, frame->seconds);
 	list_each(task, &frame->tasks)
 		take_ended(growth, task);
-	map_keep(&growth->processes, list_process, &(struct pass){ growth, frame, arena });
+	map_keep(&growth->processes, list_process,
+		 &(struct growth_listing){ growth, frame, arena });
 }
 
 void growth_close(struct growth *growth)

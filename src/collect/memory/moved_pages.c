@@ -8,7 +8,7 @@
 #define PAGEMAP_PRESENT (UINT64_C(1) << 63)
 
 /* Of the first pages of the list, which only grows at its end meanwhile. */
-struct look {
+struct pagemap_look {
 	struct inquiry inquiry;
 	size_t count;
 	struct {
@@ -28,7 +28,7 @@ bool moved_pages_add(struct moved_pages *moved, const struct held_page *page)
 
 static void run_look(struct inquiry *inquiry)
 {
-	struct look *look = (struct look *)inquiry;
+	struct pagemap_look *look = (struct pagemap_look *)inquiry;
 	uint64_t page_size = (uint64_t)getpagesize(), entry;
 	int fd = -1;
 
@@ -53,7 +53,7 @@ static void run_look(struct inquiry *inquiry)
 }
 
 /* Those that are still there go to the end. */
-static void take_answer(struct moved_pages *moved, const struct look *look)
+static void take_answer(struct moved_pages *moved, const struct pagemap_look *look)
 {
 	for (size_t i = 0; i < look->count; i++) {
 		struct held_page page = moved->pages.v[i];
@@ -71,7 +71,7 @@ void moved_pages_refresh(struct moved_pages *moved)
 	if (!moved->inquiries)
 		moved->inquiries = inquiries_new();
 
-	struct look *look = (struct look *)inquiries_take(moved->inquiries);
+	struct pagemap_look *look = (struct pagemap_look *)inquiries_take(moved->inquiries);
 
 	if (look)
 		take_answer(moved, look);

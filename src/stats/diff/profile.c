@@ -7,7 +7,6 @@
 
 #define UNSETTLED_ROWS_MAX 100000
 #define UNSETTLED_BYTES_MAX (32 << 20)
-#define OTHERS "(others)"
 #define ASSUMED_HZ 499 /* where nothing was sampled */
 
 const char *const diff_kind_names[DIFF_KINDS + 1] = {
@@ -35,37 +34,6 @@ void profile_free(struct profile *profile)
 	frame_sum_clear(&profile->stacks);
 	frame_sum_clear(&profile->unsettled);
 	arena_free(&profile->arena);
-}
-
-uint64_t profile_key(const char *name, bool kernel)
-{
-	return text_hash(name) ^ kernel;
-}
-
-static struct profile_row *row_in(struct map *rows, const char *name, bool kernel,
-				  struct arena *arena)
-{
-	if ((rows->count >= PROFILE_ROWS_MAX || arena->size >= PROFILE_NAME_BYTES_MAX) &&
-	    !map_find(rows, &(uint64_t){ profile_key(name, kernel) })) {
-		name = OTHERS;
-		kernel = false;
-	}
-
-	struct profile_row *row = map_get(rows, &(uint64_t){ profile_key(name, kernel) });
-
-	if (!row->name)
-		*row = (struct profile_row){ .name = arena_strdup(arena, name), .kernel = kernel };
-	return row;
-}
-
-struct profile_row *profile_row(struct profile *profile, int kind, const char *name, bool kernel)
-{
-	return row_in(&profile->rows[kind], name, kernel, &profile->arena);
-}
-
-struct profile_row *profile_command_row(struct profile *profile, int kind, const char *name)
-{
-	return row_in(&profile->command_rows[kind], name, false, &profile->arena);
 }
 
 /* Compilers number the copies that they make of a function, and Rust ends each name with a hash. */
@@ -119,12 +87,13 @@ static bool is_in_brackets(const char *name)
 static struct profile_row *add_function(struct map *rows, struct function function,
 					struct weight weight, struct arena *arena)
 {
-	struct profile_row *row = row_in(rows, function.name, function_in_kernel(&function), arena);
+	struct profile_row *row =
+		profile_row_in(rows, function.name, function_in_kernel(&function), arena);
 
 	row->seconds += (double)weight.ns / 1e9;
 	row->variance += (double)weight.variance_us2 / 1e12;
 	row->unnamed = is_in_brackets(row->name);
-	row->file = function.file && *function.file && strcmp(row->name, OTHERS) != 0
+	row->file = function.file && *function.file && strcmp(row->name, PROFILE_OTHERS) != 0
 			    ? text_hash(function.file)
 			    : 0;
 	return row;
@@ -254,11 +223,11 @@ void profile_add_summary(struct profile *profile, const struct summary *summary)
 	profile->command = arena_strdup(arena, summary->command);
 	profile->exit_status = summary->exit_status;
 	list_each(program, &summary->programs)
-		row_in(&profile->command_rows[DIFF_PROGRAM], program->name, false, arena)
+		profile_row_in(&profile->command_rows[DIFF_PROGRAM], program->name, false, arena)
 			->seconds += fmax(0, program->seconds);
 	/* An earlier release's summary has no programs, but it has the time of them all. */
 	if (summary->programs.unknown && summary->runtime > 0)
-		row_in(&profile->command_rows[DIFF_PROGRAM], "(the command)", false, arena)
+		profile_row_in(&profile->command_rows[DIFF_PROGRAM], "(the command)", false, arena)
 			->seconds += summary->runtime;
 	list_each(function, &summary->functions) {
 		if (summary->source.hz <= 0)

@@ -6,6 +6,7 @@
 
 #define PROFILE_ROWS_MAX 200000		  /* of one kind; further names share a row */
 #define PROFILE_NAME_BYTES_MAX (32 << 20) /* likewise, of all kinds together */
+#define PROFILE_OTHERS "(others)"	  /* the name of that row */
 
 /* The last three have bytes where the others have seconds. */
 enum {
@@ -74,6 +75,8 @@ void profile_finish(struct profile *profile);
 void profile_free(struct profile *profile);
 
 uint64_t profile_key(const char *name, bool kernel);
+struct profile_row *profile_row_in(struct map *rows, const char *name, bool kernel,
+				   struct arena *arena);
 struct profile_row *profile_row(struct profile *profile, int kind, const char *name,
 				bool kernel); /* or adds it */
 struct profile_row *profile_command_row(struct profile *profile, int kind, const char *name);

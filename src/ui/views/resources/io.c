@@ -18,7 +18,8 @@ static const struct term terms[] = {
 	{ "READ/s WRITE/s",
 	  "bytes that have come from the disk or reached it, and not those of the page cache" },
 	{ "REQ/s", "requests that have ended; FLUSH/s are those that empty the disk's own cache" },
-	{ "BUSY%", "the time in which it had any request, from /proc/diskstats" },
+	{ "BUSY%", "the time in which it had any request: that of /proc/diskstats, held to the "
+		   "times of the requests" },
 	{ "QUEUE DEVICE", "a request's mean time before the device got it, and in the device" },
 	{ "MEAN P99 MAX", "of a request's whole time, from being queued to its end" },
 	{ "DISK", "the one that did the transfer, also below a stacked device such as dm or md" },
