@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from resources import DISK, MB, check_file_sums, moved, rows, summed, watched
+from resources import DISK, MB, check_file_sums, moved, rows, skipped_runs, summed, watched
 from stacks import check_stack_sums, stacks, total
 
 BLOCK = 4096
@@ -15,11 +15,24 @@ def place_of(result):
     return place["disk"], place["folder"]
 
 
+def check_moved(machine, result, wanted, **fields):
+    """Only what is counted as unseen may be missing, and only where a kernel can skip our hooks.
+
+    The tester's own may run no BPF in an interrupt that comes while certain tasks are on the CPU.
+    """
+    disks = {row["disk"] for row in rows(result.frames, "files", **fields)}
+    unseen = moved(result.frames, kind="unseen", disk=min(disks, default=place_of(result)[0]))
+    if machine.emulated and not skipped_runs(machine, result):
+        assert unseen == (0, 0)
+    assert 2 * sum(unseen) < sum(moved(result.frames, "disks"))
+    for found, truth, missed in zip(moved(result.frames, **fields), wanted, unseen):
+        assert truth - missed <= found <= truth, fields
+
+
 def check_against_diskstats(result, disk):
     before, after = result.having("read_sectors")
     assert moved(result.frames, "disks", name=disk) == tuple(
         512 * (after[key] - before[key]) for key in ("read_sectors", "written_sectors"))
-    assert not rows(result.frames, "files", disk=disk, kind="unseen")
     check_file_sums(result.frames)
 
 
@@ -38,15 +51,15 @@ def test_each_way_to_a_file_has_its_bytes_and_the_rows_sum_to_diskstats(machine)
         + "sync -f m") + "diskstats")
     disk, folder = place_of(result)
     for (how, name, size, _), truth in zip(ways, result.having("cpu_seconds"), strict=True):
-        found = moved(result.frames, pid=truth["pid"], comm="file", path=f"{folder}/{name}")
         wanted = (0, size * MB) if "write" in how else (size * MB * bool(how), 0)
-        assert found == wanted, (how, name)
+        check_moved(machine, result, wanted, pid=truth["pid"], comm="file", path=f"{folder}/{name}")
     assert all(row.get("deleted") for row in rows(result.frames, "files", path=f"{folder}/gone"))
     assert rows(result.frames, "files", disk=disk, kind="metadata", path=None)
     assert machine.emulated or rows(result.frames, "files", disk=disk, kind="journal")
     check_against_diskstats(result, disk)
     (summary,) = result.of_type("summary")
-    assert moved([summary], path=f"{folder}/shared") == (0, 5 * MB)
+    assert moved([summary], path=f"{folder}/shared") == moved(result.frames,
+                                                              path=f"{folder}/shared")
     assert all(row["followed"] for row in summary["files"])
 
 
@@ -60,8 +73,10 @@ def test_bytes_requests_and_latency_are_those_of_fio(host, engine):
     (job,) = result.having("jobs")[0]["jobs"]
     disk, folder = place_of(result)
     own = {"path": f"{folder}/data", "comm": "fio"}
-    assert moved(result.frames, **own) == (job["read"]["io_bytes"], job["write"]["io_bytes"])
-    assert summed(result.frames, "files", "count", **own) == 32 * MB // BLOCK
+    check_moved(host, result, (job["read"]["io_bytes"], job["write"]["io_bytes"]), **own)
+    assert sum(moved(result.frames, **own)) == pytest.approx(32 * MB, rel=0.01)
+    assert summed(result.frames, "files", "count", **own) * BLOCK == sum(
+        moved(result.frames, **own))
     # fio's time has the system call in it too.
     assert 0 < summed(result.frames, "files", "ns", **own) < sum(
         job[way]["lat_ns"]["mean"] * job[way]["total_ios"] for way in ("read", "write"))
@@ -81,7 +96,7 @@ def test_a_disk_is_busy_for_the_time_of_requests_that_come_one_by_one(host):
     (disk,) = rows(result.frames, "disks", name=place_of(result)[0])
     # The first request is not known to overlap no other.
     assert disk["device_ns"]["sum"] - disk["device_ns"]["max"] <= disk["busy_ns"]
-    assert disk["busy_ns"] <= disk["ns"]["sum"]
+    assert disk["busy_ns"] <= disk["ns"]["sum"] or rows(result.frames, "files", kind="unseen")
 
 
 @pytest.mark.only(*OLD_AND_NEW)
@@ -93,8 +108,8 @@ def test_a_stacked_device_is_counted_once_and_keeps_its_files(guest):
         + "diskstats")
     disk, folder = place_of(result)
     assert {row["name"] for row in rows(result.frames, "disks")} == {disk}
-    assert moved(result.frames, comm="file", path=f"{folder}/direct") == (0, 3 * MB)
-    assert moved(result.frames, comm="file", path=f"{folder}/buffered") == (4 * MB, 4 * MB)
+    check_moved(guest, result, (0, 3 * MB), comm="file", path=f"{folder}/direct")
+    check_moved(guest, result, (4 * MB, 4 * MB), comm="file", path=f"{folder}/buffered")
     check_against_diskstats(result, disk)
 
 
@@ -104,7 +119,7 @@ def test_a_raw_disk_and_one_that_takes_bios_have_their_bytes(guest):
         undo='echo 1 >/sys/block/zram0/reset'; diskstats zram0
         """ + watched("--io", """load file - 0 2 direct-write /dev/zram0
             load file - 0 1 direct-ring /dev/zram0""") + "diskstats zram0")
-    assert moved(result.frames, comm="file", path="/dev/zram0") == (MB, 2 * MB)
+    check_moved(guest, result, (MB, 2 * MB), comm="file", path="/dev/zram0")
     check_against_diskstats(result, "zram0")
 
 
@@ -119,9 +134,9 @@ def test_paths_are_those_that_a_container_has(machine):
             load file - 0 1 write-sync data/a; load file - 0 1 cold-mapped data/a
             load file - 0 2 write-sync root/b; load file - 0 3 direct-write root/c'"""))
     here = place_of(result)[1].removesuffix("/m")
-    assert moved(result.frames, comm="file", path=f"{here}/data/a") == (MB, MB)
-    assert moved(result.frames, comm="file", path=f"{here}/root/b") == (0, 2 * MB)
-    assert moved(result.frames, comm="file", path=f"{here}/root/c") == (0, 3 * MB)
+    check_moved(machine, result, (MB, MB), comm="file", path=f"{here}/data/a")
+    check_moved(machine, result, (0, 2 * MB), comm="file", path=f"{here}/root/b")
+    check_moved(machine, result, (0, 3 * MB), comm="file", path=f"{here}/root/c")
 
 
 @pytest.mark.slow

@@ -73,8 +73,8 @@ def run(folder, options):
 
 def test_the_first_screen_has_pressure_and_the_new_columns(terminal):
     terminal.expect(r"^ memory 24.0G used of 64.0G .* pressure io 30%  throttled /batch 80%")
-    terminal.expect(r"backup \(977\) lost 400ms, most of it to reclaim, at the memory limit of\s+"
-                    r"/batch. U opens Memory")
+    terminal.expect(r"orders \(100\) was blocked for 600ms in fsync on /db/log,\s+"
+                    r"while backup \(977\) made 94% of the load of vda")
     terminal.resize(200, 50)
     terminal.expect(r" \+2.0M .* 3.0M +1.0M .* orders")
 
