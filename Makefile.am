@@ -270,7 +270,7 @@ libsampletop_a_SOURCES = \
 	src/model/spans/calls.c src/model/spans/calls.h \
 	src/model/classes.c src/model/classes.h \
 	src/model/events.h \
-	src/model/filter.c src/model/filter.h \
+	src/model/filter.c src/model/filter.h src/model/filter_frame.c \
 	src/model/frame.c src/model/frame.h \
 	src/model/groups.c src/model/groups.h \
 	src/model/header.h \

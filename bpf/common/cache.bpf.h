@@ -38,7 +38,8 @@ static __always_inline __u32 cache_oldest(void *map, __u32 first)
 	return first + oldest % CACHE_WAYS;
 }
 
-/* The key's entry, which is zeroed if it is new. NULL if another CPU took the same way just then.
+/*
+ * The key's entry, which is zeroed if it is new. NULL if another CPU took the same way just then.
  */
 static __always_inline void *cache_take(void *map, __u32 sets, __u64 key, __u64 now, __u32 size)
 {

@@ -23,6 +23,7 @@ typedef struct {
 struct sock_common {
 	__u64 skc_addrpair;
 	__be32 skc_daddr, skc_rcv_saddr;
+	__u32 skc_portpair;
 	__be16 skc_dport;
 	unsigned short skc_family;
 	unsigned char skc_state;

@@ -3,7 +3,8 @@
 
 enum { PROTOCOL_OF_TCP = 6, PROTOCOL_OF_UDP = 17 };
 
-/* It is compared and hashed as words. An address of IPv4 has that family also in a socket of IPv6.
+/*
+ * It is compared and hashed as words. An address of IPv4 has that family also in a socket of IPv6.
  */
 struct endpoints {
 	__u64 local[2], remote[2]; /* in the network's byte order */

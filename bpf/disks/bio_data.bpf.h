@@ -107,7 +107,8 @@ static __always_inline bool take_iocb(struct bio_data *data, struct kiocb *iocb)
 	       take_direct_file(data, (__u64)BPF_CORE_READ(iocb, ki_filp));
 }
 
-/* A raw disk's bio lies within the state of its transfer. For the rest, the system call must tell.
+/*
+ * A raw disk's bio lies within the state of its transfer. For the rest, the system call must tell.
  */
 static __always_inline bool take_other_direct(struct bio_data *data, __u64 bio)
 {
@@ -145,7 +146,8 @@ static __always_inline bool is_journal(__u32 flags)
 	       (task->flags & PF_KTHREAD && same_name(task->comm, "jbd2/", 5));
 }
 
-/* In the task that submits it. A direct transfer comes first, as its buffer may be a mapped file.
+/*
+ * In the task that submits it. A direct transfer comes first, as its buffer may be a mapped file.
  */
 __noinline int examine_bio(struct bio_data *data, __u64 address, __u64 private, __u32 flags)
 {

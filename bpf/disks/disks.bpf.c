@@ -11,8 +11,8 @@
 #include "bpf/disks/file_names.bpf.h"
 
 #define BIOS_MAX 8192 /* of one request */
-#define BUSY_STEP_NS \
-	5000 /* the CPUs share the time of a disk's last end, and write it no more often */
+/* The CPUs share the time of a disk's last end, and write it no more often. */
+#define BUSY_STEP_NS 5000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

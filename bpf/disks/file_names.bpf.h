@@ -143,7 +143,8 @@ static __always_inline bool is_attached(struct file *file)
 	return BPF_CORE_READ(mount, mnt_parent) != mount;
 }
 
-/* The file as the task has opened it says most. `known` is another that leads to the inode, or 0.
+/*
+ * The file as the task has opened it says most. `known` is another that leads to the inode, or 0.
  */
 __noinline int read_name(struct file_name *name, __u64 address, __u64 known)
 {

@@ -68,6 +68,7 @@ struct socket_event {
 	__u32 by_task;	 /* the current one; else it goes to the one that last used the socket */
 	__u32 direction, bytes;
 	__u32 retransmits, closes;
+	__u32 rtt_us;
 };
 
 __noinline int describe_connection(struct connection_row *row, const struct socket_event *event)
@@ -135,7 +136,7 @@ __noinline int count_in_row(const struct socket_event *event, __u32 buffer)
 	if (event->closes)
 		row->has_closed = true;
 	if (event->is_tcp)
-		row->rtt_us = TCP_FIELD(event->sk, srtt_us) / 8;
+		row->rtt_us = event->rtt_us;
 	return true;
 }
 
@@ -175,10 +176,16 @@ static __always_inline bool begin_event(struct socket_event *event, struct sock 
 	if (!protocol_of(SOCK_FIELD(sk, __sk_common.skc_family, is_typed),
 			 SOCK_FIELD(sk, sk_type, is_typed), protocol))
 		return false;
-	event->sk = is_typed ? as_number(sk) : (__u64)sk;
+	event->sk = (__u64)sk; /* which is a number to the verifier once a global function has it */
 	event->is_tcp = protocol == PROTOCOL_OF_TCP;
 	event->addresses = slot_mix(SOCK_FIELD(sk, __sk_common.skc_addrpair, is_typed),
-				    SOCK_FIELD(sk, __sk_common.skc_dport, is_typed) << 16 |
-					    BPF_CORE_READ((struct inet_sock *)sk, inet_sport));
+				    SOCK_FIELD(sk, __sk_common.skc_portpair, is_typed));
+	if (!event->is_tcp)
+		return true;
+
+	struct tcp_sock *tcp = is_typed ? bpf_skc_to_tcp_sock(sk) : (void *)sk;
+
+	if (tcp)
+		event->rtt_us = SOCK_FIELD(tcp, srtt_us, is_typed) / 8;
 	return true;
 }

@@ -31,12 +31,12 @@ __noinline __u32 catch_up_reads(__u64 sk)
 	return (int)bytes > 0 ? bytes : 0;
 }
 
-__noinline int note_read(__u64 sk)
+__noinline int note_read(const struct socket_event *event)
 {
-	struct known_socket *known = find_socket(sk);
+	struct known_socket *known = event ? find_socket(event->sk) : NULL;
 
 	if (known)
-		known->read_up_to = TCP_FIELD(sk, copied_seq);
+		known->read_up_to = TCP_FIELD(event->sk, copied_seq);
 	return !!known;
 }
 
@@ -52,9 +52,10 @@ HOOK("tp_btf/sock_recv_length", net_receive)
 	if ((int)event.bytes <= 0 || ctx[2] & TAKES_NO_DATA ||
 	    !begin_event(&event, (void *)ctx[0], true))
 		return;
-	/* Nothing says whether a worker of io_uring splices, so the next hook counts all its reads.
+	/*
+	 * Nothing says whether a worker of io_uring splices, so the next hook counts all its reads.
 	 */
-	if (event.is_tcp && note_read(event.sk) && in_ring_worker())
+	if (event.is_tcp && note_read(&event) && in_ring_worker())
 		return;
 	count_event(&event);
 }

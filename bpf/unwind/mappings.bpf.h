@@ -32,7 +32,8 @@ struct inode___6_1 {
 #define VM_SHARED 8
 #define VM_HUGETLB 0x400000
 
-/* What follows says "the current task". An object can name another, which the verifier cannot see.
+/*
+ * What follows says "the current task". An object can name another, which the verifier cannot see.
  */
 #ifndef searched_task
 #define searched_task() bpf_get_current_task_btf()
@@ -81,7 +82,8 @@ __noinline int find_area(struct mapping_search *search, __u64 address, struct me
 		return false;
 	area->flags = BPF_CORE_READ(found, vm_flags);
 	area->bias = area->start - (BPF_CORE_READ(found, vm_pgoff) << limits.page_shift);
-	/* No loader maps a program shared. A JIT does, to write its code through a second mapping.
+	/*
+	 * No loader maps a program shared. A JIT does, to write its code through a second mapping.
 	 */
 	if (!(area->flags & VM_SHARED))
 		area->file = (__u64)BPF_CORE_READ(found, vm_file);

@@ -1,4 +1,5 @@
-/* What waits.bpf.c reads from a task itself, where no event says it; the collector runs most of it.
+/*
+ * What waits.bpf.c reads from a task itself, where no event says it; the collector runs most of it.
  */
 #pragma once
 

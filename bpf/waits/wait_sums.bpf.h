@@ -157,7 +157,8 @@ __noinline int blame_holders(struct thread_state *thread_state, const struct eve
 	return 0;
 }
 
-/* Returns how much of a runnable interval of that length was throttled, by the quota that did most.
+/*
+ * Returns how much of a runnable interval of that length was throttled, by the quota that did most.
  */
 __noinline __u64 count_throttled(struct thread_state *thread_state,
 				 const struct event_time *event_time, __u64 length, __u64 *let_go)

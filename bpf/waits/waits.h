@@ -17,8 +17,8 @@ struct wait_limits {
 	__u64 descriptor_calls[8]; /* a bit for each system call whose first argument is one */
 };
 
-#define QUOTA_LEVELS \
-	2 /* the nearest quota above a task, and the furthest: a container and its pod */
+/* The nearest quota above a task, and the furthest: a container and its pod. */
+#define QUOTA_LEVELS 2
 
 /* A time in which a thread does one thing. */
 struct interval {

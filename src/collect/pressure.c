@@ -68,7 +68,8 @@ bool pressure_parse_cpu_stat(const char *text, struct throttle *throttle)
 	return throttle->periods;
 }
 
-/* A line is ID:CONTROLLERS:PATH. That of cgroup v2 has no controllers, and counts if no other does.
+/*
+ * A line is ID:CONTROLLERS:PATH. That of cgroup v2 has no controllers, and counts if no other does.
  */
 void pressure_parse_cgroups(const char *text, char *path, size_t size)
 {

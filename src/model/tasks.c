@@ -239,7 +239,8 @@ static bool thin(struct frame_sum *sum, const struct thinning *thinning)
 	return true;
 }
 
-/* Memory is no sum, so it is the latest frame's. So are the sleepers that the sum has no row for.
+/*
+ * Memory is no sum, so it is the latest frame's. So are the sleepers that the sum has no row for.
  */
 static void take_latest(const struct frame_sum *sum, const struct frame *latest,
 			struct frame *result, struct arena *arena)

@@ -84,7 +84,8 @@ struct ended_processes {
 	uint64_t lost;			    /* execs and exits that found no room in the ring */
 };
 
-/* What the members of a group have in common. A branch is a process or a cgroup, and all below it.
+/*
+ * What the members of a group have in common. A branch is a process or a cgroup, and all below it.
  */
 enum {
 	GROUP_NONE,

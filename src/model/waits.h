@@ -34,7 +34,8 @@ struct culprit {
 
 #define NO_CULPRIT ((struct culprit){ CULPRIT_UNKNOWN, NONE, NONE })
 
-/* Where a thread was: its stack, the outermost function first, and the innermost of its own code.
+/*
+ * Where a thread was: its stack, the outermost function first, and the innermost of its own code.
  */
 struct place {
 	name_list stack;

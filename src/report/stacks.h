@@ -12,11 +12,13 @@
 
 /* "99.7% whole", which is 100% only if none is cut. */
 struct line stack_report_whole(const struct stack_counts *counts);
-/* "5921 samples", raises, or "2.10s of waiting"; and the second gives the figure alone, in brief.
+/*
+ * "5921 samples", raises, or "2.10s of waiting"; and the second gives the figure alone, in brief.
  */
 struct line stack_report_count(const struct stack_counts *counts, uint64_t count);
 struct brief stack_report_amount(const struct stack_counts *counts, uint64_t count);
-/* "cut: no unwind info 18, too deep 2"; or nothing. If that is wider than `width`, only "20 cut".
+/*
+ * "cut: no unwind info 18, too deep 2"; or nothing. If that is wider than `width`, only "20 cut".
  */
 struct line stack_report_cuts(const struct stack_counts *counts, int width);
 /* "43.1% ±1.3". Raises and waits are not sampled, so their shares have no margin. */

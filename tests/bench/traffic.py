@@ -6,8 +6,8 @@ import subprocess
 import time
 
 from overhead import ALONE, bpftrace, ns_per_call, sampletop
-from rig import (ROUNDS, beyond_alone, bpf_seconds, bpf_timed, interleaved, judge, load,
-                 lower_quartile, running, show)
+from rig import (ROUNDS, beyond_alone, bpf_seconds, bpf_timed, cpu_seconds, interleaved, judge,
+                 load, lower_quartile, running, show)
 from stacks import TOP, shell
 
 # The same sums, but for the file: a task's bytes and time, and a disk's bytes and three histograms.
@@ -111,10 +111,25 @@ def memory_stack_cost():
 
     def measure(tool):
         with tool():
+            shell(build)  # during which the compiler's unwind tables are made, once
             began = time.monotonic()
             shell(build)
             return time.monotonic() - began
 
+    def cost_pct(tool):
+        with tool() as process:
+            shell(build)
+            with bpf_timed():
+                began = time.monotonic()
+                before = bpf_seconds(process.pid) + cpu_seconds(process.pid)
+                shell(build)
+                spent = bpf_seconds(process.pid) + cpu_seconds(process.pid) - before
+                return 100 * spent / (time.monotonic() - began) / os.cpu_count()
+
+    show("Our own CPU and that of our programs in it, by the kernel", "% of the machine",
+         interleaved(cost_pct, {"sampletop": ours(""),
+                                "--stacks-of memory": ours("--stacks-of memory"),
+                                "--memory": ours("--memory")}))
     results = interleaved(measure, {"alone": ALONE, "sampletop": ours(""),
                                     "--stacks-of memory": ours("--stacks-of memory"),
                                     "--memory": ours("--memory")}, 3 * ROUNDS)

@@ -114,7 +114,6 @@ static uint64_t busy_ms_of(int kernels_ms, int in_flight)
 	struct frame_sum sum = { 0 };
 	struct disk disk = { "zram9", 4096, .count = 1000, .busy_ns = 80 * NS_PER_MS,
 			     .ns = { .sum = 100 * NS_PER_MS, .max = 100000 } };
-	uint64_t counts[HIST_SIZE] = { 1000 };
 	char line[80];
 
 	for (int turn = 0; turn < 2; turn++) {
@@ -123,7 +122,7 @@ static uint64_t busy_ms_of(int kernels_ms, int in_flight)
 		diskstats_take_line(&stats, line);
 		stats.has_begun = true;
 	}
-	hist_fill(&disk.ns, &sum.arena, counts, HIST_SIZE);
+	hist_fill(&disk.ns, &sum.arena, &disk.count, 1);
 	disks_count(&sum, &disk);
 	diskstats_complete(&stats, &sum, NS_PER_SEC);
 

@@ -18,7 +18,8 @@ void dirtiers_add(struct dirtiers *dirtiers, uint64_t file, const struct file_io
 /* Counts a row of writeback in the sum, for its dirtiers. What none has dirtied stays its own. */
 void dirtiers_share(struct dirtiers *dirtiers, uint64_t file, const struct file_io *written,
 		    struct frame_sum *sum);
-/* Forgets what has not been written for long, as a file can be deleted first, and stays in bounds.
+/*
+ * Forgets what has not been written for long, as a file can be deleted first, and stays in bounds.
  */
 void dirtiers_age(struct dirtiers *dirtiers, uint64_t now);
 void dirtiers_free(struct dirtiers *dirtiers);

@@ -1,4 +1,5 @@
-/* The disks instrument: when its programs are there, and how their rows become a frame's section.
+/*
+ * The disks instrument: when its programs are there, and how their rows become a frame's section.
  */
 #include <errno.h>
 

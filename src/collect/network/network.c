@@ -1,4 +1,5 @@
-/* The network instrument: when its programs are there, and how their rows become a frame's section.
+/*
+ * The network instrument: when its programs are there, and how their rows become a frame's section.
  */
 #include "base/clock.h"
 #include "collect/bpf/features.h"

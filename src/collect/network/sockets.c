@@ -148,7 +148,8 @@ static const struct owner *find_listener(const struct sockets *sockets,
 	return NULL;
 }
 
-/* A connection that has not been made or not been used yet has only the listener at its other end.
+/*
+ * A connection that has not been made or not been used yet has only the listener at its other end.
  */
 struct wait_other sockets_peer(const struct sockets *sockets, const struct endpoints *ends)
 {

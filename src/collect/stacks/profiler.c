@@ -190,7 +190,8 @@ static void take_attachment(void *context, const struct attachment *attachment)
 		python_codes_take(&profiler->namer.python, (const void *)attachment);
 }
 
-/* A frame cannot wait for one that is unfinished. It gets it as it stands, and the rest comes late.
+/*
+ * A frame cannot wait for one that is unfinished. It gets it as it stands, and the rest comes late.
  */
 static void take_unfinished(const struct pass *pass)
 {

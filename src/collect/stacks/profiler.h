@@ -36,7 +36,8 @@ struct profiler {
 bool profiler_reach(struct profiler *profiler, struct kernel *kernel, enum unwinder_reach reach,
 		    struct error *error);
 void profiler_free(struct profiler *profiler);
-/* Waits a moment for the files that nearly every process has, and for `program` unless it is NULL.
+/*
+ * Waits a moment for the files that nearly every process has, and for `program` unless it is NULL.
  */
 void profiler_warm_up(struct profiler *profiler, const char *program);
 

@@ -1,4 +1,5 @@
-/* The two instruments around the profiler: one drains it, and one puts its stacks into the frames.
+/*
+ * The two instruments around the profiler: one drains it, and one puts its stacks into the frames.
  */
 #include <sys/utsname.h>
 
@@ -127,7 +128,8 @@ static void add_costs(struct profiler *profiler, struct frame *frame)
 	double pct_per_ns = 1e-7 / frame->seconds / MAX(sampled, 1);
 
 	frame->cost.sampling_pct += (double)profiler->tally.spent_ns * pct_per_ns;
-	/* A hook's unwinds are in the hooks' time too, which keeps what is beyond the CPUs' mean.
+	/*
+	 * A hook's unwinds are in the hooks' time too, which keeps what is beyond the CPUs' mean.
 	 */
 	if (profiler->tally.spent_by_hooks_ns)
 		frame->cost.hooks_pct =

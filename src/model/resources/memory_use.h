@@ -53,8 +53,8 @@ struct oom_kill {
 struct memory_use {
 	bool known;
 	LIST(struct grower) growers;
-	LIST(struct memory_stall)
-	stalls; /* these and the kills are unknown if the kernel lacks the hooks */
+	/* These and the kills are unknown if the kernel lacks the hooks. */
+	LIST(struct memory_stall) stalls;
 	uint64_t stalls_rest_ns;
 	LIST(struct oom_kill) kills; /* the latest last */
 	uint64_t kills_rest;

@@ -1,4 +1,5 @@
-/* The network's section of a frame: what each process has sent and received, and on which socket.
+/*
+ * The network's section of a frame: what each process has sent and received, and on which socket.
  */
 #pragma once
 
@@ -50,7 +51,8 @@ struct frame_sum;
 /* These two add to a sum's lists, and not to its totals. */
 void network_count(struct frame_sum *sum, const struct connection *connection);
 void network_count_listener(struct frame_sum *sum, const struct listening_port *listener);
-/* Moves all but the heaviest connections to the rest. If any rows have gone, a sum must be rebuilt.
+/*
+ * Moves all but the heaviest connections to the rest. If any rows have gone, a sum must be rebuilt.
  */
 bool network_fit(struct network *network, size_t most);
 /* With the heaviest first. */

@@ -4,8 +4,8 @@
 
 struct sieve {
 	const struct process_scope *scope;
-	struct map
-		passes; /* whether the filter keeps any task: by pid, and by the hash of a name */
+	/* Whether the filter keeps any task: by pid, and by the hash of a name. */
+	struct map passes;
 };
 
 bool scope_has_all(const struct process_scope *scope)

@@ -3,8 +3,8 @@
 #include "base/map.h"
 
 #define RIVAL_PCT_MIN 10
-#define SURE_FILE_SHARE \
-	0.8 /* of a process's time on the disks, by which a file is taken for its wait's */
+/* Of a process's time on the disks, by which a file is taken for its wait's. */
+#define SURE_FILE_SHARE 0.8
 
 /* Some rows: the heaviest, and their sum. */
 struct load {
@@ -72,7 +72,8 @@ static struct loads loads_of(const struct disk_io *io)
 	return loads;
 }
 
-/* A fault or a wait for asynchronous transfers has no descriptor, so its process's rows must tell.
+/*
+ * A fault or a wait for asynchronous transfers has no descriptor, so its process's rows must tell.
  */
 static const struct file_io *row_of_wait(const struct loads *loads, struct wait *wait,
 					 struct arena *arena)

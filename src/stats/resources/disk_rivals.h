@@ -1,4 +1,5 @@
-/* Joins the waits of a frame to its disks: which disk a task waited for, and who else loaded that.
+/*
+ * Joins the waits of a frame to its disks: which disk a task waited for, and who else loaded that.
  */
 #pragma once
 

@@ -75,7 +75,8 @@ static bool is_jagged(struct extent extent)
 	return extent.fallen > (extent.most - extent.least) / 4;
 }
 
-/* What is given back does not count, so it goes by the floor, which must rise from third to third.
+/*
+ * What is given back does not count, so it goes by the floor, which must rise from third to third.
  */
 static bool climbs(const struct rss_step *steps, int count)
 {

@@ -9,7 +9,8 @@ struct rss_step {
 	double seconds;
 };
 
-/* Zeroed, it is empty. As it fills, its steps grow longer, until it reaches back about ten minutes.
+/*
+ * Zeroed, it is empty. As it fills, its steps grow longer, until it reaches back about ten minutes.
  */
 struct rss_history {
 	struct rss_step steps[RSS_POINTS];

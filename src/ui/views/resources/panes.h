@@ -1,4 +1,5 @@
-/* What the views of I/O and of memory share: two tables of processes, their totals and their keys.
+/*
+ * What the views of I/O and of memory share: two tables of processes, their totals and their keys.
  */
 #pragma once
 
@@ -25,7 +26,8 @@ struct frame panes_whole_frame(const struct panes *panes, struct ui *ui);
 struct frame panes_narrow(const struct panes *panes, struct ui *ui, const struct frame *whole);
 /* Says what the rows are narrowed to, if they are. */
 void panes_draw_scope(const struct panes *panes, struct ui *ui, struct box *box);
-/* Each table gets half of the lines, and what the other does not need. `empty` is said for no rows.
+/*
+ * Each table gets half of the lines, and what the other does not need. `empty` is said for no rows.
  */
 void panes_draw(struct panes *panes, struct box box, const struct table tables[PANES],
 		const char *const empty[PANES]);
