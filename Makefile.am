@@ -611,4 +611,5 @@ EXTRA_DIST += .ci/run .clang-format .clang-tidy .flake8 bpf/.clang-tidy scripts 
 	tests/screens/test_live_tasks.py tests/screens/test_timeline.py \
 	tests/screens/test_resource_views.py \
 	tests/screens/test_diff_screen.py tests/screens/test_menu.py \
-	tests/screens/test_hostile.py tests/screens/test_threads.py tests/recordings.py
+	tests/screens/test_hostile.py tests/screens/test_threads.py tests/recordings.py \
+	tests/resource_frames.py

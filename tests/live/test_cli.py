@@ -19,7 +19,7 @@ RELEASES = [
     "stacks stacks-of folded pprof",
     "waits", "noise", "group all children readonly run-as",
     """diff trigger keep after hold-off snapshots snapshot-count snapshot-space compress on-trigger
-    fail-on-trigger""", "budget", "lines interpreter", "explain"]
+    fail-on-trigger""", "budget", "lines interpreter", "explain", "io memory"]
 
 
 @pytest.mark.parametrize("options, words", [

@@ -120,7 +120,7 @@ def test_the_stacks_of_ipis_are_never_given_under_a_filter_that_they_have_not_pa
     ("--replay file --folded ./file --overwrite", 2, "same file"),
     ("--replay file --folded - --pprof file --overwrite", 2, "same file"),
     ("-b --folded -", 2, "add -q"),
-    ("--stacks-of disk", 2, "cpu")])
+    ("--replay file --stacks-of nothing", 2, "cpu")])
 def test_what_cannot_be_exported_is_said_and_nothing_is_lost(tmp_path, options, status, said):
     write(tmp_path / "bare", header(), frame(0))
     write(tmp_path / "file", header(), frame(0, stacks=stack_section(("p", None, ["f"], 1))))

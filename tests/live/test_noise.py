@@ -254,7 +254,7 @@ def test_off_it_holds_nothing_and_a_command_is_told_what_it_lost(host):
         exec 3>requests; ready out.jsonl; more 2; programs
         for on in true false; do
             echo '{"id":1,"op":"noise","args":{"noise":'$on'}}' >&3
-            until tail -n 1 out.jsonl | grep -q '"noise":'$on'}'; do sleep 0.05; done
+            until tail -n 1 out.jsonl | grep -q '"noise":'$on; do sleep 0.05; done
             more 1; programs
         done; exec 3>&-; wait; cat out.jsonl
         sampletop --noise -- load disturbed 1,0 0.3 rival""")

@@ -10,6 +10,8 @@ import pytest
 
 from frames import interrupt_counts
 from machines import TESTS, Host, environment, eventually
+from recordings import header, write
+from resource_frames import busy
 from servers import free_port, serving, tree
 from terminal import Terminal
 
@@ -42,6 +44,11 @@ def test_promtool_accepts_the_metrics_and_names_stay_text(tmp_path, tools, gener
     assert found['sampletop_noise_events_total{cpu="0",kind="timer"}'] == 2000
     assert found['sampletop_noise_events_total{cpu="0",kind="irq"}'] == 0
     assert found['sampletop_triggers_total{condition="drops"}'] == 1
+    write(tmp_path / "resources", header(), busy(0))
+    result = Host().run("sampletop --replay resources -q --prometheus r.prom && "
+                        f"{tools}/promtool check metrics <r.prom && cat r.prom", tmp_path)
+    assert (result.status, result.err) == (0, "")
+    found |= series(result.out)
     documented = set(re.findall(r"`(sampletop_\w+)", (TESTS.parent / "docs/fleet.md").read_text()))
     assert {name.partition("{")[0] for name in found} == documented
     assert set(re.findall(r"sampletop_\w+", RULES.read_text())) <= documented

@@ -38,7 +38,7 @@ def test_arrows_and_the_mouse_choose_from_the_menu(terminal):
     terminal.expect("/proc/stat")
 
 
-@pytest.mark.parametrize("width", [40, 56, 80])
+@pytest.mark.parametrize("width", [44, 56, 80])
 def test_near_tabs_keep_their_titles_and_quit_stays_on_the_bar(terminal, width):
     terminal.resize(width, 24)
     terminal.expect(r"^ 1 .*5 Drops 6 Spans 7 Stacks .*9[\s\S]*F1 Help  : Menu .* q Quit$", "6")

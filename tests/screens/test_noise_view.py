@@ -124,8 +124,8 @@ def test_text_and_json_have_it_too_and_a_broadcast_is_called_one(tmp_path, recor
 def test_the_view_gathers_live_and_x_stops_that(tmp_path, load):
     load("disturbed", "1,0", "120", "rival")
     with Terminal(tmp_path, "sampletop -d 0.3") as terminal:
-        terminal.expect(r"9 Noise\n[\s\S]*memory .* load \d")
-        terminal.expect(r"^ 1 .* 3 IPI .* 8 Waits 9 Noise  noise on"
+        terminal.expect(r"9 Noise O U\n[\s\S]*memory .* load \d")
+        terminal.expect(r"^ 1 .* 8 Waits 9 Noise O I/O U Memory  noise on"
                         r"[\s\S]* task +rival \(\d+\)", "9")
         terminal.expect("Noise is not being gathered; X starts that", "X")
         terminal.quit()

@@ -36,11 +36,13 @@ def test_format_1_opens_whole_in_every_view(replay):
     rewritten = replay(data, "-J --cgroup /")
     assert [{**f, "tasks": 0, "filtered": 0} for f in rewritten.frames] == [
         {**f, "tasks": 0, "filtered": 0, "stacks": None, "waits": None, "waits_rest": None,
-         "noise": None, "noise_rest": None, "memory": None,
+         "noise": None, "noise_rest": None, "memory": None, "disks": None, "files": None,
+         "files_rest": None, "connections": None, "connections_rest": None, "growers": None,
+         "pressure": None,
          "cpus": [{**cpu, "runnable_ns": None, "hz": None, "irq_pct": None} for cpu in f["cpus"]],
          "cost": {**f["cost"], "hooks_pct": None},
          "settings": {**f["settings"], "stacks": False, "stacks_of": "cpu",
-                      "stack_kinds": ["cpu"], "waits": False,
+                      "stack_kinds": ["cpu"], "waits": False, "io": False, "memory": False,
                       "explain": False, "noise": False, "sleepers": "none"},
          "spans": [{**span, "slow_calls": None} for span in f["spans"]]}
         for f in whole.frames]
