@@ -128,8 +128,10 @@ def test_lockdown_loses_only_what_reads_kernel_memory(kernel):
         result = guest.run("start -F 99; load spin 1 1; stop")
     lost = {name: feature["why"] for name, feature in result.header["features"].items()
             if feature["state"] == "denied"}
-    assert all(re.search("^ipi_|_rings$|stacks$|^waits$|^noise$|^user_spans$", name)
+    assert all(re.search("^ipi_|_rings$|stacks$|^waits$|^noise$|^user_spans$|^files$|"
+                         "^connections$|^memory_stalls$", name)
                and "lockdown" in why for name, why in lost.items())
-    assert lost.keys() >= {"stacks", "user_stacks", "waits", "noise", "user_spans"}
+    assert lost.keys() >= {"stacks", "user_stacks", "waits", "noise", "user_spans", "files",
+                           "connections", "memory_stalls", "memory_stacks"}
     assert ("ipi_entry" in lost) == ("ipi_raise" in lost) == (guest.arch == "arm64")
     assert samples(tasks(result.frames, comm="spin")) > 0

@@ -183,3 +183,19 @@ def test_pressure_and_throttling_are_the_kernels_own_counts(machine):
                                  if row["cgroup"] == result.having("cgroup")[0]["cgroup"]))):
         a, b, c, d = (line[key] for line in result.having(key))
         assert 0 < c - b <= ours <= d - a, key
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("setting", ["io", "memory"])
+def test_while_it_is_off_none_of_its_programs_is_loaded(host, setting):
+    result = host.run(f"setting={setting}" + """
+        programs() { echo "{\\"programs\\":$(grep -l prog_type /proc/$monitor/fdinfo/* | wc -l)}"; }
+        mkfifo requests; sampletop --serve -d 0.2 -p $$ <requests >out.jsonl & monitor=$!
+        exec 3>requests; ready out.jsonl; more 2; programs
+        for on in true false; do
+            echo '{"id":1,"op":"'$setting'","args":{"'$setting'":'$on'}}' >&3
+            until tail -n 1 out.jsonl | grep -q '"'$setting'":'$on; do sleep 0.05; done
+            more 1; programs
+        done; exec 3>&-; wait""")
+    before, during, after = (line["programs"] for line in result.having("programs"))
+    assert before == after < during
