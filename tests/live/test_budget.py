@@ -72,11 +72,13 @@ def test_a_dozing_cpu_takes_at_most_20_more_timer_interrupts_a_second(guest):
 
 @pytest.mark.only("6.12-arm64")
 def test_a_budget_lowers_the_rate_of_the_cycle_counter_too(guest):
+    """The kernel moves a counter's period an eighth of the way to its goal at each sample. So a
+    rate that it comes down to gives up to 7/8 + (7/8)^2 + ... = 7 samples more than it asks."""
     result = guest.run("""
         load spin 1 600 >/dev/null & spinner=$!
         sampletop -J -n 2 -C 1 -S cycles -F 20000 --budget 0.5; kill $spinner""")
     assert all(cpu_of(frame, 1)["hz"] < 2000 for frame in result.frames)
-    assert 0 < samples(cpu_rows(result.frames, 1)) < 2 * asked(result.frames)
+    assert 0 < samples(cpu_rows(result.frames, 1)) < 2 * asked(result.frames) + 7
 
 
 @pytest.mark.slow

@@ -187,7 +187,7 @@ def test_each_of_three_rivals_loses_what_the_scheduler_says_and_the_cpu_counts_i
         own = suffered([summary], truth["pid"])
         to_tasks = count([row for row in own if row["kind"] == "task"], "ns")
         assert to_tasks <= 1.1 * truth["delayed_ns"]
-        assert count(own, "ns") >= 0.9 * truth["delayed_ns"]
+        assert count(own, "ns") >= 0.9 * truth["delayed_in_loop_ns"]
     assert count([row for row in rows(result.frames, cpu=1) if row["kind"] != "steal"],
                  "ns") <= 1e9 * count(result.frames, "seconds")
 
@@ -203,7 +203,7 @@ def test_a_command_is_followed_in_a_crowd_and_from_cpu_to_cpu(machine):
         done; kill $crowd $spinner; wait""")
     (still, moved), summaries = result.having("cpu_seconds"), result.of_type("summary")
     assert summaries[0]["noise_unfollowed"] > 0
-    assert count(suffered(summaries, still["pid"]), "ns") >= 0.9 * still["delayed_ns"]
+    assert count(suffered(summaries, still["pid"]), "ns") >= 0.9 * still["delayed_in_loop_ns"]
     rivals = [row for row in suffered(summaries, moved["pid"]) if row["kind"] == "task"]
     assert "spin" in {row["name"] for row in rivals} and len(rivals) > 1
     assert count(rivals, "ns") <= 1e9 * (summaries[1]["seconds"] - summaries[1]["runtime"])

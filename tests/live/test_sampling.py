@@ -8,7 +8,8 @@ from machines import WITH_KVM
 
 ALWAYS = {"jitter", "clock", "tick", "exits", "ipi_raise", "ipi_entry", "ipi_avoided", "proc_stat",
           "perf_rings", "ftrace_rings", "bpf_rings", "func_spans", "stacks", "user_stacks",
-          "run_delay", "waits", "noise", "disk_io", "user_spans"}
+          "run_delay", "waits", "noise", "disk_io", "user_spans", "files", "connections",
+          "memory_stalls", "memory_stacks", "pressure"}
 FEATURES = {
     "6.1-amd64": ALWAYS | {"stream", "noise_nmi"},
     "6.12-amd64": ALWAYS | {"stream", "ipi_function", "noise_nmi"},

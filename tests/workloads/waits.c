@@ -73,13 +73,17 @@ static void end_wait(struct clocks before)
 		end_wait(before);                     \
 	} while (0)
 
+static uint64_t delayed_at_start;
+
 static void report_waits(const struct job *job)
 {
 	struct clocks clocks = read_clocks();
 
 	report(job,
-	       "\"waits\":%lu,\"blocked_ns\":%ld,\"ran_ns\":%lu,\"delayed_ns\":%lu,\"partner\":%d,",
-	       waits, blocked_ns, clocks.ran, clocks.delayed, partner);
+	       "\"waits\":%lu,\"blocked_ns\":%ld,\"ran_ns\":%lu,\"delayed_ns\":%lu,"
+	       "\"delayed_in_loop_ns\":%lu,\"partner\":%d,",
+	       waits, blocked_ns, clocks.ran, clocks.delayed, clocks.delayed - delayed_at_start,
+	       partner);
 }
 
 static void nap(void)
@@ -301,8 +305,10 @@ static void *move_main_thread(void *job)
 }
 
 /* With several CPUs another thread moves it among them, also while it waits for one. */
+/* Until its loop begins, it waits after wake-ups and moves, and not for having been preempted. */
 void load_contend(struct job *job)
 {
+	delayed_at_start = delayed_so_far();
 	if (job->cpu_count > 1)
 		start_partner(move_main_thread, job);
 	while (running(job))
