@@ -16,10 +16,12 @@ sampletop_SOURCES = src/main.c
 
 # All but main(), so that tests can link it.
 noinst_LIBRARIES = libsampletop.a
-nodist_libsampletop_a_SOURCES = builtin_themes.c syscall_names.c
+nodist_libsampletop_a_SOURCES = builtin_themes.c builtin_page.c syscall_names.c
 libsampletop_a_SOURCES = \
 	src/cli/command.c src/cli/command.h \
 	src/comparison.c src/comparison.h \
+	src/feed/aid_choice.c src/feed/aid_choice.h \
+	src/feed/aids.c src/feed/aids.h \
 	src/cli/combinations.c src/cli/combinations.h \
 	src/cli/config.c src/cli/config.h \
 	src/cli/flags.c src/cli/flags.h \
@@ -200,12 +202,14 @@ libsampletop_a_SOURCES = \
 	src/collect/waits/quotas.c src/collect/waits/quotas.h \
 	src/collect/waits/reasons.c src/collect/waits/reasons.h \
 	src/collect/waits/waits.c \
+	src/collect/why.c src/collect/why.h \
 	src/collect/waits/wait_stacks.c \
 	src/feed/descent.c src/feed/descent.h \
 	src/feed/feed.h \
 	src/feed/message.c src/feed/message.h \
 	src/feed/narrow.c src/feed/narrow.h \
 	src/feed/queue.c src/feed/queue.h \
+	src/feed/recent.c src/feed/recent.h \
 	src/feed/setup.c src/feed/setup.h \
 	src/feed/settings.c src/feed/settings.h \
 	src/feed/span_spec.c src/feed/span_spec.h \
@@ -230,11 +234,16 @@ libsampletop_a_SOURCES = \
 	src/io/export/folded.c \
 	src/io/export/formats.h \
 	src/io/export/pprof.c \
+	src/io/html/diff_page.c src/io/html/diff_page.h \
+	src/io/html/flames.c src/io/html/flames.h \
+	src/io/html/page.c src/io/html/page.h \
+	src/io/html/run_page.c src/io/html/run_page.h \
 	src/io/json/spans/calls.c \
 	src/io/json/codec.c src/io/json/codec.h \
 	src/io/json/details.c \
 	src/io/json/diff.c src/io/json/diff.h \
 	src/io/json/events.c \
+	src/io/json/findings.c src/io/json/findings.h \
 	src/io/json/ipis.c \
 	src/io/json/json.c src/io/json/json.h \
 	src/io/json/losses.c \
@@ -258,6 +267,7 @@ libsampletop_a_SOURCES = \
 	src/io/replay/search.c src/io/replay/search.h \
 	src/io/replay/skimmer.c src/io/replay/skimmer.h \
 	src/io/replay/state.c src/io/replay/state.h \
+	src/io/review.c src/io/review.h \
 	src/io/ssh/remote.c src/io/ssh/remote.h \
 	src/io/ssh/server.c src/io/ssh/server.h \
 	src/io/ssh/ssh.c src/io/ssh/ssh.h \
@@ -269,8 +279,10 @@ libsampletop_a_SOURCES = \
 	src/io/zstd/unpacker.c src/io/zstd/unpacker.h \
 	src/model/spans/calls.c src/model/spans/calls.h \
 	src/model/classes.c src/model/classes.h \
+	src/model/command/lifetimes.c src/model/command/lifetimes.h \
 	src/model/events.h \
 	src/model/filter.c src/model/filter.h src/model/filter_frame.c \
+	src/model/findings.h \
 	src/model/frame.c src/model/frame.h \
 	src/model/groups.c src/model/groups.h \
 	src/model/header.h \
@@ -328,6 +340,10 @@ libsampletop_a_SOURCES = \
 	src/report/summary.c src/report/summary.h \
 	src/report/table.c src/report/table.h \
 	src/report/waits.c src/report/waits.h \
+	src/report/why/advice.c src/report/why/advice.h \
+	src/report/why/checks.c src/report/why/checks.h \
+	src/report/why/sentences.c src/report/why/sentences.h \
+	src/report/why/why.c src/report/why/why.h \
 	src/report/tasks/cells.c src/report/tasks/cells.h \
 	src/report/tasks/columns.c src/report/tasks/columns.h \
 	src/report/tasks/entry.c src/report/tasks/entry.h \
@@ -338,12 +354,15 @@ libsampletop_a_SOURCES = \
 	src/stats/command/totals.c src/stats/command/totals.h \
 	src/stats/command/verdict.c src/stats/command/verdict.h \
 	src/stats/call_picture.c src/stats/call_picture.h \
+	src/stats/command/critical_path.c src/stats/command/critical_path.h \
 	src/stats/event_log.c src/stats/event_log.h \
 	src/stats/findings/finding.h src/stats/findings/instruments.c \
 	src/stats/findings/memory.c src/stats/findings/memory.h \
 	src/stats/findings/noise.c src/stats/findings/noise.h \
+	src/stats/findings/own_code.c src/stats/findings/own_code.h \
 	src/stats/findings/rings.c src/stats/findings/rings.h \
-	src/stats/findings/samples.c \
+	src/stats/findings/samples.c src/stats/findings/samples.h \
+	src/stats/findings/signs.c src/stats/findings/signs.h \
 	src/stats/findings/waits.c src/stats/findings/waits.h \
 	src/stats/flame.c src/stats/flame.h \
 	src/stats/function_counts.c src/stats/function_counts.h \
@@ -357,6 +376,19 @@ libsampletop_a_SOURCES = \
 	src/stats/timeline.c src/stats/timeline.h \
 	src/stats/verdict.c src/stats/verdict.h \
 	src/stats/wait_picture.c src/stats/wait_picture.h \
+	src/stats/why/course.c src/stats/why/course.h \
+	src/stats/why/cpu_rules.c \
+	src/stats/why/diagnose.c src/stats/why/diagnose.h \
+	src/stats/why/evidence.c src/stats/why/evidence.h \
+	src/stats/why/grounds.h \
+	src/stats/why/hot_spot.c src/stats/why/hot_spot.h \
+	src/stats/why/machine_rules.c \
+	src/stats/why/query.c src/stats/why/query.h \
+	src/stats/why/resource_rules.c \
+	src/stats/why/rules.h \
+	src/stats/why/tally.c src/stats/why/tally.h \
+	src/stats/why/victims.c src/stats/why/victims.h \
+	src/stats/why/wait_rules.c \
 	src/stats/witnesses.c src/stats/witnesses.h \
 	src/stats/diff/diff.c src/stats/diff/diff.h \
 	src/stats/diff/diff_flame.c src/stats/diff/diff_flame.h \
@@ -396,6 +428,7 @@ libsampletop_a_SOURCES = \
 	src/ui/views/ipis.c \
 	src/ui/views/spans/slow_calls.c src/ui/views/spans/slow_calls.h src/ui/views/spans/spans.c \
 	src/ui/views/waits.c \
+	src/ui/views/why.c \
 	src/ui/views/noise/draw.c src/ui/views/noise/draw.h \
 	src/ui/views/noise/noise.c \
 	src/ui/views/noise/state.h \
@@ -475,6 +508,16 @@ builtin_themes.c: $(dist_themes_DATA)
 			sed 's/["\\]/\\&/g; s/.*/"&\\n"/' $$theme; echo '},'; done; \
 		echo '{ 0 } };'; } >$@.tmp && mv $@.tmp $@
 
+# The report's content policy lets only what has these hashes run.
+page_files = share/report/report.js share/report/report.css
+builtin_page.c: $(page_files)
+	$(AM_V_GEN){ echo '#include "io/html/page.h"'; \
+		for file in $^; do case $$file in *.js) name=script;; *) name=style;; esac; \
+			hash=$$(sha256sum <$$file | cut -c 1-64 | sed 's/../\\x&/g'); \
+			echo "const char page_$${name}_hash[] = \"$$(env printf "$$hash" | base64)\";"; \
+			echo "const char page_$${name}[] ="; od -An -v -tx1 $$file | \
+			sed 's/ /\\x/g; s/.*/"&"/'; echo ';'; done; } >$@.tmp && mv $@.tmp $@
+
 syscall_names.c: Makefile
 	$(AM_V_GEN){ printf '#include <%s>\n' sys/syscall.h collect/spans/catalog.h; \
 		echo 'const struct syscall_name syscall_names[] = {'; \
@@ -549,10 +592,10 @@ $(knows_version): $(srcdir)/configure.ac
 # Only for the first build. After that, each object's own list of headers says which it needs.
 $(libsampletop_a_OBJECTS): | $(SKELETONS)
 
-CLEANFILES = builtin_themes.c builtin_terminals.c syscall_names.c skeletons/* sampletop.service \
-	$(EXTRA_PROGRAMS)
+CLEANFILES = builtin_page.c builtin_themes.c builtin_terminals.c syscall_names.c skeletons/* \
+	sampletop.service $(EXTRA_PROGRAMS)
 EXTRA_DIST = $(bpf_sources) README.md run debian \
-	share/sampletop.service.in
+	share/sampletop.service.in $(page_files) share/report/.eslintrc.json
 
 check_PROGRAMS = tests/workloads/load
 tests_workloads_load_SOURCES = tests/workloads/load.c tests/workloads/load.h \
@@ -591,7 +634,7 @@ tests_unit_unit_SOURCES = tests/unit/unit.c tests/unit/unit.h tests/unit/generat
 	tests/unit/test_locks.c tests/unit/test_calls.c \
 	tests/unit/test_bounds.c tests/unit/test_keys.c tests/unit/test_settings.c \
 	tests/unit/test_findings.c tests/unit/test_flow.c tests/unit/test_detail.c \
-	tests/unit/test_sites.c tests/unit/test_resources.c \
+	tests/unit/test_sites.c tests/unit/test_why.c tests/unit/test_resources.c \
 	tests/fuzz/targets.c tests/fuzz/targets.h tests/fuzz/screen.c tests/fuzz/screen.h
 tests_unit_unit_CFLAGS = -std=gnu11 -pthread -Wall $(CMOCKA_CFLAGS) -DTOP_SRCDIR='"$(srcdir)"'
 tests_unit_unit_LDADD = $(LDADD) $(CMOCKA_LIBS)
@@ -612,4 +655,6 @@ EXTRA_DIST += .ci/run .clang-format .clang-tidy .flake8 bpf/.clang-tidy scripts 
 	tests/screens/test_resource_views.py \
 	tests/screens/test_diff_screen.py tests/screens/test_menu.py \
 	tests/screens/test_hostile.py tests/screens/test_threads.py tests/recordings.py \
-	tests/resource_frames.py
+	tests/resource_frames.py tests/corpus tests/browser.py tests/style_sheet.py \
+	tests/screens/test_why_view.py tests/screens/test_corpus.py tests/screens/test_report.py \
+	tests/screens/test_slow_calls.py

@@ -5,6 +5,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/output.h"
+#include "cli/files.h"
+#include "io/html/diff_page.h"
 #include "io/json/diff.h"
 #include "io/json/json.h"
 #include "io/profiles.h"
@@ -44,17 +47,32 @@ static bool show(const struct diff *diff, const struct options *options, struct 
 	       fail(error, "cannot write the output: %s; %s", strerror(errno), file_remedy(errno));
 }
 
+static bool write_report(const struct diff *diff, const struct options *options,
+			 struct error *error)
+{
+	size_t size;
+	char *text = diff_page_text(diff, &size);
+	bool ok = output_write_whole(options->report,
+				     (struct output_rules){ .replaces = options->overwrite }, text,
+				     size, error);
+
+	free(text);
+	return ok;
+}
+
 bool comparison_run(struct options *options, struct error *error)
 {
 	profile_list sides[SIDES] = { 0 };
 	struct diff diff = { 0 };
-	bool ok = profiles_read(&sides[SIDE_A], options->sides[SIDE_A], &options->arena, error) &&
+	bool ok = (!options->report || files_check(options, error)) &&
+		  profiles_read(&sides[SIDE_A], options->sides[SIDE_A], &options->arena, error) &&
 		  profiles_read(&sides[SIDE_B], options->sides[SIDE_B], &options->arena, error);
 
 	if (ok) {
 		renaming_join_programs(sides);
 		diff_make(&diff, sides);
-		ok = show(&diff, options, error);
+		ok = !options->report || write_report(&diff, options, error);
+		ok = ok && (options->quiet || show(&diff, options, error));
 	}
 	arena_free(&diff.arena);
 	for (int side = 0; side < SIDES; side++)

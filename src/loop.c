@@ -119,6 +119,7 @@ static void pass_on(struct loop *loop, struct message *message)
 		return;
 	recorder_take(&loop->recorder, message);
 	exports_take(&loop->exports, message);
+	review_take(&loop->review, message);
 	if (loop->textfile)
 		textfile_take(loop->textfile, message);
 	show(loop, message);
@@ -151,7 +152,9 @@ static void send_message(struct sink *sink, struct message *message)
 
 	if (message->type == MSG_FRAME)
 		loop->source = message->frame.source.name;
+	/* The findings that a file has would pass for those that end this run. */
 	if ((message->type == MSG_REPLY && loop->own_request) ||
+	    (message->type == MSG_FINDINGS && loop->review.concludes) ||
 	    (loop->front.has_failed && loop->front.has_failed(loop->front.self)))
 		message_drop(message);
 	else if (loop->trigger_monitor)
@@ -184,6 +187,7 @@ bool loop_init(struct loop *loop, struct error *error)
 			       .port.event_room = QUEUED_EVENTS_MAX,
 			       .stop_fd = -1 };
 	recorder_init(&loop->recorder, &loop->news);
+	review_init(&loop->review, &loop->news);
 	return queue_init(&loop->port.messages, error) && queue_init(&loop->port.requests, error) &&
 	       queue_init(&loop->news, error);
 }
@@ -192,6 +196,7 @@ void loop_free(struct loop *loop)
 {
 	assert(!loop->trigger_monitor); /* loop_finish_files() has closed it */
 	recorder_free(&loop->recorder);
+	review_free(&loop->review);
 	textfile_close(loop->textfile);
 	queue_free(&loop->news);
 	queue_free(&loop->port.messages);
@@ -224,6 +229,8 @@ static void take_request(struct loop *loop, struct feed *feed)
 		loop->finishing = true;
 	else if (message && message->request.op == OP_RECORD)
 		recorder_toggle(&loop->recorder);
+	else if (message && message->request.op == OP_REPORT)
+		review_save(&loop->review);
 	else if (message && message->request.op == OP_TRIGGER && loop->trigger_monitor)
 		arm(loop, message->request.text);
 	else if (message && !feed->finished)
@@ -298,6 +305,7 @@ static bool wait_and_serve(struct loop *loop, struct feed *feed, struct pollfd *
 static bool files_written(struct loop *loop, uint64_t deadline)
 {
 	return spool_wait(&loop->recorder.spool, deadline) &&
+	       spool_wait(&loop->review.spool, deadline) &&
 	       (!loop->trigger_monitor ||
 		spool_wait(&loop->trigger_monitor->snapshots.spool, deadline)) &&
 	       (!loop->textfile || spool_wait(&loop->textfile->spool, deadline));
@@ -347,6 +355,18 @@ static void end_front(struct loop *loop, struct feed *feed, struct pollfd *waits
 	}
 }
 
+/* A COMMAND's findings come after its summary, and so are left to the caller. */
+static void conclude(struct loop *loop)
+{
+	struct message *findings =
+		loop->forward_pid || loop->refused ? NULL : review_findings(&loop->review);
+
+	if (!findings)
+		return;
+	report_skipped(loop);
+	show(loop, findings);
+}
+
 bool loop_run(struct loop *loop, struct feed *feed, struct error *error)
 {
 	sigset_t signals = our_signals(loop);
@@ -378,6 +398,7 @@ bool loop_run(struct loop *loop, struct feed *feed, struct error *error)
 	}
 	if (!feed->finished)
 		feed->finish(feed);
+	conclude(loop);
 	if (has_front) {
 		end_front(loop, feed, waits);
 		pthread_join(thread, NULL);
@@ -390,7 +411,7 @@ bool loop_run(struct loop *loop, struct feed *feed, struct error *error)
 
 static size_t unwritten(struct loop *loop)
 {
-	return spool_backlog(&loop->recorder.spool) +
+	return spool_backlog(&loop->recorder.spool) + spool_backlog(&loop->review.spool) +
 	       (loop->trigger_monitor ? spool_backlog(&loop->trigger_monitor->snapshots.spool)
 				      : 0) +
 	       (loop->textfile ? spool_backlog(&loop->textfile->spool) : 0);
@@ -400,6 +421,8 @@ static const char *what_has_stalled(struct loop *loop)
 {
 	if (spool_backlog(&loop->recorder.spool))
 		return "the recording lacks its end, as its storage or its reader has stalled";
+	if (spool_backlog(&loop->review.spool))
+		return "the report is not written, as its storage has stalled";
 	if (loop->trigger_monitor && spool_backlog(&loop->trigger_monitor->snapshots.spool))
 		return "the last snapshot lacks its end, as its storage has stalled";
 	return "the textfile lacks the last frames, as its storage has stalled";

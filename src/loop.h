@@ -5,6 +5,7 @@
 #include "feed/queue.h"
 #include "io/export/export.h"
 #include "io/recorder.h"
+#include "io/review.h"
 #include "io/textfile.h"
 #include "io/triggers/trigger_monitor.h"
 
@@ -28,6 +29,7 @@ struct loop {
 	struct trigger_monitor *trigger_monitor; /* NULL in a replay that it does not search */
 	struct queue news;			 /* from the threads of those three */
 	struct exports exports;
+	struct review review;
 	bool only_files;  /* nothing else is written, so it ends with their failure */
 	bool needs_files; /* it goes on after their failure, but cannot end well */
 	bool suspends;	  /* at Ctrl-Z, as the front end does not */

@@ -83,6 +83,12 @@ bool monitor_prepare_files(struct loop *loop, const struct options *options, str
 		.filter = &options->live.filter,
 		.overwrite = options->overwrite
 	};
+	loop->review.presentation = &options->presentation;
+	loop->review.path = options->report;
+	loop->review.overwrite = options->overwrite;
+	loop->review.has_key = options->triggers.on_screen;
+	loop->review.concludes = options->why && !options->serve && !options->triggers.on_screen &&
+				 (!options->quiet || options->command);
 	if (!files_check(options, error))
 		return false;
 	if (options->prometheus)
@@ -95,7 +101,7 @@ bool monitor_prepare_files(struct loop *loop, const struct options *options, str
 bool monitor_start_files(struct loop *loop, const struct options *options, struct error *error)
 {
 	return (!options->record || recorder_start(&loop->recorder, options->record, error)) &&
-	       exports_open(&loop->exports, error);
+	       exports_open(&loop->exports, error) && review_open(&loop->review, error);
 }
 
 /*
@@ -168,6 +174,7 @@ bool monitor_run(struct options *options, bool *fired, struct error *error)
 	if (feed)
 		feed->close(feed);
 	ok = exports_finish(&loop.exports, error) && ok;
+	ok = review_finish(&loop.review, error) && ok;
 	ok = loop_finish_files(&loop, 1) && ok;
 	*fired = loop.fired;
 	loop_free(&loop);

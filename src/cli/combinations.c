@@ -7,8 +7,9 @@ static bool is_dash(const char *path)
 
 static bool goes_with_diff(int key)
 {
-	static const int keys[] = { OPT_DIFF,	  'b',		'J',	    OPT_THEME,	  OPT_ASCII,
-				    OPT_NO_COLOR, OPT_NO_MOUSE, OPT_CONFIG, OPT_NO_CONFIG };
+	static const int keys[] = { OPT_DIFF,	   'b',		 'J',		OPT_THEME,
+				    OPT_ASCII,	   OPT_NO_COLOR, OPT_NO_MOUSE,	OPT_CONFIG,
+				    OPT_NO_CONFIG, OPT_REPORT,	 OPT_OVERWRITE, 'q' };
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		if (keys[i] == key)
@@ -19,7 +20,8 @@ static bool goes_with_diff(int key)
 /* The combinations that make no sense, each with what to do about it. */
 bool combinations_check(const struct options *o, struct error *error)
 {
-	bool exports = o->folded || o->pprof, piped = is_dash(o->folded) || is_dash(o->pprof);
+	bool exports = o->folded || o->pprof || o->report;
+	bool piped = is_dash(o->folded) || is_dash(o->pprof);
 	const struct task_filter *filter = &o->presentation.listing.filter;
 	const struct {
 		bool wrong;
@@ -41,8 +43,8 @@ bool combinations_check(const struct options *o, struct error *error)
 		{ o->serve && (o->ssh.host || (o->check && !o->restricted) || o->quiet),
 		  "--serve measures this machine for another; leave out --ssh, --check and -q" },
 		{ o->quiet && !o->record && !o->prometheus && !exports && !o->triggers.armed,
-		  "-q would leave nothing; add --record or --prometheus, --folded or --pprof, or "
-		  "--trigger" },
+		  "-q would leave nothing; add --record or --prometheus, --folded or --pprof, "
+		  "--report or --trigger" },
 		{ o->triggers.armed && (o->serve || o->check),
 		  "triggers are watched on the side that shows the frames; leave out --serve and "
 		  "--check" },
@@ -50,10 +52,15 @@ bool combinations_check(const struct options *o, struct error *error)
 		  "a recording is searched for a condition; add --trigger CONDITION" },
 		{ o->diff && !o->sides[1], "--diff needs two recordings: sampletop --diff A B" },
 		{ o->overwrite && !o->record && !exports,
-		  "--overwrite is for --record FILE, --folded or --pprof; add that" },
+		  "--overwrite is for --record FILE, --report, --folded or --pprof; add that" },
 		{ piped && !o->quiet && !o->command,
 		  "the stacks would be mixed with the other output; add -q, or name a file" },
-		{ exports && o->check, "--check measures nothing; leave out --folded and --pprof" },
+		{ exports && o->check,
+		  "--check measures nothing; leave out --report, --folded and --pprof" },
+		{ is_dash(o->report) && !o->quiet && !o->command,
+		  "the page would be mixed with the other output; add -q, or name a file" },
+		{ o->report && o->serve,
+		  "the report is written on the side that shows the frames; leave out --serve" },
 		{ is_dash(o->record), "--record needs a file; -J writes to standard output" },
 		{ !o->ssh.host && (o->typed[OPT_SSH_COMMAND] || o->typed[OPT_SSH_PATH] ||
 				   o->typed[OPT_SSH_SUDO]),

@@ -141,13 +141,18 @@ static bool write_summary(struct child *child, struct options *options, int stat
 	for (char **word = options->command; *word; word++)
 		text_append(line, sizeof(line), "%s%s", line[0] ? " " : "", *word);
 	*summary = command_totals_finish(&child->totals, usage, &message->arena);
-	summary->command = line;
+	summary->command = arena_strdup(&message->arena, line);
 	summary->exit_status = status;
 	summary->seconds = (double)MAX(0, child->ended_ns - child->started_ns) / 1e9;
 	summary->wait_cause = wait_report_cause(summary, &message->arena);
+	summary->diagnosis = review_diagnosis(&child->loop.review, &message->arena);
 	child->loop.sink.send(&child->loop.sink, message_hold(message));
 	printer_take(&printer, message);
 	message_drop(message);
+	if (options->json && (message = review_findings(&child->loop.review))) {
+		printer_take(&printer, message);
+		message_drop(message);
+	}
 
 	bool ok = printer_finish(&printer, error);
 
@@ -204,6 +209,8 @@ int command_run(struct options *options, struct error *error)
 	int status = run(&child, options, error);
 
 	if (!exports_finish(&child.loop.exports, error) && !status)
+		status = EXIT_CANNOT_MONITOR;
+	if (!review_finish(&child.loop.review, error) && !status)
 		status = EXIT_CANNOT_MONITOR;
 	if (!loop_finish_files(&child.loop, EXIT_CANNOT_MONITOR) && !status)
 		status = EXIT_CANNOT_MONITOR;

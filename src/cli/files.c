@@ -120,6 +120,14 @@ static bool are_apart(const struct used_files *files, struct error *error)
 	return true;
 }
 
+/* A side may also be one file whose name has a comma. */
+static void add_side(struct used_files *files, const char *side)
+{
+	add_input(files, "a recording of --diff", side);
+	for (char *rest = arena_strdup(&files->arena, side); rest;)
+		add_input(files, "a recording of --diff", strsep(&rest, ","));
+}
+
 static void add_inputs(struct used_files *files, const struct options *options)
 {
 	const char *theme = options->presentation.theme;
@@ -128,6 +136,8 @@ static void add_inputs(struct used_files *files, const struct options *options)
 		add_descriptor(files, "the input of --replay", USE_READ, STDIN_FILENO);
 	else
 		add_input(files, "--replay", options->replay);
+	for (size_t side = 0; side < COUNT_OF(options->sides); side++)
+		add_side(files, options->sides[side]);
 	add_input(files, "the config", options->config_read);
 	add_input(files, "the theme", strpbrk(theme, "./") ? theme : NULL);
 	if (options->command) {
@@ -149,6 +159,7 @@ static bool check(const struct options *options, bool overwrite, struct error *e
 	bool ok = add_recording(&files, options, overwrite, error) &&
 		  add_output(&files, "--folded", options->folded, export_rules, error) &&
 		  add_output(&files, "--pprof", options->pprof, export_rules, error) &&
+		  add_output(&files, "--report", options->report, export_rules, error) &&
 		  add_output(&files, "--prometheus", options->prometheus, textfile_rules, error) &&
 		  add_output(&files, "--summary", options->summary_path, summary_rules, error) &&
 		  are_apart(&files, error);

@@ -52,10 +52,11 @@ static const struct flag listed[] = {
 	{ OPT_LINES, "lines", NULL, 0, "tell a stack's frames apart by their source lines" },
 	{ OPT_INTERPRETER, "interpreter", NULL, 0, "keep Python's own C functions in its stacks" },
 	{ OPT_SETTINGS },
+	{ OPT_REPORT, "report", "FILE", O, "write the whole run as one HTML page" },
 	{ OPT_RECORD, "record", "FILE", M | O,
 	  "also write everything to this new file, or FILE.zst" },
 	{ OPT_OVERWRITE, "overwrite", NULL, O,
-	  "let --record, --folded and --pprof replace a file" },
+	  "let --record, --report and exports replace a file" },
 	{ OPT_RECORD_MAX, "record-max", "SIZE", 0,
 	  "go on in FILE.0001, FILE.0002... past this size" },
 	{ OPT_REPLAY, "replay", "FILE", O, "play a recording; - is standard input" },
@@ -138,8 +139,8 @@ void flags_print_help(void)
 {
 	puts("Usage: sampletop [OPTION]... [-- COMMAND...]\n"
 	     "Shows CPU samples, call stacks, waits, noise, disk, network, memory, IPIs and\n"
-	     "ring-buffer drops, each with its source, error and losses. With a COMMAND, runs\n"
-	     "it and sums up its time.\n");
+	     "ring-buffer drops, each with its source, error and losses. --why names what is\n"
+	     "wrong. With a COMMAND, runs it and sums up its time.\n");
 	for (const struct flag *flag = flags_all(); flag->name; flag++) {
 		char letter[8] = "", name[32];
 

@@ -120,6 +120,7 @@ static const char **text_of(struct options *o, int key)
 		[OPT_RECORD] = &o->record,
 		[OPT_FOLDED] = &o->folded,
 		[OPT_PPROF] = &o->pprof,
+		[OPT_REPORT] = &o->report,
 		[OPT_REPLAY] = &o->replay,
 		[OPT_PROMETHEUS] = &o->prometheus,
 		[OPT_SNAPSHOTS] = &o->triggers.snapshots.folder,

@@ -16,7 +16,8 @@ struct options {
 	bool restricted; /* --serve=restricted */
 	bool batch, json, quiet, ascii, overwrite, no_config;
 	const char *record, *replay, *prometheus, *summary_path, *config;
-	const char *folded, *pprof;
+	const char *folded, *pprof, *report;
+	bool why; /* the findings are asked for, and not only gathered for a trigger or a report */
 	const char *run_as;
 	struct login login;	    /* of `run_as`, or of a config that says how to run ssh */
 	char config_read[PATH_MAX]; /* where a config was looked for */

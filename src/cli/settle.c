@@ -85,7 +85,12 @@ bool options_settle(struct options *options, struct error *error)
 	presentation->origin = options->replay || options->diff ? ORIGIN_REPLAY
 			       : options->ssh.host		? ORIGIN_SSH
 								: ORIGIN_LIVE;
-	if (!options->typed[OPT_VIEW] && (options->typed[OPT_SPAN] || options->typed[OPT_COUNT]))
+	options->why = live->settings.why || presentation->view == VIEW_WHY;
+	live->settings.why |= options->report != NULL;
+	if (options->why && !options->typed[OPT_VIEW])
+		presentation->view = VIEW_WHY;
+	else if (!options->typed[OPT_VIEW] &&
+		 (options->typed[OPT_SPAN] || options->typed[OPT_COUNT]))
 		presentation->view = VIEW_SPANS;
 	settle_triggers(options);
 	live->check = options->check;
@@ -98,7 +103,8 @@ bool options_settle(struct options *options, struct error *error)
 	live->settings.waits |=
 		live->settings.explain || live->settings.stack_kinds & STACKS_THAT_NEED_WAITS;
 	/* A screen could be left before the recording's end, or play a part of it twice. */
-	if (options->replay && (options->folded || options->pprof) && !options->typed['b'] &&
+	if ((options->replay || options->diff) &&
+	    (options->folded || options->pprof || options->report) && !options->typed['b'] &&
 	    !options->typed['J'])
 		options->quiet = true;
 	/* For the same reason, a search that is to leave files or a status has no screen. */

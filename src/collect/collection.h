@@ -31,6 +31,8 @@ struct collection {
 		members; /* of `watched`, if that is a group, as of the frame that is being read */
 	struct preference preference;
 
+	unsigned aids; /* that --why has last chosen; 0 before it has */
+
 	struct plan plan;
 	struct plan next; /* only while `switching` */
 	bool switching;	  /* the running frame is to end now, and the next is to go by `next` */

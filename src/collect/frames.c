@@ -1,5 +1,7 @@
 #include "collect/frames.h"
 
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "collect/bpf/hook_cost.h"
 #include "collect/bpf/object.h"
@@ -83,6 +85,7 @@ static void describe(struct frames *frames, const struct reading *reading)
 	frame->late = !reading->discarded && reading->end > collection->frame_end + grace;
 	frame->settings = settings_copy(reading->arena, &collection->plan.settings);
 	frame->loss.switches_unseen = UNKNOWN; /* unless the waits are on */
+	frame->cost.pid = getpid();
 	frame->cost.monitor_pct = (double)cpu_time / 1e7 / frame->seconds;
 	frame->cost.hooks_pct =
 		fmin(100, hook_cost_take(&frames->collection.kernel) / 1e7 / frame->seconds);

@@ -6,7 +6,8 @@ extern const struct instrument samples_instrument, tasks_instrument, ipis_instru
 	own_ring_instrument, other_rings_instrument, spans_instrument, control_instrument,
 	processes_instrument, sample_stacks_instrument, raise_stacks_instrument,
 	wait_stacks_instrument, stack_sets_instrument, disks_instrument, disk_stacks_instrument,
-	network_instrument, memory_instrument, held_pages_instrument, pressure_instrument;
+	network_instrument, memory_instrument, held_pages_instrument, pressure_instrument,
+	why_instrument;
 
 const struct instrument *const instruments[] = {
 	&samples_instrument, /* first, to be read straight after the flip; it makes the CPU rows */
@@ -31,5 +32,6 @@ const struct instrument *const instruments[] = {
 	&own_ring_instrument,	 /* the stream; its row must be the first of the rings */
 	&other_rings_instrument, /* perf's, ftrace's and BPF's */
 	&spans_instrument,	 /* calls that are timed or counted */
+	&why_instrument,	 /* last, as it judges the whole frame */
 	NULL,
 };

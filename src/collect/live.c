@@ -11,6 +11,8 @@
 #include "collect/bpf/hook_cost.h"
 #include "collect/bpf/object.h"
 #include "collect/frames.h"
+#include "collect/why.h"
+#include "feed/aids.h"
 #include "feed/settings.h"
 
 struct live {
@@ -125,10 +127,12 @@ static bool switch_settings(struct frames *frames, const struct request *request
 			    struct error *error)
 {
 	struct collection *collection = &frames->collection;
-	struct settings settings = collection->plan.settings;
+	struct settings settings = aids_left_out(collection->plan.settings);
 
 	if (!settings_take(&settings, request) && request->op == OP_GATHER)
 		return true;
+	collection->aids = settings.why ? collection->aids : 0;
+	settings = why_settings(collection, settings);
 	return collection_switch(collection, &settings, error) && end_frame_early(frames, error);
 }
 
@@ -174,6 +178,7 @@ static void take_request(struct feed *feed, const struct request *request)
 	reply->source = collection->plan.source;
 	reply->source.achieved_hz = NAN;
 	reply->settings = settings_copy(&message->arena, &collection->plan.settings);
+	reply->settings = aids_left_out(reply->settings);
 	collection->sink->send(collection->sink, message);
 }
 
@@ -297,6 +302,7 @@ static bool open_instruments(struct frames *frames, struct error *error)
 	if (collection->setup.explains_if_able && kernel_has(&collection->kernel, FEATURE_WAITS) &&
 	    kernel_has(&collection->kernel, FEATURE_STACKS))
 		settings->explain = settings->waits = true;
+	*settings = why_settings(collection, *settings);
 	return frames_open_wanted(frames, settings, error);
 }
 

@@ -13,6 +13,7 @@ const struct message_form message_forms[MSG_TYPES] = {
 	[MSG_SKIPPED] = { .name = "skipped", .recorded = true },
 	[MSG_TRIGGER] = { .name = "trigger", .recorded = true },
 	[MSG_OTHER] = { .recorded = true }, /* as the line that it came as */
+	[MSG_FINDINGS] = { .name = "findings" },
 	[MSG_REPLY] = { .name = "reply" },
 	[MSG_REQUEST] = { .name = "request" },
 };

@@ -16,6 +16,7 @@ enum message_type {
 	MSG_SUMMARY,
 	MSG_SKIPPED,
 	MSG_TRIGGER,
+	MSG_FINDINGS,
 	MSG_OTHER, /* a line of a type that we do not know */
 	MSG_REQUEST,
 	MSG_NOTE,
@@ -69,6 +70,7 @@ enum op {
 	OP_RENICE, /* target; amount: the change of each thread's nice value */
 	/* Of these, only OP_RECONNECT has a reply. The others bring a note or a status. */
 	OP_RECORD,  /* start or stop */
+	OP_REPORT,  /* write one, under a name of its own */
 	OP_TRIGGER, /* text: a condition to arm, or in a replay to look for; NULL for none any more
 		     */
 	OP_RECONNECT, /* force, if ssh may use the terminal */
@@ -204,6 +206,7 @@ struct message {
 		struct detail detail;
 		struct reply reply;
 		struct summary summary;
+		struct diagnosis diagnosis;
 		struct traffic skipped; /* that the reader was too slow for */
 		struct note note;
 		struct status status;

@@ -4,6 +4,7 @@
 
 #include "base/parse.h"
 #include "base/text.h"
+#include "feed/aids.h"
 #include "model/names.h"
 
 static bool take_delay(const char *text, struct settings *settings, struct error *error)
@@ -108,6 +109,8 @@ const struct setting settings_table[] = {
 	INSTRUMENT(noise, "Noise is", "gather all that takes a CPU from its task"),
 	INSTRUMENT(io, "I/O is", "gather disk and network traffic, by file and socket"),
 	INSTRUMENT(memory, "Memory is", "gather who grows, stalls or is killed for memory"),
+	INSTRUMENT(why, "Findings are", "find what is wrong, and who is to blame"),
+	ROW(for_why, MASK, NULL, .names = aid_names, .optional = true),
 	{ 0 },
 };
 

@@ -27,7 +27,7 @@ static void write_json(struct printer *printer, const struct message *message)
 static void write_text(const struct printer *printer, const struct message *message)
 {
 	text_write(printer->out, message, printer->header ? &printer->header->header : NULL,
-		   printer->presentation);
+		   &printer->recent, printer->presentation);
 }
 
 static void write_if_fired(struct printer *printer, struct message *message)
@@ -58,6 +58,8 @@ bool printer_take(struct printer *printer, struct message *message)
 		return true;
 	if (message->type == MSG_HEADER)
 		message_keep(&printer->header, message);
+	if (message->type == MSG_FRAME && !printer->json && printer->presentation->view == VIEW_WHY)
+		recent_add(&printer->recent, message);
 	if (printer->json)
 		write_json(printer, message);
 	else if (printer->only_firings)
@@ -90,6 +92,7 @@ bool printer_finish(struct printer *printer, struct error *error)
 {
 	message_keep(&printer->header, NULL);
 	message_keep(&printer->frame, NULL);
+	recent_clear(&printer->recent);
 	return !printer->failure || printer->failure == EPIPE ||
 	       fail(error, "cannot write the output: %s; %s", strerror(printer->failure),
 		    file_remedy(printer->failure));

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "feed/queue.h"
+#include "feed/recent.h"
 #include "report/presentation.h"
 
 struct printer {
@@ -12,6 +13,7 @@ struct printer {
 	const struct presentation *presentation;
 	bool only_firings; /* of the frames, it prints only those in which a trigger fires */
 	struct message *header, *frame;
+	struct recent recent;
 	int failure; /* errno of the first write that failed */
 };
 

@@ -8,6 +8,7 @@
 #include "report/events.h"
 #include "report/status.h"
 #include "report/summary.h"
+#include "report/why/why.h"
 
 #define NOTE_PATIENCE_MS 100
 
@@ -34,11 +35,12 @@ static void write_frame(struct sheet *sheet, const struct frame *exact, int view
 }
 
 void text_write(FILE *out, const struct message *message, const struct header *header,
-		const struct presentation *presentation)
+		const struct recent *recent, const struct presentation *presentation)
 {
 	struct sheet sheet = { .out = out,
 			       .header = header,
 			       .listing = &presentation->listing,
+			       .recent = recent,
 			       .detail = presentation->detail };
 
 	switch (message->type) {
@@ -51,6 +53,12 @@ void text_write(FILE *out, const struct message *message, const struct header *h
 		break;
 	case MSG_SUMMARY:
 		report_summary(&sheet, &message->summary);
+		break;
+	case MSG_FINDINGS:
+		fputs(header && header->moment ? "sampletop: before the trigger fired\n"
+					       : "sampletop: the whole run\n",
+		      out);
+		diagnosis_write(&sheet, &message->diagnosis);
 		break;
 	case MSG_SKIPPED:
 		fprintf(out, "--- %s ---\n", report_skipped(message->skipped).s);

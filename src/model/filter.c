@@ -18,14 +18,6 @@ bool filter_is_set(const struct task_filter *filter)
 	return filter->pids.n || filter->uid != NONE || filter->user[0] || filter->cgroup;
 }
 
-static bool within_cgroup(const char *path, const char *top)
-{
-	size_t length = strlen(top);
-
-	return !strcmp(top, "/") ||
-	       (path && !strncmp(path, top, length) && (!path[length] || path[length] == '/'));
-}
-
 bool filter_keeps(const struct task_filter *filter, const struct task *task)
 {
 	bool named = !filter->pids.n || (filter->children && task->descendant);
@@ -35,5 +27,5 @@ bool filter_keeps(const struct task_filter *filter, const struct task *task)
 			 subject_has_task((struct subject){ *pid, NONE, NONE }, task);
 	return named && (filter->uid == NONE || task->uid == filter->uid) &&
 	       (!filter->user[0] || (task->user && !strcmp(task->user, filter->user))) &&
-	       (!filter->cgroup || within_cgroup(task->cgroup, filter->cgroup));
+	       (!filter->cgroup || cgroup_is_within(task->cgroup, filter->cgroup));
 }

@@ -7,6 +7,7 @@
 #include "model/events.h"
 #include "model/header.h"
 #include "model/ipis.h"
+#include "model/command/lifetimes.h"
 #include "model/losses.h"
 #include "model/noise.h"
 #include "model/resources/disks.h"
@@ -39,6 +40,8 @@ struct settings {
 	int stacks_of;	      /* the first of them */
 	bool waits, noise, io, memory;
 	bool explain; /* the spans' calls */
+	bool why;
+	unsigned for_why; /* a bit for each aid that is on only because of that: see feed/aids.h */
 	uint64_t ring_size;
 };
 
@@ -84,6 +87,7 @@ struct frame {
 	struct network network;
 	struct memory_use memory_use;
 	struct pressure pressure;
+	struct lifetimes lifetimes;
 	hot_list functions; /* a COMMAND's, for its summary alone */
 };
 

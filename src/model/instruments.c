@@ -3,7 +3,8 @@
 
 extern const struct section samples_section, tasks_section, ipis_section, rings_section,
 	spans_section, stacks_section, functions_section, waits_section, noise_section,
-	disks_section, network_section, memory_use_section, pressure_section, losses_section;
+	disks_section, network_section, memory_use_section, pressure_section, losses_section,
+	lifetimes_section;
 
 const struct section *const sections[] = {
 	&samples_section,    /* the source and the CPU rows */
@@ -19,6 +20,7 @@ const struct section *const sections[] = {
 	&network_section,    /* connections and listeners */
 	&memory_use_section, /* growth, stalls and kills */
 	&pressure_section,   /* PSI and throttling */
+	&lifetimes_section,  /* a COMMAND's processes */
 	&losses_section,     /* to which all instruments add */
 	NULL,
 };

@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "base/text.h"
+#include "model/findings.h"
 
 const char *const event_names[EVENT_KINDS + 1] = {
 	[EVENT_SAMPLE] = "sample",
@@ -54,3 +55,13 @@ char *names_of_mask(const char *const *names, unsigned mask, char *out, size_t s
 			text_append(out, size, "%s%s", out[0] ? "," : "", names[i]);
 	return out;
 }
+
+const char *const finding_names[FINDING_KINDS + 1] = {
+	[FINDING_CPU] = "cpu",	     [FINDING_CONTENTION] = "contention",
+	[FINDING_QUOTA] = "quota",   [FINDING_LOCK] = "lock",
+	[FINDING_DISK] = "disk",     [FINDING_NETWORK] = "network",
+	[FINDING_MEMORY] = "memory", [FINDING_RECLAIM] = "reclaim",
+	[FINDING_FORKS] = "forks",   [FINDING_INTERRUPTS] = "interrupts",
+	[FINDING_STEAL] = "steal",   [FINDING_HUNG] = "hung",
+	[FINDING_DROPS] = "drops",   [FINDING_DISAGREE] = "disagree",
+};

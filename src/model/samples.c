@@ -192,6 +192,7 @@ static void merge(struct frame_sum *sum, const struct frame *part)
 	total->cost.sampling_pct =
 		sum_mean(sum, total->cost.sampling_pct, part->cost.sampling_pct, part);
 	total->cost.hooks_pct = sum_mean(sum, total->cost.hooks_pct, part->cost.hooks_pct, part);
+	total->cost.pid = part->cost.pid;
 	sum_expect(sum, &total->cpus, part->cpus.n);
 	list_each(cpu, &part->cpus)
 		merge_cpu(sum, cpu, part->seconds);

@@ -99,6 +99,7 @@ struct cost {
 	double monitor_pct;  /* of one CPU */
 	double sampling_pct; /* of each sampled CPU */
 	double hooks_pct;    /* of the CPU on which they took most */
+	int pid; /* of the monitor, whose own doings are no finding; not above 0 if unknown */
 };
 
 struct system {

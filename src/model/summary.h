@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "model/findings.h"
 #include "model/frame.h"
 
 struct estimate {
@@ -44,10 +45,12 @@ struct summary {
 	struct waits waits;
 	const char *wait_cause; /* in one sentence, if there are waits */
 	uint64_t switches_unseen;
+	uint64_t recursion; /* runs of our programs that the kernel has skipped */
 	struct noise noise;
 	struct disk_io disk_io; /* these three have the rows of its own processes alone */
 	struct network network;
 	struct memory_use memory_use;
+	struct diagnosis diagnosis; /* only with --why */
 	struct stack_counts stacks;
 	struct stack_sets trees; /* only where call trees are to be printed; they are not in JSON */
 };

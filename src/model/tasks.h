@@ -132,6 +132,15 @@ static inline int task_pid(const struct task *task)
 	return task->threads ? task->ppid : task->pid;
 }
 
+/* Or is that one. `path` may be NULL. */
+static inline bool cgroup_is_within(const char *path, const char *top)
+{
+	size_t length = strlen(top);
+
+	return !strcmp(top, "/") ||
+	       (path && !strncmp(path, top, length) && (!path[length] || path[length] == '/'));
+}
+
 static inline bool task_has_ended(const struct task *task)
 {
 	return task->state[0] == 'X' || task->state[0] == 'Z';

@@ -1,4 +1,4 @@
-/* The views, in the order of their tabs and keys. */
+/* The views, in the order in which Tab goes through them. */
 #pragma once
 
 enum {
@@ -13,5 +13,12 @@ enum {
 	VIEW_NOISE,
 	VIEW_IO,
 	VIEW_MEMORY,
+	VIEW_WHY,
 	VIEW_COUNT
 };
+
+/* On the line of tabs. Why stands first, as its key 0 does, though Tasks is the default. */
+static inline int view_place(int view)
+{
+	return (view + 1) % VIEW_COUNT;
+}

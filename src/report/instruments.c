@@ -5,7 +5,8 @@
 #include "report/sheet.h"
 
 extern const struct report tasks_report, compare_report, ipis_report, events_report, rings_report,
-	spans_report, stacks_report, waits_report, noise_report, io_report, memory_report;
+	spans_report, stacks_report, waits_report, noise_report, io_report, memory_report,
+	why_report;
 
 const struct report *const reports[VIEW_COUNT] = {
 	[VIEW_TASKS] = &tasks_report,	  /* tasks/tasks.c */
@@ -19,6 +20,7 @@ const struct report *const reports[VIEW_COUNT] = {
 	[VIEW_NOISE] = &noise_report,	  /* noise.c */
 	[VIEW_IO] = &io_report,		  /* resources/io.c */
 	[VIEW_MEMORY] = &memory_report,	  /* resources/memory.c */
+	[VIEW_WHY] = &why_report,	  /* why/why.c */
 };
 
 bool report_parse_view(const char *text, int *view, struct error *error)

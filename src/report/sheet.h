@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "feed/recent.h"
 #include "report/presentation.h"
 #include "stats/findings/finding.h"
 
@@ -10,6 +11,7 @@ struct sheet {
 	FILE *out;
 	const struct header *header;
 	const struct listing *listing;
+	const struct recent *recent; /* it ends with the frame; only for the Why view */
 	struct stack_detail detail;
 	struct arena arena; /* for one frame */
 };

@@ -1,6 +1,7 @@
 #include "report/status.h"
 
 #include "base/date.h"
+#include "feed/aids.h"
 #include "feed/settings.h"
 #include "model/names.h"
 
@@ -118,6 +119,7 @@ struct line report_unseen_switches(uint64_t unseen, uint64_t switches)
 struct line report_settings(const struct settings *settings)
 {
 	struct line line = { "" };
+	struct settings asked = aids_left_out(*settings);
 	char names[64];
 
 	if (settings->budget > 0)
@@ -125,7 +127,7 @@ struct line report_settings(const struct settings *settings)
 	if (settings->stream)
 		say(line, "  stream on");
 	settings_each(setting)
-		if (setting->is && *setting_switch(settings, setting->place))
+		if (setting->is && *setting_switch(&asked, setting->place))
 			say(line, "  %s on", setting->name);
 	if (settings->cpus)
 		say(line, "  cpus %s", settings->cpus);

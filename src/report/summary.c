@@ -10,6 +10,7 @@
 #include "report/stacks.h"
 #include "report/status.h"
 #include "report/waits.h"
+#include "report/why/why.h"
 #include "report/noise.h"
 
 /* With these, the summary of a build fits a screen of 80 by 24. */
@@ -208,7 +209,11 @@ static void write_losses(struct sheet *sheet, const struct summary *summary)
 void report_summary(struct sheet *sheet, const struct summary *summary)
 {
 	sheet_line(sheet, "\nsampletop: ", summary->command);
-	if (summary->wait_cause)
+	if (summary->diagnosis.known) {
+		diagnosis_write(sheet, &summary->diagnosis);
+		sheet_line(sheet, "", "");
+	}
+	if (summary->wait_cause && !summary->diagnosis.findings.n)
 		sheet_line(sheet, "  ", summary->wait_cause);
 	write_times(sheet, summary);
 	write_losses(sheet, summary);

@@ -42,7 +42,7 @@ struct judge {
 };
 
 /* The window of one CPU, in percent. */
-struct evidence {
+struct verdict_evidence {
 	const struct cpu_window *window;
 	struct witnesses witnesses;
 	struct shares shares;
@@ -130,7 +130,7 @@ static void hear_task(struct judge *judge, const struct task *task, double lengt
 }
 
 /* The task that accounts for most of the cause, if it is a notable part of the window. */
-static struct suspect find_suspect(const struct evidence *e, int cause, int source)
+static struct suspect find_suspect(const struct verdict_evidence *e, int cause, int source)
 {
 	struct half both = e->window->earlier;
 	struct suspect best = { .tid = NONE };
@@ -160,7 +160,7 @@ static double stat_error(const struct judge *judge, double seconds, double a, do
 }
 
 /* The share in which sampling and /proc/stat differ most beyond `slack`, or NONE if none does. */
-static int worst_share(const struct judge *judge, const struct evidence *e, double slack)
+static int worst_share(const struct judge *judge, const struct verdict_evidence *e, double slack)
 {
 	double most = 0;
 	int worst = NONE;
@@ -180,11 +180,11 @@ static int worst_share(const struct judge *judge, const struct evidence *e, doub
 	return worst;
 }
 
-static struct evidence gather(const struct judge *judge, const struct cpu_window *window)
+static struct verdict_evidence gather(const struct judge *judge, const struct cpu_window *window)
 {
-	struct evidence e = { .window = window,
-			      .witnesses = window->earlier.witnesses,
-			      .worst = NONE };
+	struct verdict_evidence e = { .window = window,
+				      .witnesses = window->earlier.witnesses,
+				      .worst = NONE };
 
 	witnesses_merge(&e.witnesses, &window->current.witnesses);
 
@@ -221,7 +221,8 @@ static struct evidence gather(const struct judge *judge, const struct cpu_window
  * A tick that sees too little of everything is dodged. One that only has the wrong split is in
  * step.
  */
-static void blame_tick(struct ruling *r, const struct evidence *e, double busy, const char *key)
+static void blame_tick(struct ruling *r, const struct verdict_evidence *e, double busy,
+		       const char *key)
 {
 	double ticked = e->stat.pct[SPLIT_USER] + e->stat.pct[SPLIT_KERNEL];
 	bool dodges = busy - ticked > NOTABLE_POINTS &&
@@ -241,7 +242,7 @@ static bool split_near(const struct split *a, const struct split *b)
 }
 
 /* Two fixed clocks disagree. Only run time, or jitter on the same load, can say which is fooled. */
-static void judge_clock(struct ruling *r, const struct evidence *e)
+static void judge_clock(struct ruling *r, const struct verdict_evidence *e)
 {
 	const struct cpu_window *window = e->window;
 	bool same_load = window->jitter_known && split_near(&window->jitter_stat, &e->stat);
@@ -267,7 +268,7 @@ static void judge_clock(struct ruling *r, const struct evidence *e)
 }
 
 /* The tick and /proc/stat are one witness, so only run time can show that it is fooled. */
-static void judge_tick(struct ruling *r, const struct evidence *e)
+static void judge_tick(struct ruling *r, const struct verdict_evidence *e)
 {
 	if (!e->ran_differs) {
 		rule(r, VERDICT_UNSURE, CAUSE_SAME_CLOCK, VERDICT_SAME_CLOCK);
@@ -278,7 +279,7 @@ static void judge_tick(struct ruling *r, const struct evidence *e)
 	blame_tick(r, e, e->ran, "run time. Confirm with t");
 }
 
-static void judge_disagreement(struct ruling *r, const struct evidence *e, int source)
+static void judge_disagreement(struct ruling *r, const struct verdict_evidence *e, int source)
 {
 	static const char *const parts[] = { "user", "kernel", "idle" };
 
@@ -297,7 +298,7 @@ static void judge_disagreement(struct ruling *r, const struct evidence *e, int s
 }
 
 /* Names the likeliest reason why a notable part of the time has no samples. */
-static void judge_unseen(struct ruling *r, const struct evidence *e)
+static void judge_unseen(struct ruling *r, const struct verdict_evidence *e)
 {
 	double unseen = e->shares.unseen;
 
@@ -323,7 +324,7 @@ static void judge_unseen(struct ruling *r, const struct evidence *e)
  * The first rule that fits wins: what makes a verdict impossible, then what disagrees, then doubts.
  */
 static struct ruling decide(const struct judge *judge, const struct cpu *cpu,
-			    const struct evidence *e)
+			    const struct verdict_evidence *e)
 {
 	struct ruling ruling = { .cause = NONE, .suspect.tid = NONE }, *r = &ruling;
 	int source = judge->source.name;
@@ -411,7 +412,7 @@ void judge_frame(struct judge *judge, struct frame *frame, struct arena *arena)
 			hear_task(judge, task, frame->seconds, heard);
 	list_each(cpu, &frame->cpus) {
 		struct cpu_window *window = &judge->windows[cpu->cpu];
-		struct evidence e = gather(judge, window);
+		struct verdict_evidence e = gather(judge, window);
 		struct ruling ruling = decide(judge, cpu, &e);
 
 		cpu->verdict = ruling.verdict;

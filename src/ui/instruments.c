@@ -2,8 +2,8 @@
 #include "ui/view.h"
 
 extern const struct view tasks_view, compare_view, ipis_view, events_view, drops_view, spans_view,
-	stacks_view, waits_view, noise_view, io_view, memory_view, details_view, columns_view,
-	help_view, menu_view;
+	stacks_view, waits_view, noise_view, io_view, memory_view, why_view, details_view,
+	columns_view, help_view, menu_view;
 
 const struct view *const views[ALL_VIEWS] = {
 	[VIEW_TASKS] = &tasks_view,	/* of tasks */
@@ -17,6 +17,7 @@ const struct view *const views[ALL_VIEWS] = {
 	[VIEW_NOISE] = &noise_view,	/* of noise */
 	[VIEW_IO] = &io_view,		/* of disks and the network */
 	[VIEW_MEMORY] = &memory_view,	/* of memory */
+	[VIEW_WHY] = &why_view,		/* of them all */
 	[VIEW_DETAILS] = &details_view, /* on top of Tasks or Compare */
 	[VIEW_COLUMNS] = &columns_view, /* on top of Tasks */
 	[VIEW_HELP] = &help_view,	/* on top of any */

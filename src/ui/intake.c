@@ -38,6 +38,10 @@ static void take_frame(struct ui *ui, struct message *message)
 		ui->waiting_notice = text_sentence("%s", frame->notice);
 		ui_update_note(ui);
 	}
+	/* A snapshot opens with its findings. */
+	if (!ui->latest && ui_is_replay(ui) && ui->header->header.moment && frame->settings.why &&
+	    ui->show.view == VIEW_TASKS)
+		views_choose_tab(ui, VIEW_WHY);
 	history_add(&ui->history, frame, &ui->show.listing.filter);
 	if (frame->seconds >= GLIMPSE_SECONDS || !ui->latest || ui_is_replay(ui))
 		message_keep(&ui->latest, message);

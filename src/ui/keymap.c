@@ -62,6 +62,7 @@ const struct binding common_keys[] = {
 	{ DO_FIND_AGAIN, { 'j' }, "next find, or next firing", "Next", IF_REPLAYING },
 	{ DO_MARK, { 'B' }, "mark two frames, and sum them", "Sum", IF_REPLAYING },
 
+	{ DO_REPORT, { 'e' }, "write the run as an HTML page", "Report" },
 	{ DO_THEME, { 'y' }, "next theme", "Theme" },
 	{ DO_SAVE, { 'W' }, "save the settings", "Save" },
 	{ DO_REDRAW, { ' ', CONTROL('L') }, "redraw the screen" },

@@ -46,6 +46,7 @@ enum action_id {
 	DO_COMMAND_LINES,
 	DO_THEME,
 	DO_SAVE,
+	DO_REPORT,
 	DO_REDRAW,
 
 	/* Of a run that is being measured. */

@@ -41,6 +41,29 @@ static void save_settings(struct ui *ui)
 		ui_note(ui, ROLE_WARNING, "%s", error.text);
 }
 
+/* A report has the frames since Why was turned on, or in a replay since the last jump. */
+static void write_report(struct ui *ui)
+{
+	if (ui_is_replay(ui) || requests_gathers(ui, SETTING(why)))
+		requests_send(ui, (struct request){ .op = OP_REPORT }, NULL);
+	else
+		requests_gather(ui, SETTING(why), true,
+				"e now writes the report of the time from here");
+}
+
+/* Where the user has gone further from the evidence, Esc first takes that back. */
+static bool end_excursion(struct ui *ui)
+{
+	const struct excursion *excursion = &ui->excursion;
+
+	if (!excursion->set || views_front(ui) != views[excursion->tab] ||
+	    (subject_is_tasks(ui->subject) && subject_is_tasks(excursion->subject) &&
+	     !subject_equal(ui->subject, excursion->subject)))
+		return false;
+	ui_go_to_tab(ui, VIEW_WHY);
+	return true;
+}
+
 /* The one other tab whose own keys have that one, or NONE. */
 static int only_tab_with(const struct ui *ui, int key)
 {
@@ -111,6 +134,9 @@ static bool act(struct ui *ui, enum action_id action)
 		break;
 	case DO_SAVE:
 		save_settings(ui);
+		break;
+	case DO_REPORT:
+		write_report(ui);
 		break;
 	case DO_QUIT:
 		ui->quit = true;
@@ -194,9 +220,9 @@ static bool carry_out(struct ui *ui, enum action_id action)
 		views_open_menu(ui);
 		return true;
 	}
-	return (action == DO_BACK && transport_stop(ui)) || views_act(ui, action) ||
-	       transport_act(ui, action) || triggers_act(ui, action) || measuring_act(ui, action) ||
-	       act(ui, action);
+	return (action == DO_BACK && (transport_stop(ui) || end_excursion(ui))) ||
+	       views_act(ui, action) || transport_act(ui, action) || triggers_act(ui, action) ||
+	       measuring_act(ui, action) || act(ui, action);
 }
 
 /* A view may have no use for its own key just now, and then a common one with that key is next. */

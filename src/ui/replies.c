@@ -1,5 +1,6 @@
 #include "ui/replies.h"
 
+#include "feed/aids.h"
 #include "feed/settings.h"
 #include "report/status.h"
 #include "ui/requests.h"
@@ -31,7 +32,7 @@ bool replies_take_frame(struct ui *ui, struct message *message)
 	}
 	message_keep(&requests->holder, message);
 	requests->source = requests->actual = message->frame.source;
-	requests->settings = message->frame.settings;
+	requests->settings = aids_left_out(message->frame.settings);
 	if (ui_is_replay(ui))
 		return false;
 	requests->settled = true;

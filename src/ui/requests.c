@@ -14,7 +14,7 @@ void requests_send(struct ui *ui, struct request request, const char *undo)
 	 * reply.
 	 */
 	if (request.op != OP_WATCH && request.op != OP_PREFER && request.op != OP_RECORD &&
-	    request.op != OP_SLEEPERS && request.op != OP_TRIGGER) {
+	    request.op != OP_SLEEPERS && request.op != OP_REPORT && request.op != OP_TRIGGER) {
 		request.id = ++ui->requests.sent;
 		ui->requests.undo = undo;
 		ui->requests.op = request.op;

@@ -98,8 +98,8 @@ static void draw_tabs(struct ui *ui, struct pen pen)
 	int room = pen.end - text_width(state.s) - 1;
 
 	for (int i = 0; i < VIEW_COUNT; i++)
-		tabs[i] = (struct tab){ views[i]->key, views[i]->title };
-	tab_bar_draw(tabs, VIEW_COUNT, ui->show.view, room, &ui->buttons, &pen);
+		tabs[view_place(i)] = (struct tab){ views[i]->key, views[i]->title, i };
+	tab_bar_draw(tabs, VIEW_COUNT, view_place(ui->show.view), room, &ui->buttons, &pen);
 	pen_text(&pen, ROLE_NOTICE, state.s);
 	if (!isnan(averages[0]))
 		say(load, "load %.2f %.2f %.2f", averages[0], averages[1], averages[2]);

@@ -49,6 +49,14 @@ struct sought_ipi {
 	char name[128];
 };
 
+/* From a finding to its evidence, from where Esc goes back. */
+struct excursion {
+	bool set;
+	int tab;
+	struct subject subject, asked_about; /* there, and in Why */
+	uint64_t wait; /* the wait_group_identity() of the row to select, or 0 */
+};
+
 #define FIRINGS_KEPT 16
 
 /* The triggers of a run that is being measured. */
@@ -98,6 +106,7 @@ struct ui {
 	bool choosing; /* columns */
 	bool help;
 	struct sought_ipi sought;
+	struct excursion excursion;
 	bool leaves; /* the view has taken a key that leads to `next_tab` */
 	int next_tab;
 	const struct view *const *tabs; /* for the help and the menu, which are in that table */

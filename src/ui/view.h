@@ -14,11 +14,13 @@ struct term {
 /* For a function bar: the keys that play a recording. */
 #define PLAYING_ACTIONS DO_PLAY, DO_STEP_BACK, DO_STEP, DO_GO
 
+#define QUESTION_MAX 25
+
 /* Any operation but `draw` and `act` may be NULL. */
 struct view {
 	const char *title;
 	char key;	      /* that opens a tab; 0 if it has none */
-	const char *question; /* that a tab answers */
+	const char *question; /* that a tab answers, in up to QUESTION_MAX characters */
 	size_t gathers;	      /* the SETTING() that turns on a tab's instrument; 0 for none */
 	int stacks_of;	      /* the kind of stacks that S opens from it; 0 for the run's own */
 	const struct binding *keys; /* its own */

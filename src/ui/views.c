@@ -11,6 +11,7 @@ void views_open(struct ui *ui)
 	for (int i = 0; i < ALL_VIEWS; i++) {
 		assert(views[i] && views[i]->draw && views[i]->act && views[i]->keys &&
 		       views[i]->bar);
+		assert(i >= VIEW_COUNT || strlen(views[i]->question) <= QUESTION_MAX);
 		ui->view_states[i] = xcalloc(1, views[i]->size);
 		if (views[i]->open)
 			views[i]->open(ui->view_states[i]);
@@ -58,6 +59,9 @@ void views_choose_tab(struct ui *ui, int tab)
 	assert(tab >= 0 && tab < VIEW_COUNT);
 	if (left->leave)
 		left->leave(ui->view_states[underneath(ui)], ui);
+	if (ui->excursion.set && tab == VIEW_WHY)
+		ui->subject = ui->excursion.asked_about;
+	ui->excursion.set &= tab == ui->excursion.tab;
 	ui->show.view = tab;
 	ui->details = ui->help = ui->choosing = false;
 	for (int i = 0; i < ALL_VIEWS; i++)

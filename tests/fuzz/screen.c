@@ -11,7 +11,7 @@
 #include "ui/widgets/timeline.h"
 
 /* Each view and what opens from it, with every table of the IPI view, and the cells of its map. */
-#define TOUR "1\r\rHc2\r3vvvvvi45\r6v\r<<>\r\r6S6=7\rRf\rc8\riv=9\r9\rvv\rvvv\r="
+#define TOUR "1\r\rHc2\r3vvvvvi45\r6v\r<<>\r\r6S6=7\rRf\rc8\riv=9\r9\rvv\rvvv\r=0\r0="
 /* Then each grouping, with a group opened and its details, stacks and waits. A % stands for F5. */
 #define GROUPS "1G\r\rS81GK\rG\r=%\r\rS81G%\r\rS81kMG"
 

@@ -29,6 +29,7 @@
 #include "io/metrics.h"
 #include "io/profiles.h"
 #include "io/reader.h"
+#include "io/review.h"
 #include "io/replay/search.h"
 #include "io/text.h"
 #include "model/names.h"
@@ -47,17 +48,21 @@ static int file_with(const char *data, size_t size)
 }
 
 /* Every view, as text; none may hold what a terminal would obey. */
-static void print(const struct message *message, const struct header *header)
+static void print(struct message *message, const struct header *header)
 {
 	struct presentation presentation = { .listing = { .filter.uid = NONE,
 							  .sort = column_place(COLUMN_CPU) } };
 	char *text;
 	size_t size;
 	FILE *out = xmemstream(&text, &size);
+	struct recent recent = { 0 };
 
+	if (message->type == MSG_FRAME)
+		recent_add(&recent, message);
 	for (; presentation.view < (message->type == MSG_FRAME ? VIEW_COUNT : 1);
 	     presentation.view++)
-		text_write(out, message, header, &presentation);
+		text_write(out, message, header, &recent, &presentation);
+	recent_clear(&recent);
 	if (message->type == MSG_HEADER)
 		text_write_check(out, header);
 
@@ -125,7 +130,14 @@ static void recording(const char *data, size_t size)
 	struct error error = { "" };
 	struct message *header = NULL;
 
+	struct review review = { &(struct presentation){
+					 .listing = { .filter.uid = NONE,
+						      .sort = column_place(COLUMN_CPU) } },
+				 "/dev/null", .concludes = true };
+
 	exports_open(&exports, &error);
+	review_init(&review, NULL);
+	review_open(&review, &error);
 
 	for (struct message *message; (message = reader_next(&reader)) || !reader.ended;
 	     message_drop(message)) {
@@ -137,10 +149,15 @@ static void recording(const char *data, size_t size)
 		print(message, header ? &header->header : NULL);
 		metrics_take(metrics, message);
 		exports_take(&exports, message);
+		review_take(&review, message);
 		screen_take(ui, message);
 	}
 	exports.skipped = 0; /* which would be told on standard error */
 	exports_finish(&exports, &error);
+	message_drop(review_findings(&review));
+	error.text[0] = 0;
+	review_finish(&review, &error);
+	review_free(&review);
 	screen_end(ui);
 	seek_in(fd, size);
 	free(metrics_text(metrics, &size));

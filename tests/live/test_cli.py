@@ -19,7 +19,8 @@ RELEASES = [
     "stacks stacks-of folded pprof",
     "waits", "noise", "group all children readonly run-as",
     """diff trigger keep after hold-off snapshots snapshot-count snapshot-space compress on-trigger
-    fail-on-trigger""", "budget", "lines interpreter", "explain", "io memory"]
+    fail-on-trigger""", "budget", "lines interpreter", "explain", "io memory",
+    "why report"]
 
 
 @pytest.mark.parametrize("options, words", [
@@ -35,6 +36,8 @@ RELEASES = [
     ("--diff a", "two recordings"), ("--diff a b c", "with commas"), ("--diff a b -g", "leave it"),
     ("--replay x --trigger drops --on-trigger id", "a replay does not"),
     ("--serve --on-trigger id", "leave out --serve"),
+    ("--trigger finding:slow", "cpu, contention"), ("--report -", "add -q"),
+    ("--report x --check", "measures nothing"),
     ("--summary x", "needs a command"), ("-F \"$(printf '\\033[2J')\"", "'?[2J'")])
 def test_a_wrong_value_gets_one_line_with_the_remedy(options, words):
     result = Host().run(f"sampletop {options}")

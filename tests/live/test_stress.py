@@ -16,7 +16,7 @@ from machines import BUILD, TESTS, descriptors, eventually, footprint, read_reco
 from terminal import MONITOR, Terminal
 
 SOAK_SECONDS = float(os.environ.get("SAMPLETOP_SOAK_SECONDS", 60))
-KEYS = [*"123456789SXfstt+--EHKRPNT<>azZZcyiovxn=", "Enter", "Escape", "Up", "Down", "Down",
+KEYS = [*"0123456789SXfstt+--EHKRPNT<>azZZcyiovxn=", "Enter", "Escape", "Up", "Down", "Down",
         "Right", "NPage", "End", "Home", "? Escape", "f Down Space Escape", "F 997 Enter",
         "F x Escape", "d 0.1 Enter", "d 0.5 Enter", "b 4k Enter", "b 1M Enter", "C C-u 1 Enter",
         "C C-u Enter", "I C-u to Space 1 Enter", "1 / load Enter", "6 A getuid Enter",

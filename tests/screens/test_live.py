@@ -190,7 +190,7 @@ def test_from_the_heat_map_to_the_events_of_one_pair(tmp_path, load):
         terminal.expect("rings  no trace buffer is dropping")
         terminal.expect(r"^ +0 +\S+ +\d{4} +0 +1 +\d{4} call", "3")
         terminal.expect(rf"0 +1 +{storm.pid} membarrier +call")
-        terminal.expect(r"^ *1 Tasks .* from 0 +to 1", "Right", "Enter")
+        terminal.expect(r"^ 0 Why +1 Tasks .* from 0 +to 1", "Right", "Enter")
         terminal.expect("there is no reason 'x'", "I", " reason x", "Enter")
         terminal.expect(r"from 0 +to 1 +reason call\b", "BSpace", "CAL", "Enter")
         terminal.expect(r"stream on", "4")

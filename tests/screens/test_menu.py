@@ -41,6 +41,6 @@ def test_arrows_and_the_mouse_choose_from_the_menu(terminal):
 @pytest.mark.parametrize("width", [44, 56, 80])
 def test_near_tabs_keep_their_titles_and_quit_stays_on_the_bar(terminal, width):
     terminal.resize(width, 24)
-    terminal.expect(r"^ 1 .*5 Drops 6 Spans 7 Stacks .*9[\s\S]*F1 Help  : Menu .* q Quit$", "6")
+    terminal.expect(r"^ 0 1 .*5 Drops 6 Spans 7 Stacks .*9[\s\S]*F1 Help  : Menu .* q Quit$", "6")
     tabs = terminal.expect("6 Spans.*totals of", "a").string.split("\n")[1]
-    assert re.findall(r"\d", tabs)[:9] == list("123456789") and "load" not in tabs
+    assert re.findall(r"\d", tabs)[:10] == list("0123456789") and "load" not in tabs

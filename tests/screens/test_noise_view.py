@@ -92,7 +92,7 @@ def test_the_task_that_is_selected_brings_its_own_noise(terminal):
 
 
 def test_the_help_leads_from_a_question_to_its_view_and_all_tabs_fit(terminal):
-    terminal.expect(r"^ 1 Tasks +2 Compare .* 8 Waits +9 Noise")
+    terminal.expect(r"^ 0 Why +1 Tasks +2 Compare .* 8 Waits +9")
     terminal.expect(r"Why is it busy\? +7 Stacks +Why is it not running\? +8 Waits\n"
                     r" Who disturbs it\? +9 Noise", "?")
 
@@ -124,8 +124,8 @@ def test_text_and_json_have_it_too_and_a_broadcast_is_called_one(tmp_path, recor
 def test_the_view_gathers_live_and_x_stops_that(tmp_path, load):
     load("disturbed", "1,0", "120", "rival")
     with Terminal(tmp_path, "sampletop -d 0.3") as terminal:
-        terminal.expect(r"9 Noise O U\n[\s\S]*memory .* load \d")
-        terminal.expect(r"^ 1 .* 8 Waits 9 Noise O I/O U Memory  noise on"
+        terminal.expect(r" 9 O U\n[\s\S]*memory .* load \d")
+        terminal.expect(r"^ 0 1 .* 8 Waits 9 Noise O I/O U Memory  noise on"
                         r"[\s\S]* task +rival \(\d+\)", "9")
         terminal.expect("Noise is not being gathered; X starts that", "X")
         terminal.quit()

@@ -43,7 +43,7 @@ def test_format_1_opens_whole_in_every_view(replay):
          "cost": {**f["cost"], "hooks_pct": None},
          "settings": {**f["settings"], "stacks": False, "stacks_of": "cpu",
                       "stack_kinds": ["cpu"], "waits": False, "io": False, "memory": False,
-                      "explain": False, "noise": False, "sleepers": "none"},
+                      "explain": False, "why": False, "noise": False, "sleepers": "none"},
          "spans": [{**span, "slow_calls": None} for span in f["spans"]]}
         for f in whole.frames]
     assert tasks(rewritten.frames, cgroup="/") == [

@@ -53,7 +53,7 @@ def test_f3_moves_the_selection_and_hides_nothing(tmp_path):
 
 def test_every_key_does_something_or_says_that_it_does_not(tmp_path):
     with replay(tmp_path) as terminal:
-        for key, words in [("e", "The key e does nothing here; F1"), ("F12", "F12 does nothing"),
+        for key, words in [("V", "The key V does nothing here; F1"), ("F12", "F12 does nothing"),
                            ("x", "it works in view 3, IPI"), ("é", "That key does nothing"),
                            ("Left", "Left does nothing"), ("k", "This is a recording"),
                            ("F8", "cannot be signalled or reniced")]:

@@ -18,6 +18,8 @@
 
 struct living_process {
 	struct ended_process so_far; /* it owns its command line */
+	int ppid;
+	uint64_t end_ns;
 	bool ended;
 };
 
@@ -27,6 +29,7 @@ struct process_watch {
 	struct ring_buffer *ring;
 	struct map living;	      /* by pid */
 	struct ended_processes ended; /* in the running frame */
+	struct lifetimes lifetimes;   /* likewise */
 	struct arena arena;	      /* of those */
 	uint64_t origin, lost, recursion, next_drain;
 };
@@ -67,6 +70,8 @@ static int take_news(void *self, void *record, size_t size)
 	so_far->runtime_ns += news->runtime_ns;
 	/* The COMMAND itself was forked earlier, and has waited for us. */
 	so_far->wall_ns = news->now_ns - MIN(news->now_ns, MAX(news->born_ns, watch->origin));
+	process->ppid = news->ppid > 0 ? news->ppid : NONE;
+	process->end_ns = news->now_ns - MIN(news->now_ns, watch->origin);
 	process->ended |= news->kind == NEWS_OF_PROCESS_EXIT;
 	return 0;
 }
@@ -77,6 +82,20 @@ static bool forget(void *nothing, void *process)
 	return false;
 }
 
+static void add_lifetime(struct process_watch *watch, const struct living_process *process)
+{
+	const struct ended_process *ended = &process->so_far;
+	struct lifetime life = { ended->pid,
+				 process->ppid,
+				 .cmdline = ended->cmdline,
+				 .start_ns = (int64_t)(process->end_ns - ended->wall_ns),
+				 .end_ns = (int64_t)process->end_ns,
+				 .runtime_ns = ended->runtime_ns };
+
+	memcpy(life.comm, ended->comm, COMM_SIZE);
+	lifetimes_add(&watch->lifetimes, &life, LIFETIMES_MAX, &watch->arena);
+}
+
 static bool lives(void *self, void *value)
 {
 	struct living_process *process = value;
@@ -85,6 +104,7 @@ static bool lives(void *self, void *value)
 	if (!process->ended)
 		return true;
 	ended_processes_add(&watch->ended, &process->so_far, &watch->arena);
+	add_lifetime(watch, process);
 	return forget(NULL, process);
 }
 
@@ -154,7 +174,14 @@ static void read_bank(void *self, struct reading *reading)
 		since_last(&watch->recursion, loader_recursion_misses(&watch->object->loader));
 	list_each(process, &watch->ended.longest)
 		ended_processes_add(ended, process, reading->arena);
+	if (reading->frame->settings.why) {
+		reading->frame->lifetimes.rest = watch->lifetimes.rest + ended->lost;
+		list_each(life, &watch->lifetimes.rows)
+			lifetimes_add(&reading->frame->lifetimes, life, LIFETIMES_MAX,
+				      reading->arena);
+	}
 	arena_free(&watch->arena);
+	watch->lifetimes = (struct lifetimes){ 0 };
 	watch->ended = (struct ended_processes){ 0 };
 }
 

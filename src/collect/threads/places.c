@@ -1,35 +1,10 @@
 #include "collect/threads/places.h"
 
-#include <fnmatch.h>
+#include "stats/findings/own_code.h"
 
 #define DEPTH_MAX 128	    /* the outermost of a deeper stack are left out */
 #define OWN_ABOVE_HELPERS 2 /* a thread's entry, and what that calls */
 #define NAME_BYTES 1024	    /* templates can have far longer names */
-
-/* What a program waits or runs in, and has not written: the system's libraries, and runtimes. */
-static const char *const system_files[] = {
-	"libc.so*",  "libc-*", "libpthread*",	"ld-*",	      "libm.so*", "libstdc++*", "libc++*",
-	"libgcc_s*", "*vdso*", "*threading.py", "*/queue.py", "queue.py", NULL,
-};
-static const char *const system_functions[] = {
-	"_start",     "std::*",	   "core::*",	"alloc::*",   "<std::*", "<core::*",
-	"<alloc::*",  "runtime.*", "syscall.*", "internal/*", "sync.*",	 "__gthread*",
-	"__pthread*", "pthread_*", "__lll_*",	"*futex*",    "*@plt",	 NULL,
-};
-
-static bool matches_any(const char *const *patterns, const char *name)
-{
-	for (; name && *patterns; patterns++)
-		if (!fnmatch(*patterns, name, 0))
-			return true;
-	return false;
-}
-
-static bool is_own_code(const struct function *function)
-{
-	return !function_in_kernel(function) && !matches_any(system_files, function->file) &&
-	       !matches_any(system_functions, function->name);
-}
 
 static const struct named_place *name_call(const struct places *places, int call)
 {
@@ -48,7 +23,7 @@ static const struct named_place *name_call(const struct places *places, int call
 		*list_add(places->arena, &named->place.stack) = named->leaf;
 		named->hash = named->hash * 31 + text_hash(named->leaf);
 		named->user_depth += !function_in_kernel(&function);
-		if (!is_own_code(&function))
+		if (!function_is_own_code(&function))
 			continue;
 		named->place.caller = own++ >= OWN_ABOVE_HELPERS ? named->place.function : NULL;
 		named->place.function = named->leaf;

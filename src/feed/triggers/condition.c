@@ -12,11 +12,11 @@
 #define NAMES                                                                             \
 	"busy, user, kern, ipi or noise (also as in kern:3), isolated, drops, disagree, " \
 	"task:NAME, "                                                                     \
-	"span:NAME, wait, disk, net, retransmits, growth, oom or pressure (also as in "   \
-	"pressure:io)"
+	"span:NAME, wait, disk, net, retransmits, growth, oom, pressure (also as in "     \
+	"pressure:io), or finding (also as in finding:lock)"
 
 enum condition_unit { UNIT_SHARE, UNIT_CPU_PERCENT, UNIT_RATE, UNIT_CPUS, UNIT_TIME, UNIT_BYTES };
-enum condition_argument { TAKES_NOTHING, TAKES_CPU, TAKES_NAME, TAKES_RESOURCE };
+enum condition_argument { TAKES_NOTHING, TAKES_CPU, TAKES_NAME, TAKES_RESOURCE, TAKES_KIND };
 
 /* For each kind of condition: how it is written, and what the kernel must give for it. */
 static const struct {
@@ -55,6 +55,8 @@ static const struct {
 			.instrument = SETTING(memory) },
 	[WATCH_PRESSURE] = { "pressure", TAKES_RESOURCE, UNIT_SHARE, "pressure>10",
 			     FEATURE_PRESSURE },
+	[WATCH_FINDING] = { "finding", TAKES_KIND, UNIT_TIME, "finding>500ms", NONE,
+			    .instrument = SETTING(why) },
 };
 
 /* Cuts "for TIME" off the end. A task's name may have that word too, but no number after it. */
@@ -96,6 +98,11 @@ static bool take_argument(struct condition *condition, const char *text, struct 
 		text_trim(condition->name, sizeof(condition->name), text);
 		return parse_choice(condition->name, pressure_names, "resource",
 				    &condition->resource, error);
+	}
+	if (takes == TAKES_KIND) {
+		text_trim(condition->name, sizeof(condition->name), text);
+		return parse_choice(condition->name, finding_names, "kind of finding",
+				    &condition->finding, error);
 	}
 	if (takes == TAKES_NOTHING)
 		return fail_usage(
@@ -142,7 +149,7 @@ bool condition_parse(struct condition *condition, const char *text, struct error
 {
 	char copy[CONDITION_SIZE], name[CONDITION_SIZE], *argument = copy;
 
-	*condition = (struct condition){ .cpu = NONE, .resource = NONE };
+	*condition = (struct condition){ .cpu = NONE, .resource = NONE, .finding = NONE };
 	if (strlen(text) >= CONDITION_SIZE)
 		return fail_usage(error, "a condition has at most %d bytes; shorten it",
 				  CONDITION_SIZE - 1);
@@ -338,6 +345,8 @@ const char *condition_remedy(const struct condition *condition)
 	case WATCH_GROWTH:
 	case WATCH_OOM:
 		return "it needs --memory";
+	case WATCH_FINDING:
+		return "it needs whole frames";
 	case WATCH_PRESSURE:
 		return "it needs the kernel's counts of pressure";
 	case WATCH_SPAN:

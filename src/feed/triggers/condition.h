@@ -25,6 +25,7 @@ enum {
 	WATCH_GROWTH,
 	WATCH_OOM,
 	WATCH_PRESSURE,
+	WATCH_FINDING,
 	WATCH_KINDS
 };
 
@@ -37,6 +38,7 @@ struct condition {
 	double limit; /* in percent, a second, bytes a second, CPUs or seconds, by its kind */
 	double lasts; /* the seconds for which it must hold */
 	int resource; /* of pressure; NONE for any */
+	int finding;  /* its kind; likewise */
 };
 
 typedef LIST(struct condition) condition_list;

@@ -37,15 +37,15 @@ bool episodes_add(struct episodes *episodes, const struct condition *condition, 
 }
 
 /* A very short frame can show that something has happened, but not that it has stopped. */
-static void follow(struct watched_condition *watched, const struct frame *frame)
+static void follow(struct watched_condition *watched, const struct frame *frame, struct gauge gauge)
 {
 	const struct condition *condition = &watched->condition;
+	bool holds = gauge_meets(&gauge, condition);
+	bool is_short = frame->seconds < GLIMPSE_SECONDS ||
+			(frame->partial && condition->kind == WATCH_FINDING);
 
-	watched->gauge = gauge_read(condition, frame);
-
-	bool holds = gauge_meets(&watched->gauge, condition);
-
-	if (frame->seconds < GLIMPSE_SECONDS && (condition->below || !holds))
+	watched->gauge = gauge;
+	if (is_short && (condition->below || !holds))
 		return;
 	watched->blind = isnan(watched->gauge.value) && (watched->blind || !frame->partial);
 	watched->measured |= !isnan(watched->gauge.value);
@@ -82,7 +82,10 @@ const struct watched_condition *episodes_take(struct episodes *episodes, const s
 		struct watched_condition *watched = &episodes->conditions[i];
 		bool was_met = watched->met, waited = watched->waits;
 
-		follow(watched, &frame);
+		follow(watched, &frame,
+		       watched->condition.kind == WATCH_FINDING
+			       ? gauge_of_findings(&watched->condition, whole, episodes->filter)
+			       : gauge_read(&watched->condition, &frame));
 
 		bool begins = watched->met && !was_met;
 		bool is_new = watched->met && (waited || (begins && watched->met_at <= calm_since));

@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "stats/shares.h"
+#include "stats/why/diagnose.h"
 
 #define NO_GAUGE ((struct gauge){ .value = NAN, .cpu = NONE })
 
@@ -256,6 +257,33 @@ static struct gauge of_pressure(int resource, const struct frame *frame)
 	return gauge;
 }
 
+/* A frame that was ended early is too short to show what is notable. */
+struct gauge gauge_of_findings(const struct condition *condition, const struct frame *whole,
+			       const struct task_filter *filter)
+{
+	struct gauge gauge = gauge_of(0, NONE, NULL);
+	struct frame frame = *whole;
+	struct arena arena = { 0 };
+
+	if (frame.partial)
+		return NO_GAUGE;
+	frame.stacks = (struct stack_sets){ 0 }; /* which only name the functions */
+
+	finding_list findings = diagnose_frame(&frame, filter, &arena);
+
+	list_keep(finding, &findings,
+		  condition->finding == NONE || finding->kind == condition->finding);
+	if (findings.n) {
+		const char *culprit = findings.v->culprit.name;
+
+		gauge.value = findings.v->seconds;
+		text_append(gauge.who, sizeof(gauge.who), "%s%s(%s)", culprit ? culprit : "",
+			    culprit ? " " : "", finding_names[findings.v->kind]);
+	}
+	arena_free(&arena);
+	return gauge;
+}
+
 struct gauge gauge_read(const struct condition *condition, const struct frame *frame)
 {
 	switch (condition->kind) {
@@ -280,6 +308,8 @@ struct gauge gauge_read(const struct condition *condition, const struct frame *f
 		return of_growers(frame);
 	case WATCH_OOM:
 		return of_kills(frame);
+	case WATCH_FINDING:
+		return gauge_of_findings(condition, frame, NULL);
 	case WATCH_PRESSURE:
 		return of_pressure(condition->resource, frame);
 	default:

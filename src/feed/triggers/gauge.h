@@ -12,5 +12,8 @@ struct gauge {
 };
 
 struct gauge gauge_read(const struct condition *condition, const struct frame *frame);
+/* A culprit may be outside the filter, so this takes the frame as it was before that. */
+struct gauge gauge_of_findings(const struct condition *condition, const struct frame *whole,
+			       const struct task_filter *filter);
 bool gauge_meets(const struct gauge *gauge,
 		 const struct condition *condition); /* beyond its margin */

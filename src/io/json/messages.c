@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "feed/settings.h"
+#include "io/json/findings.h"
 #include "io/json/resources/resources.h"
 #include "io/json/sections.h"
 #include "model/names.h"
@@ -210,10 +211,15 @@ static void codec_summary(struct codec o, struct summary *summary)
 	FIELD(text, summary, wait_cause);
 	codec_waits(o, &summary->waits);
 	FIELD(count, summary, switches_unseen);
+	FIELD(count, summary, recursion);
 	codec_noise(o, &summary->noise);
 	codec_disk_io(o, &summary->disk_io);
 	codec_network(o, &summary->network);
 	codec_memory_use(o, &summary->memory_use);
+	if (WRITTEN_IF(summary->diagnosis.known))
+		codec_findings(o, &summary->diagnosis);
+	if (o.in)
+		summary->diagnosis.seconds = summary->seconds;
 }
 
 static void codec_traffic(struct codec o, struct traffic *traffic)
@@ -318,6 +324,10 @@ void codec_message(struct codec o, struct message *message)
 		break;
 	case MSG_SUMMARY:
 		codec_summary(o, &message->summary);
+		break;
+	case MSG_FINDINGS:
+		FIELD(real, &message->diagnosis, seconds, 6);
+		codec_findings(o, &message->diagnosis);
 		break;
 	case MSG_SKIPPED:
 		codec_traffic(o, &message->skipped);

@@ -55,6 +55,8 @@ static void codec_cost(struct codec *c, const char *key, struct cost *cost)
 	FIELD(real, cost, monitor_pct, 2);
 	FIELD(real, cost, sampling_pct, 2);
 	FIELD(real, cost, hooks_pct, 2);
+	if (WRITTEN_IF(cost->pid > 0))
+		FIELD(id, cost, pid);
 }
 
 static void codec_system(struct codec *c, const char *key, struct system *system)

@@ -102,6 +102,19 @@ static void codec_memory(struct codec *c, const char *key, struct memory *memory
 	codec_count(&o, "swap_free_bytes", &memory->swap_free);
 }
 
+static void codec_lifetime(struct codec *c, const char *key, struct lifetime *lifetime)
+{
+	OBJECT;
+
+	FIELD(id, lifetime, pid);
+	FIELD(id, lifetime, ppid);
+	FIELD_CHARS(lifetime, comm);
+	FIELD(text, lifetime, cmdline);
+	FIELD(instant, lifetime, start_ns);
+	FIELD(instant, lifetime, end_ns);
+	FIELD(count, lifetime, runtime_ns);
+}
+
 static void fields(struct codec o, struct frame *frame)
 {
 	FIELD_LIST(frame, tasks, codec_task);
@@ -113,6 +126,10 @@ static void fields(struct codec o, struct frame *frame)
 	if (WRITTEN_IF(frame->children_of.n))
 		FIELD_LIST(frame, children_of, codec_id);
 	FIELD(memory, frame, memory);
+	if (WRITTEN_IF(frame->lifetimes.rows.n)) {
+		CODEC_LIST(&o, "lifetimes", &frame->lifetimes.rows, codec_lifetime);
+		codec_amount(&o, "lifetimes_rest", &frame->lifetimes.rest);
+	}
 }
 
 static void arguments(struct codec o, struct request *request)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "feed/aids.h"
 #include "io/json/json.h"
 #include "io/reader.h"
 
@@ -104,7 +105,7 @@ static void remember(struct remote *remote, struct message *holder, struct sourc
 		return;
 	message_keep(&remote->settings_holder, holder);
 	remote->source = source;
-	setup->settings = *settings;
+	setup->settings = aids_left_out(*settings);
 	setup->source =
 		(struct source){ source.name, settings->hz > 0 ? settings->hz : DEFAULT_HZ };
 	setup->source_named = true;

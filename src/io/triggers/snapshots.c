@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/date.h"
 #include "io/json/json.h"
+#include "report/why/why.h"
 
 /* A whole window, and some more. Past that, what comes after a firing is skipped. */
 #define BACKLOG_MAX (WINDOW_BYTES_MAX + WINDOW_EVENT_BYTES_MAX + (64 << 20))
@@ -176,13 +177,40 @@ static void post_header(struct snapshots *snapshots, const struct header *header
 	message_drop(copy);
 }
 
+static void keep_recent(void *recent, struct message *message)
+{
+	if (message->type == MSG_FRAME)
+		recent_add(recent, message);
+}
+
+/* Of the seconds that led up to the firing, where --why was on. */
+static void post_findings(struct snapshots *snapshots, const struct header *header,
+			  const struct window *window, const struct task_filter *filter)
+{
+	struct recent recent = { 0 };
+
+	window_each(window, keep_recent, &recent);
+	if (recent.frames.n && recent.frames.v[recent.frames.n - 1]->frame.settings.why) {
+		struct evidence evidence = recent_evidence(&recent, filter);
+		struct message *message = message_new(MSG_FINDINGS);
+
+		message->diagnosis = diagnosis_of(&evidence, filter, header, &message->arena);
+		post(snapshots, message);
+		message_drop(message);
+		evidence_clear(&evidence);
+	}
+	recent_clear(&recent);
+}
+
 void snapshots_begin(struct snapshots *snapshots, const struct header *header,
-		     const struct window *window, struct message *firing)
+		     const struct window *window, const struct task_filter *filter,
+		     struct message *firing)
 {
 	snapshots->begun++;
 	snapshots->open = true;
 	spool_post(&snapshots->spool, SNAPSHOT_OPEN, firing);
 	post_header(snapshots, header, firing->firing.time);
+	post_findings(snapshots, header, window, filter);
 	window_each(window, post, snapshots);
 }
 

@@ -5,6 +5,7 @@
 #include "io/record_file.h"
 #include "io/spool.h"
 #include "io/triggers/window.h"
+#include "model/filter.h"
 
 struct snapshot_setup {
 	const char *folder; /* NULL to write none */
@@ -41,7 +42,8 @@ const char *snapshots_name(struct snapshots *snapshots, int64_t time, struct are
 			   struct error *why);
 /* With all that is in the window. `firing` has the path. */
 void snapshots_begin(struct snapshots *snapshots, const struct header *header,
-		     const struct window *window, struct message *firing);
+		     const struct window *window, const struct task_filter *filter,
+		     struct message *firing);
 void snapshots_add(struct snapshots *snapshots, struct message *message); /* if one is open */
 void snapshots_end(struct snapshots *snapshots);			  /* likewise */
 void snapshots_free(struct snapshots *snapshots); /* once its spool has written all */

@@ -96,7 +96,7 @@ static void save(struct trigger_monitor *trigger_monitor, struct message *messag
 	message_keep(&trigger_monitor->opener, message);
 	trigger_monitor->after_left = trigger_monitor->setup.after;
 	snapshots_begin(&trigger_monitor->snapshots, &trigger_monitor->header->header,
-			&trigger_monitor->window, message);
+			&trigger_monitor->window, &trigger_monitor->measuring->filter, message);
 }
 
 /* A condition that cannot be measured never fires, which must not pass for a calm night. */

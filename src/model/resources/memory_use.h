@@ -63,6 +63,12 @@ struct memory_use {
 uint64_t stall_total_ns(const struct memory_stall *stall);
 int stall_main_kind(const struct memory_stall *stall);
 
+/* Major faults alone are a cold start, and no shortage. */
+static inline bool stall_has_reclaimed(const struct memory_stall *stall)
+{
+	return stall_total_ns(stall) > stall->ns[STALL_FAULT];
+}
+
 struct frame_sum;
 
 void memory_use_count_stall(struct frame_sum *sum, const struct memory_stall *stall);

@@ -6,6 +6,14 @@ const char *const pressure_names[PRESSURES + 1] = {
 	[PRESSURE_CPU] = "cpu", [PRESSURE_IO] = "io", [PRESSURE_MEMORY] = "memory"
 };
 
+bool pressure_throttles(const struct pressure *pressure, const char *cgroup)
+{
+	for (size_t i = 0; i < MIN(pressure->throttles.n, THROTTLES_MAX); i++)
+		if (cgroup_is_within(cgroup, pressure->throttles.v[i].cgroup))
+			return true;
+	return false;
+}
+
 static void merge(struct frame_sum *sum, const struct frame *part)
 {
 	struct pressure *total = &sum->frame.pressure;

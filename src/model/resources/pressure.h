@@ -26,3 +26,6 @@ struct pressure {
 	struct pressure_time of[PRESSURES];
 	LIST(struct throttle) throttles;
 };
+
+/* Whether that cgroup, which may be NULL, or one above it is among the throttled. */
+bool pressure_throttles(const struct pressure *pressure, const char *cgroup);

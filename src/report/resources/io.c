@@ -71,6 +71,8 @@ void io_report_summary(struct sheet *sheet, const struct summary *summary)
 {
 	struct frame frame = { .disk_io = summary->disk_io, .network = summary->network };
 
+	if (frame.disk_io.known || frame.network.known)
+		frame.loss.recursion = summary->recursion;
 	if (frame.disk_io.known)
 		file_report_join_namesakes(&frame.disk_io, &sheet->arena);
 	write_totals(sheet, &frame);

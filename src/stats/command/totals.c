@@ -211,6 +211,7 @@ struct summary command_totals_finish(const struct command_totals *totals,
 		.source = { .name = whole.source.name, .hz = whole.source.hz, .achieved_hz = NAN },
 		.rusage_user = seconds_of(usage->ru_utime),
 		.rusage_system = seconds_of(usage->ru_stime),
+		.recursion = whole.loss.recursion,
 		.table_full = whole.loss.table_full,
 		.senders = sum->ipi.senders, /* without the cap of a frame */
 		.senders_rest = sum->ipi.senders_rest,

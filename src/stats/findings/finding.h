@@ -2,21 +2,14 @@
 #pragma once
 
 #include "model/filter.h"
+#include "model/findings.h"
 #include "model/views.h"
 
+/* A view's own finding can also be of these kinds, which never leave the program. */
 enum {
-	FINDING_NOTHING,    /* it was looked for, and nothing stands out */
-	FINDING_CONTENTION, /* other tasks had the CPU */
-	FINDING_QUOTA,
-	FINDING_DISK,
-	FINDING_LOCK,
-	FINDING_BLOCKED, /* in any other way */
-	FINDING_INTERRUPTS,
-	FINDING_STEAL,
-	FINDING_RECLAIM, /* or any other stall for memory */
+	FINDING_NOTHING = FINDING_KINDS, /* it was looked for, and nothing stands out */
+	FINDING_BLOCKED,		 /* in a way that has no kind of its own */
 	FINDING_KILL,
-	FINDING_DROPS,
-	FINDING_DISAGREE, /* the accounts of a CPU's time differ, or cannot be compared */
 };
 
 /* Only the last two are shown outside the finding's own view. */
@@ -24,14 +17,8 @@ enum severity { SEVERITY_DETAIL, SEVERITY_NOTICE, SEVERITY_WARNING };
 
 /* Of one task's or one CPU's time. A smaller loss is a detail. */
 #define NOTABLE_LOSS 0.1
-
-/* A victim or a culprit. Whatever is not known of it, or does not apply, is NONE or NULL. */
-struct finding_party {
-	int pid, tid, cpu;
-	const char *name; /* of a task, an interrupt, a ring or a cgroup */
-};
-
-#define NO_PARTY ((struct finding_party){ NONE, NONE, NONE })
+/* In bytes. Any program's caches take less than this as they warm up. */
+#define NOTABLE_CLIMB (4 << 20)
 
 struct finding {
 	int kind;

@@ -3,17 +3,20 @@
 
 #include "stats/findings/finding.h"
 
-finder samples_find, rings_find, waits_find, noise_find, memory_find;
+finder samples_find, rings_find, waits_find, noise_find, memory_find, signs_find;
 
-static finder *const finders[] = { samples_find, rings_find, waits_find, noise_find, memory_find };
+static finder *const finders[] = { samples_find, rings_find,  waits_find,
+				   noise_find,	 memory_find, signs_find };
 
+/* A sign says less than an instrument's finding does. */
 static int gravest_first(const void *left, const void *right)
 {
 	const struct finding *a = left, *b = right;
 
-	return a->severity != b->severity ? COMPARE(b->severity, a->severity)
-	       : a->seconds != b->seconds ? COMPARE(b->seconds, a->seconds)
-					  : COMPARE(a->view, b->view);
+	return a->severity != b->severity			? COMPARE(b->severity, a->severity)
+	       : (a->view == VIEW_WHY) != (b->view == VIEW_WHY) ? COMPARE(a->view, b->view)
+	       : a->seconds != b->seconds			? COMPARE(b->seconds, a->seconds)
+								: COMPARE(a->view, b->view);
 }
 
 finding_list findings_of(struct finding_scope scope)

@@ -1,12 +1,9 @@
-/* The finding of the samples: the CPU with the worst verdict. Its evidence is that `struct cpu`. */
-#include "stats/findings/finding.h"
+#include "stats/findings/samples.h"
+
 #include "stats/shares.h"
 #include "stats/verdict.h"
 
-finder samples_find;
-
-/* In percent of the CPU's time: what /proc/stat gives to another class, or what nobody has seen. */
-static double share_in_doubt(const struct cpu *cpu)
+double samples_in_doubt(const struct cpu *cpu)
 {
 	struct vmstat vmstat = proc_stat_vmstat(&cpu->proc_stat);
 	struct split sampled = shares_split(&cpu->pct);
@@ -32,7 +29,7 @@ void samples_find(struct finding_scope scope, finding_list *findings)
 		.severity = cpu->verdict == VERDICT_DISAGREE ? SEVERITY_WARNING : SEVERITY_NOTICE,
 		.victim = { NONE, NONE, cpu->cpu },
 		.culprit = { NONE, cpu->suspect_tid, NONE },
-		.seconds = fmax(0, share_in_doubt(cpu) / 100 * scope.frame->seconds),
+		.seconds = fmax(0, samples_in_doubt(cpu) / 100 * scope.frame->seconds),
 		.margin = cpu->margin / 100 * scope.frame->seconds,
 		.view = VIEW_COMPARE,
 		.evidence = cpu,

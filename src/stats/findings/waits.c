@@ -231,9 +231,11 @@ struct finding wait_finding(const struct wait_picture *picture, struct arena *ar
 {
 	struct wait_cause found = cause_of(picture);
 	const struct wait_cause *cause = arena_copy(arena, &found, sizeof(found));
-	struct finding finding = {
-		.victim = NO_PARTY, .culprit = NO_PARTY, .view = VIEW_WAITS, .evidence = cause
-	};
+	struct finding finding = { .kind = FINDING_NOTHING,
+				   .victim = NO_PARTY,
+				   .culprit = NO_PARTY,
+				   .view = VIEW_WAITS,
+				   .evidence = cause };
 
 	if (!cause->victim.first)
 		return finding;

@@ -101,7 +101,7 @@ static void draw_questions(struct page *page, const struct view *const *tabs)
 	for (int i = 0; i < VIEW_COUNT; i++) {
 		pen = i % across ? pen : next_line(page);
 		pen_fill(&pen, ROLE_PLAIN, i % across * KEY_COLUMN);
-		pen_printf(&pen, ROLE_PLAIN, " %-26s", tabs[i]->question);
+		pen_printf(&pen, ROLE_PLAIN, " %-*s ", QUESTION_MAX, tabs[i]->question);
 		pen_printf(&pen, ROLE_KEY, "%s ", key_in_words(tabs[i]->key).s);
 		pen_text(&pen, ROLE_PLAIN, tabs[i]->title);
 	}

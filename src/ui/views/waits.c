@@ -414,6 +414,9 @@ static void show(void *self, struct ui *ui, bool in_sight)
 		else
 			go_to(state, ui, picked, task.comm);
 	}
+	if (ui->excursion.set && ui->excursion.wait)
+		state->scroll =
+			(struct scroll){ .kept = ui->excursion.wait | 1, .keeps_first = true };
 }
 
 static double totals_seconds(const void *self, const struct ui *ui)

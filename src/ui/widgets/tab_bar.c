@@ -48,6 +48,6 @@ void tab_bar_draw(const struct tab *tabs, int count, int current, int room, stru
 			pen_printf(pen, role, " %c %s%s", tab->key, tab->title, gap);
 		else
 			pen_printf(pen, role, " %s%s", tab->title, gap);
-		mouse_button(buttons, pen, start, TAB_KEY(i));
+		mouse_button(buttons, pen, start, TAB_KEY(tab->view));
 	}
 }

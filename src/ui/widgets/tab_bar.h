@@ -6,6 +6,7 @@
 struct tab {
 	char key; /* 0 for one that is reached by Tab and the menu alone */
 	const char *title;
+	int view;
 };
 
 struct tab_layout {
@@ -15,6 +16,6 @@ struct tab_layout {
 
 /* As many titles as fit in `room`, and that of the current tab in any case. */
 struct tab_layout tab_bar_layout(const struct tab *tabs, int count, int current, int room);
-/* A click on a tab is its TAB_KEY(). */
+/* A click on a tab is the TAB_KEY() of its view. */
 void tab_bar_draw(const struct tab *tabs, int count, int current, int room, struct buttons *buttons,
 		  struct pen *pen);

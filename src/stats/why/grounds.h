@@ -1,0 +1,53 @@
+/* The evidence of a diagnosis's finding: the figures that its sentence gives. */
+#pragma once
+
+#include "stats/findings/finding.h"
+
+/* The function of a program's own code that has most of its samples or bytes. */
+struct hot_spot {
+	const char *function; /* NULL if there are no stacks, or none stands out */
+	const char *line;     /* "store.c:88", its heaviest; or NULL */
+	double pct, margin;
+};
+
+/* Some kinds have several sentences. */
+enum {
+	FORM_USUAL,
+	FORM_SIGN, /* the instrument that would name the culprit was off */
+	FORM_DEADLOCK,
+	FORM_WAKER, /* a wait for another process, on a socket or in any other way */
+	FORM_OVERFLOWS,
+	FORM_RETRANSMITS,
+	FORM_KILL,
+	FORM_IPIS,
+};
+
+struct grounds {
+	int form;
+	const char *thing; /* the disk, cgroup, address or interrupt that it is about; or NULL */
+	const void *row;   /* of the frame, the heaviest; the rule says of which type */
+	const struct wait *wait; /* the victim's heaviest, where its evidence is in Waits */
+	double suffered;	 /* the seconds of the victim that is named */
+	double culprit_pct;	 /* its part of the cause */
+	double count;		 /* of the events that make it: forks, IPIs, overflows */
+	double idle_cpus;
+	double kernel_pct; /* of a task's own time */
+	struct hot_spot spot;
+
+	/* In a chain: the finding whose culprit is this one's victim, and whose time it takes too.
+	 */
+	const struct finding *held_up;
+};
+
+static inline const struct grounds *finding_grounds(const struct finding *finding)
+{
+	return finding->evidence;
+}
+
+/* Who suffers at the far end of its chain. */
+static inline const struct finding *finding_first_link(const struct finding *finding)
+{
+	while (finding_grounds(finding)->held_up)
+		finding = finding_grounds(finding)->held_up;
+	return finding;
+}

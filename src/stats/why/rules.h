@@ -1,0 +1,43 @@
+/* The rules of a diagnosis, a function for each kind of finding. docs/method.md states them. */
+#pragma once
+
+#include "stats/why/grounds.h"
+#include "stats/why/query.h"
+
+#define FINDINGS_OF_A_KIND 4
+
+typedef void why_rule(const struct query *query, finding_list *findings);
+
+why_rule find_cpu, find_contention, find_quota, find_forks;		 /* cpu_rules.c */
+why_rule find_deadlock, find_locks, find_hung, find_waker, find_server;	 /* wait_rules.c */
+why_rule find_disk, find_network, find_growth, find_kills, find_reclaim; /* resource_rules.c */
+why_rule find_interrupts, find_steal, find_drops, find_disagreement;	 /* machine_rules.c */
+
+/* A wait that has not ended for so long is a hang, and no slow disk. */
+static inline bool wait_hangs(const struct wait *wait)
+{
+	return wait->ongoing && !wait->lock.kind && wait->max_ns >= 3000000000 &&
+	       wait->state == STATE_BLOCKED && wait->kind != BLOCK_SLEEP;
+}
+
+/* A futex is its process's own, and any other lock is the same for all. */
+static inline bool lock_is_private(const struct wait_lock *lock)
+{
+	return lock->kind == LOCK_FUTEX || lock->kind == LOCK_GIL;
+}
+
+static inline double wait_seconds(const struct wait *wait)
+{
+	return (double)wait->ns / 1e9;
+}
+
+/* Adds it, with a copy of its grounds. */
+static inline void finding_add(const struct query *query, finding_list *findings,
+			       struct finding finding, struct grounds grounds)
+{
+	finding.severity = SEVERITY_NOTICE;
+	finding.evidence = arena_copy(query->arena, &grounds, sizeof(grounds));
+	if (grounds.spot.function)
+		finding.culprit.function = grounds.spot.function;
+	*list_add(query->arena, findings) = finding;
+}
