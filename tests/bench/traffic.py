@@ -86,43 +86,52 @@ def send_cost():
     added_to_call("A send of 64 bytes by UDP", "small-sends 1 0.1", SEND_SCRIPT)
 
 
-def io_redis():
+@contextlib.contextmanager
+def redis_request(requests):
+    """Gives a function that times one of so many requests under a tool, in microseconds."""
     port = 16379
 
     def us_per_request(tool):
         with tool():
             said = subprocess.check_output(
-                f"taskset -c 0 redis-benchmark -h 127.0.0.1 -p {port} -t get -n 100000 --csv",
+                f"taskset -c 0 redis-benchmark -h 127.0.0.1 -p {port} -t get -n {requests} --csv",
                 shell=True, text=True)
         return 1e6 / float(re.search(r'"GET","([\d.]+)"', said)[1])
 
     with running(f"taskset -c 1 redis-server --bind 127.0.0.1 --port {port} --save ''", "Ready"):
-        results = interleaved(us_per_request, {"alone": ALONE, "sampletop": ours(""),
-                                               "sampletop --io": ours("--io")}, 4 * ROUNDS)
+        yield us_per_request
+
+
+def io_redis():
+    with redis_request(100000) as measure:
+        results = interleaved(measure, {"alone": ALONE, "sampletop": ours(""),
+                                        "sampletop --io": ours("--io")}, 4 * ROUNDS)
     show("redis-benchmark on loopback", "us a request", results)
     judge(results, "sampletop --io", "sampletop", 1.03)
     judge(results, "sampletop --io", "alone")
 
 
+# Some files of this project, compiled side by side.
+BUILD = (f"ls {TOP}/src/base/*.c {TOP}/src/model/*.c | xargs -P {os.cpu_count()} -n 1 "
+         f"gcc -O2 -D_GNU_SOURCE -I{TOP}/src -c -o /dev/null")
+
+
+def build_seconds(tool):
+    with tool():
+        shell(BUILD)  # during which the compiler's unwind tables are made, once
+        began = time.monotonic()
+        shell(BUILD)
+        return time.monotonic() - began
+
+
 def memory_stack_cost():
-    """Some files of this project, compiled side by side."""
-    build = (f"ls {TOP}/src/base/*.c {TOP}/src/model/*.c | xargs -P {os.cpu_count()} -n 1 "
-             f"gcc -O2 -D_GNU_SOURCE -I{TOP}/src -c -o /dev/null")
-
-    def measure(tool):
-        with tool():
-            shell(build)  # during which the compiler's unwind tables are made, once
-            began = time.monotonic()
-            shell(build)
-            return time.monotonic() - began
-
     def cost_pct(tool):
         with tool() as process:
-            shell(build)
+            shell(BUILD)
             with bpf_timed():
                 began = time.monotonic()
                 before = bpf_seconds(process.pid) + cpu_seconds(process.pid)
-                shell(build)
+                shell(BUILD)
                 spent = bpf_seconds(process.pid) + cpu_seconds(process.pid) - before
                 return 100 * spent / (time.monotonic() - began) / os.cpu_count()
 
@@ -130,9 +139,9 @@ def memory_stack_cost():
          interleaved(cost_pct, {"sampletop": ours(""),
                                 "--stacks-of memory": ours("--stacks-of memory"),
                                 "--memory": ours("--memory")}))
-    results = interleaved(measure, {"alone": ALONE, "sampletop": ours(""),
-                                    "--stacks-of memory": ours("--stacks-of memory"),
-                                    "--memory": ours("--memory")}, 3 * ROUNDS)
+    results = interleaved(build_seconds, {"alone": ALONE, "sampletop": ours(""),
+                                          "--stacks-of memory": ours("--stacks-of memory"),
+                                          "--memory": ours("--memory")}, 3 * ROUNDS)
     show("A build", "s", results)
     judge(results, "--stacks-of memory", "sampletop", 1.03)
     judge(results, "--stacks-of memory", "alone")

@@ -41,7 +41,7 @@ class Remote:
         (folder / "known").write_text("lab7 " + (folder / "host_key.pub").read_text())
         script(folder / "sampletop", f"""echo $$ >{folder}/pid; printf '%s\\n' "$@" >{folder}/said
             printf 'You have mail\\n{{"type":"frame"}}\\nno newline'
-            exec {BUILD}/sampletop "$@\"""")
+            SAMPLETOP_READS_CHOSEN=1 exec {BUILD}/sampletop "$@\"""")
 
     @property
     def pid(self):
@@ -64,6 +64,16 @@ def with_pid_file(remote):
     """Options that leave the pid of ssh itself in ./ssh.pid."""
     script(remote.folder / "noted", 'echo $$ >ssh.pid; exec "$@"')
     return remote.options.replace("'ssh", f"'{remote.folder}/noted ssh")
+
+
+@pytest.mark.slow
+def test_the_findings_and_the_report_are_of_the_other_machines_frames(host, remote):
+    result = host.run(f"""load deadlock - 99 >/dev/null & stuck=$!
+        start {remote.options} --why --report page.html -d 0.3 -p $stuck
+        until grep -q '"deadlocked":true' out.jsonl; do sleep 0.1; done; stop; kill $stuck
+        grep -q 'Deadlock: ' page.html""")
+    assert result.lines[-1]["findings"][0]["kind"] == "lock" and not result.lines[-1]["unchecked"]
+    assert len(result.of_type("findings")) == 1
 
 
 def test_frames_arrive_through_the_noise_and_are_recorded_here(host, remote):

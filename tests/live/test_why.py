@@ -1,0 +1,84 @@
+"""--why on running loads that know their own times. tests/corpus has many more, recorded."""
+import json
+import re
+
+import pytest
+
+from machines import read_recording
+from test_waits import QUOTA
+
+OLD_AND_NEW = ("6.1-amd64", "6.12-arm64", "newest-amd64")
+
+
+def first_of(kind, line):
+    return next(finding for finding in line["findings"] if finding["kind"] == kind)
+
+
+def parts_of(folder):
+    page = (folder / "page.html").read_text()
+    return json.loads(re.search(r'id="data">(.*?)</script>', page)[1])["parts"]
+
+
+@pytest.mark.only(*OLD_AND_NEW)
+def test_a_commands_lock_weighs_what_its_threads_have_waited_and_names_its_holder(machine):
+    result = machine.run(f"""sampletop -J --why -F {machine.hz} -d 0.4 --record r --summary s \
+        -- load convoy - {8 if machine.emulated else 2} mutex; cat r s""")
+    truth, last = result.truth, result.lines[-1]
+    assert last["type"] == "findings" and not last["unchecked"]
+    assert [each["findings"] for each in result.of_type("summary")] == [last["findings"]] * 2
+    lock = first_of("lock", last)
+    assert (lock["victim"]["pid"], lock["culprit"]["comm"]) == (truth["pid"], "compactor")
+    assert lock["culprit"]["function"] in ("rewrite_segments", "flush_segments")
+    # The load's own clock also has the time in which its threads were woken and had no CPU yet.
+    runnable = result.of_type("summary")[0]["wall"]["runnable"]
+    assert 0.9 * truth["behind_ns"] / 1e9 - runnable <= lock["seconds"] <= (
+        1.1 * truth["waited_ns"] / 1e9)
+    aids = [frame["settings"]["for_why"] for frame in result.frames]
+    assert "holder_stacks" not in aids[0] and "holder_stacks" in aids[-1]
+
+
+@pytest.mark.slow
+def test_a_summary_leads_with_the_findings_and_a_trigger_fires_on_them(host):
+    result = host.run(f"""{QUOTA}
+        sampletop --why --trigger finding:quota --fail-on-trigger -d 0.5 -- \
+            sh -c "$enter; exec load spin - 2" 2>&1; echo "status $?" """)
+    assert re.search(r"sampletop: sh -c .*\n  \d findings? in .*\n"
+                     r" +[\d.]+s  spin \(\d+\) was throttled", result.out), result.out
+    assert "by spin (quota)" in result.out and "status 3" in result.out
+
+
+@pytest.mark.slow
+def test_the_report_of_a_command_has_the_chain_that_set_its_length(host, tmp_path):
+    result = host.run("sampletop -q --report page.html -- sh -c 'sleep 0.1 & sleep 0.9; wait; "
+                      "sleep 0.2; true'", tmp_path)
+    assert result.status == 0, result.err
+    rows = next(part["processes"] for part in parts_of(tmp_path) if "processes" in part)
+    assert {name: is_critical for name, *_, is_critical in rows[1:]} == {
+        "sleep 0.1": False, "sleep 0.9": True, "sleep 0.2": True}
+    assert all(end - start >= float(name.split()[1]) for name, start, end, *_ in rows[1:])
+
+
+@pytest.mark.slow
+def test_the_report_explains_slow_calls(host, tmp_path):
+    result = host.run("""cp $(command -v load) app
+        sampletop --report page.html --span user:./app:serve_order --explain -- ./app convoy - 2""",
+                      tmp_path)
+    assert result.status == 0, result.err
+    calls = next(part for part in parts_of(tmp_path) if part["title"].startswith("Slow calls"))
+    assert "table_lock, held by compactor" in calls["headline"]
+    assert {table["title"] for table in calls["tables"]} >= {"Causes", "Calls"}
+
+
+@pytest.mark.slow
+def test_turning_it_off_takes_away_its_aids_and_leaves_what_was_asked_for(host, tmp_path):
+    host.run("""mkfifo requests; sampletop --serve -p $$ -d 0.2 <requests >out.jsonl &
+        exec 3>requests; ready out.jsonl
+        for request in 'why true' 'io true' 'why false'; do
+            set -- $request; echo "{\\"id\\":1,\\"op\\":\\"$1\\",\\"args\\":{\\"$1\\":$2}}" >&3
+            more 4
+        done; exec 3>&-; wait""", tmp_path)
+    result = read_recording(tmp_path / "out.jsonl")
+    assert any(frame["waits"] is not None and frame["stacks"] for frame in result.frames)
+    assert not any(reply["data"]["settings"]["waits"] for reply in result.of_type("reply"))
+    last = result.frames[-1]["settings"]
+    assert [name for name in ("why", "waits", "io", "memory", "stacks") if last[name]] == ["io"]
