@@ -92,6 +92,7 @@ def test_a_call_that_computes_has_the_function_that_usual_calls_lack(host):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_a_call_that_loses_its_cpu_has_the_rival(host):
     _, span = explained(host, "requests 1 0 rival")
     for call in planted(span)[:SLOW_CALLS]:

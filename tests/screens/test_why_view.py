@@ -96,7 +96,7 @@ def test_the_first_screen_points_to_a_sign(tmp_path):
         0, throttled=[{"cgroup": "/batch", "periods": 10, "throttled_periods": 9, "ns": 8e8}],
         pressure={"io": {"some_ns": 3e8, "full_ns": 0}}))
     with Terminal(tmp_path, "sampletop --replay file") as terminal:
-        terminal.expect("! /batch was throttled 80% of the time. 0 opens Why")
+        terminal.expect("! /batch was throttled 80% of the time. 0 opens Why\n.*(agree|verdict)")
 
 
 @pytest.mark.parametrize("name, condition, fires", [

@@ -4,6 +4,7 @@
 #include "report/why/sentences.h"
 
 #define TEXT_WIDTH 70
+#define CGROUP_WIDTH 32 /* with which a sign fits one line of 80 columns */
 
 struct diagnosis diagnosis_in_words(const finding_list *findings, const struct frame *frame,
 				    const struct header *header, struct arena *arena)
@@ -86,11 +87,12 @@ static const char *tell(const struct finding *sign, struct audience audience)
 {
 	double pct = fmin(100, 100 * sign->seconds / audience.frame->seconds);
 	struct arena *arena = audience.arena;
+	char cgroup[CELL_SIZE];
 
 	switch (sign->kind) {
 	case FINDING_QUOTA:
-		return arena_printf(arena, "%.100s was throttled %.0f%% of the time",
-				    sign->culprit.cgroup, pct);
+		text_fit_end(cgroup, sizeof(cgroup), sign->culprit.cgroup, CGROUP_WIDTH);
+		return arena_printf(arena, "%s was throttled %.0f%% of the time", cgroup, pct);
 	case FINDING_CONTENTION:
 		return arena_printf(arena, "%s waited for a CPU %.0f%% of the time",
 				    party_in_words(&sign->victim, arena), pct);

@@ -59,6 +59,20 @@ static struct line listing_in_words(const struct ui *ui)
 	return line;
 }
 
+static void draw_words(struct ui *ui, struct box box, const struct finding *finding,
+		       struct audience audience)
+{
+	const struct view *view = ui->tabs[finding->view];
+	const char *words = report_finding(finding, audience);
+
+	/* A verdict has its own advice, and needs the room for it. */
+	if (finding->view != VIEW_COMPARE)
+		words = arena_printf(&ui->scratch, "%s. %c opens %s", words, view->key,
+				     view->title);
+	box_paragraph(&box, finding->severity == SEVERITY_WARNING ? ROLE_WARNING : ROLE_NOTICE,
+		      box.height, " ! ", words);
+}
+
 /* The gravest finding, but for that of the rings, which have a line of their own. */
 static void draw_finding(struct ui *ui, struct box box)
 {
@@ -68,22 +82,15 @@ static void draw_finding(struct ui *ui, struct box box)
 
 	list_keep(finding, &findings,
 		  finding->severity != SEVERITY_DETAIL && finding->view != VIEW_DROPS);
-	if (!findings.n) {
-		box_paragraph(&box, ROLE_FAINT, box.height, " ",
-			      report_verdicts(&ui->frame, audience.has_keys).s);
-		return;
-	}
 
-	const struct finding *first = findings.v;
-	const struct view *view = ui->tabs[first->view];
-	const char *words = report_finding(first, audience);
+	bool is_sign = findings.n && findings.v->view == VIEW_WHY;
+	/* A sign takes one line, and never the last from the warning that goes with the tick. */
+	int lines = !is_sign ? box.height : box.height > 1 || ui->frame.source.name != SOURCE_TICK;
 
-	/* A verdict has its own advice, and needs the room for it. */
-	if (first->view != VIEW_COMPARE)
-		words = arena_printf(&ui->scratch, "%s. %c opens %s", words, view->key,
-				     view->title);
-	box_paragraph(&box, first->severity == SEVERITY_WARNING ? ROLE_WARNING : ROLE_NOTICE,
-		      box.height, " ! ", words);
+	if (findings.n)
+		draw_words(ui, box_take(&box, lines), findings.v, audience);
+	box_paragraph(&box, ROLE_FAINT, box.height, " ",
+		      report_verdicts(&ui->frame, audience.has_keys).s);
 }
 
 /* The finding has its lines whatever it says, so that the tasks do not move as it changes. */
