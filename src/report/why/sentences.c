@@ -353,9 +353,9 @@ static struct finding_party party_copy(struct finding_party party, struct arena 
 struct worded_finding finding_in_words(const struct finding *finding, const struct frame *frame,
 				       struct arena *arena)
 {
-	unsigned links = 0;
+	unsigned links = 1U << finding->kind;
 
-	for (const struct finding *link = finding; link; link = finding_grounds(link)->held_up)
+	for (const struct finding *link = finding; (link = finding_grounds(link)->held_up);)
 		links |= 1U << link->kind;
 	return (struct worded_finding){ finding->kind,
 					links,

@@ -173,7 +173,8 @@ void find_network(const struct query *query, finding_list *findings)
 	struct tally_row first = tally_first(&losers);
 	double seconds = fmin(RETRANSMIT_SECONDS * first.amount, query->coverage->network);
 
-	if (first.amount >= FEWEST_LOSSES && seconds >= NOTABLE_LOSS * query->coverage->network)
+	if (first.row && first.amount >= FEWEST_LOSSES &&
+	    seconds >= NOTABLE_LOSS * query->coverage->network)
 		finding_add(query, findings,
 			    (struct finding){ FINDING_NETWORK, .victim = first.party,
 					      .culprit = first.party, .seconds = seconds,
