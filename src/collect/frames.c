@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "collect/bpf/hook_cost.h"
 #include "collect/bpf/object.h"
+#include "collect/symbols/helper.h"
 
 #define LATE_NS (50 * NS_PER_MS)
 
@@ -73,7 +74,8 @@ static void take_shed(struct frames *frames, const struct reading *reading)
 static void describe(struct frames *frames, const struct reading *reading)
 {
 	const struct collection *collection = &frames->collection;
-	uint64_t cpu_time = since_last(&frames->cpu_time, clock_read(CLOCK_PROCESS_CPUTIME_ID));
+	uint64_t cpu_time = since_last(&frames->cpu_time,
+				       clock_read(CLOCK_PROCESS_CPUTIME_ID) + helpers_cpu_time());
 	uint64_t grace = MAX(frames_delay_ns(frames) / 10, LATE_NS);
 	struct frame *frame = reading->frame;
 

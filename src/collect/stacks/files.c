@@ -247,7 +247,6 @@ static void take_errand(struct code_files *files, struct errand *errand)
 
 	file->reading = false;
 	files->reading--;
-	files->spent_ns += errand->spent_ns;
 	if (file->kind == CODE_JIT) {
 		file->version = errand->version;
 		file->read_at = errand->began_ns;
@@ -300,10 +299,8 @@ void files_step(struct code_files *files)
 		else
 			take_errand(files, &errand);
 	line_service_step(&files->lines, files->is_urgent);
-	files->spent_ns += files->lines.spent_ns;
 	if (files->lines.note.text[0])
 		files->note = files->lines.note;
-	files->lines.spent_ns = 0;
 	files->lines.note.text[0] = 0;
 }
 

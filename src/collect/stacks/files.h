@@ -35,7 +35,6 @@ struct code_files {
 	unsigned reading;
 	uint64_t file_events; /* as last seen */
 	uint64_t last_file_event, next_sweep;
-	uint64_t spent_ns;    /* by the symbolizer, since the owner last took this */
 	bool crowded;	      /* a table waits for room */
 	bool retiring;	      /* some are between their two steps */
 	bool is_urgent;	      /* the run is ending, so nothing pauses */

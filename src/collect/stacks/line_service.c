@@ -21,7 +21,6 @@ static void take_answer(struct line_service *service, struct errand *errand)
 	bool is_gone = errand->result == ERRAND_NOT_FOUND;
 
 	service->asking--;
-	service->spent_ns += errand->spent_ns;
 	list_each(file, &service->files)
 		if (file->slot == errand->slot && !file_lines_take(file->lines, errand) && !is_gone)
 			service->note =

@@ -15,7 +15,6 @@ struct line_service {
 	struct symbol_loader *loader; /* apart from that of the names, which must not wait */
 	LIST(struct lined_file) files;
 	unsigned asking;
-	uint64_t spent_ns;
 	struct sentence note; /* on the last file whose lines were given up */
 };
 

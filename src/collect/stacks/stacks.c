@@ -116,7 +116,7 @@ static void arm(void *self, struct collection *collection)
 			    (settings_follow_threads(next) ? 1U << USE_BY_ID : 0);
 }
 
-/* The unwinds are part of what sampling costs, and the symbolizer of what we do. */
+/* The unwinds are part of what sampling costs. */
 static void add_costs(struct profiler *profiler, struct frame *frame)
 {
 	uint64_t unnamed = profiler->tally.unnamed;
@@ -135,7 +135,6 @@ static void add_costs(struct profiler *profiler, struct frame *frame)
 		frame->cost.hooks_pct =
 			fmax(0, frame->cost.hooks_pct -
 					(double)profiler->tally.spent_by_hooks_ns * pct_per_ns);
-	frame->cost.monitor_pct += (double)profiler->files.spent_ns / 1e7 / frame->seconds;
 	frame->loss.full[TABLE_ADDRESSES] += unnamed;
 	frame->loss.table_full += unnamed;
 }
@@ -181,7 +180,6 @@ static void read_bank(void *self, struct reading *reading)
 	if (!reading->discarded)
 		tell_limit(stacks, reading);
 	profiler->tally = (struct unwinder_tally){ 0 };
-	profiler->files.spent_ns = 0;
 }
 
 /* A set that is gathered is known, also if it is empty. */

@@ -16,8 +16,16 @@
 /* The largest real files take a few seconds. The first is its own time, so load does not count. */
 #define JOB_CPU_NS (20 * NS_PER_SEC)
 #define JOB_WALL_NS (120 * NS_PER_SEC)
-#define LOOK_MS 500
+#define LOOK_MS 20 /* at its CPU time, so that each frame gets its own part of that */
 #define BORROWED_MAX (2 * JOB_OFFSETS_MAX + 1) /* files in one job */
+
+/* Like our own CPU clock, this is the whole process's. */
+static uint64_t spent_by_all_ns;
+
+uint64_t helpers_cpu_time(void)
+{
+	return __atomic_load_n(&spent_by_all_ns, __ATOMIC_RELAXED);
+}
 
 static void count_time(struct helper *helper)
 {
@@ -30,6 +38,7 @@ static void count_time(struct helper *helper)
 	uint64_t ns = (uint64_t)used.tv_sec * NS_PER_SEC + (uint64_t)used.tv_nsec;
 
 	helper->spent_ns += ns - helper->counted_ns;
+	__atomic_add_fetch(&spent_by_all_ns, ns - helper->counted_ns, __ATOMIC_RELAXED);
 	helper->counted_ns = ns;
 }
 

@@ -32,5 +32,7 @@ bool helper_sites(struct helper *helper, const struct found_file *found, const s
 /* For `distance`, see variables_name(). The name is empty if there is none. */
 void helper_variable(struct helper *helper, const struct found_file *found, uint64_t distance,
 		     char name[VARIABLE_NAME_SIZE]);
+/* In nanoseconds, of all that we have started. Any thread may ask, and it does not block. */
+uint64_t helpers_cpu_time(void);
 size_t helper_resident_bytes(const struct helper *helper);
 void helper_stop(struct helper *helper);
