@@ -1,5 +1,7 @@
 #include "feed/aids.h"
 
+#include "feed/settings.h"
+
 const char *const aid_names[AIDS + 1] = {
 	[AID_WAITS] = "waits",
 	[AID_IO] = "io",
@@ -30,7 +32,7 @@ unsigned aids_on(const struct settings *settings)
 
 	for (int aid = 0; aid < AIDS; aid++)
 		if (settings_of[aid].place
-			    ? *(const bool *)((const char *)settings + settings_of[aid].place)
+			    ? *setting_switch(settings, settings_of[aid].place)
 			    : settings_gather_stacks(settings, settings_of[aid].stacks))
 			aids |= 1U << aid;
 	return aids;
@@ -39,7 +41,7 @@ unsigned aids_on(const struct settings *settings)
 static void turn(struct settings *settings, int aid, bool on)
 {
 	if (settings_of[aid].place) {
-		*(bool *)((char *)settings + settings_of[aid].place) = on;
+		*setting_switch(settings, settings_of[aid].place) = on;
 		return;
 	}
 

@@ -1,7 +1,6 @@
 #include "feed/recent.h"
 
 #define FRAMES_MAX 128
-#define SLACK_SECONDS 0.05 /* frames end a little early or late */
 
 void recent_add(struct recent *recent, struct message *frame)
 {

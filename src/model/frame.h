@@ -21,6 +21,10 @@
 #include "model/tasks.h"
 #include "model/waits.h"
 
+#define GLIMPSE_SECONDS 0.09 /* a shorter frame counts in the totals, but is no picture */
+/* Five frames of a second are 5 s, although they end a little early or late. */
+#define SLACK_SECONDS 0.02
+
 /*
  * What is being measured. Each member has a row in feed/settings.c. A list of CPUs is NULL where
  * there is no restriction.

@@ -5,7 +5,6 @@
 #include "model/sum.h"
 
 #define HISTORY_POINTS 512
-#define GLIMPSE_SECONDS 0.09 /* a shorter frame counts in the totals, but is no picture */
 
 struct level {
 	float user, kernel; /* percent; NaN for unknown */

@@ -4,9 +4,6 @@
 #include "feed/message.h"
 #include "feed/triggers/gauge.h"
 
-/* Five frames of a second are 5 s, although they end a little early or late. */
-#define SLACK_SECONDS 0.02
-
 struct watched_condition {
 	struct condition condition;
 	double held;	    /* the seconds for which it has held without a break */

@@ -25,7 +25,6 @@ struct finding {
 	enum severity severity;
 	struct finding_party victim, culprit;
 	double seconds;	      /* of the victim's time that are lost, or wrongly accounted */
-	double margin;	      /* of those, at 95%; 0 where they are timed and not sampled */
 	int view;	      /* that shows the evidence, and whose report words it */
 	const void *evidence; /* see the function that makes it. It lasts as long as the frame */
 };

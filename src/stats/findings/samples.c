@@ -30,7 +30,6 @@ void samples_find(struct finding_scope scope, finding_list *findings)
 		.victim = { NONE, NONE, cpu->cpu },
 		.culprit = { NONE, cpu->suspect_tid, NONE },
 		.seconds = fmax(0, samples_in_doubt(cpu) / 100 * scope.frame->seconds),
-		.margin = cpu->margin / 100 * scope.frame->seconds,
 		.view = VIEW_COMPARE,
 		.evidence = cpu,
 	};

@@ -1,7 +1,5 @@
 #include "stats/why/course.h"
 
-#define GLIMPSE_SECONDS 0.09 /* a shorter frame has too few samples to be a step */
-
 static struct course_step step_of(const struct frame *frame)
 {
 	const struct pressure *pressure = &frame->pressure;

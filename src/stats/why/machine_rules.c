@@ -158,7 +158,7 @@ void find_steal(const struct query *query, finding_list *findings)
 		finding_add(query, findings,
 			    (struct finding){ FINDING_STEAL, .victim = victim.party,
 					      .culprit = NO_PARTY, .seconds = seconds,
-					      .margin = margin, .view = VIEW_COMPARE },
+					      .view = VIEW_COMPARE },
 			    (struct grounds){ .suffered = seconds, .culprit_pct = 100 * share });
 }
 
