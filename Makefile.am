@@ -383,6 +383,9 @@ libsampletop_a_SOURCES = \
 	src/stats/why/grounds.h \
 	src/stats/why/hot_spot.c src/stats/why/hot_spot.h \
 	src/stats/why/machine_rules.c \
+	src/stats/why/memory_rules.c \
+	src/stats/why/phases.c \
+	src/stats/why/phases.h \
 	src/stats/why/query.c src/stats/why/query.h \
 	src/stats/why/resource_rules.c \
 	src/stats/why/rules.h \

@@ -8,7 +8,8 @@
 /* Zeroed, it has the first aids on. */
 struct aid_choice {
 	double pointed_to[AIDS]; /* the seconds for which a finding still keeps each on */
-	double paused;		 /* the seconds until the costly ones are tried again */
+	double excess; /* the seconds that the hooks have lately taken beyond their share */
+	double paused; /* the seconds until the costly ones are tried again */
 };
 
 /* Takes in a whole frame, and returns the aids for the next. */

@@ -8,7 +8,7 @@ void recent_add(struct recent *recent, struct message *frame)
 
 	*list_add(NULL, &recent->frames) = message_hold(frame);
 	for (double seconds = 0;
-	     young < MIN(recent->frames.n, FRAMES_MAX) && seconds < RECENT_SECONDS - SLACK_SECONDS;)
+	     young < MIN(recent->frames.n, FRAMES_MAX) && seconds < WINDOW_SECONDS - SLACK_SECONDS;)
 		seconds += recent->frames.v[recent->frames.n - ++young]->frame.seconds;
 
 	size_t gone = recent->frames.n - young;

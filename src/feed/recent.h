@@ -4,8 +4,6 @@
 #include "feed/message.h"
 #include "stats/why/evidence.h"
 
-#define RECENT_SECONDS 10
-
 /* Zeroed, it is empty. */
 struct recent {
 	LIST(struct message *) frames; /* the oldest first */

@@ -53,6 +53,7 @@ static bool wants(const struct review *review, const struct frame *frame)
 static void forget(struct review *review)
 {
 	evidence_clear(&review->evidence);
+	phases_clear(&review->phases);
 	message_keep(&review->summary, NULL);
 	review->course.count = 0;
 	review->course.least_seconds = 0;
@@ -72,6 +73,7 @@ void review_take(struct review *review, struct message *message)
 	} else if (message->type == MSG_FRAME && wants(review, &message->frame)) {
 		evidence_add(&review->evidence, &message->frame,
 			     &review->presentation->listing.filter);
+		phases_add(&review->phases, &message->frame, &review->presentation->listing.filter);
 		course_add(&review->course, &message->frame);
 	}
 }
@@ -80,8 +82,8 @@ struct diagnosis review_diagnosis(const struct review *review, struct arena *are
 {
 	if (!review->concludes || !review->header)
 		return (struct diagnosis){ 0 };
-	return diagnosis_of(&review->evidence, &review->presentation->listing.filter,
-			    &review->header->header, arena);
+	return diagnosis_of(&review->evidence, &review->phases,
+			    &review->presentation->listing.filter, &review->header->header, arena);
 }
 
 struct message *review_findings(const struct review *review)
@@ -97,7 +99,10 @@ struct message *review_findings(const struct review *review)
 
 static char *page_of(const struct review *review, size_t *size)
 {
-	struct whole_run run = { &review->header->header, &review->evidence, &review->course,
+	struct whole_run run = { &review->header->header,
+				 &review->evidence,
+				 &review->phases,
+				 &review->course,
 				 review->summary ? &review->summary->summary : NULL,
 				 review->skipped };
 

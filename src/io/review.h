@@ -6,7 +6,7 @@
 #include "io/spool.h"
 #include "report/presentation.h"
 #include "stats/why/course.h"
-#include "stats/why/evidence.h"
+#include "stats/why/phases.h"
 
 /* With no path and none of its switches it does nothing. */
 struct review {
@@ -21,6 +21,7 @@ struct review {
 	struct spool spool; /* for the key's files */
 	struct message *header, *summary;
 	struct evidence evidence;
+	struct phases phases;
 	struct course course;
 	uint64_t skipped;
 };

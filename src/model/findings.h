@@ -37,7 +37,7 @@ struct finding_party {
 
 struct worded_finding {
 	int kind;
-	unsigned links; /* a bit for the kind of each link of its chain, and for its own */
+	unsigned links; /* a bit for its kind, each link's, and those that it makes needless */
 	double seconds;
 	struct finding_party victim, culprit;
 	const char *text, *advice;

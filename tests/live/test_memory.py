@@ -101,6 +101,19 @@ def test_a_climb_is_told_from_a_sawtooth_and_growth_adds_up(host):
     assert count(tasks(result.frames, pid=pid), "growth_bytes") == 0
 
 
+@pytest.mark.slow
+def test_a_rise_under_an_earlier_peak_is_a_climb_only_after_twelve_steps(host, tmp_path):
+    """Until then it is just what a sawtooth looks like that each frame meets a little later."""
+    (tmp_path / "app.py").write_text(
+        "import time\nb'x' * 400000000\nprint(flush=True)\nkept = []\n"
+        "while True: kept.append(b'x' * 500000); time.sleep(0.02)\n")
+    result = host.run("""/usr/bin/python3 app.py >begun & app=$!; ready begun
+        start --memory -d 0.2 -p $app; more 18; stop; kill $app""", tmp_path)
+    rows = [row for frame in result.frames for row in frame["growers"] if row["comm"] == "python3"]
+    assert {row["trend"] for row in rows if len(row["history"]) < 12} == {"grew"}
+    assert rows[-1]["trend"] == "climbs"
+
+
 # The lab takes any call trace in the kernel's log for a fault. This leaves all others in it.
 FORGET_KILL = """
 dmesg -c | sed '/invoked oom-killer/,/Killed process/d' | while read -r line; do

@@ -24,7 +24,7 @@ def test_a_commands_lock_weighs_what_its_threads_have_waited_and_names_its_holde
     result = machine.run(f"""sampletop -J --why -F {machine.hz} -d 0.4 --record r --summary s \
         -- load convoy - {8 if machine.emulated else 2} mutex; cat r s""")
     truth, last = result.truth, result.lines[-1]
-    assert last["type"] == "findings" and not last["unchecked"]
+    assert last["type"] == "findings" and set(last["unchecked"]) <= {"memory", "hung"}
     assert [each["findings"] for each in result.of_type("summary")] == [last["findings"]] * 2
     lock = first_of("lock", last)
     assert (lock["victim"]["pid"], lock["culprit"]["comm"]) == (truth["pid"], "compactor")
@@ -35,6 +35,32 @@ def test_a_commands_lock_weighs_what_its_threads_have_waited_and_names_its_holde
         1.1 * truth["waited_ns"] / 1e9)
     aids = [frame["settings"]["for_why"] for frame in result.frames]
     assert "holder_stacks" not in aids[0] and "holder_stacks" in aids[-1]
+
+
+@pytest.mark.slow
+def test_a_leak_that_ends_is_found_with_its_function_and_a_sawtooth_beside_it_is_not(host, tmp_path):
+    (tmp_path / "app.py").write_text("import time\nkept = []\n"
+                                     "def remember(): kept.append(b'x' * 10 ** 6)\n"
+                                     "for turn in range(60): remember(); time.sleep(0.1)\n")
+    last = host.run("sampletop -J --why -d 0.5 -- sh -c "
+                    "'load sawtooth - 5 64 >/dev/null & /usr/bin/python3 app.py; wait' 2>&1",
+                    tmp_path).lines[-1]
+    leak, = (finding for finding in last["findings"] if finding["kind"] == "memory")
+    assert (leak["culprit"]["comm"], leak["culprit"]["function"]) == ("python3", "remember")
+    assert "until it ended" in leak["text"]
+
+
+@pytest.mark.slow
+def test_a_hang_that_has_ended_is_still_a_finding(host):
+    result = host.run("sampletop -J --why -- load hung - 3.5 2>&1")
+    hang = first_of("hung", result.lines[-1])
+    assert 3.5 <= hang["seconds"] <= result.lines[-1]["seconds"]
+
+
+def test_a_run_too_short_for_a_kind_does_not_call_it_fine(host):
+    last = host.run("sampletop -J --why -- true 2>&1").lines[-1]
+    assert last["seconds"] < 3 and not last["findings"]
+    assert last["unchecked"]["memory"] == last["unchecked"]["hung"] == "that takes at least 3 s"
 
 
 @pytest.mark.slow

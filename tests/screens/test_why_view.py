@@ -91,6 +91,17 @@ def test_a_marked_range_has_its_own_findings(tmp_path):
                         "g", "00:00:02", "Enter", "B", "g", "00:00:14", "Enter", "B")
 
 
+def test_a_selected_group_is_asked_about_with_all_its_members(tmp_path):
+    write(tmp_path / "file", header(), frame(0, tasks=[
+        task(10, "worker", 200, runtime_ns=4e8), task(11, "worker", 150, runtime_ns=3e8),
+        task(20, "other", 475, runtime_ns=9.5e8)]))
+    with Terminal(tmp_path, "sampletop --replay file --group name") as terminal:
+        terminal.expect("END")
+        terminal.keys("F3", "worker", "Enter")
+        terminal.expect(r"1 finding in .*, for .*worker[\s\S]*0.70s worker \(10 and 1 more\)", "0")
+        terminal.expect(r"1 finding in [\d.]+ s\n[\s\S]*0.95s other", "=")
+
+
 def test_the_first_screen_points_to_a_sign(tmp_path):
     write(tmp_path / "file", header(), frame(
         0, throttled=[{"cgroup": "/batch", "periods": 10, "throttled_periods": 9, "ns": 8e8}],

@@ -127,6 +127,6 @@ TEST(a_disagreement_weighs_the_time_that_proc_stat_gives_to_the_wrong_class)
 
 	assert_true(finding.kind == FINDING_DISAGREE && finding.severity == SEVERITY_WARNING);
 	assert_true(finding.victim.cpu == 1 && finding.culprit.tid == 42);
-	assert_float_equal(finding.seconds, 1, finding.margin);
+	assert_float_equal(finding.seconds, 1, cpu->margin / 100);
 	message_drop(message);
 }

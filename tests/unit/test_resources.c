@@ -243,6 +243,27 @@ TEST(one_step_up_is_no_climb_and_does_not_hide_a_slow_one)
 	}
 }
 
+TEST(a_frame_that_is_cut_short_does_not_end_a_climb)
+{
+	struct random random = random_seeded(38);
+
+	for (int round = 0; round < 1000; round++) {
+		struct rss_history history = { .delay = 1 };
+		double now = 0;
+
+		for (int frame = 0, whole = 0; frame < 80; frame++) {
+			bool is_cut = !random_below(&random, 4);
+			double seconds = is_cut ? random_unit(&random) : 1;
+
+			now += seconds;
+			whole += frame && !is_cut;
+			rss_history_add(&history, (uint64_t)((20 + 10 * now) * MB), seconds);
+			if (whole >= 4)
+				assert_int_equal(rss_history_trend(&history), TREND_CLIMBS);
+		}
+	}
+}
+
 TEST(a_sum_has_the_latest_frames_stacks_of_memory_and_all_of_the_disks)
 {
 	struct frame_sum sum = { 0 };

@@ -42,10 +42,10 @@ static struct diagnosis diagnosis_for(struct message *message, struct subject su
 
 	coverage_add(&coverage, &message->frame);
 
-	finding_list findings = diagnose(&message->frame, &coverage, (struct why_scope){ subject },
-					 &message->arena);
+	struct conclusion conclusion = diagnose(&message->frame, &coverage,
+						(struct why_scope){ subject }, &message->arena);
 
-	return diagnosis_in_words(&findings, &message->frame, NULL, &message->arena);
+	return diagnosis_in_words(&conclusion, &message->frame, &coverage, NULL, &message->arena);
 }
 
 static size_t count_of(struct message *message)
@@ -249,7 +249,12 @@ TEST(costly_aids_pause_unless_a_finding_needs_them)
 	unsigned cheap = AID(MEMORY) | AID(CPU_STACKS);
 
 	assert_int_equal(aid_choice_take(&choice, &calm->frame), FIRST_AIDS);
-	calm->frame.cost.hooks_pct = locked->frame.cost.hooks_pct = 9;
+	/* A small cost goes on, and so does a short burst. */
+	for (int second = 0; second < 100; second++) {
+		calm->frame.cost.hooks_pct = second % 10 ? 3 : 10;
+		assert_int_equal(aid_choice_take(&choice, &calm->frame), FIRST_AIDS);
+	}
+	calm->frame.cost.hooks_pct = locked->frame.cost.hooks_pct = 15;
 	for (int second = 0; second < 30; second++)
 		assert_int_equal(aid_choice_take(&choice, &calm->frame), cheap);
 	assert_int_equal(aid_choice_take(&choice, &calm->frame), FIRST_AIDS);
@@ -257,6 +262,25 @@ TEST(costly_aids_pause_unless_a_finding_needs_them)
 			 cheap | AID(WAITS) | AID(HOLDER_STACKS));
 	message_drop(calm);
 	message_drop(locked);
+}
+
+TEST(waits_stay_on_for_what_may_become_a_hang)
+{
+	struct message *message = generate_frame(2, 0);
+	struct aid_choice choice = { 0 };
+
+	message->frame.cost.hooks_pct = 15;
+	add_wait(message, (struct wait){ { 7, 7, "logger" },
+					 STATE_BLOCKED,
+					 BLOCK_UNINTERRUPTIBLE,
+					 .ongoing = true,
+					 .ns = 1000 * MS,
+					 .max_ns = 1000 * MS });
+	assert_true(aid_choice_take(&choice, &message->frame) & AID(WAITS));
+	choice = (struct aid_choice){ 0 };
+	message->frame.waits.rows.v->kind = BLOCK_SLEEP;
+	assert_false(aid_choice_take(&choice, &message->frame) & AID(WAITS));
+	message_drop(message);
 }
 
 TEST(aids_never_take_away_what_the_user_has_asked_for)

@@ -7,11 +7,13 @@
 #include "collect/tasks/memory.h"
 #include "stats/resources/trend.h"
 
-#define SWEEP_FRAMES 64 /* after which those are forgotten whose exits no row has shown */
+#define SWEEP_FRAMES 64	       /* after which those are forgotten whose exits no row has shown */
+#define LARGE_RISE (256 << 10) /* bytes in one frame */
 
 struct known_process {
 	struct process process;
 	uint64_t bytes;
+	uint64_t peak;		     /* as of its last large rise; or 0 */
 	int64_t growth;		     /* in the frame that is being read */
 	uint64_t read_in;	     /* the last frame that had a row for it */
 	struct rss_history *history; /* since it began to change; or NULL */
@@ -35,21 +37,37 @@ void growth_open(struct growth *growth)
 		closedir(folder);
 }
 
-static void add_reading(struct known_process *known, uint64_t bytes, double seconds)
+/* It matters only while a history is short, and the file is dearer than statm. */
+static void note_peak(struct known_process *known, uint64_t bytes)
+{
+	if (bytes < known->bytes + LARGE_RISE || known->history->stride > 1)
+		return;
+
+	uint64_t peak = memory_read_peak(known->process.pid);
+
+	known->history->below_peak =
+		peak != UNKNOWN && peak < known->peak + (bytes - known->bytes) / 2;
+	known->peak = peak == UNKNOWN ? 0 : peak;
+}
+
+static void add_reading(struct known_process *known, uint64_t bytes, const struct frame *frame)
 {
 	if (!known->history && bytes != known->bytes) {
 		known->history = xcalloc(1, sizeof(*known->history));
 		if (known->bytes)
 			rss_history_add(known->history, known->bytes, 0);
 	}
-	if (known->history)
-		rss_history_add(known->history, bytes, seconds);
+	if (known->history) {
+		known->history->delay = frame->settings.delay;
+		rss_history_add(known->history, bytes, frame->seconds);
+		note_peak(known, bytes);
+	}
 	known->growth = (int64_t)(bytes - known->bytes);
 	known->bytes = bytes;
 }
 
 /* The first row of a process that has its memory gets all of its growth. */
-static void take_living(struct growth *growth, struct task *task, double seconds)
+static void take_living(struct growth *growth, struct task *task, const struct frame *frame)
 {
 	task->has_growth = true;
 	if (task->pid == NONE || task->kthread || task->rss_bytes == UNKNOWN)
@@ -62,7 +80,7 @@ static void take_living(struct growth *growth, struct task *task, double seconds
 	known->read_in = growth->frames;
 	known->process = (struct process){ task->pid, .followed = task->command };
 	memcpy(known->process.comm, task->process, COMM_SIZE);
-	add_reading(known, task->rss_bytes, seconds);
+	add_reading(known, task->rss_bytes, frame);
 	task->growth_bytes = known->growth;
 }
 
@@ -97,7 +115,7 @@ static bool list_process(void *context, void *value)
 	if (!has_row && pass->growth->frames % SWEEP_FRAMES == 0 && kill(known->process.pid, 0))
 		known->has_ended |= errno == ESRCH;
 	if (!has_row)
-		add_reading(known, known->bytes, pass->frame->seconds);
+		add_reading(known, known->bytes, pass->frame);
 	if (known->history && !known->has_ended &&
 	    rss_history_trend(known->history) != TREND_FLAT) {
 		grower.growth_bytes = known->growth;
@@ -114,7 +132,7 @@ void growth_read(struct growth *growth, struct frame *frame, struct arena *arena
 {
 	growth->frames++;
 	list_each(task, &frame->tasks)
-		take_living(growth, task, frame->seconds);
+		take_living(growth, task, frame);
 	list_each(task, &frame->tasks)
 		take_ended(growth, task);
 	map_keep(&growth->processes, list_process,

@@ -58,6 +58,14 @@ uint64_t memory_read_resident(int tid)
 	return pages == UNKNOWN ? UNKNOWN : pages * (uint64_t)getpagesize();
 }
 
+uint64_t memory_read_peak(int pid)
+{
+	char text[2048]; /* which has that line, unless the process is in hundreds of groups */
+
+	file_read(text, sizeof(text), "/proc/%d/status", pid);
+	return bytes_named(text, "\nVmHWM:");
+}
+
 /* The rows come heaviest first, so the rereads go to the busiest. */
 void memory_fill(struct map *readings, struct frame *frame)
 {

@@ -13,3 +13,4 @@ struct memory memory_parse_meminfo(const char *text);
 uint64_t memory_parse_statm(const char *text); /* resident pages, or UNKNOWN */
 /* In bytes, through a thread that lives, as a leader that has exited has no memory. */
 uint64_t memory_read_resident(int tid);
+uint64_t memory_read_peak(int pid); /* of its resident bytes, or UNKNOWN */

@@ -258,18 +258,16 @@ static struct gauge of_pressure(int resource, const struct frame *frame)
 }
 
 /* A frame that was ended early is too short to show what is notable. */
-struct gauge gauge_of_findings(const struct condition *condition, const struct frame *whole,
+struct gauge gauge_of_findings(const struct condition *condition, const struct frame *frame,
 			       const struct task_filter *filter)
 {
 	struct gauge gauge = gauge_of(0, NONE, NULL);
-	struct frame frame = *whole;
 	struct arena arena = { 0 };
 
-	if (frame.partial)
+	if (frame->partial)
 		return NO_GAUGE;
-	frame.stacks = (struct stack_sets){ 0 }; /* which only name the functions */
 
-	finding_list findings = diagnose_frame(&frame, filter, &arena);
+	finding_list findings = diagnose_frame(frame, filter, &arena);
 
 	list_keep(finding, &findings,
 		  condition->finding == NONE || finding->kind == condition->finding);

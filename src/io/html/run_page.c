@@ -35,7 +35,8 @@ struct writing {
 static void add_findings(struct writing *w)
 {
 	struct diagnosis diagnosis =
-		diagnosis_of(w->run->evidence, &w->show->listing.filter, w->run->header, &w->arena);
+		diagnosis_of(w->run->evidence, w->run->phases, &w->show->listing.filter,
+			     w->run->header, &w->arena);
 	json *part = page_add_part(w->data, "Findings");
 	json *findings = page_add(part, "findings", json_object_new_array());
 

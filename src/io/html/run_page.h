@@ -4,11 +4,12 @@
 #include "feed/message.h"
 #include "report/presentation.h"
 #include "stats/why/course.h"
-#include "stats/why/evidence.h"
+#include "stats/why/phases.h"
 
 struct whole_run {
 	const struct header *header;
 	const struct evidence *evidence;
+	const struct phases *phases;
 	const struct course *course;
 	const struct summary *summary; /* NULL unless it is of a COMMAND */
 	uint64_t skipped;	       /* frames that never came */

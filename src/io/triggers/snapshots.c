@@ -194,7 +194,7 @@ static void post_findings(struct snapshots *snapshots, const struct header *head
 		struct evidence evidence = recent_evidence(&recent, filter);
 		struct message *message = message_new(MSG_FINDINGS);
 
-		message->diagnosis = diagnosis_of(&evidence, filter, header, &message->arena);
+		message->diagnosis = diagnosis_of(&evidence, NULL, filter, header, &message->arena);
 		post(snapshots, message);
 		message_drop(message);
 		evidence_clear(&evidence);

@@ -43,5 +43,9 @@ const char *finding_advice(const struct finding *finding)
 		return "Let it go on with SIGCONT, or detach its debugger.";
 	if (finding->kind == FINDING_LOCK && grounds->wait->lock.kind == LOCK_GIL)
 		return "Move that work to another process, or to code that releases the GIL.";
+	/* The stacks of holders cost something at each switch, so they come on after a finding. */
+	if (finding->kind == FINDING_LOCK && finding->culprit.name && !finding->culprit.function)
+		return "Do less under the lock, or split it. --stacks-of holder shows what is done "
+		       "there.";
 	return of_kind[finding->kind];
 }

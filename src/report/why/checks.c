@@ -1,6 +1,7 @@
 #include "report/why/checks.h"
 
 #include "base/text.h"
+#include "report/why/sentences.h"
 
 /* The feature without which a kind cannot be looked for, or NONE. */
 static const int feature_of[FINDING_KINDS] = {
@@ -18,6 +19,12 @@ static const int feature_of[FINDING_KINDS] = {
 	[FINDING_HUNG] = FEATURE_WAITS,
 	[FINDING_DROPS] = FEATURE_PERF_RINGS,
 	[FINDING_DISAGREE] = FEATURE_PROC_STAT,
+};
+
+/* The seconds that a kind takes to show. Those that rest on samples and ticks need some of them. */
+static const double least_seconds[FINDING_KINDS] = {
+	[FINDING_MEMORY] = 3,  [FINDING_HUNG] = HANG_SECONDS, [FINDING_INTERRUPTS] = 0.5,
+	[FINDING_STEAL] = 0.5, [FINDING_DISAGREE] = 0.5,
 };
 
 static bool can_show(const struct frame *frame, const struct cpu *all, int kind)
@@ -69,27 +76,69 @@ static const char *reason_for(int kind, const struct frame *frame, const struct 
 				   : "that takes --why while measuring";
 }
 
-void checks_fill_in(struct diagnosis *diagnosis, const struct frame *frame,
-		    const struct header *header, struct arena *arena)
+/* The other kinds have signs that are always gathered. */
+static double seconds_watched(const struct checking *checking, int kind)
 {
-	struct cpu all = frame_all_cpus(frame);
+	const struct coverage *coverage = checking->coverage;
 
-	for (int kind = 0; kind < FINDING_KINDS; kind++)
-		if (frame->cpus.n && can_show(frame, &all, kind))
+	return kind == FINDING_LOCK || kind == FINDING_HUNG	   ? coverage->waits
+	       : kind == FINDING_NETWORK			   ? coverage->network
+	       : kind == FINDING_MEMORY || kind == FINDING_RECLAIM ? coverage->memory
+								   : checking->frame->seconds;
+}
+
+/* NULL if that kind would have been found. */
+static const char *why_unchecked(const struct checking *checking, const struct cpu *all, int kind,
+				 struct arena *arena)
+{
+	const struct frame *frame = checking->frame;
+	double watched = seconds_watched(checking, kind);
+
+	if (!frame->cpus.n)
+		return "there are no frames";
+	if (!can_show(frame, all, kind))
+		return arena_strdup(arena, reason_for(kind, frame, checking->header));
+	if (watched < frame->seconds / 2)
+		return arena_printf(
+			arena, "that was gathered for only %.0f%% of the time%s",
+			ceil(100 * watched / frame->seconds),
+			frame->settings.why ? ", as its hooks cost too much under this load" : "");
+	if (watched < least_seconds[kind] - SLACK_SECONDS)
+		return arena_printf(arena, "that takes at least %g s", least_seconds[kind]);
+	if (kind == FINDING_MEMORY && checking->undecided.name)
+		return arena_printf(arena, "%s is growing, but has not yet done so for long",
+				    party_in_words(&checking->undecided, arena));
+	return NULL;
+}
+
+static unsigned kinds_found(const struct diagnosis *diagnosis)
+{
+	unsigned found = 0;
+
+	list_each(finding, &diagnosis->findings)
+		found |= finding->links;
+	return found;
+}
+
+void checks_fill_in(struct diagnosis *diagnosis, const struct checking *checking,
+		    struct arena *arena)
+{
+	struct cpu all = frame_all_cpus(checking->frame);
+	unsigned found = kinds_found(diagnosis);
+
+	for (int kind = 0; kind < FINDING_KINDS; kind++) {
+		if (!(found & 1U << kind))
+			diagnosis->unchecked[kind] = why_unchecked(checking, &all, kind, arena);
+		if (!diagnosis->unchecked[kind])
 			diagnosis->checked |= 1U << kind;
-		else
-			diagnosis->unchecked[kind] =
-				frame->cpus.n ? arena_strdup(arena, reason_for(kind, frame, header))
-					      : "there are no frames";
+	}
 }
 
 const char *checks_passed_in_words(const struct diagnosis *diagnosis, struct arena *arena)
 {
-	unsigned fine = diagnosis->checked;
+	unsigned fine = diagnosis->checked & ~kinds_found(diagnosis);
 	char names[256] = "";
 
-	list_each(finding, &diagnosis->findings)
-		fine &= ~finding->links;
 	for (int kind = 0; kind < FINDING_KINDS; kind++)
 		if (fine & 1U << kind)
 			text_append(names, sizeof(names), "%s%s", *names ? ", " : "",

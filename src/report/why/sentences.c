@@ -1,5 +1,6 @@
 #include "report/why/sentences.h"
 
+#include "base/date.h"
 #include "model/names.h"
 #include "report/findings/locks.h"
 #include "report/resources/memory.h"
@@ -207,12 +208,15 @@ static const char *tell_memory(const struct telling *t)
 			     t->grounds->count > 1
 				     ? WORDS(" There were %.0f such kills.", t->grounds->count)
 				     : "");
-	return WORDS(
-		"%s has grown steadily by %s in %s, to %s%s. At that rate the machine's memory "
-		"is gone in %s.",
-		t->culprit, brief_bytes((double)grower->change_bytes).s,
-		long_time(grower->seconds).s, brief_bytes(real(grower->rss_bytes)).s,
-		spot_in_words(t, "the new memory taken"), long_time(t->grounds->count).s);
+
+	bool has_ended = t->grounds->form == FORM_ENDED;
+
+	return WORDS("%s %s by %s in %s, to %s%s. At that rate the machine's memory %s gone in %s.",
+		     t->culprit, has_ended ? "grew until it ended," : "has grown steadily",
+		     brief_bytes((double)grower->change_bytes).s, long_time(grower->seconds).s,
+		     brief_bytes(real(grower->rss_bytes)).s,
+		     spot_in_words(t, "the new memory taken"), has_ended ? "would have been" : "is",
+		     long_time(t->grounds->count).s);
 }
 
 static const char *tell_reclaim(const struct telling *t)
@@ -281,10 +285,10 @@ static const char *tell_hung(const struct telling *t)
 	struct brief age = brief_duration(real(wait->max_ns));
 
 	if (wait->kind == BLOCK_STOPPED)
-		return WORDS("%s has been stopped for %s, by a signal or a debugger.", t->victim,
-			     age.s);
-	return WORDS("%s has hung for %s in %.64s%s, in a wait that no ordinary signal ends.",
-		     t->victim, age.s, wait->on ? wait->on : "the kernel",
+		return WORDS("%s %s stopped for %s, by a signal or a debugger.", t->victim,
+			     wait->ongoing ? "has been" : "was", age.s);
+	return WORDS("%s %s for %s in %.64s%s, in a wait that no ordinary signal ends.", t->victim,
+		     wait->ongoing ? "has hung" : "hung", age.s, wait->on ? wait->on : "the kernel",
 		     wait->file ? WORDS(" on %.300s", wait->file) : "");
 }
 
@@ -341,6 +345,17 @@ static const char *chain_in_words(const struct finding *root, const struct frame
 	return text;
 }
 
+static const char *phase_in_words(const struct phase *phase, const char *text, struct arena *arena)
+{
+	double seconds = phase->frame->seconds;
+	struct brief end = date_local(phase->frame->time, "%H:%M:%S");
+
+	if (phase->seconds < seconds + GLIMPSE_SECONDS)
+		return arena_printf(arena, "In the %.0f s before %s: %s", seconds, end.s, text);
+	return arena_printf(arena, "During %s, and worst in the %.0f s before %s: %s",
+			    long_time(phase->seconds).s, seconds, end.s, text);
+}
+
 static struct finding_party party_copy(struct finding_party party, struct arena *arena)
 {
 	party.name = arena_strdup(arena, party.name);
@@ -353,15 +368,14 @@ static struct finding_party party_copy(struct finding_party party, struct arena 
 struct worded_finding finding_in_words(const struct finding *finding, const struct frame *frame,
 				       struct arena *arena)
 {
-	unsigned links = 1U << finding->kind;
+	const struct phase *phase = &finding_grounds(finding)->phase;
+	const char *text = chain_in_words(finding, phase->frame ? phase->frame : frame, arena);
 
-	for (const struct finding *link = finding; (link = finding_grounds(link)->held_up);)
-		links |= 1U << link->kind;
 	return (struct worded_finding){ finding->kind,
-					links,
+					finding_kinds(finding),
 					finding->seconds,
 					party_copy(finding_first_link(finding)->victim, arena),
 					party_copy(finding->culprit, arena),
-					chain_in_words(finding, frame, arena),
+					phase->frame ? phase_in_words(phase, text, arena) : text,
 					arena_strdup(arena, finding_advice(finding)) };
 }

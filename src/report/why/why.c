@@ -6,25 +6,33 @@
 #define TEXT_WIDTH 70
 #define CGROUP_WIDTH 32 /* with which a sign fits one line of 80 columns */
 
-struct diagnosis diagnosis_in_words(const finding_list *findings, const struct frame *frame,
-				    const struct header *header, struct arena *arena)
+struct diagnosis diagnosis_in_words(const struct conclusion *conclusion, const struct frame *frame,
+				    const struct coverage *coverage, const struct header *header,
+				    struct arena *arena)
 {
 	struct diagnosis diagnosis = { true, frame->seconds };
 
-	list_each(finding, findings)
+	list_each(finding, &conclusion->findings)
 		*list_add(arena, &diagnosis.findings) = finding_in_words(finding, frame, arena);
-	checks_fill_in(&diagnosis, frame, header, arena);
+	checks_fill_in(&diagnosis,
+		       &(struct checking){ frame, coverage, header, conclusion->undecided }, arena);
 	return diagnosis;
 }
 
-struct diagnosis diagnosis_of(const struct evidence *evidence, const struct task_filter *filter,
-			      const struct header *header, struct arena *arena)
+struct diagnosis diagnosis_of(const struct evidence *evidence, const struct phases *phases,
+			      const struct task_filter *filter, const struct header *header,
+			      struct arena *arena)
 {
+	struct why_scope scope = { NO_SUBJECT, filter };
 	struct arena scratch = { 0 };
 	struct frame frame = evidence_frame(evidence, &scratch);
-	finding_list findings = diagnose(&frame, &evidence->coverage,
-					 (struct why_scope){ NO_SUBJECT, filter }, &scratch);
-	struct diagnosis diagnosis = diagnosis_in_words(&findings, &frame, header, arena);
+	struct conclusion conclusion = diagnose(&frame, &evidence->coverage, scope, &scratch);
+
+	if (phases)
+		phases_diagnose(phases, scope, &conclusion.findings, &scratch);
+
+	struct diagnosis diagnosis =
+		diagnosis_in_words(&conclusion, &frame, &evidence->coverage, header, arena);
 
 	arena_free(&scratch);
 	return diagnosis;
@@ -76,7 +84,8 @@ static void write_frame(struct sheet *sheet, const struct frame *frame)
 {
 	const struct task_filter *filter = &sheet->listing->filter;
 	struct evidence evidence = recent_evidence(sheet->recent, filter);
-	struct diagnosis diagnosis = diagnosis_of(&evidence, filter, sheet->header, &sheet->arena);
+	struct diagnosis diagnosis =
+		diagnosis_of(&evidence, NULL, filter, sheet->header, &sheet->arena);
 
 	diagnosis_write(sheet, &diagnosis);
 	evidence_clear(&evidence);

@@ -4,6 +4,7 @@
 #define NOTABLE_BYTES (256 << 10)
 #define STEPS_OF_CLIMB 4	 /* that it takes at least */
 #define STEPS_OF_JAGGED_CLIMB 12 /* and where it also falls, as fewer can rise by chance */
+#define WHOLE_SHARE 0.9		 /* of the delay, as frames end a little early or late */
 
 static double seconds_of(const struct rss_history *history)
 {
@@ -36,6 +37,13 @@ static void make_room(struct rss_history *history)
 	}
 }
 
+/* A frame that a key or a switch has cut short gives a step in which little can have happened. */
+static bool ends_in_short_step(const struct rss_history *history)
+{
+	return history->count > 1 && history->stride == 1 &&
+	       history->steps[history->count - 1].seconds < WHOLE_SHARE * history->delay;
+}
+
 void rss_history_add(struct rss_history *history, uint64_t bytes, double seconds)
 {
 	uint64_t before = history->count ? history->steps[history->count - 1].last : bytes;
@@ -43,6 +51,11 @@ void rss_history_add(struct rss_history *history, uint64_t bytes, double seconds
 				 history->count ? seconds : 0 };
 
 	history->stride = MAX(history->stride, 1);
+	if (ends_in_short_step(history)) {
+		join(&history->steps[history->count - 1], step);
+		history->steps[history->count - 1].least = bytes;
+		return;
+	}
 	if (history->count && history->readings < history->stride) {
 		join(&history->steps[history->count - 1], step);
 		history->readings++;
@@ -78,12 +91,12 @@ static bool is_jagged(struct extent extent)
 /*
  * What is given back does not count, so it goes by the floor, which must rise from third to third.
  */
-static bool climbs(const struct rss_step *steps, int count)
+static bool climbs(const struct rss_step *steps, int count, bool may_fall_unseen)
 {
 	struct extent all = extent_of(steps, count);
 	double rise = fmax((all.most - all.least) / 8, NOTABLE_BYTES / 4.0), floor = -INFINITY;
 
-	if (count < (is_jagged(all) ? STEPS_OF_JAGGED_CLIMB : STEPS_OF_CLIMB))
+	if (count < (is_jagged(all) || may_fall_unseen ? STEPS_OF_JAGGED_CLIMB : STEPS_OF_CLIMB))
 		return false;
 	for (int third = 0; third < 3; third++) {
 		int first = count * third / 3;
@@ -100,7 +113,8 @@ static bool climbs(const struct rss_step *steps, int count)
 int rss_history_trend(const struct rss_history *history)
 {
 	const struct rss_step *steps = history->steps;
-	int count = history->count, half = count / 2;
+	int count = history->count - ends_in_short_step(history), half = count / 2;
+	bool below_peak = history->below_peak && history->stride == 1;
 	struct extent all = extent_of(steps, count);
 
 	if (!(all.most - all.least >= NOTABLE_BYTES))
@@ -108,7 +122,8 @@ int rss_history_trend(const struct rss_history *history)
 
 	double change = (double)steps[count - 1].last - (double)steps[0].least;
 
-	if (climbs(steps, count) || (!is_jagged(all) && climbs(steps + half, count - half)))
+	if (climbs(steps, count, below_peak) ||
+	    (!is_jagged(all) && climbs(steps + half, count - half, below_peak)))
 		return TREND_CLIMBS;
 	if (is_jagged(all) && all.fallen + change > (all.most - all.least) / 4)
 		return TREND_SAWTOOTH;

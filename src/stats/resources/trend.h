@@ -15,7 +15,10 @@ struct rss_step {
 struct rss_history {
 	struct rss_step steps[RSS_POINTS];
 	int count;
+	double delay; /* between two readings; one that comes sooner gives way to the next */
 	int stride, readings; /* that a step takes, and that the last one has */
+	/* Its last rise was under an earlier peak, as when readings meet a sawtooth ever later. */
+	bool below_peak;
 };
 
 /* `seconds` have passed since the last reading. */

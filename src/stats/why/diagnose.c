@@ -42,8 +42,9 @@ uint64_t finding_identity(const struct finding *finding)
 	/* Each Python has a GIL, and two programs can give their locks one name. */
 	if (finding->kind == FINDING_LOCK && lock_is_private(&grounds->wait->lock))
 		identity = identity * 31 + (uint64_t)grounds->wait->thread.pid;
-	return (identity * FINDING_KINDS + (uint64_t)finding->kind) * 31 + (uint64_t)grounds->form +
-	       1;
+	identity = identity * FINDING_KINDS + (uint64_t)finding->kind;
+	return identity * 31 +
+	       (uint64_t)(grounds->form == FORM_ENDED ? FORM_USUAL : grounds->form) + 1;
 }
 
 static bool waits_for_task(const struct finding *finding)
@@ -159,8 +160,16 @@ static bool covers(const struct finding *finding, const struct finding *other)
 		parties_share_name(&finding->culprit, &other->culprit));
 }
 
+static void let_stand_for(struct finding *finding, const struct finding *other, struct arena *arena)
+{
+	struct grounds *grounds = arena_copy(arena, finding->evidence, sizeof(*grounds));
+
+	grounds->stands_for |= finding_kinds(other);
+	finding->evidence = grounds;
+}
+
 /* Two chains with one root, or a chain and its root, are one finding with the time of both. */
-static void say_once(finding_list *findings)
+static void say_once(finding_list *findings, struct arena *arena)
 {
 	list_each(finding, findings) {
 		list_each(other, findings) {
@@ -169,29 +178,76 @@ static void say_once(finding_list *findings)
 				continue;
 			if (finding_identity(finding) == finding_identity(other))
 				finding->seconds += other->seconds;
+			let_stand_for(finding, other, arena);
 			other->severity = SEVERITY_DETAIL;
 		}
 	}
 	list_keep(finding, findings, finding->severity);
 }
 
-finding_list diagnose(const struct frame *frame, const struct coverage *coverage,
-		      struct why_scope scope, struct arena *arena)
+/* Where there are too many, the lightest go, but none that is the weightiest of its kind. */
+static void rank(finding_list *findings)
+{
+	unsigned all = 0, kept = 0;
+	size_t count = 0;
+
+	list_sort(findings, weightiest_first);
+	list_each(finding, findings)
+		all |= 1U << finding->kind;
+	list_each(finding, findings) {
+		kept |= 1U << finding->kind;
+		if (count + (size_t)__builtin_popcount(all & ~kept) < FINDINGS_MAX)
+			findings->v[count++] = *finding;
+	}
+	findings->n = count;
+}
+
+static void admit(finding_list *findings, const struct finding *other, struct arena *arena)
+{
+	list_each(finding, findings) {
+		if (!is_in_chain(finding, other) &&
+		    !(covers(finding, other) && finding->seconds >= other->seconds / 2))
+			continue;
+		let_stand_for(finding, other, arena);
+		return;
+	}
+	*list_add(arena, findings) = *other;
+}
+
+void findings_admit(finding_list *findings, finding_list others, struct arena *arena)
+{
+	list_sort(&others, weightiest_first);
+	list_each(other, &others)
+		admit(findings, other, arena);
+	rank(findings);
+}
+
+struct conclusion diagnose(const struct frame *frame, const struct coverage *coverage,
+			   struct why_scope scope, struct arena *arena)
 {
 	if (!(frame->seconds > 0))
-		return (finding_list){ 0 };
+		return (struct conclusion){ .undecided = NO_PARTY };
 
 	struct query query = query_open(frame, coverage, scope, arena);
 	finding_list findings = apply_rules(&query);
+	struct finding_party undecided = undecided_grower(&query);
 
 	list_each(finding, &findings)
 		*finding = follow_chain(&query, *finding);
 	list_keep(finding, &findings, !is_mere_sleep(finding));
-	say_once(&findings);
-	list_sort(&findings, weightiest_first);
-	findings.n = MIN(findings.n, FINDINGS_MAX);
+	say_once(&findings, arena);
+	rank(&findings);
 	query_close(&query);
-	return findings;
+	return (struct conclusion){ findings, undecided };
+}
+
+finding_list diagnose_briefly(const struct frame *frame, const struct coverage *coverage,
+			      const struct task_filter *filter, struct arena *arena)
+{
+	struct frame *bare = arena_copy(arena, frame, sizeof(*frame));
+
+	bare->stacks = (struct stack_sets){ 0 };
+	return diagnose(bare, coverage, (struct why_scope){ NO_SUBJECT, filter }, arena).findings;
 }
 
 finding_list diagnose_frame(const struct frame *frame, const struct task_filter *filter,
@@ -200,5 +256,5 @@ finding_list diagnose_frame(const struct frame *frame, const struct task_filter 
 	struct coverage *coverage = arena_alloc(arena, sizeof(*coverage));
 
 	coverage_add(coverage, frame);
-	return diagnose(frame, coverage, (struct why_scope){ NO_SUBJECT, filter }, arena);
+	return diagnose_briefly(frame, coverage, filter, arena);
 }

@@ -3,6 +3,8 @@
 
 #include "stats/findings/finding.h"
 
+#define HANG_SECONDS 3
+
 /* The function of a program's own code that has most of its samples or bytes. */
 struct hot_spot {
 	const char *function; /* NULL if there are no stacks, or none stands out */
@@ -18,8 +20,15 @@ enum {
 	FORM_WAKER, /* a wait for another process, on a socket or in any other way */
 	FORM_OVERFLOWS,
 	FORM_RETRANSMITS,
+	FORM_ENDED, /* a process has grown until its end */
 	FORM_KILL,
 	FORM_IPIS,
+};
+
+/* The window of a longer time in which a finding was worst. */
+struct phase {
+	const struct frame *frame; /* its sum, which the finding's figures are of */
+	double seconds;		   /* of all windows that had the finding */
 };
 
 struct grounds {
@@ -34,9 +43,10 @@ struct grounds {
 	double kernel_pct; /* of a task's own time */
 	struct hot_spot spot;
 
-	/* In a chain: the finding whose culprit is this one's victim, and whose time it takes too.
-	 */
+	/* In a chain: the finding whose culprit is its victim, and whose time it takes too. */
 	const struct finding *held_up;
+	unsigned stands_for; /* a bit for the kind of each finding that it makes needless */
+	struct phase phase;  /* it has no frame if the finding holds for the whole time */
 };
 
 static inline const struct grounds *finding_grounds(const struct finding *finding)
@@ -50,4 +60,14 @@ static inline const struct finding *finding_first_link(const struct finding *fin
 	while (finding_grounds(finding)->held_up)
 		finding = finding_grounds(finding)->held_up;
 	return finding;
+}
+
+/* A bit for each kind that it tells of. */
+static inline unsigned finding_kinds(const struct finding *finding)
+{
+	unsigned kinds = 0;
+
+	for (; finding; finding = finding_grounds(finding)->held_up)
+		kinds |= 1U << finding->kind | finding_grounds(finding)->stands_for;
+	return kinds;
 }

@@ -101,3 +101,12 @@ struct hot_spot hot_spot_of(const struct query *query, const struct finding_part
 
 	return spot.pct - spot.margin >= LEAST_PCT ? spot : (struct hot_spot){ 0 };
 }
+
+/* One process is known by its id, so this needs nothing else of a query. */
+struct hot_spot hot_spot_in(const struct frame *frame, int pid, int of, struct arena *arena)
+{
+	struct query query = { frame, .cpu_stacks = arena_alloc(arena, sizeof(struct stacks)),
+			       .arena = arena };
+
+	return hot_spot_of(&query, &(struct finding_party){ pid, NONE, NONE }, of);
+}

@@ -43,6 +43,11 @@ static void add_task(struct query *query, const struct task *task, struct follow
 						 task->cgroup };
 	process->ran += fmax(0, task_seconds(task, frame->seconds));
 	process->runnable += fmax(0, real(task->runnable_ns)) / 1e9;
+	if (task->start_ns != NO_TIME)
+		process->age =
+			fmax(process->age, ((double)frame->end_ns - (double)task->start_ns) / 1e9);
+	if (task->tid == task->pid)
+		process->has_ended = task_has_ended(task);
 	process->is_kthread = task->kthread;
 	process->is_own = is_own(frame, task, followed);
 	process->passes |= has_filter(&query->scope)
@@ -159,16 +164,6 @@ double query_run_time(const struct query *query, const struct finding_party *par
 	for (const struct process_facts *each; (each = map_next(&query->processes, &cursor));)
 		ran += parties_share_name(&each->party, party) ? each->ran : 0;
 	return ran;
-}
-
-double query_idle_cpus(const struct query *query)
-{
-	double idle = 0;
-
-	list_each(cpu, &query->frame->cpus)
-		if (cpu->online && cpu->pct.known)
-			idle += cpu->pct.pct[CLASS_IDLE] / 100;
-	return idle;
 }
 
 bool query_is_notable(const struct query *query, const struct tally_row *victim, double covered,

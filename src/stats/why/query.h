@@ -18,7 +18,8 @@ struct process_facts {
 	struct finding_party party;
 	double ran, runnable;		    /* seconds, summed over its threads */
 	const struct memory_stall *reclaim; /* NULL unless it has been short of memory */
-	bool is_kthread, is_own;
+	double age; /* in seconds, at the end of the frame; 0 if that is not known */
+	bool is_kthread, is_own, has_ended;
 	bool passes; /* the filters of the run and of the scope */
 };
 
@@ -43,12 +44,15 @@ struct process_facts query_process_of(const struct query *query, const struct ta
 /* Whether its time counts. `tid` is NONE for a row of the whole process. */
 bool query_concerns(const struct query *query, int pid, int tid, const char *comm);
 double query_run_time(const struct query *query, const struct finding_party *party);
-/* The CPUs that were idle, on average. */
-double query_idle_cpus(const struct query *query);
 
 /* Whether a loss in so many `covered` seconds is worth a finding. docs/method.md has the rule. */
 bool query_is_notable(const struct query *query, const struct tally_row *victim, double covered,
 		      double least_share, bool by_another);
+
+static inline double query_idle_cpus(const struct query *query)
+{
+	return coverage_idle_cpus(query->coverage, query->frame);
+}
 
 static inline bool query_concerns_thread(const struct query *query, const struct thread *thread)
 {
@@ -64,6 +68,17 @@ static inline bool query_concerns_task(const struct query *query, const struct t
 static inline struct finding_party query_party(const struct query *query, int pid, const char *comm)
 {
 	return query_process(query, pid, comm).party;
+}
+
+static inline bool query_concerns_process(const struct query *query, const struct process *process)
+{
+	return query_concerns(query, process->pid, NONE, process->comm);
+}
+
+static inline struct finding_party query_party_of(const struct query *query,
+						  const struct process *process)
+{
+	return query_party(query, process->pid, process->comm);
 }
 
 static inline bool parties_share_name(const struct finding_party *a, const struct finding_party *b)

@@ -1,5 +1,4 @@
-/* The rules on disks, the network and memory. */
-#include "stats/why/hot_spot.h"
+/* The rules on disks and the network. */
 #include "stats/why/rules.h"
 #include "stats/why/victims.h"
 
@@ -7,15 +6,8 @@
 #define OVERFLOW_SECONDS 1.0
 #define RETRANSMIT_SECONDS 0.2
 #define FEWEST_LOSSES 5
-#define BYTES_PER_LOSS                                                            \
-	(4 << 20) /* a bulk transfer that loses less is only probing for its rate \
-		   */
-
-#define HOUR 3600
-#define SOON 600	   /* seconds */
-#define SHORTEST_CLIMB 2.5 /* seconds; a single frame must show as much as the next */
-#define SURE_CLIMB 15
-#define CLIMB_SHARE 0.7 /* of the time, which tells a leak from the start of a program */
+/* A bulk transfer that loses less is only probing for its rate. */
+#define BYTES_PER_LOSS (4 << 20)
 
 /* Its faults are then for want of memory, and the disk is not to blame. */
 static bool is_thrashing(const struct query *query, const struct wait *wait)
@@ -135,16 +127,6 @@ void find_disk(const struct query *query, finding_list *findings)
 		add_disk(query, findings, disk_of(busiest, disk->row));
 }
 
-static bool concerns(const struct query *query, const struct process *process)
-{
-	return query_concerns(query, process->pid, NONE, process->comm);
-}
-
-static struct finding_party party_of(const struct query *query, const struct process *process)
-{
-	return query_party(query, process->pid, process->comm);
-}
-
 /* Neither loss is timed, so each counts with what TCP's timers make of it. */
 void find_network(const struct query *query, finding_list *findings)
 {
@@ -153,20 +135,20 @@ void find_network(const struct query *query, finding_list *findings)
 	tally losers = { 0 };
 
 	list_each(port, &network->listeners)
-		if (port->overflows >= FEWEST_LOSSES && concerns(query, &port->process) &&
-		    findings->n < most)
+		if (port->overflows >= FEWEST_LOSSES &&
+		    query_concerns_process(query, &port->process) && findings->n < most)
 			finding_add(query, findings,
-				    (struct finding){ FINDING_NETWORK, .victim = NO_PARTY,
-						      .culprit = party_of(query, &port->process),
-						      .seconds = OVERFLOW_SECONDS *
-								 real(port->overflows),
-						      .view = VIEW_IO },
+				    (struct finding){
+					    FINDING_NETWORK, .victim = NO_PARTY,
+					    .culprit = query_party_of(query, &port->process),
+					    .seconds = OVERFLOW_SECONDS * real(port->overflows),
+					    .view = VIEW_IO },
 				    (struct grounds){ FORM_OVERFLOWS, port->local, port,
 						      .count = real(port->overflows) });
 	list_each(connection, &network->connections)
-		if (connection->sent_bytes && concerns(query, &connection->process) &&
+		if (connection->sent_bytes && query_concerns_process(query, &connection->process) &&
 		    real(connection->retransmits) >= real(connection->sent_bytes) / BYTES_PER_LOSS)
-			tally_add(&losers, party_of(query, &connection->process),
+			tally_add(&losers, query_party_of(query, &connection->process),
 				  real(connection->retransmits), connection, query->arena);
 	tally_rank(&losers);
 
@@ -182,129 +164,4 @@ void find_network(const struct query *query, finding_list *findings)
 			    (struct grounds){ FORM_RETRANSMITS,
 					      ((const struct connection *)first.row)->remote,
 					      first.row, .count = first.amount });
-}
-
-/*
- * A leak takes no time yet, so it weighs the time by the part of the available memory that it would
- * soon use up. Its row is the `struct grower`, and its count the seconds until none is left.
- */
-void find_growth(const struct query *query, finding_list *findings)
-{
-	const struct frame *frame = query->frame;
-	double covered = query->coverage->memory;
-	double least = covered < SHORTEST_CLIMB
-			       ? SURE_CLIMB
-			       : CLAMP(CLIMB_SHARE * covered, SHORTEST_CLIMB, SURE_CLIMB);
-
-	size_t most = findings->n + FINDINGS_OF_A_KIND;
-
-	list_each(grower, &frame->memory_use.growers) {
-		double rate = fmin((double)grower->change_bytes / grower->seconds,
-				   (double)grower->growth_bytes / fmin(covered, grower->seconds));
-		double left = real(frame->memory.available) / rate;
-		struct finding_party party = party_of(query, &grower->process);
-
-		if (grower->trend != TREND_CLIMBS || grower->seconds < least ||
-		    grower->change_bytes < NOTABLE_CLIMB || !(rate > 0) || !frame->memory.known ||
-		    HOUR / left < NOTABLE_LOSS || !concerns(query, &grower->process) ||
-		    query->is_link || findings->n == most)
-			continue;
-		finding_add(
-			query, findings,
-			(struct finding){ FINDING_MEMORY, .victim = party, .culprit = party,
-					  .seconds = fmin(1, SOON / left) * covered,
-					  .view = VIEW_MEMORY },
-			(struct grounds){ .row = grower,
-					  .count = left,
-					  .spot = hot_spot_of(query, &party, STACKS_OF_MEMORY) });
-	}
-}
-
-/* The kernel kills the process that has most. Its row is the latest `struct oom_kill`. */
-void find_kills(const struct query *query, finding_list *findings)
-{
-	const struct oom_kill *latest = NULL;
-	double count = 0;
-
-	list_each(kill, &query->frame->memory_use.kills) {
-		count += concerns(query, &kill->process);
-		latest = concerns(query, &kill->process) ? kill : latest;
-	}
-	if (!latest)
-		return;
-
-	struct finding_party victim = party_of(query, &latest->process), culprit = victim;
-
-	culprit.cgroup = latest->cgroup;
-	finding_add(query, findings,
-		    (struct finding){ FINDING_MEMORY, .victim = victim, .culprit = culprit,
-				      .seconds = query->frame->seconds, .view = VIEW_MEMORY },
-		    (struct grounds){ FORM_KILL, .row = latest, .count = count });
-}
-
-/* NULL for the machine's shortage. */
-static const char *limit_of(const struct memory_stall *stall)
-{
-	return stall->ns[STALL_CGROUP_RECLAIM] > stall->ns[STALL_RECLAIM] ? stall->cgroup : NULL;
-}
-
-/* Under cgroup v1 a task's row has another hierarchy's path, so those that stall count in any case.
- */
-static struct finding_party largest_process(const struct query *query, const char *cgroup)
-{
-	const struct frame *frame = query->frame;
-	struct finding_party largest = NO_PARTY;
-	double most = -1;
-
-	list_each(task, &frame->tasks) {
-		struct process_facts process = query_process_of(query, task);
-		double bytes = fmax(0, real(task->rss_bytes));
-		bool is_inside = !cgroup || cgroup_is_within(task->cgroup, cgroup) ||
-				 (process.reclaim &&
-				  text_hash(limit_of(process.reclaim)) == text_hash(cgroup));
-
-		if (!is_inside || bytes <= most || task->kthread || process.is_own)
-			continue;
-		largest = process.party;
-		most = bytes;
-	}
-	largest.cgroup = cgroup ? cgroup : largest.cgroup;
-	return largest;
-}
-
-/* Its thing is the cgroup whose limit it is, and its row the victim's `struct memory_stall`. */
-void find_reclaim(const struct query *query, finding_list *findings)
-{
-	const struct memory_use *use = &query->frame->memory_use;
-	tally limits = { 0 };
-
-	list_each(stall, &use->stalls)
-		if (stall_has_reclaimed(stall) && concerns(query, &stall->process))
-			tally_add_under(&limits, text_hash(limit_of(stall)), NO_PARTY,
-					real(stall_total_ns(stall)), stall, query->arena);
-	tally_rank(&limits);
-	limits.n = MIN(limits.n, FINDINGS_OF_A_KIND);
-	list_each(limit, &limits) {
-		struct finding_party culprit = largest_process(query, limit_of(limit->row));
-		tally stalls = { 0 };
-
-		list_each(stall, &use->stalls)
-			if (stall_has_reclaimed(stall) && concerns(query, &stall->process) &&
-			    text_hash(limit_of(stall)) == limit->key)
-				tally_add(&stalls, party_of(query, &stall->process),
-					  real(stall_total_ns(stall)) / 1e9, stall, query->arena);
-
-		struct victims victims = victims_choose(query, &stalls, &culprit,
-							query->coverage->memory, USUAL_SHARES);
-
-		if (victims.is_notable)
-			finding_add(
-				query, findings,
-				(struct finding){ FINDING_RECLAIM, .victim = victims.named.party,
-						  .culprit = culprit, .seconds = victims.seconds,
-						  .view = VIEW_MEMORY },
-				(struct grounds){ .thing = limit_of(limit->row),
-						  .row = victims.named.row,
-						  .suffered = victims.named.amount });
-	}
 }

@@ -8,16 +8,27 @@
 
 typedef void why_rule(const struct query *query, finding_list *findings);
 
-why_rule find_cpu, find_contention, find_quota, find_forks;		 /* cpu_rules.c */
-why_rule find_deadlock, find_locks, find_hung, find_waker, find_server;	 /* wait_rules.c */
-why_rule find_disk, find_network, find_growth, find_kills, find_reclaim; /* resource_rules.c */
-why_rule find_interrupts, find_steal, find_drops, find_disagreement;	 /* machine_rules.c */
+why_rule find_cpu, find_contention, find_quota, find_forks;		/* cpu_rules.c */
+why_rule find_deadlock, find_locks, find_hung, find_waker, find_server; /* wait_rules.c */
+why_rule find_disk, find_network;					/* resource_rules.c */
+why_rule find_growth, find_kills, find_reclaim;				/* memory_rules.c */
+why_rule find_interrupts, find_steal, find_drops, find_disagreement;	/* machine_rules.c */
 
-/* A wait that has not ended for so long is a hang, and no slow disk. */
+/* A process that grows, but not yet for long enough to be a finding; or NO_PARTY. */
+struct finding_party undecided_grower(const struct query *query);
+
+static inline bool wait_cannot_be_broken(const struct wait *wait)
+{
+	return wait->state == STATE_BLOCKED && wait->kind != BLOCK_SLEEP && !wait->lock.kind;
+}
+
+/* A long wait for a disk was a slow disk if it has ended, and is a hang until then. */
 static inline bool wait_hangs(const struct wait *wait)
 {
-	return wait->ongoing && !wait->lock.kind && wait->max_ns >= 3000000000 &&
-	       wait->state == STATE_BLOCKED && wait->kind != BLOCK_SLEEP;
+	bool is_for_disk = wait->kind == BLOCK_DISK || wait->disk;
+
+	return wait->max_ns >= HANG_SECONDS * UINT64_C(1000000000) && wait_cannot_be_broken(wait) &&
+	       (wait->ongoing || !is_for_disk);
 }
 
 /* A futex is its process's own, and any other lock is the same for all. */

@@ -24,6 +24,7 @@ struct lead {
 struct why_state {
 	struct recent recent;
 	struct evidence totals;
+	struct phases phases;	/* of the totals */
 	struct subject subject; /* whom it is about */
 
 	/* What is shown. It is made anew only when one of the first three has changed. */
@@ -45,7 +46,7 @@ static const struct term terms[] = {
 	  "where the holder of a lock, or a server, is held up itself, one finding goes on "
 	  "to the root, and has the time of all links" },
 	{ "Checked", "the kinds that were looked for. Waits and I/O pause for 30 s if their hooks "
-		     "take over 2% of a CPU and nothing points to them" },
+		     "take over 4% of a CPU and nothing points to them" },
 	{ 0 },
 };
 
@@ -124,20 +125,22 @@ static void diagnose_anew(struct why_state *state, struct ui *ui, const struct e
 	struct members members =
 		subject.group.kind ? ui_members(ui, &subject.group) : (struct members){ 0 };
 	struct frame frame = evidence_frame(evidence, &ui->scratch);
-	finding_list findings = diagnose(&frame, &evidence->coverage,
-					 (struct why_scope){ subject, &ui->show.listing.filter,
-							     subject.group.kind ? &members : NULL },
-					 &ui->scratch);
+	struct why_scope scope = { subject, &ui->show.listing.filter,
+				   subject.group.kind ? &members : NULL };
+	struct conclusion conclusion = diagnose(&frame, &evidence->coverage, scope, &ui->scratch);
+	finding_list *findings = &conclusion.findings;
 	uint64_t selected = state->leads[state->selected].identity;
 	bool follows = state->selected || state->held_still > 0;
 
-	keep_places(state, &findings);
+	if (state->of_totals)
+		phases_diagnose(&state->phases, scope, findings, &ui->scratch);
+	keep_places(state, findings);
 	arena_free(&state->arena);
-	state->diagnosis =
-		diagnosis_in_words(&findings, &frame, &ui->header->header, &state->arena);
-	state->selected = CLAMP(state->selected, 0, (int)findings.n - 1);
-	for (size_t i = 0; i < findings.n; i++) {
-		state->leads[i] = lead_of(&findings.v[i]);
+	state->diagnosis = diagnosis_in_words(&conclusion, &frame, &evidence->coverage,
+					      &ui->header->header, &state->arena);
+	state->selected = CLAMP(state->selected, 0, (int)findings->n - 1);
+	for (size_t i = 0; i < findings->n; i++) {
+		state->leads[i] = lead_of(&findings->v[i]);
 		if (follows && state->leads[i].identity == selected)
 			state->selected = (int)i;
 	}
@@ -371,6 +374,7 @@ static void take(void *self, const struct ui *ui, struct message *message)
 	state->held_still = fmax(0, state->held_still - message->frame.seconds);
 	recent_add(&state->recent, message);
 	evidence_add(&state->totals, &message->frame, &ui->show.listing.filter);
+	phases_add(&state->phases, &message->frame, &ui->show.listing.filter);
 }
 
 static void show(void *self, struct ui *ui, bool in_sight)
@@ -393,6 +397,7 @@ static void zero(void *self)
 	struct why_state *state = self;
 
 	evidence_clear(&state->totals);
+	phases_clear(&state->phases);
 	state->is_current = false;
 }
 
