@@ -38,7 +38,7 @@ def test_a_commands_lock_weighs_what_its_threads_have_waited_and_names_its_holde
 
 
 @pytest.mark.slow
-def test_a_leak_that_ends_is_found_with_its_function_and_a_sawtooth_beside_it_is_not(host, tmp_path):
+def test_a_leak_that_ends_is_found_with_its_function_and_no_sawtooth_is(host, tmp_path):
     (tmp_path / "app.py").write_text("import time\nkept = []\n"
                                      "def remember(): kept.append(b'x' * 10 ** 6)\n"
                                      "for turn in range(60): remember(); time.sleep(0.1)\n")

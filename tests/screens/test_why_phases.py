@@ -44,7 +44,8 @@ def test_a_fault_of_seconds_is_not_lost_in_minutes_of_calm(tmp_path, name):
     found = diagnosis(tmp_path, calm(100, name) + fault + calm(100, name),
                       lines_of(name)[0])["findings"]
     assert case.is_right(found), found
-    assert re.match(r"(In|During .*, and worst in) the 1\d s before \d\d:\d\d:\d\d: ", found[0]["text"])
+    assert re.match(r"(In|During .*, and worst in) the 1\d s before \d\d:\d\d:\d\d: ",
+                    found[0]["text"])
     # Its first ten seconds are a window, and the rest may be too little for the next.
     assert 0.7 * alone["seconds"] <= found[0]["seconds"] <= 1.05 * alone["seconds"]
 
@@ -53,9 +54,11 @@ def spinning(seconds, cpus=1.0):
     return [frame(0, tasks=[task(10, "spinner", runtime_ns=cpus * 1e9)])] * seconds
 
 
-@pytest.mark.parametrize("before, busy, after", [(30, 30, 60), (0, 20, 80), (95, 25, 0), (100, 3, 0)])
+@pytest.mark.parametrize("before, busy, after",
+                         [(30, 30, 60), (0, 20, 80), (95, 25, 0), (100, 3, 0)])
 def test_a_phase_weighs_all_its_windows_wherever_it_lies(tmp_path, before, busy, after):
-    found, = diagnosis(tmp_path, spinning(before, 0) + spinning(busy) + spinning(after, 0))["findings"]
+    frames = spinning(before, 0) + spinning(busy) + spinning(after, 0)
+    found, = diagnosis(tmp_path, frames)["findings"]
     # Five seconds of a window are too few for a program to be bound by its code.
     assert found["seconds"] == busy - before % 10
     assert "it used 1.00 CPUs" in found["text"]
@@ -78,10 +81,10 @@ def test_the_totals_on_the_screen_and_the_report_have_a_phase_too(tmp_path):
 
 def test_cpus_that_are_idle_at_other_times_are_no_advice(tmp_path):
     def second(busy):
-        return {**frame(0, tasks=[task(10, "crowd", runtime_ns=2e9 * busy, runnable_ns=6e9 * busy)]),
-                "cpus": [{"cpu": cpu, "online": True, "samples": classes(500 * busy, 500 - 500 * busy),
-                          "pct": classes(100 * busy, 100 - 100 * busy), "margin": 1,
-                          "runnable_ns": 3e9 * busy} for cpu in (0, 1)]}
+        crowd = task(10, "crowd", runtime_ns=2e9 * busy, runnable_ns=6e9 * busy)
+        cpu = {"online": True, "samples": classes(500 * busy, 500 - 500 * busy), "margin": 1,
+               "pct": classes(100 * busy, 100 - 100 * busy), "runnable_ns": 3e9 * busy}
+        return {**frame(0, tasks=[crowd]), "cpus": [{**cpu, "cpu": 0}, {**cpu, "cpu": 1}]}
 
     found = diagnosis(tmp_path, [second(0)] * 7 + [second(1)] * 2)["findings"][0]
     assert found["kind"] == "contention" and "idle" not in found["text"] + found["advice"]
@@ -100,8 +103,8 @@ def growing(sizes, trends, age=1000, cpus=0.01, ends=False):
                       "change_bytes": (size - sizes[0]) * MB,
                       "history": [each * MB for each in sizes[:seq + 1]]}] if seq and size else [])
 
-    trends = ["grew"] * 3 + trends
-    return [second(seq, *row) for seq, row in enumerate(zip([*sizes, *[0] * ends], trends + [None]))]
+    rows = zip(sizes + [0] * ends, ["grew"] * 3 + trends + [None])
+    return [second(seq, *row) for seq, row in enumerate(rows)]
 
 
 CLIMB = [10, 20, 30, 40, 50, 60, 70, 80]

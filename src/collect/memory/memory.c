@@ -2,10 +2,12 @@
 #include "collect/bpf/features.h"
 #include "collect/memory/growth.h"
 #include "collect/memory/stalls.h"
+#include "collect/tasks/memory.h"
 
 struct memory_gathering {
 	struct growth growth;
 	struct stalls stalls;
+	uint64_t refaulted; /* bytes so far, at the start of the running frame */
 };
 
 /* Only --check pays for loading the programs just to see. */
@@ -35,6 +37,7 @@ static bool open_memory(void *self, struct collection *collection, struct error 
 	struct kernel *kernel = &collection->kernel;
 
 	growth_open(&memory->growth);
+	memory->refaulted = memory_read_refaulted();
 	if (!kernel_has(kernel, FEATURE_MEMORY_STALLS)) {
 		kernel->notice =
 			text_sentence("there are no stalls or kills for memory here: %.600s",
@@ -53,10 +56,13 @@ static void read_bank(void *self, struct reading *reading)
 {
 	struct memory_gathering *memory = self;
 	struct memory_use *use = &reading->frame->memory_use;
+	uint64_t before = memory->refaulted, now = memory_read_refaulted();
 
+	memory->refaulted = now;
 	if (reading->discarded)
 		return;
 	use->known = true;
+	use->refault_bytes = now == UNKNOWN || before > now ? UNKNOWN : now - before;
 	use->stalls.unknown = use->kills.unknown = !memory->stalls.object;
 	growth_read(&memory->growth, reading->frame, reading->arena);
 	if (memory->stalls.object)

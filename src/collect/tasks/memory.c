@@ -66,6 +66,19 @@ uint64_t memory_read_peak(int pid)
 	return bytes_named(text, "\nVmHWM:");
 }
 
+uint64_t memory_read_refaulted(void)
+{
+	static const char name[] = "\nworkingset_refault_file ";
+	char text[4096]; /* the line is among the first fifty */
+
+	file_read(text, sizeof(text), "/proc/vmstat");
+
+	const char *line = strstr(text, name);
+	uint64_t pages = line ? number_at(line + strlen(name)) : UNKNOWN;
+
+	return pages == UNKNOWN ? UNKNOWN : pages * (uint64_t)getpagesize();
+}
+
 /* The rows come heaviest first, so the rereads go to the busiest. */
 void memory_fill(struct map *readings, struct frame *frame)
 {

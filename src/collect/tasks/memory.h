@@ -14,3 +14,5 @@ uint64_t memory_parse_statm(const char *text); /* resident pages, or UNKNOWN */
 /* In bytes, through a thread that lives, as a leader that has exited has no memory. */
 uint64_t memory_read_resident(int tid);
 uint64_t memory_read_peak(int pid); /* of its resident bytes, or UNKNOWN */
+/* The bytes of files that have been read again after reclaim, since the boot; or UNKNOWN. */
+uint64_t memory_read_refaulted(void);

@@ -72,6 +72,8 @@ static void merge(struct frame_sum *sum, const struct frame *frame)
 
 	if (!part->known)
 		return;
+	total->refault_bytes = total->known ? count_sum(total->refault_bytes, part->refault_bytes)
+					    : part->refault_bytes;
 	total->known = true;
 	total->stalls.unknown = part->stalls.unknown && !total->stalls.n;
 	total->kills.unknown = part->kills.unknown && !total->kills.n;

@@ -26,10 +26,15 @@ static const char *const of_form[] = {
 	[FORM_IPIS] = "Change mappings less often, or keep that process on fewer CPUs.",
 };
 
-const char *finding_advice(const struct finding *finding)
+const char *finding_advice(const struct finding *finding, struct arena *arena)
 {
 	const struct grounds *grounds = finding_grounds(finding);
 
+	if (grounds->is_cut_short)
+		return arena_printf(arena,
+				    "The filter leaves out what that one waits for. Ask about it "
+				    "with --why -p %d.",
+				    finding->culprit.pid);
 	if (of_form[grounds->form])
 		return of_form[grounds->form];
 	if (finding->kind == FINDING_CONTENTION && grounds->idle_cpus >= 0.5)
@@ -43,6 +48,9 @@ const char *finding_advice(const struct finding *finding)
 		return "Let it go on with SIGCONT, or detach its debugger.";
 	if (finding->kind == FINDING_LOCK && grounds->wait->lock.kind == LOCK_GIL)
 		return "Move that work to another process, or to code that releases the GIL.";
+	if (finding->kind == FINDING_LOCK && grounds->wait->lock.kind == LOCK_KERNEL)
+		return "That lock is the kernel's: have its holder do less, or keep the two off "
+		       "the same file or mapping.";
 	/* The stacks of holders cost something at each switch, so they come on after a finding. */
 	if (finding->kind == FINDING_LOCK && finding->culprit.name && !finding->culprit.function)
 		return "Do less under the lock, or split it. --stacks-of holder shows what is done "

@@ -4,4 +4,4 @@
 #include "stats/why/grounds.h"
 
 /* It has no name in it, so that nothing untrusted can pass for a command to type. */
-const char *finding_advice(const struct finding *finding);
+const char *finding_advice(const struct finding *finding, struct arena *arena);

@@ -232,8 +232,10 @@ static const char *tell_reclaim(const struct telling *t)
 					      : "The machine is short of it";
 
 	return WORDS("%s lost %s for want of memory, mostly in %s. %s%s.%s", t->victim, t->lost,
-		     doings[stall_main_kind(t->grounds->row)], limit,
-		     t->finding->culprit.name ? WORDS(", and %s has most", t->culprit) : "",
+		     doings[t->grounds->count > t->finding->seconds / 2
+				    ? STALL_FAULT
+				    : stall_main_kind(t->grounds->row)],
+		     limit, t->finding->culprit.name ? WORDS(", and %s has most", t->culprit) : "",
 		     others_in_words(t));
 }
 
@@ -377,5 +379,5 @@ struct worded_finding finding_in_words(const struct finding *finding, const stru
 					party_copy(finding_first_link(finding)->victim, arena),
 					party_copy(finding->culprit, arena),
 					phase->frame ? phase_in_words(phase, text, arena) : text,
-					arena_strdup(arena, finding_advice(finding)) };
+					arena_strdup(arena, finding_advice(finding, arena)) };
 }

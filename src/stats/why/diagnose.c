@@ -132,6 +132,14 @@ static struct finding follow_chain(const struct query *query, struct finding fin
 		finding.victim = grounds->held_up->culprit;
 		finding.seconds = grounds->held_up->seconds;
 	}
+	if (waits_for_task(&finding) && query->frame->waits.narrowed &&
+	    !query_process(query, finding.culprit.pid, finding.culprit.name).passes) {
+		struct grounds *grounds =
+			arena_copy(query->arena, finding.evidence, sizeof(*grounds));
+
+		grounds->is_cut_short = true;
+		finding.evidence = grounds;
+	}
 	return finding;
 }
 
@@ -140,6 +148,10 @@ static bool covers(const struct finding *finding, const struct finding *other)
 {
 	if (is_in_chain(finding, other))
 		return finding_grounds(finding)->held_up || !finding_grounds(other)->held_up;
+	/* A lock of the kernel may show its holder only at its release. */
+	if (finding->kind == FINDING_LOCK && other->kind == FINDING_HUNG)
+		return finding_grounds(other)->wait->lock.kind &&
+		       parties_are_one(&finding->victim, &other->victim);
 	/* The threads that a lock wakes then wait behind its holder. */
 	if (finding->kind == FINDING_LOCK && other->kind == FINDING_CONTENTION)
 		return parties_are_one(&finding->victim, &other->victim) &&

@@ -45,6 +45,7 @@ struct grounds {
 
 	/* In a chain: the finding whose culprit is its victim, and whose time it takes too. */
 	const struct finding *held_up;
+	bool is_cut_short; /* its chain may go on, but a filter has left out its culprit's waits */
 	unsigned stands_for; /* a bit for the kind of each finding that it makes needless */
 	struct phase phase;  /* it has no frame if the finding holds for the whole time */
 };

@@ -181,7 +181,46 @@ static struct finding_party largest_process(const struct query *query, const cha
 	return largest;
 }
 
-/* Its thing is the cgroup whose limit it is, and its row the victim's `struct memory_stall`. */
+static bool is_fault(const struct wait *wait)
+{
+	return wait->on && !strcmp(wait->on, "page_fault");
+}
+
+/* A file that is read once also meets the limit, but the machine then has no refaults. */
+bool wait_is_thrashing(const struct query *query, const struct wait *wait)
+{
+	struct process_facts process = query_process(query, wait->thread.pid, wait->thread.comm);
+
+	return process.reclaim &&
+	       (is_fault(wait) ||
+		(process.read_bytes > process.write_bytes &&
+		 real(query->frame->memory_use.refault_bytes) >= process.read_bytes / 2));
+}
+
+/* Adds the waits of calls that read files again under that limit, which no stall has. Returns their
+ * sum. */
+static double add_rereads(const struct query *query, tally *stalls, uint64_t limit)
+{
+	double seconds = 0;
+
+	list_each(wait, &query->frame->waits.rows) {
+		if (!wait_is_for_disk(wait) || is_fault(wait) || !wait_is_thrashing(query, wait) ||
+		    !query_concerns_thread(query, &wait->thread))
+			continue;
+
+		struct process_facts process =
+			query_process(query, wait->thread.pid, wait->thread.comm);
+
+		if (text_hash(limit_of(process.reclaim)) != limit)
+			continue;
+		tally_add(stalls, process.party, wait_seconds(wait), process.reclaim, query->arena);
+		seconds += wait_seconds(wait);
+	}
+	return seconds;
+}
+
+/* Its count is the seconds of rereads. Its thing is the cgroup whose limit it is, and its row the
+ * victim's `struct memory_stall`. */
 void find_reclaim(const struct query *query, finding_list *findings)
 {
 	const struct memory_use *use = &query->frame->memory_use;
@@ -204,6 +243,7 @@ void find_reclaim(const struct query *query, finding_list *findings)
 				tally_add(&stalls, query_party_of(query, &stall->process),
 					  real(stall_total_ns(stall)) / 1e9, stall, query->arena);
 
+		double rereads = add_rereads(query, &stalls, limit->key);
 		struct victims victims = victims_choose(query, &stalls, &culprit,
 							query->coverage->memory, USUAL_SHARES);
 
@@ -215,6 +255,7 @@ void find_reclaim(const struct query *query, finding_list *findings)
 						  .view = VIEW_MEMORY },
 				(struct grounds){ .thing = limit_of(limit->row),
 						  .row = victims.named.row,
+						  .count = rereads,
 						  .suffered = victims.named.amount });
 	}
 }

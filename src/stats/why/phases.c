@@ -154,7 +154,8 @@ static void prefer_phase(const struct phases *phases, struct finding *of_whole,
 	double seconds = fmax(of_whole->seconds, passing->seconds);
 
 	if (finding_grounds(passing)->phase.seconds > phases->seconds / 2 ||
-	    passing->seconds < MOST_OF_IT * of_whole->seconds)
+	    passing->seconds < MOST_OF_IT * of_whole->seconds ||
+	    text_hash(passing->culprit.name) != text_hash(of_whole->culprit.name))
 		return;
 	*of_whole = *passing;
 	of_whole->seconds = seconds;

@@ -43,6 +43,8 @@ static void add_task(struct query *query, const struct task *task, struct follow
 						 task->cgroup };
 	process->ran += fmax(0, task_seconds(task, frame->seconds));
 	process->runnable += fmax(0, real(task->runnable_ns)) / 1e9;
+	process->read_bytes += fmax(0, real(task->read_bytes));
+	process->write_bytes += fmax(0, real(task->write_bytes));
 	if (task->start_ns != NO_TIME)
 		process->age =
 			fmax(process->age, ((double)frame->end_ns - (double)task->start_ns) / 1e9);

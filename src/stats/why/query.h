@@ -18,6 +18,7 @@ struct process_facts {
 	struct finding_party party;
 	double ran, runnable;		    /* seconds, summed over its threads */
 	const struct memory_stall *reclaim; /* NULL unless it has been short of memory */
+	double read_bytes, write_bytes;	    /* of storage */
 	double age; /* in seconds, at the end of the frame; 0 if that is not known */
 	bool is_kthread, is_own, has_ended;
 	bool passes; /* the filters of the run and of the scope */

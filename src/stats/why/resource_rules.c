@@ -9,17 +9,9 @@
 /* A bulk transfer that loses less is only probing for its rate. */
 #define BYTES_PER_LOSS (4 << 20)
 
-/* Its faults are then for want of memory, and the disk is not to blame. */
-static bool is_thrashing(const struct query *query, const struct wait *wait)
-{
-	return wait->on && !strcmp(wait->on, "page_fault") &&
-	       query_process(query, wait->thread.pid, wait->thread.comm).reclaim;
-}
-
 static bool is_for_disk(const struct query *query, const struct wait *wait)
 {
-	return (wait->kind == BLOCK_DISK || (wait->kind == BLOCK_UNINTERRUPTIBLE && wait->disk)) &&
-	       !wait->lock.kind && !wait_hangs(wait) && !is_thrashing(query, wait);
+	return wait_is_for_disk(wait) && !wait_is_thrashing(query, wait);
 }
 
 /* Who has moved most bytes, with that share as the amount. Without files, by the tasks' counts. */

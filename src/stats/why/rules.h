@@ -14,12 +14,16 @@ why_rule find_disk, find_network;					/* resource_rules.c */
 why_rule find_growth, find_kills, find_reclaim;				/* memory_rules.c */
 why_rule find_interrupts, find_steal, find_drops, find_disagreement;	/* machine_rules.c */
 
+/* Whether that wait for a disk is for want of memory, so that the disk is not to blame. */
+bool wait_is_thrashing(const struct query *query, const struct wait *wait);
 /* A process that grows, but not yet for long enough to be a finding; or NO_PARTY. */
 struct finding_party undecided_grower(const struct query *query);
 
+/* With a holder to blame, a wait for a lock of the kernel is told as any other lock's. */
 static inline bool wait_cannot_be_broken(const struct wait *wait)
 {
-	return wait->state == STATE_BLOCKED && wait->kind != BLOCK_SLEEP && !wait->lock.kind;
+	return wait->state == STATE_BLOCKED && wait->kind != BLOCK_SLEEP &&
+	       (!wait->lock.kind || (wait->lock.kind == LOCK_KERNEL && !wait->lock.has_holder));
 }
 
 /* A long wait for a disk was a slow disk if it has ended, and is a hang until then. */
@@ -29,6 +33,12 @@ static inline bool wait_hangs(const struct wait *wait)
 
 	return wait->max_ns >= HANG_SECONDS * UINT64_C(1000000000) && wait_cannot_be_broken(wait) &&
 	       (wait->ongoing || !is_for_disk);
+}
+
+static inline bool wait_is_for_disk(const struct wait *wait)
+{
+	return (wait->kind == BLOCK_DISK || (wait->kind == BLOCK_UNINTERRUPTIBLE && wait->disk)) &&
+	       !wait->lock.kind && !wait_hangs(wait);
 }
 
 /* A futex is its process's own, and any other lock is the same for all. */

@@ -139,7 +139,8 @@ void find_locks(const struct query *query, finding_list *findings)
 	tally locks = { 0 };
 
 	list_each(wait, &query->frame->waits.rows)
-		if (wait->lock.kind && query_concerns_thread(query, &wait->thread))
+		if (wait->lock.kind && !wait_hangs(wait) &&
+		    query_concerns_thread(query, &wait->thread))
 			tally_add_under(&locks, lock_key(wait), NO_PARTY, wait_seconds(wait), wait,
 					query->arena);
 	list_keep(lock, &locks, !map_find(&deadlocked, &lock->key));

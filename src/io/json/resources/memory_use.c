@@ -56,6 +56,7 @@ void codec_memory_use(struct codec o, struct memory_use *use)
 		codec_amount(&o, "memory_stalls_rest", &use->stalls_rest_ns);
 		CODEC_LIST(&o, "oom_kills", &use->kills, codec_kill);
 		codec_amount(&o, "oom_kills_rest", &use->kills_rest);
+		FIELD(count, use, refault_bytes);
 	}
 	if (o.in && use->growers.unknown) {
 		*use = (struct memory_use){ 0 };
