@@ -94,4 +94,60 @@ def sorter():
             pages[place] = 1
 
 
+def logger():
+    """It writes a line through to the file that is named, ten times a second."""
+    log = os.open(sys.argv[1], os.O_WRONLY | os.O_CREAT | os.O_DSYNC)
+    while True:
+        os.pwrite(log, b"x" * 100, 0)
+        time.sleep(0.1)
+
+
+def filler():
+    """It gives redis 3 MB of new keys a second."""
+    server = socket.create_connection(("127.0.0.1", 6379))
+    for key in range(10 ** 6):
+        server.sendall(b"SETRANGE %d 300000 x\r\n" % key + b"BITOP NOT %d %d\r\n" % (key, key))
+        server.recv(100)
+        time.sleep(0.1)
+
+
+def spawner():
+    while True:
+        os.waitpid(os.posix_spawn("/bin/true", ["true"], {}), 0)
+
+
+def reader():
+    """It reads the file that is named over and over."""
+    with open(sys.argv[1], "rb", buffering=0) as table:
+        while True:
+            table.read(1 << 18) or table.seek(0)
+
+
+def clerk():
+    """A server that takes the lock for each request."""
+    client = socket.create_server(("127.0.0.1", 8081)).accept()[0]
+    with open("ledger.lock", "w") as lock:
+        while client.recv(1):
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            fcntl.flock(lock, fcntl.LOCK_UN)
+            client.send(b"x")
+
+
+def caller():
+    server = socket.create_connection(("127.0.0.1", 8081))
+    while True:
+        server.send(b"x")
+        server.recv(1)
+        time.sleep(0.02)
+
+
+def batcher():
+    """It takes 20 MB and gives them back in a little under a second, so each frame sees more."""
+    while True:
+        part = time.monotonic() / 0.9 % 1
+        del kept[int(20 * part):]
+        kept.extend(b"x" * (1 << 20) for _ in range(len(kept), int(20 * part)))
+        time.sleep(0.05)
+
+
 globals()[open("/proc/self/comm").read().strip()]()

@@ -17,6 +17,8 @@ class Case:
     victim: str = None
     second: tuple = None  # of a pair: the kind and the culprit's name of another finding
     options: str = ""
+    frames: int = 6
+    is_missed: bool = False  # it counts as wrong, and has a test of its own
 
     @property
     def recording(self):
@@ -111,6 +113,45 @@ LATER_FAULTS = [
          second=("quota", "pricer")),
 ]
 
+# So were these, in a later round. Those with more frames have their fault for a part of the time.
+LATEST_FAULTS = [
+    Case("phase-lock", "app api; (at 8; load convoy - 3 mutex) &", "lock", by("compactor"),
+         "convoy", frames=24),
+    Case("phase-quota", "group web cpu.max 'max 100000'; IN=web shop; browser /page 2000 &\n"
+         "limit=/sys/fs/cgroup/web/cpu.max\n"
+         "(at 8; echo 2000 100000 >$limit; at 15; echo max >$limit) &", "quota",
+         by("shop", cgroup="/web"), frames=24),
+    Case("phase-disk", "disk; postgres m; pgbench -N -R 2; rename dd backup\n"
+         "(at 10; ./backup if=/dev/zero of=m/dump.tar bs=1M count=100 oflag=direct) &", "disk",
+         by("backup"), frames=24),
+    Case("phase-contention", "app api; (at 12; load crowd - 3 12) &", "contention", by("crowd"),
+         frames=24),
+    Case("phase-hang", "disk; (at 3; fsfreeze --freeze m; at 10; fsfreeze --unfreeze m) &\n"
+         "app logger m/log", "lock", by("fsfreeze"), "logger", frames=24),
+    Case("memory-ends", "app cache; leaker=$!; (at 9; kill $leaker) &", "memory", by("cache"),
+         frames=11),
+    Case("memory-redis", "redis; app filler", "memory", by("redis-server")),
+    Case("lock-rwlock-decoy", "load convoy - 99 rwlock & load sawtooth - 99 8 & app api", "lock",
+         by("compactor")),
+    Case("disk-reader", "disk; dd if=/dev/zero of=m/table bs=1M count=40 conv=fsync\n"
+         "rename dd scan\n"
+         "place sh -c 'while :; do ./scan if=m/table of=/dev/null bs=1M iflag=direct; done'\n"
+         "app logger m/log", "disk", by("scan"), "logger"),
+    Case("contention-workers",
+         "shop; browser / 100 & app pricer; app pricer; app pricer; app pricer",
+         "contention", by("pricer")),
+    Case("forks-python", "app spawner", "forks", by("spawner")),
+    Case("reclaim-cache", "disk; dd if=/dev/zero of=m/table bs=1M count=60 oflag=direct\n"
+         "group small memory.max 25M; IN=small app reader m/table", "reclaim",
+         by("reader", cgroup="/small")),
+    Case("disk-stream", "disk; dd if=/dev/zero of=m/table bs=1M count=400 oflag=direct\n"
+         "group small memory.max 25M; IN=small app reader m/table", "disk", by("reader")),
+    Case("chain-server-lock", "app compactor; app clerk; app caller; client=$!", "lock",
+         by("compactor"), "caller", options="-p $client", is_missed=True),
+    Case("pair-hang-leak", "app cache; load hung - 99 & sleep 2", "hung", by("hung"),
+         second=("memory", "cache")),
+]
+
 HEALTHY = [
     Case("idle", ""),
     Case("sleepers", "load sleepers - 99 200 & load naps - 99 & app pool; sleep 2"),
@@ -124,6 +165,10 @@ HEALTHY = [
     Case("parallel-build", "build 2"),
     Case("pipeline", "cat /dev/urandom | gzip >/dev/null &"),
     Case("sawtooth", "load sawtooth - 99 8 &"),
+    Case("long-build", "build 1", frames=24),
+    Case("long-services", "postgres .; pgbench -S -R 10; shop; browser / 100 & app api", frames=24),
+    Case("warm-up", "(at 2; load resident - 99 100) &", frames=12),
+    Case("slow-sawtooth", "app batcher", frames=12),
 ]
 
-CASES = FAULTS + LATER_FAULTS + HEALTHY
+CASES = FAULTS + LATER_FAULTS + LATEST_FAULTS + HEALTHY

@@ -17,6 +17,12 @@ place() {
 	sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' "$cgroups/${IN:-case}" taskset "${ON:-3}" "$@" &
 }
 
+# Returns once the monitor has had so many frames.
+at() {
+	touch out.jsonl
+	tail -n +1 -f out.jsonl | head -n "$(($1 + 1))" >/dev/null
+}
+
 group() {
 	mkdir "$cgroups/$1" && echo "$3" >"$cgroups/$1/$2"
 }
