@@ -10,6 +10,8 @@
 #include "report/tasks/columns.h"
 #include "ui/ui.h"
 
+#define WHY_HZ 99
+
 /* A user or a cgroup can be looked up only on this machine. For another, it stays as typed. */
 static bool settle_filter(struct options *options, struct error *error)
 {
@@ -61,6 +63,21 @@ static void settle_triggers(struct options *options)
 	}
 }
 
+/*
+ * Most of what --why adds to a busy CPU is a stack for each sample, and to name the hottest
+ * function takes few. Whoever asks for stacks wants them all, and a server has its rate from its
+ * client.
+ */
+static void settle_rate(struct options *options)
+{
+	struct setup *live = &options->live;
+
+	live->rate_named = options->typed['F'];
+	if (options->why && !live->rate_named && !options->configured['F'] &&
+	    !live->settings.stacks && !(live->settings.budget > 0) && !options->serve)
+		live->source.hz = WHY_HZ;
+}
+
 /* Whoever can write a config could have root run anything, so ssh then runs as that user. */
 static bool settle_ssh_user(struct options *options, struct error *error)
 {
@@ -94,10 +111,10 @@ bool options_settle(struct options *options, struct error *error)
 		presentation->view = VIEW_SPANS;
 	settle_triggers(options);
 	live->check = options->check;
-	live->rate_named = options->typed['F'];
 	if (options->folded || options->pprof ||
 	    (options->typed[OPT_STACKS_OF] && !options->typed['g']))
 		live->settings.stacks = true;
+	settle_rate(options);
 	settings_mend(&live->settings);
 	presentation->stacks_of = options->typed[OPT_STACKS_OF] ? live->settings.stacks_of : NONE;
 	live->settings.waits |=

@@ -86,19 +86,23 @@ def send_cost():
     added_to_call("A send of 64 bytes by UDP", "small-sends 1 0.1", SEND_SCRIPT)
 
 
+REDIS_PORT = 16379
+
+
+def redis_benchmark(requests):
+    return f"taskset -c 0 redis-benchmark -h 127.0.0.1 -p {REDIS_PORT} -t get -n {requests} --csv"
+
+
 @contextlib.contextmanager
 def redis_request(requests):
     """Gives a function that times one of so many requests under a tool, in microseconds."""
-    port = 16379
-
     def us_per_request(tool):
         with tool():
-            said = subprocess.check_output(
-                f"taskset -c 0 redis-benchmark -h 127.0.0.1 -p {port} -t get -n {requests} --csv",
-                shell=True, text=True)
+            said = subprocess.check_output(redis_benchmark(requests), shell=True, text=True)
         return 1e6 / float(re.search(r'"GET","([\d.]+)"', said)[1])
 
-    with running(f"taskset -c 1 redis-server --bind 127.0.0.1 --port {port} --save ''", "Ready"):
+    with running(f"taskset -c 1 redis-server --bind 127.0.0.1 --port {REDIS_PORT} --save ''",
+                 "Ready"):
         yield us_per_request
 
 

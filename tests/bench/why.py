@@ -1,12 +1,14 @@
 """How soon Why has its first finding, what it costs the load, and how soon its report opens."""
 import os
 import pathlib
+import subprocess
 import sys
 import time
 
 from overhead import ALONE
-from rig import ROUNDS, interleaved, judge, on_screen, running, show
-from traffic import build_seconds, ours, redis_request
+from rig import (ROUNDS, bpf_objects, bpf_timed, cpu_seconds, interleaved, judge, on_screen,
+                 running, show)
+from traffic import BUILD, build_seconds, ours, redis_benchmark, redis_request
 
 FAULTS = {
     "lock": ("load convoy - 99 mutex", b"table_lock"),
@@ -34,13 +36,33 @@ def tools():
     return {"alone": ALONE, "sampletop": ours(""), "--why": ours("--why")}
 
 
+def share_of_machine(work):
+    """What no noise of the machine hides: the time of sampletop and its programs, by the kernel."""
+    def measure(tool):
+        with tool() as process, bpf_timed():
+            began, before = time.monotonic(), cpu_seconds(process.pid)
+            programs = {}
+            with subprocess.Popen(work, shell=True, stdout=subprocess.DEVNULL) as load:
+                # Programs come and go, and each takes its count with it.
+                while load.poll() is None:
+                    programs.update((program["prog_id"], int(program["run_time_ns"]))
+                                    for program in bpf_objects(process.pid, "prog"))
+                    time.sleep(0.2)
+            spent = sum(programs.values()) / 1e9 + cpu_seconds(process.pid) - before
+            return 100 * spent / (time.monotonic() - began) / os.cpu_count()
+
+    show("Our own CPU and that of our programs in it, by the kernel", "% of the machine",
+         interleaved(measure, {"sampletop": ours(""), "--why": ours("--why")}, 3))
+
+
 def why_redis():
-    """A million requests, so that the first second, with all hooks on, has its due weight."""
+    """A million requests, so that the first seconds, with all hooks on, have their due weight."""
     with redis_request(1000000) as measure:
         results = interleaved(measure, tools())
-    show("redis-benchmark on loopback", "us a request", results)
-    judge(results, "--why", "alone", 1.05)
-    judge(results, "--why", "sampletop")
+        show("redis-benchmark on loopback", "us a request", results)
+        judge(results, "--why", "alone", 1.05)
+        judge(results, "--why", "sampletop")
+        share_of_machine(redis_benchmark(1000000))
 
 
 def why_build():
@@ -48,6 +70,7 @@ def why_build():
     show("A build", "s", results)
     judge(results, "--why", "alone", 1.03)
     judge(results, "--why", "sampletop")
+    share_of_machine("; ".join([BUILD] * 6))
 
 
 def report_opening():

@@ -64,6 +64,12 @@ def test_a_run_too_short_for_a_kind_does_not_call_it_fine(host):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("options, hz", [("--why", 99), ("--why -F 499", 499), ("--why -g", 499)])
+def test_it_samples_less_often_unless_a_rate_or_stacks_are_asked_for(host, options, hz):
+    assert host.run(f"sampletop -J -n 1 -d 0.1 -p $$ {options}").frames[0]["source"]["hz"] == hz
+
+
+@pytest.mark.slow
 def test_a_summary_leads_with_the_findings_and_a_trigger_fires_on_them(host):
     result = host.run(f"""{QUOTA}
         sampletop --why --trigger finding:quota --fail-on-trigger -d 0.5 -- \

@@ -232,7 +232,7 @@ static const char *tell_reclaim(const struct telling *t)
 					      : "The machine is short of it";
 
 	return WORDS("%s lost %s for want of memory, mostly in %s. %s%s.%s", t->victim, t->lost,
-		     doings[t->grounds->count > t->finding->seconds / 2
+		     doings[t->grounds->count > t->grounds->suffered / 2
 				    ? STALL_FAULT
 				    : stall_main_kind(t->grounds->row)],
 		     limit, t->finding->culprit.name ? WORDS(", and %s has most", t->culprit) : "",

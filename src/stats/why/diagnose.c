@@ -133,13 +133,8 @@ static struct finding follow_chain(const struct query *query, struct finding fin
 		finding.seconds = grounds->held_up->seconds;
 	}
 	if (waits_for_task(&finding) && query->frame->waits.narrowed &&
-	    !query_process(query, finding.culprit.pid, finding.culprit.name).passes) {
-		struct grounds *grounds =
-			arena_copy(query->arena, finding.evidence, sizeof(*grounds));
-
-		grounds->is_cut_short = true;
-		finding.evidence = grounds;
-	}
+	    !query_process(query, finding.culprit.pid, finding.culprit.name).passes)
+		finding_own_grounds(&finding, query->arena)->is_cut_short = true;
 	return finding;
 }
 
@@ -174,10 +169,7 @@ static bool covers(const struct finding *finding, const struct finding *other)
 
 static void let_stand_for(struct finding *finding, const struct finding *other, struct arena *arena)
 {
-	struct grounds *grounds = arena_copy(arena, finding->evidence, sizeof(*grounds));
-
-	grounds->stands_for |= finding_kinds(other);
-	finding->evidence = grounds;
+	finding_own_grounds(finding, arena)->stands_for |= finding_kinds(other);
 }
 
 /* Two chains with one root, or a chain and its root, are one finding with the time of both. */

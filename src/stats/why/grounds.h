@@ -55,6 +55,15 @@ static inline const struct grounds *finding_grounds(const struct finding *findin
 	return finding->evidence;
 }
 
+/* Gives it a copy of its grounds that may be changed, as other findings may have the same. */
+static inline struct grounds *finding_own_grounds(struct finding *finding, struct arena *arena)
+{
+	struct grounds *grounds = arena_copy(arena, finding->evidence, sizeof(*grounds));
+
+	finding->evidence = grounds;
+	return grounds;
+}
+
 /* Who suffers at the far end of its chain. */
 static inline const struct finding *finding_first_link(const struct finding *finding)
 {

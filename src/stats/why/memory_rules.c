@@ -16,8 +16,8 @@ struct climb {
 	const struct grower *grower;
 	const struct kept_climb *kept; /* if it has ended; or NULL */
 	struct process_facts process;
-	double seconds;	      /* for which it has climbed */
-	double until_no_more; /* the seconds in which it would take all the available memory */
+	double seconds;	   /* for which it has climbed */
+	double until_full; /* the seconds in which it would take all the available memory */
 };
 
 /* A process may give its memory back on its way out, and then its last row hides its climb. */
@@ -49,7 +49,7 @@ static struct climb climb_of(const struct query *query, const struct grower *row
 static bool matters(const struct query *query, const struct climb *climb)
 {
 	return query->frame->memory.known && climb->grower->change_bytes >= NOTABLE_CLIMB &&
-	       HOUR / climb->until_no_more >= NOTABLE_LOSS &&
+	       HOUR / climb->until_full >= NOTABLE_LOSS &&
 	       query_concerns_process(query, &climb->grower->process);
 }
 
@@ -59,7 +59,7 @@ static bool may_be_at_work(const struct query *query, const struct climb *climb)
 	double seen = fmin(query->frame->seconds, climb->process.age);
 
 	return seen > 0 && climb->process.age < YOUNG_SECONDS &&
-	       climb->process.ran >= BUSY_SHARE * seen && climb->until_no_more > YOUNG_SECONDS;
+	       climb->process.ran >= BUSY_SHARE * seen && climb->until_full > YOUNG_SECONDS;
 }
 
 static bool is_leak(const struct query *query, const struct climb *climb)
@@ -99,11 +99,11 @@ void find_growth(const struct query *query, finding_list *findings)
 		finding_add(
 			query, findings,
 			(struct finding){ FINDING_MEMORY, .victim = party, .culprit = party,
-					  .seconds = fmin(1, SOON / climb.until_no_more) *
+					  .seconds = fmin(1, SOON / climb.until_full) *
 						     fmin(query->coverage->memory, climb.seconds),
 					  .view = VIEW_MEMORY },
 			(struct grounds){ climb.process.has_ended ? FORM_ENDED : FORM_USUAL,
-					  .row = climb.grower, .count = climb.until_no_more,
+					  .row = climb.grower, .count = climb.until_full,
 					  .spot = spot_of(query, &climb) });
 	}
 }
@@ -157,8 +157,7 @@ static const char *limit_of(const struct memory_stall *stall)
 	return stall->ns[STALL_CGROUP_RECLAIM] > stall->ns[STALL_RECLAIM] ? stall->cgroup : NULL;
 }
 
-/* Under cgroup v1 a task's row has another hierarchy's path, so those that stall count in any case.
- */
+/* Under cgroup v1 a task's row has another hierarchy's path, so all that stall count too. */
 static struct finding_party largest_process(const struct query *query, const char *cgroup)
 {
 	const struct frame *frame = query->frame;
@@ -197,8 +196,7 @@ bool wait_is_thrashing(const struct query *query, const struct wait *wait)
 		 real(query->frame->memory_use.refault_bytes) >= process.read_bytes / 2));
 }
 
-/* Adds the waits of calls that read files again under that limit, which no stall has. Returns their
- * sum. */
+/* No stall has the waits of calls that read files again. Returns the sum of those that it adds. */
 static double add_rereads(const struct query *query, tally *stalls, uint64_t limit)
 {
 	double seconds = 0;
@@ -219,8 +217,10 @@ static double add_rereads(const struct query *query, tally *stalls, uint64_t lim
 	return seconds;
 }
 
-/* Its count is the seconds of rereads. Its thing is the cgroup whose limit it is, and its row the
- * victim's `struct memory_stall`. */
+/*
+ * Its thing is the cgroup whose limit it is, its row the victim's `struct memory_stall`, and its
+ * count the seconds of rereads.
+ */
 void find_reclaim(const struct query *query, finding_list *findings)
 {
 	const struct memory_use *use = &query->frame->memory_use;

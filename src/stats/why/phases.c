@@ -3,7 +3,7 @@
 #define KEPT_MAX (2 * (size_t)FINDINGS_MAX) /* as the whole time's findings are among them */
 /* In seconds. Over an hour, some window has a hiccup of any kind. */
 #define LEAST_LOST (NOTABLE_LOSS * WINDOW_SECONDS)
-#define MOST_OF_IT 0.8
+#define MOST_OF_IT 0.8 /* of a finding's weight, with which its windows stand for it */
 
 static struct passing_finding *kept_as(const struct phases *phases, uint64_t identity)
 {
@@ -95,12 +95,9 @@ static finding_list findings_in(const struct evidence *window, struct why_scope 
 
 	finding_list findings = diagnose(frame, &window->coverage, scope, arena).findings;
 
-	list_each(finding, &findings) {
-		struct grounds *grounds = arena_copy(arena, finding->evidence, sizeof(*grounds));
-
-		grounds->phase = (struct phase){ frame, frame->seconds };
-		finding->evidence = grounds;
-	}
+	list_each(finding, &findings)
+		finding_own_grounds(finding, arena)->phase =
+			(struct phase){ frame, frame->seconds };
 	return findings;
 }
 
@@ -115,11 +112,8 @@ static struct finding *found_as(const finding_list *findings, uint64_t identity)
 static void add_other_windows(struct finding *finding, double lost, double seconds,
 			      struct arena *arena)
 {
-	struct grounds *grounds = arena_copy(arena, finding->evidence, sizeof(*grounds));
-
 	finding->seconds += lost;
-	grounds->phase.seconds += seconds;
-	finding->evidence = grounds;
+	finding_own_grounds(finding, arena)->phase.seconds += seconds;
 }
 
 /* The kept sums are of all tasks, so for a subject each finding has only its worst window. */
