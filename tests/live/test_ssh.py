@@ -72,7 +72,10 @@ def test_the_findings_and_the_report_are_of_the_other_machines_frames(host, remo
         start {remote.options} --why --report page.html -d 0.3 -p $stuck
         until grep -q '"deadlocked":true' out.jsonl; do sleep 0.1; done; stop; kill $stuck
         grep -q 'Deadlock: ' page.html""")
-    assert result.lines[-1]["findings"][0]["kind"] == "lock" and not result.lines[-1]["unchecked"]
+    last = result.lines[-1]
+    assert last["findings"][0]["kind"] == "lock"
+    # The run is short, but it has every instrument.
+    assert all(why.startswith("that takes at least") for why in last["unchecked"].values())
     assert len(result.of_type("findings")) == 1
 
 
