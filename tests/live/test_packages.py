@@ -19,7 +19,7 @@ def check_installed(host, script, prefix):
             cd /; echo 'title = 99' >{prefix}/share/sampletop/themes/extra.theme
             test -s {prefix}/share/sampletop/themes/light.theme
             ls {prefix}/share/man/man8/sampletop.8*
-            load spin 1 1 >/dev/null & {prefix}/bin/sampletop -J -n 1 -d 0.5; wait
+            load spin 1 60 >/dev/null & {prefix}/bin/sampletop -J -n 1 -d 0.5; kill $!; wait
             TERM=xterm-256color load terminal - 20 Quit {prefix}/bin/sampletop --theme extra
 END
         unshare -m sh install""", timeout=600)

@@ -49,8 +49,8 @@ def test_a_file_is_private_whole_and_never_replaced_unasked(tmp_path, host):
     result = host.run("""
         echo precious >file; ln -s file link; ln -s absent dangling
         for name in file link dangling; do sampletop -n 1 --record $name; echo $?; done; cat file
-        load spin 1 1 >/dev/null &
-        sampletop -J -n 1 -d 0.2 -u 54329 --record link --overwrite; wait; cat file
+        load spin 1 60 >/dev/null &
+        sampletop -J -n 1 -d 0.2 -u 54329 --record link --overwrite; kill $!; wait; cat file
         stat -c %a link""", tmp_path)
     assert result.out.startswith("1\n1\n1\nprecious\n") and result.out.endswith("precious\n600\n")
     assert result.err.count("add --overwrite") == 3 and not tasks(result.frames)

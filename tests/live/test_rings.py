@@ -125,12 +125,15 @@ def test_a_bpf_rings_fill_and_its_failed_writes(machine):
 
 
 def test_the_hole_that_sigstop_makes_is_reported_where_it_is(host):
+    """The rings are full before the first instant, and still drop events after the second."""
     result = host.run("""
         now() { python3 -c 'import time; print("{\\"at\\":%f}" % time.monotonic())'; }
+        calls() { awk '/Function call/ { print $3 }' /proc/interrupts; }
+        after() { goal=$(($(calls) + $1)); until [ $(calls) -ge $goal ]; do sleep 0.05; done; }
         interrupts; start -d 0.3 --stream --ring-size 64k; interrupts
         load membarrier 0,1 60 >/dev/null & storm=$!
-        sleep 0.3; kill -STOP $monitor; sleep 0.3; now; sleep 0.5; now; kill -CONT $monitor
-        sleep 0.3; kill $storm; wait $storm; interrupts; stop; interrupts""")
+        after 500; kill -STOP $monitor; after 2000; now; sleep 0.3; now; after 100
+        kill -CONT $monitor; after 500; kill $storm; wait $storm; interrupts; stop; interrupts""")
     check_sums(result.frames)
     own, gaps = rows(result, kind="own"), result.of_type("gap")
     assert len(result.of_type("event")) + count(gaps, "events") == count(own, "produced")

@@ -127,8 +127,8 @@ def test_a_thread_has_one_row_although_others_come_and_go_in_its_seat(host):
 
 
 def test_a_full_table_is_counted_and_shown(host):
-    result = host.run("load threads 1 2.5 40 >/dev/null & sampletop -J -n 1 --max-tasks 4; "
-                      "sampletop -n 1 --max-tasks 4; wait")
+    result = host.run("load threads 1 60 40 >/dev/null & sampletop -J -n 1 --max-tasks 4; "
+                      "sampletop -n 1 --max-tasks 4; kill $!; wait")
     check_sums(result.frames)
     assert result.frames[0]["loss"]["table_full"] >= result.frames[0]["unattributed"]["user"] > 0
     assert result.frames[0]["loss"]["full_tasks"] == result.frames[0]["loss"]["table_full"]
@@ -136,8 +136,8 @@ def test_a_full_table_is_counted_and_shown(host):
 
 
 def test_a_tick_whose_function_has_a_new_name_is_said_to_be_missing(host):
-    result = host.run("export SAMPLETOP_HIDE_HOOKS=tick_function; load spin 1 1 >/dev/null & "
-                      "sampletop -J -n 1 -d 0.2; wait; ! sampletop -n 1 -S tick")
+    result = host.run("export SAMPLETOP_HIDE_HOOKS=tick_function; load spin 1 60 >/dev/null & "
+                      "sampletop -J -n 1 -d 0.2; kill $!; wait; ! sampletop -n 1 -S tick")
     tick = result.header["features"]["tick"]
     assert tick["state"] == "unsupported" and "renamed" in tick["why"] and "renamed" in result.err
     assert [cpu["tick"] for cpu in result.frames[0]["cpus"]] == [None] * len(result.header["cpus"])
