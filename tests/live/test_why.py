@@ -114,3 +114,16 @@ def test_turning_it_off_takes_away_its_aids_and_leaves_what_was_asked_for(host, 
     assert not any(reply["data"]["settings"]["waits"] for reply in result.of_type("reply"))
     last = result.frames[-1]["settings"]
     assert [name for name in ("why", "waits", "io", "memory", "stacks") if last[name]] == ["io"]
+
+
+@pytest.mark.parametrize("command, kind", [
+    ("load spin - 1", "cpu"),
+    pytest.param("load convoy - 2 mutex", "lock", marks=pytest.mark.slow),
+    pytest.param("sh -c 'seq 24 | taskset 1 xargs -P 6 -I{} load spin - 0.3'", "contention",
+                 marks=pytest.mark.slow)])
+def test_a_replay_of_a_command_has_the_findings_of_its_summary(host, command, kind):
+    result = host.run(f"""sampletop -J --why --record r -- {command} >/dev/null 2>live
+        tail -n 1 live; sampletop --replay r --why -J | tail -n 1""")
+    live, replayed = (first_of(kind, line) for line in result.lines)
+    assert (live["victim"], live["culprit"]) == (replayed["victim"], replayed["culprit"])
+    assert replayed["seconds"] == pytest.approx(live["seconds"], abs=0.001)

@@ -145,3 +145,12 @@ def test_a_kind_that_another_finding_stands_for_is_not_called_fine(tmp_path):
                                               frames_of("contention-crowd")), "--why", "-b").stdout
     assert "is bound by" not in said.partition("the whole run")[2]
     assert said.rpartition("Checked and fine: ")[2].startswith("quota,")
+
+
+def test_the_thrashing_of_short_lived_processes_is_said_once_and_is_not_the_disks_fault(tmp_path):
+    """Their rows have no pid, but their stalls and waits do."""
+    frames = [{**each, "tasks": [
+        {**row, "pid": None, "tid": None, "kind": "folded"} if row["comm"] == "reader" else row
+        for row in each["tasks"]]} for each in frames_of("reclaim-cache")]
+    found = diagnosis(tmp_path, frames, lines_of("reclaim-cache")[0])["findings"]
+    assert [(each["kind"], each["culprit"]["comm"]) for each in found] == [("reclaim", "reader")]

@@ -60,6 +60,8 @@ static void codec_task(struct codec *c, const char *key, struct task *task)
 		FIELD(bool, task, kthread);
 	if (WRITTEN_IF(task->threads))
 		FIELD(bool, task, threads);
+	if (WRITTEN_IF(task->command && !task->descendant))
+		FIELD(bool, task, command);
 	if (WRITTEN_IF(task->descendant))
 		FIELD(bool, task, descendant);
 	if (WRITTEN_IF(task->asleep))

@@ -57,20 +57,25 @@ static void add_task(struct query *query, const struct task *task, struct follow
 				   : task->command || !(followed.any || frame->waits.narrowed);
 }
 
+/* NULL if it has no row. A short-lived process is only in that of all which have its name. */
+static struct process_facts *facts_of(const struct query *query, int pid, const char *comm)
+{
+	struct process_facts *own = map_find(&query->processes, &(uint64_t){ key_of(pid, comm) });
+
+	return own ? own : map_find(&query->processes, &(uint64_t){ key_of(NONE, comm) });
+}
+
 /* Only the waits tell of a process that has slept all the while, and whom a recording's filter
  * kept. */
 static void add_followed(struct query *query, const struct thread *thread)
 {
 	const struct task_filter *filter = query->scope.filter;
-	struct process_facts *own =
-		map_find(&query->processes, &(uint64_t){ key_of(thread->pid, thread->comm) });
+	struct process_facts *own = facts_of(query, thread->pid, thread->comm);
 
 	if (own) {
 		own->passes |= !has_filter(&query->scope);
 		return;
 	}
-	if (map_find(&query->processes, &(uint64_t){ key_of(NONE, thread->comm) }))
-		return;
 	own = map_get(&query->processes, &(uint64_t){ key_of(thread->pid, thread->comm) });
 	*own = (struct process_facts){ { thread->pid, NONE, NONE, thread->comm },
 				       .passes = !filter || !filter->pids.n || filter->children };
@@ -78,8 +83,7 @@ static void add_followed(struct query *query, const struct thread *thread)
 
 static void add_stall(struct query *query, const struct memory_stall *stall)
 {
-	struct process_facts *process = map_find(
-		&query->processes, &(uint64_t){ key_of(stall->process.pid, stall->process.comm) });
+	struct process_facts *process = facts_of(query, stall->process.pid, stall->process.comm);
 
 	if (process)
 		process->reclaim = stall;
@@ -120,16 +124,10 @@ void query_close(struct query *query)
 
 struct process_facts query_process(const struct query *query, int pid, const char *comm)
 {
-	const struct map *processes = &query->processes;
-	const struct process_facts *own = map_find(processes, &(uint64_t){ key_of(pid, comm) });
-	const struct process_facts *folded = map_find(processes, &(uint64_t){ key_of(NONE, comm) });
-
-	if (own)
-		return *own;
-
-	struct process_facts facts = folded ? *folded
-					    : (struct process_facts){ { pid, NONE, NONE, comm },
-								      .passes = query->of_machine };
+	const struct process_facts *known = facts_of(query, pid, comm);
+	struct process_facts facts = known ? *known
+					   : (struct process_facts){ { pid, NONE, NONE, comm },
+								     .passes = query->of_machine };
 
 	facts.party.pid = pid;
 	return facts;
