@@ -118,6 +118,7 @@ libsampletop_a_SOURCES = \
 	src/collect/lines/locations.c src/collect/lines/locations.h \
 	src/collect/lines/locator.c src/collect/lines/locator.h \
 	src/collect/lines/source_frame.h \
+	src/collect/memory/fault_timing.c src/collect/memory/fault_timing.h \
 	src/collect/memory/growth.c src/collect/memory/growth.h \
 	src/collect/memory/held_pages.c \
 	src/collect/memory/memory.c \

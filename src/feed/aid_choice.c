@@ -6,8 +6,7 @@
 /* These have hooks on every switch and every send, so their cost is the load's to decide. */
 #define COSTLY_AIDS (AID(WAITS) | AID(IO))
 #define AFFORDABLE_PCT 4 /* of the CPU on which all hooks take most */
-/* In seconds of that CPU. It lets a burst pass, such as our own start, and ends a dear load's in a
- * frame. */
+/* Seconds of that CPU. A burst, such as our own start, stays under it; a costly load does not. */
 #define EXCESS_MAX 0.08
 #define PAUSE_SECONDS 30
 #define KEPT_SECONDS 10

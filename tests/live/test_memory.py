@@ -154,6 +154,25 @@ def test_a_cgroups_limit_is_named_for_its_reclaim_and_its_kill(guest):
     check_limit(guest, "v2")
 
 
+@pytest.mark.only(*OLD_AND_NEW)
+def test_why_times_faults_once_there_are_major_ones_and_counts_those_before(guest):
+    result = guest.run(DISK + LIMITS["v2"] + """
+        undo='swapoff $device; rmdir $group/inner $group'; export group
+        mkswap $device >/dev/null; swapon $device
+        """ + watched("--why -d 100", """
+        limited() { sh -c 'echo $$ >$group/inner/cgroup.procs; exec "$@"' - "$@"; }
+        for turn in 1 2; do sleep 1; limited load thrash - 0 30; done""") + "cat summary >&2")
+    (summary,) = result.of_type("summary")
+    first, second = result.having("major_faults")
+    timed = {row["pid"]: row["swap_in"] for row in summary["memory_stalls"]}
+    of_first = timed.get(first["pid"], {"count": 0, "ns": 0})
+    assert summary["untimed_faults"] > 0 and of_first["ns"] < 1e9 * first["seconds"]
+    # A load has a few more after its last look, and one can be under way as the hook comes on.
+    assert -1 <= of_first["count"] + summary["untimed_faults"] - first["major_faults"] < 50
+    assert 0 <= timed[second["pid"]]["count"] - second["major_faults"] < 50
+    assert "major faults were not timed" in result.err
+
+
 @pytest.mark.lab
 def test_the_same_holds_under_cgroup_v1():
     with Guest("6.1-amd64") as guest:

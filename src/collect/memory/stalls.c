@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -50,7 +51,7 @@ int stalls_load(struct stalls *stalls, struct kernel *kernel)
 	return object_load(
 		stalls->object,
 		OBJECT_MAPS(
-			{ maps->stalling_threads, threads },
+			{ maps->stalling_threads, threads, &stalls->threads },
 			{ maps->stall_tags, 2 * STALL_SETS, &stalls->tags },
 			{ maps->stall_rows, 2 * slots_in(STALL_SETS), &stalls->rows },
 			{ maps->cgroup_tags, 2 * CGROUP_NAME_SETS, &stalls->cgroup_tags },
@@ -73,8 +74,10 @@ static int attach_to_faults(struct stalls *stalls, struct bpf_program *program, 
 	if (fd < 0)
 		return errno == ENODEV ? 0 : errno; /* the CPU has just gone */
 	if (loader_keep(&stalls->object->loader, program,
-			bpf_program__attach_perf_event(program, fd)))
+			bpf_program__attach_perf_event(program, fd))) {
+		*list_add(NULL, &stalls->fault_events) = fd;
 		return 0;
+	}
 
 	int code = errno;
 
@@ -101,6 +104,24 @@ int stalls_start(struct stalls *stalls, struct kernel *kernel)
 						PERF_COUNT_SW_PAGE_FAULTS, cpu);
 	}
 	return code;
+}
+
+/* A fault that began unseen must not be timed from its thread's last one. */
+static void forget_faults(struct stalls *stalls)
+{
+	size_t count = (size_t)stalls->skeleton->rodata->thread_sets * CACHE_WAYS;
+
+	for (struct stalling_thread *thread = stalls->threads; thread < stalls->threads + count;
+	     thread++)
+		__atomic_store_n(&thread->fault_ns, 0, __ATOMIC_RELAXED);
+}
+
+void stalls_time_faults(struct stalls *stalls, bool on)
+{
+	if (on)
+		forget_faults(stalls);
+	list_each(fd, &stalls->fault_events)
+		ioctl(*fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 struct stall_reading {
@@ -188,4 +209,10 @@ void stalls_read(struct stalls *stalls, struct reading *reading)
 		    &(struct stall_reading){ stalls, reading });
 	slots_drain(stalls->cgroup_tags, reading->bank * names, names, forget_cgroup, stalls);
 	take_kills(stalls, reading);
+}
+
+void stalls_close(struct stalls *stalls)
+{
+	object_close(stalls->object);
+	free(stalls->fault_events.v);
 }

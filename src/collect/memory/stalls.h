@@ -10,9 +10,11 @@ struct stalls {
 	struct stalls_bpf *skeleton;
 	struct object *object;
 	uint64_t kills_taken;
+	LIST(int) fault_events; /* perf's, which their links own */
 
 	/* The programs' own memory. */
 	__u64 *tags, *cgroup_tags;
+	struct stalling_thread *threads;
 	struct stall_row *rows;
 	struct path_names *cgroups;
 	struct kill *kills;
@@ -20,7 +22,9 @@ struct stalls {
 
 extern const struct object_hook stall_hooks[];
 
-/* These two return an errno. The object must be closed also after a failure. */
+/* These two return an errno. stalls_close() is due also after a failure. */
 int stalls_load(struct stalls *stalls, struct kernel *kernel);
 int stalls_start(struct stalls *stalls, struct kernel *kernel);
+void stalls_time_faults(struct stalls *stalls, bool on); /* they are timed from the start */
 void stalls_read(struct stalls *stalls, struct reading *reading);
+void stalls_close(struct stalls *stalls);

@@ -66,17 +66,23 @@ uint64_t memory_read_peak(int pid)
 	return bytes_named(text, "\nVmHWM:");
 }
 
-uint64_t memory_read_refaulted(void)
+static uint64_t count_named(const char *text, const char *name)
 {
-	static const char name[] = "\nworkingset_refault_file ";
-	char text[4096]; /* the line is among the first fifty */
+	const char *line = strstr(text, name);
+
+	return line ? number_at(line + strlen(name)) : UNKNOWN;
+}
+
+struct paging memory_read_paging(void)
+{
+	char text[4096]; /* both lines are among the first 120 */
 
 	file_read(text, sizeof(text), "/proc/vmstat");
 
-	const char *line = strstr(text, name);
-	uint64_t pages = line ? number_at(line + strlen(name)) : UNKNOWN;
+	uint64_t pages = count_named(text, "\nworkingset_refault_file ");
 
-	return pages == UNKNOWN ? UNKNOWN : pages * (uint64_t)getpagesize();
+	return (struct paging){ pages == UNKNOWN ? UNKNOWN : pages * (uint64_t)getpagesize(),
+				count_named(text, "\npgmajfault ") };
 }
 
 /* The rows come heaviest first, so the rereads go to the busiest. */

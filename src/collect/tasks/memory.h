@@ -14,5 +14,11 @@ uint64_t memory_parse_statm(const char *text); /* resident pages, or UNKNOWN */
 /* In bytes, through a thread that lives, as a leader that has exited has no memory. */
 uint64_t memory_read_resident(int tid);
 uint64_t memory_read_peak(int pid); /* of its resident bytes, or UNKNOWN */
-/* The bytes of files that have been read again after reclaim, since the boot; or UNKNOWN. */
-uint64_t memory_read_refaulted(void);
+
+/* The machine's, since its boot. Each may be UNKNOWN. */
+struct paging {
+	uint64_t refault_bytes; /* of files, read again after reclaim */
+	uint64_t major_faults;
+};
+
+struct paging memory_read_paging(void);

@@ -79,6 +79,7 @@ static void merge(struct frame_sum *sum, const struct frame *frame)
 	total->kills.unknown = part->kills.unknown && !total->kills.n;
 	total->stalls_rest_ns += part->stalls_rest_ns;
 	total->kills_rest += part->kills_rest;
+	total->untimed_faults += part->untimed_faults;
 	list_each(grower, &part->growers)
 		count_grower(sum, grower);
 	list_each(stall, &part->stalls)

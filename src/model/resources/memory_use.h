@@ -58,8 +58,8 @@ struct memory_use {
 	uint64_t stalls_rest_ns;
 	LIST(struct oom_kill) kills; /* the latest last */
 	uint64_t kills_rest;
-	uint64_t
-		refault_bytes; /* of files, read again after reclaim had dropped them; or UNKNOWN */
+	uint64_t refault_bytes;	 /* of files, read again after reclaim; or UNKNOWN */
+	uint64_t untimed_faults; /* the machine's major ones, while Why had their hook off */
 };
 
 uint64_t stall_total_ns(const struct memory_stall *stall);

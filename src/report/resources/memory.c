@@ -166,6 +166,10 @@ struct line memory_report_losses(const struct frame *frame)
 	if (use->kills_rest)
 		say(line, "%s%s earlier kills are not listed", line.s[0] ? "; " : "",
 		    brief_count(real(use->kills_rest)).s);
+	if (use->untimed_faults)
+		say(line,
+		    "%s%s of the machine's major faults were not timed; --memory times them all",
+		    line.s[0] ? "; " : "", brief_count(real(use->untimed_faults)).s);
 	if (use->stalls.unknown)
 		say(line, "%sstalls and kills were not measured, for which --check has the reason",
 		    line.s[0] ? "; " : "");

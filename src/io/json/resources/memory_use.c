@@ -57,6 +57,8 @@ void codec_memory_use(struct codec o, struct memory_use *use)
 		CODEC_LIST(&o, "oom_kills", &use->kills, codec_kill);
 		codec_amount(&o, "oom_kills_rest", &use->kills_rest);
 		FIELD(count, use, refault_bytes);
+		if (WRITTEN_IF(use->untimed_faults))
+			FIELD(amount, use, untimed_faults);
 	}
 	if (o.in && use->growers.unknown) {
 		*use = (struct memory_use){ 0 };
