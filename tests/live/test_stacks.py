@@ -356,11 +356,15 @@ def test_a_table_makes_room_for_another(host, tmp_path, why):
         start -g -d 0.3 -u 65534; chmod a+rx .
         whole='"cpu":[0-9]*,"cut":null,"call":[0-9]*,"count":[1-9][0-9]'
         run() {{ load confine - 0 nobody ./$1 & pid=$!
-            until grep -q "$1.,$whole" out.jsonl; do sleep 0.05; done; }}
+            until grep "$1.,$whole" out.jsonl | grep -q '"leaf","file":"[^"]*'$1'"'
+            do sleep 0.05; done; }}
         run first; first=$pid; [ {why} = larger ] || {{ kill $pid; sleep 4; }}
         run second; stop; kill $pid $first 2>&-; :""", tmp_path, timeout=40)
     for name in ("first", "second"):
-        assert heaviest(stacks(result.frames, comm=name, cut=None))[1][-2:] == ("middle", "leaf")
+        # A frame does not wait for a file's names.
+        named = [stack for stack in stacks(result.frames, comm=name, cut=None)
+                 if f"[{name}]" not in stack.user]
+        assert heaviest(named)[1][-2:] == ("middle", "leaf")
 
 
 @pytest.mark.only("6.12-amd64")
