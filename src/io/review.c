@@ -75,6 +75,9 @@ void review_take(struct review *review, struct message *message)
 			     &review->presentation->listing.filter);
 		phases_add(&review->phases, &message->frame, &review->presentation->listing.filter);
 		course_add(&review->course, &message->frame);
+	} else if (message->type == MSG_FRAME && review->evidence.sum.has_parts) {
+		/* Why has been stopped, and the key's report begins at its next start. */
+		forget(review);
 	}
 }
 

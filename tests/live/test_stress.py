@@ -67,7 +67,7 @@ class Soaked(Terminal):
             self.expect("source tick", "t")
         if "stream on" in self.screen():
             self.expect_gone("stream on", "E")
-        for key, name in (("7", "stacks"), ("8", "waits"), ("9", "noise")):
+        for key, name in (("0", "why"), ("7", "stacks"), ("8", "waits"), ("9", "noise")):
             self.expect(f"{name} on", key)
             self.expect_gone(f"{name} on", "X")
         self.catch_up()

@@ -154,3 +154,19 @@ def test_the_thrashing_of_short_lived_processes_is_said_once_and_is_not_the_disk
         for row in each["tasks"]]} for each in frames_of("reclaim-cache")]
     found = diagnosis(tmp_path, frames, lines_of("reclaim-cache")[0])["findings"]
     assert [(each["kind"], each["culprit"]["comm"]) for each in found] == [("reclaim", "reader")]
+
+
+@pytest.mark.slow
+def test_windows_that_are_too_large_to_keep_give_way_to_the_weightiest(tmp_path):
+    """Each window has another busy program, and a thousand command lines."""
+    def culprits(length):
+        frames = [frame(0, tasks=[
+            task(10 + window, f"busy{window}", runtime_ns=(1 + window / 10) * 1e9),
+            *(task(1000 + 100 * second + n, "idle", runtime_ns=1, cmdline="x" * length)
+              for n in range(100))]) for window in range(12) for second in range(10)]
+        found = diagnosis(tmp_path, frames + spinning(11, 0))["findings"]
+        return [each["culprit"]["comm"] for each in found]
+
+    of_small, of_large = culprits(1), culprits(4000)
+    assert of_small == [f"busy{window}" for window in range(11, -1, -1)]
+    assert 4 <= len(of_large) <= 32 * MB / (1000 * 4000) and of_large == of_small[:len(of_large)]

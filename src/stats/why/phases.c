@@ -1,6 +1,7 @@
 #include "stats/why/phases.h"
 
 #define KEPT_MAX (2 * (size_t)FINDINGS_MAX) /* as the whole time's findings are among them */
+#define KEPT_BYTES (32 << 20)		    /* in a storm of forks a window has 5 MB */
 /* In seconds. Over an hour, some window has a hiccup of any kind. */
 #define LEAST_LOST (NOTABLE_LOSS * WINDOW_SECONDS)
 #define MOST_OF_IT 0.8 /* of a finding's weight, with which its windows stand for it */
@@ -13,12 +14,19 @@ static struct passing_finding *kept_as(const struct phases *phases, uint64_t ide
 	return NULL;
 }
 
-/* Frees a window, unless a finding has it. */
-static void release(const struct phases *phases, struct evidence *window)
+static bool is_kept(const struct phases *phases, const struct evidence *window)
 {
 	list_each(kept, &phases->kept)
 		if (kept->worst == window)
-			return;
+			return true;
+	return false;
+}
+
+/* Frees a window, unless a finding has it. */
+static void release(const struct phases *phases, struct evidence *window)
+{
+	if (is_kept(phases, window))
+		return;
 	if (window)
 		evidence_clear(window);
 	free(window);
@@ -52,9 +60,26 @@ static int most_lost_first(const void *left, const void *right)
 	return a->lost != b->lost ? COMPARE(b->lost, a->lost) : COMPARE(a->identity, b->identity);
 }
 
+/* How many of the first have windows that fit. The weightiest always does. */
+static size_t count_that_fit(const struct phases *phases)
+{
+	const struct passing_finding *kept = phases->kept.v;
+	size_t bytes = 0, count = 0;
+
+	for (; count < MIN(phases->kept.n, KEPT_MAX); count++) {
+		bool is_shared = false;
+
+		for (size_t earlier = 0; earlier < count; earlier++)
+			is_shared |= kept[earlier].worst == kept[count].worst;
+		bytes += is_shared ? 0 : kept[count].worst->sum.arena.size;
+		if (count && !is_shared && bytes > KEPT_BYTES)
+			break;
+	}
+	return count;
+}
+
 static void cut_to(struct phases *phases, size_t most)
 {
-	list_sort(&phases->kept, most_lost_first);
 	while (phases->kept.n > most)
 		release(phases, phases->kept.v[--phases->kept.n].worst);
 }
@@ -73,8 +98,11 @@ static void close_window(struct phases *phases, const struct task_filter *filter
 	list_each(finding, &findings)
 		keep(phases, finding, window);
 	arena_free(&arena);
+	if (is_kept(phases, window))
+		frame_sum_rebuild(&window->sum); /* which makes it smaller */
 	release(phases, window);
-	cut_to(phases, KEPT_MAX);
+	list_sort(&phases->kept, most_lost_first);
+	cut_to(phases, count_that_fit(phases));
 }
 
 void phases_add(struct phases *phases, const struct frame *frame, const struct task_filter *filter)
