@@ -13,8 +13,8 @@ static struct task *add_task(struct message *message, int pid, const char *comm,
 	struct task *task = list_add(&message->arena, &message->frame.tasks);
 
 	*task = (struct task){ TASK_THREAD, pid, pid, 1, .cgroup = "/", .runtime_ns = ran_ms * MS };
-	strcpy(task->comm, comm);
-	strcpy(task->process, comm);
+	snprintf(task->comm, sizeof(task->comm), "%s", comm);
+	snprintf(task->process, sizeof(task->process), "%s", comm);
 	return task;
 }
 
@@ -32,7 +32,7 @@ static struct wait behind(int pid, const char *comm, int rival, uint64_t ms)
 			     .by = { CULPRIT_TASK, rival, rival, "rival" },
 			     .ns = ms * MS };
 
-	strcpy(wait.thread.comm, comm);
+	snprintf(wait.thread.comm, sizeof(wait.thread.comm), "%s", comm);
 	return wait;
 }
 
