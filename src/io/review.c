@@ -50,6 +50,14 @@ static bool wants(const struct review *review, const struct frame *frame)
 		(frame->settings.why || review->presentation->origin == ORIGIN_REPLAY));
 }
 
+/* After Why has been stopped, the key's report begins at its next start. */
+static bool starts_over(const struct review *review, const struct message *message)
+{
+	return message->type == MSG_REWIND ||
+	       (message->type == MSG_FRAME && !wants(review, &message->frame) &&
+		review->evidence.sum.has_parts);
+}
+
 static void forget(struct review *review)
 {
 	evidence_clear(&review->evidence);
@@ -68,16 +76,13 @@ void review_take(struct review *review, struct message *message)
 		message_keep(&review->summary, message);
 	} else if (message->type == MSG_SKIPPED) {
 		review->skipped += message->skipped.frames;
-	} else if (message->type == MSG_REWIND) {
+	} else if (starts_over(review, message)) {
 		forget(review);
 	} else if (message->type == MSG_FRAME && wants(review, &message->frame)) {
 		evidence_add(&review->evidence, &message->frame,
 			     &review->presentation->listing.filter);
 		phases_add(&review->phases, &message->frame, &review->presentation->listing.filter);
 		course_add(&review->course, &message->frame);
-	} else if (message->type == MSG_FRAME && review->evidence.sum.has_parts) {
-		/* Why has been stopped, and the key's report begins at its next start. */
-		forget(review);
 	}
 }
 
